@@ -1,0 +1,78 @@
+version: "2"
+run:
+  build-tags: [interop]
+linters:
+  default: standard
+  enable: [copyloopvar, depguard, errorlint, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    staticcheck:
+      # Errors are sentences for users, and often start with a setting's name.
+      checks: [all, -ST1005, -QF1008]
+    revive:
+      rules:
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: package-comments
+        - name: context-as-argument
+          arguments: [{ allowTypesBefore: "*testing.T,testing.TB" }]
+        - name: error-return
+        - name: indent-error-flow
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-naming
+    # The layers of ARCHITECTURE.md: a package imports only those above it.
+    depguard:
+      rules:
+        pins:
+          list-mode: lax
+          files: ["${base-path}/pins/**", "!$test"]
+          deny: &project [{ pkg: github.com/flowrun/flowrun, desc: "it is in a lower layer; see ARCHITECTURE.md" }]
+        expr:
+          list-mode: lax
+          files: ["${base-path}/expr/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/pins]
+          deny: *project
+        flows:
+          list-mode: lax
+          files: ["${base-path}/flows/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/pins, github.com/flowrun/flowrun/expr, github.com/flowrun/flowrun/flows]
+          deny: *project
+        state:
+          list-mode: lax
+          files: ["${base-path}/state/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/pins, github.com/flowrun/flowrun/expr, github.com/flowrun/flowrun/flows, github.com/flowrun/flowrun/state]
+          deny: *project
+        store:
+          list-mode: lax
+          files: ["${base-path}/store/**", "!$test"]
+          deny:
+            - &batch { pkg: github.com/flowrun/flowrun/batch, desc: "it is in a lower layer" }
+            - &engine { pkg: github.com/flowrun/flowrun/engine, desc: "it is in a lower layer" }
+            - &nodes { pkg: github.com/flowrun/flowrun/nodes, desc: "it is in a lower layer" }
+            - &internal { pkg: github.com/flowrun/flowrun/internal, desc: "it is in a lower layer" }
+            - &cli { pkg: github.com/flowrun/flowrun/cli, desc: "it is in a lower layer" }
+        batch:
+          list-mode: lax
+          files: ["${base-path}/batch/**", "!$test"]
+          deny: [*engine, *nodes, *internal, *cli]
+        engine:
+          list-mode: lax
+          files: ["${base-path}/engine/**", "!$test"]
+          deny: [*nodes, *internal, *cli]
+        nodes:
+          list-mode: lax
+          files: ["${base-path}/nodes/*/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/nodes/kit]
+          deny: [*nodes, *internal, *cli]
+        internal:
+          list-mode: lax
+          files: ["${base-path}/internal/**", "!$test"]
+          deny: [*cli]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/flowrun/flowrun]

@@ -1,0 +1,26 @@
+// Package state keeps what outlives a run: marks, the commit journal, host keys and run history.
+package state
+
+// Table names one kind of record. Keys are ordered bytewise within a table.
+type Table string
+
+// Change sets a key, or deletes it when Value is nil.
+type Change struct {
+	Table Table
+	Key   string
+	Value []byte
+}
+
+// Backend is the ordered key-value store that holds one flow's state. It is safe for concurrent use.
+type Backend interface {
+	// Get returns a key's value, or nil when it has none.
+	Get(table Table, key string) ([]byte, error)
+	// Scan visits the keys that start with prefix, in order, until visit returns false.
+	// A value is valid only during its visit, which may itself call the Backend.
+	Scan(table Table, prefix string, visit func(key string, value []byte) bool) error
+	// Write applies any number of changes, in order, all or none, and durably before it returns.
+	// It is the only way in which state changes.
+	Write(changes []Change) error
+	// Close releases the store for other processes.
+	Close() error
+}

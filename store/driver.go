@@ -1,0 +1,100 @@
+package store
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"time"
+)
+
+// Driver speaks one protocol. Retries, resuming, size checks, path checks and the wording of errors
+// belong to [Store], so a driver tries each call once and reports what happened.
+//
+// Paths are full and slash-separated, and hold the bytes that the server listed. Every method is
+// safe for concurrent use; calls beyond what the server allows wait their turn. A call ends when its
+// context does, or after Location.Timeout without progress. Errors match fs.ErrNotExist, fs.ErrExist
+// and fs.ErrPermission where these apply, and a fault that a new attempt may cure is [Transient].
+type Driver interface {
+	// List returns a folder's entries in any order, without "." and "..". A missing folder is an error.
+	List(ctx context.Context, dir string) ([]Entry, error)
+	// Stat describes path as exactly as the server can, following links.
+	Stat(ctx context.Context, path string) (Entry, error)
+	// Read writes a file's bytes from offset to its end to w, in order. The size is what the caller
+	// expects the whole file to have, or -1: a hint for splitting the work, never a limit.
+	Read(ctx context.Context, path string, offset, size int64, w io.Writer) error
+	// Write creates or overwrites a file, as durably as the protocol allows. The size is a hint, or -1.
+	Write(ctx context.Context, path string, r io.Reader, size int64) error
+	// Rename moves a file in one step. Unless replace is set, a taken name is fs.ErrExist.
+	Rename(ctx context.Context, from, to string, replace bool) error
+	// Remove deletes a file, and never a folder.
+	Remove(ctx context.Context, path string) error
+	// Mkdir creates a folder whose parent exists.
+	Mkdir(ctx context.Context, dir string) error
+	// Width is how many calls on small files are worth having in flight at once.
+	Width() int
+	// Close drops every connection without waiting for the server.
+	Close() error
+}
+
+// Syncer is a Driver whose writes are lost in a power cut until they are synced.
+type Syncer interface {
+	// Sync makes the named files' content, and the named folders' entries, durable.
+	// A path that is gone is passed over.
+	Sync(ctx context.Context, paths []string) error
+}
+
+// Opener is a Driver that can hand out a file for reading without copying it.
+type Opener interface {
+	Open(ctx context.Context, path string) (io.ReadCloser, error)
+}
+
+// Resolver is a Driver whose store has links to folders.
+type Resolver interface {
+	// RealPath returns the path of dir with every link followed.
+	RealPath(ctx context.Context, dir string) (string, error)
+}
+
+// Kind says what an Entry is.
+type Kind uint8
+
+// The kinds of entry.
+const (
+	File Kind = iota
+	Folder
+	Link  // only in listings: Stat tells what it points at
+	Other // a device, a pipe or a socket
+)
+
+// Entry describes a file or a folder.
+type Entry struct {
+	Name     string    // without its folder
+	Size     int64     // -1 when the server does not say
+	Modified time.Time // zero when the server does not say
+	Accessed int64     // Unix seconds; zero when the server does not say
+	// Slack is how far Modified may be from the truth, either way, when a listing leaves out the
+	// seconds, the year or the zone. It is zero for a time that is right to the second or better.
+	Slack time.Duration
+	Kind  Kind
+}
+
+// NewDriver prepares a driver for a resolved location. It does not connect: the first call does.
+type NewDriver func(location Location, env Env) (Driver, error)
+
+// Drivers says which driver speaks each protocol.
+type Drivers map[Protocol]NewDriver
+
+// Env is what a driver needs from the program around it.
+type Env struct {
+	Log      *slog.Logger
+	HostKeys HostKeys
+}
+
+// HostKeys remembers the SSH host key first seen at each "host:port".
+type HostKeys interface {
+	// Known returns the remembered key's type and "SHA256:" fingerprint, both empty for a new address.
+	Known(address string) (keyType, fingerprint string, err error)
+	// Remember stores a key durably.
+	Remember(address, keyType, fingerprint string) error
+	// AcceptCommand is the command line with which a user accepts a changed key.
+	AcceptCommand(address, fingerprint string) string
+}

@@ -1,0 +1,69 @@
+package store
+
+import "time"
+
+// Protocol is a way to reach files.
+type Protocol int
+
+// The protocols, numbered as in flow files.
+const (
+	FTP Protocol = iota + 1
+	SFTP
+	FTPS
+	Local
+)
+
+// Choices names the protocols, from number 1.
+func (Protocol) Choices() []string { return []string{"FTP", "SFTP", "FTPS", "Local"} }
+
+func (p Protocol) String() string { return p.Choices()[p-1] }
+
+// TransferMode says whether an FTP server may convert line ends.
+type TransferMode int
+
+// The transfer modes.
+const (
+	Binary TransferMode = iota + 1
+	ASCII
+)
+
+// Choices names the modes, from number 1.
+func (TransferMode) Choices() []string { return []string{"Binary", "Ascii"} }
+
+// Location says where files are and how to reach them. Its fields are settings in flow files; the
+// "for" tag names the protocols to which one applies.
+type Location struct {
+	TransferProtocol Protocol `default:"SFTP" doc:"How to reach the files."`
+	RemoteHost       string   `default:"localhost" for:"FTP,SFTP,FTPS" doc:"The server's name or address."`
+	Port             int      `min:"0" max:"65535" for:"FTP,SFTP,FTPS" doc:"The server's port. 0 means the protocol's usual one."`
+	RemotePath       string   `doc:"The folder. FTP and FTPS need one that starts with /. On SFTP, empty means the login folder. A URL (sftp:, ftp:, ftps:, file:) also sets the protocol, the host and the port."`
+	UserName         string   `max:"256" for:"FTP,SFTP,FTPS" doc:"The account to log in as."`
+	Password         string   `max:"256" secret:"true" for:"FTP,SFTP,FTPS" doc:"The account's password, best given as =Secrets.Name. SFTP offers it only when it is set, also as keyboard-interactive."`
+
+	ClientCredentials      string `for:"SFTP,FTPS" doc:"Files separated by semicolons: private keys for SFTP, client certificates (PEM or PKCS#12) for FTPS."`
+	KeyPassphrase          string `secret:"true" for:"SFTP,FTPS" doc:"The passphrase of the files in ClientCredentials."`
+	HostKey                string `for:"SFTP" doc:"The server's public key, or its SHA256: fingerprint. With neither this nor KnownHostsFile, the first key seen is stored and a changed key is refused."`
+	KnownHostsFile         string `for:"SFTP" doc:"An OpenSSH known_hosts file that lists the server."`
+	CaFile                 string `for:"FTPS" doc:"A PEM file of the authorities to trust in place of the system's."`
+	CertificateFingerprint string `for:"FTPS" doc:"The SHA-256 fingerprint of the one server certificate to trust."`
+	ImplicitTLS            bool   `name:"ImplicitTls" for:"FTPS" doc:"Start with TLS, usually on port 990, instead of asking for it."`
+
+	MaxConnections       int      `default:"4" min:"1" max:"64" for:"FTP,SFTP,FTPS" doc:"The most connections to open. A server that allows fewer works too."`
+	TimeoutSeconds       float64  `default:"30" min:"0.01" for:"FTP,SFTP,FTPS" doc:"How long to wait without progress, at any stage. A slow transfer that moves is never cut."`
+	Retries              int      `default:"2" min:"0" max:"1000" doc:"How often to try again after a network fault. A refused login is never tried again."`
+	RetryIntervalSeconds float64  `default:"1" min:"0" doc:"The wait before the first retry. It doubles with each further one."`
+	RetryableErrors      []string `doc:"Reply codes or texts that also count as network faults."`
+	StayConnectedSeconds float64  `default:"60" min:"-1" for:"FTP,SFTP,FTPS" doc:"How long to keep idle connections between runs: 0 never, -1 always."`
+
+	SequentialReads  bool         `for:"FTP,SFTP,FTPS" doc:"For servers that let a file be read only once: read one file at a time, front to back, and ask nothing about it once it is open."`
+	LegacyAlgorithms bool         `for:"SFTP,FTPS" doc:"Also offer the outdated ciphers and key exchanges that old servers need."`
+	TransferMode     TransferMode `default:"Binary" for:"FTP,FTPS" doc:"Ascii lets the server convert text, as mainframes need."`
+	ServerTimeZone   string       `for:"FTP,FTPS" doc:"The zone of the times in LIST replies, such as Europe/Berlin."`
+	ListPattern      string       `for:"FTP,FTPS" doc:"A regular expression for LIST lines in no known form, with the groups name and, if the lines have them, size, time and dir."`
+	AllVersions      bool         `for:"FTP,FTPS" doc:"List every version of a VMS file, not only the newest."`
+}
+
+// Timeout is TimeoutSeconds as a duration.
+func (l Location) Timeout() time.Duration { return seconds(l.TimeoutSeconds) }
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
