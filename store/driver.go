@@ -25,6 +25,7 @@ type Driver interface {
 	// Write creates or overwrites a file, as durably as the protocol allows. The size is a hint, or -1.
 	Write(ctx context.Context, path string, r io.Reader, size int64) error
 	// Rename moves a file in one step. Unless replace is set, a taken name is fs.ErrExist.
+	// It is that too on a server that cannot replace in one step, and Store then clears the way.
 	Rename(ctx context.Context, from, to string, replace bool) error
 	// Remove deletes a file, and never a folder.
 	Remove(ctx context.Context, path string) error
@@ -76,6 +77,19 @@ type Entry struct {
 	Slack time.Duration
 	Kind  Kind
 }
+
+// Same reports whether two entries can be one version of a file: their sizes are equal, and their
+// times are within both Slacks. What a server does not say is not compared.
+func (e Entry) Same(other Entry) bool {
+	if e.Size >= 0 && other.Size >= 0 && e.Size != other.Size {
+		return false
+	}
+	return e.Modified.IsZero() || other.Modified.IsZero() || e.Modified.Sub(other.Modified).Abs() <= e.Slack+other.Slack
+}
+
+// MaxNames is the most entries that a folder may hold. A driver stops reading a longer listing, with
+// [ErrTooManyNames].
+const MaxNames = 5_000_000
 
 // NewDriver prepares a driver for a resolved location. It does not connect: the first call does.
 type NewDriver func(location Location, env Env) (Driver, error)

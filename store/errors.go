@@ -1,9 +1,19 @@
 package store
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+)
 
 // ErrChanged means that a file is no longer the one that was listed.
 var ErrChanged = errors.New("the file changed while it was being read")
+
+// ErrCrossDevice means that a rename would have to move a file to another file system.
+var ErrCrossDevice = errors.New("the two folders are on different file systems")
+
+// ErrTooManyNames is the error of a listing that passes [MaxNames].
+var ErrTooManyNames = errors.New("the folder holds more than 5,000,000 names; move finished files out of it, or split it")
 
 // Transient marks err as a fault of the network or a busy server, which a new attempt may cure.
 func Transient(err error) error {
@@ -29,3 +39,46 @@ type ConnectError struct {
 }
 
 func (e *ConnectError) Error() string { return e.Message }
+
+// opError is a failed call, in words for users.
+type opError struct {
+	message string
+	cause   error
+}
+
+func (e *opError) Error() string { return e.message }
+func (e *opError) Unwrap() error { return e.cause }
+
+// describe words the failure of op on a full path. Missing is what to say if that path is not there.
+func (s *Store) describe(op, full, missing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	cause := err.Error()
+	switch {
+	case IsTransient(err):
+	case errors.Is(err, fs.ErrNotExist):
+		cause = missing
+	case errors.Is(err, fs.ErrPermission):
+		cause += "; check the account's rights to it"
+	}
+	return &opError{fmt.Sprintf("%s %s: %s", op, s.url(full), cause), err}
+}
+
+const (
+	noFile   = "the file does not exist"
+	noFolder = "the folder does not exist; check RemotePath"
+)
+
+// foreign is an error about something other than the file that a call names, such as the caller's
+// writer. It is not transient, and does not pass for that file's being missing or forbidden.
+type foreign struct{ error }
+
+func (f foreign) Is(target error) bool {
+	return target != fs.ErrNotExist && target != fs.ErrPermission && errors.Is(f.error, target)
+}
+
+func (f foreign) As(target any) bool {
+	_, asksTransient := target.(*transient)
+	return !asksTransient && errors.As(f.error, target)
+}

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+)
+
+// Upload creates or overwrites p, and the folders above it, with the bytes that open gives. Open is
+// called for each attempt. Size is the number of bytes, or -1 if that is unknown.
+func (s *Store) Upload(ctx context.Context, p string, open func() (io.ReadCloser, error), size int64) error {
+	return s.on(ctx, "upload", p, noFolder, func(full string) error {
+		sent, err := s.write(ctx, full, open, size)
+		// Not every server says why it refuses a file, so any refusal at the start may be a missing folder.
+		if !refused(err) || errors.As(err, new(foreign)) || sent > 0 && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if again, err := s.makeWay(ctx, full, err); !again {
+			return err
+		}
+		_, err = s.write(ctx, full, open, size)
+		return err
+	})
+}
+
+// makeWay creates the folder of a file that the server refused, and says whether to try again.
+func (s *Store) makeWay(ctx context.Context, full string, refusal error) (again bool, err error) {
+	dir := s.parent(full)
+	switch err := s.mkdirAll(ctx, dir); {
+	case err == nil:
+		return true, nil
+	case !refused(err):
+		return false, err
+	case errors.Is(refusal, fs.ErrNotExist):
+		return false, foreign{fmt.Errorf("the folder %s is missing and cannot be created: %v", dir, err.Error())}
+	}
+	return false, refusal
+}
+
+func (s *Store) write(ctx context.Context, full string, open func() (io.ReadCloser, error), size int64) (int64, error) {
+	r, err := open()
+	if err != nil {
+		return 0, foreign{err}
+	}
+	defer r.Close()
+	source := countingReader{r: r}
+	err = s.driver.Write(ctx, full, &source, size)
+	switch {
+	case source.err != nil:
+		err = foreign{source.err}
+	case err == nil && size >= 0 && source.n != size:
+		err = foreign{fmt.Errorf("sent %d bytes in place of %d: %w", source.n, size, ErrChanged)}
+	}
+	return source.n, err
+}
+
+type countingReader struct {
+	r   io.Reader
+	n   int64
+	err error
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	c.n += int64(n)
+	if err != nil && err != io.EOF {
+		c.err = err
+	}
+	return n, err
+}
+
+// Rename moves a file, and creates the folders above to. A taken name is fs.ErrExist unless replace is
+// set. The error is fs.ErrNotExist only when from was missing before anything could have moved it.
+func (s *Store) Rename(ctx context.Context, from, to string, replace bool) error {
+	target, err := s.locate(to)
+	if err != nil {
+		return err
+	}
+	mayBeDone := false
+	return s.on(ctx, "rename", from, noFile, func(source string) error {
+		err := s.rename(ctx, source, target, replace)
+		if mayBeDone && errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		mayBeDone = mayBeDone || replyLost(err)
+		if refused(err) && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("to %s: %w", target, err)
+		}
+		return err
+	})
+}
+
+func (s *Store) rename(ctx context.Context, from, to string, replace bool) error {
+	refusal := s.driver.Rename(ctx, from, to, replace)
+	if !refused(refusal) || errors.Is(refusal, ErrCrossDevice) {
+		return refusal
+	}
+	// Servers give one answer for a missing file and for a missing folder, and some look at to first.
+	if _, err := s.driver.Stat(ctx, from); refused(err) && !errors.Is(err, fs.ErrNotExist) {
+		return notMissing(refusal)
+	} else if err != nil {
+		return err
+	}
+	switch {
+	case !errors.Is(refusal, fs.ErrExist):
+		if again, err := s.makeWay(ctx, to, refusal); !again {
+			return err
+		}
+	case !replace || from == to:
+		return errNameTaken
+	default:
+		if err := s.driver.Remove(ctx, to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return notMissing(s.driver.Rename(ctx, from, to, replace))
+}
+
+var errNameTaken = &opError{"the name is taken", fs.ErrExist}
+
+func notMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return foreign{err}
+	}
+	return err
+}
+
+// Remove deletes a file, and never a folder. The error is fs.ErrNotExist only when the file was
+// missing before anything could have deleted it.
+func (s *Store) Remove(ctx context.Context, p string) error {
+	mayBeDone := false
+	return s.on(ctx, "delete", p, noFile, func(full string) error {
+		err := s.driver.Remove(ctx, full)
+		if mayBeDone && errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		mayBeDone = mayBeDone || replyLost(err)
+		return err
+	})
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Defaults returns the settings that a flow file gets when it gives none.
+func Defaults() Location {
+	return Location{
+		TransferProtocol: SFTP, RemoteHost: "localhost", TransferMode: Binary,
+		MaxConnections: 4, TimeoutSeconds: 30, Retries: 2, RetryIntervalSeconds: 1, StayConnectedSeconds: 60,
+	}
+}
+
+// Address returns "host:port".
+func (l Location) Address() string {
+	return net.JoinHostPort(strings.Trim(l.RemoteHost, "[]"), strconv.Itoa(l.port()))
+}
+
+func (l Location) port() int {
+	if l.Port != 0 {
+		return l.Port
+	}
+	return l.usualPort()
+}
+
+func (l Location) usualPort() int {
+	switch {
+	case l.TransferProtocol == Local:
+		return 0
+	case l.TransferProtocol == SFTP:
+		return 22
+	case l.TransferProtocol == FTPS && l.ImplicitTLS:
+		return 990
+	}
+	return 21
+}
+
+// Resolve applies a URL in RemotePath, fills in the usual port, and makes a Local path absolute and
+// slash-separated. Resolving twice changes nothing.
+func (l Location) Resolve() (Location, error) {
+	l, err := l.applyURL()
+	if err != nil {
+		return l, fmt.Errorf("RemotePath %w", err)
+	}
+	l.RemoteHost = strings.Trim(l.RemoteHost, "[] \t")
+	l.Port = l.port()
+	switch {
+	case l.TransferProtocol == SFTP && (l.RemotePath == "~" || strings.HasPrefix(l.RemotePath, "~/")):
+		l.RemotePath = "." + l.RemotePath[1:]
+	case l.TransferProtocol == Local && l.RemotePath == "":
+		return l, errors.New("RemotePath is empty; give the folder on this machine")
+	case l.TransferProtocol == Local:
+		absolute, err := filepath.Abs(l.RemotePath)
+		if err != nil {
+			return l, fmt.Errorf("RemotePath: %w", err)
+		}
+		l.RemotePath = filepath.ToSlash(absolute)
+	}
+	return l, nil
+}
+
+func (p Protocol) scheme() string {
+	if p == Local {
+		return "file"
+	}
+	return strings.ToLower(p.String())
+}
+
+// applyURL never quotes the URL in an error, since it may hold a password.
+func (l Location) applyURL() (Location, error) {
+	scheme, rest, _ := strings.Cut(strings.TrimSpace(l.RemotePath), ":")
+	if len(scheme) < 2 || strings.ContainsAny(scheme, `/\`) || !strings.HasPrefix(rest, "/") {
+		return l, nil // a path, perhaps with a drive letter
+	}
+	protocol := FTP
+	for !strings.EqualFold(protocol.scheme(), scheme) {
+		if protocol++; int(protocol) > len(protocol.Choices()) {
+			return l, fmt.Errorf("is a URL of the unknown kind %q; use sftp:, ftp:, ftps: or file:", scheme)
+		}
+	}
+	// "#" and "?" are ordinary characters in a folder's name.
+	u, err := url.Parse(scheme + ":" + strings.NewReplacer("#", "%23", "?", "%3F").Replace(rest))
+	if err != nil {
+		return l, errors.New("is not a valid URL; write it as sftp://user@host:port/folder, with %25 for a % and with no password")
+	}
+	if _, has := u.User.Password(); has {
+		return l, errors.New("is a URL that holds a password; move it to Password, best as =Secrets.Name")
+	}
+	l.TransferProtocol, l.RemotePath = protocol, u.Path
+	if protocol == Local {
+		if u.Host != "" && !strings.EqualFold(u.Host, "localhost") {
+			return l, errors.New("is a file: URL that names a host; write three slashes, as in file:///var/inbox")
+		}
+		if len(u.Path) > 2 && filepath.VolumeName(u.Path[1:3]) != "" {
+			l.RemotePath = u.Path[1:]
+		}
+		return l, nil
+	}
+	if u.Hostname() != "" {
+		l.RemoteHost = u.Hostname()
+	}
+	if u.Port() != "" {
+		if l.Port, err = strconv.Atoi(u.Port()); err != nil || l.Port > 65535 {
+			return l, errors.New("is a URL whose port is above 65535; correct the port")
+		}
+	}
+	if name := u.User.Username(); name != "" {
+		l.UserName = name
+	}
+	switch {
+	case protocol != SFTP && u.Path == "":
+		l.RemotePath = "/"
+	case protocol == SFTP && (u.Path == "/~" || strings.HasPrefix(u.Path, "/~/")):
+		l.RemotePath = u.Path[1:]
+	}
+	return l, nil
+}

@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+const (
+	// maxBackoff ends the doubling of the wait between attempts.
+	maxBackoff = time.Minute
+	// maxBystanderRetries bounds the failures that are excused because other calls got through.
+	maxBystanderRetries = 100
+)
+
+// retry calls try until it succeeds, fails for good, or has used up Retries.
+//
+// One lost connection fails hundreds of calls that did nothing wrong. So Retries counts only failures
+// between which the whole store stood still, as it does when the server is dead. Done, if given, is how
+// far this call has come: when it grows, the call starts afresh.
+func (s *Store) retry(ctx context.Context, done *int64, try func() error) error {
+	var strikes, excused int
+	var doneBefore int64
+	progress := s.progress.Load()
+	for attempts := 1; ; attempts++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		err := try()
+		switch {
+		case err == nil:
+			s.progress.Add(1)
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !s.retryable(err):
+			return err
+		}
+		now := s.progress.Load()
+		if done != nil && *done > doneBefore {
+			doneBefore, strikes, excused = *done, 0, 0
+		} else if now != progress && strikes > 0 && excused < maxBystanderRetries {
+			strikes = 0
+			excused++
+		}
+		progress = now
+		if strikes >= s.location.Retries {
+			if attempts > 1 {
+				err = fmt.Errorf("%w (tried %d times)", err, attempts)
+			}
+			return Transient(err)
+		}
+		s.log.Debug("trying again", "store", s.URL(""), "error", err)
+		select {
+		case <-time.After(s.backoff(strikes)):
+		case <-ctx.Done():
+		}
+		strikes++
+	}
+}
+
+func (s *Store) backoff(strikes int) time.Duration {
+	first := s.location.RetryIntervalSeconds
+	return seconds(max(first, min(first*float64(int(1)<<min(strikes, 30)), maxBackoff.Seconds())))
+}
+
+func (s *Store) retryable(err error) bool {
+	if IsTransient(err) {
+		return true
+	}
+	if neverSent(err) || errors.As(err, new(foreign)) || errors.Is(err, ErrChanged) {
+		return false
+	}
+	for _, text := range s.location.RetryableErrors {
+		if text = strings.TrimSpace(text); text == "" {
+			continue
+		}
+		pattern := regexp.QuoteMeta(text)
+		if strings.Trim(text, "0123456789") == "" {
+			pattern = `\b` + pattern + `\b` // the code 4 is not in 450
+		}
+		if found, _ := regexp.MatchString("(?i)"+pattern, err.Error()); found {
+			return true
+		}
+	}
+	return false
+}
+
+// neverSent reports whether a call failed for want of a session.
+func neverSent(err error) bool { return errors.As(err, new(*ConnectError)) }
+
+// refused reports whether the server answered a call, and said no.
+func refused(err error) bool { return err != nil && !IsTransient(err) && !neverSent(err) }
+
+// replyLost reports whether a failed call may have taken effect.
+func replyLost(err error) bool { return IsTransient(err) && !neverSent(err) }

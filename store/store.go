@@ -1,0 +1,166 @@
+// Package store reaches the places that hold files. [Store] is the one front to all of them: it checks
+// paths, retries, resumes and words errors, over a thin [Driver] for each protocol.
+package store
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+)
+
+// Store is a folder on a server or on this machine. It is safe for concurrent use.
+//
+// Paths are slash-separated. They are absolute, or relative to RemotePath: "" is that folder, and a
+// path that leads out of it by ".." is refused.
+type Store struct {
+	location Location
+	driver   Driver
+	log      *slog.Logger
+	progress atomic.Uint64 // goes up whenever any call gets somewhere
+	folders  folders
+}
+
+// Open prepares a store. It does not connect: the first call does.
+func Open(l Location, drivers Drivers, env Env) (*Store, error) {
+	l, err := l.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	newDriver := drivers[l.TransferProtocol]
+	if newDriver == nil {
+		return nil, fmt.Errorf("this program has no driver for TransferProtocol %d; choose another protocol", l.TransferProtocol)
+	}
+	if env.Log == nil {
+		env.Log = slog.New(slog.DiscardHandler)
+	}
+	driver, err := newDriver(l, env)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{location: l, driver: driver, log: env.Log}, nil
+}
+
+// Location returns the resolved settings.
+func (s *Store) Location() Location { return s.location }
+
+// Width is how many calls on small files are worth having in flight at once.
+func (s *Store) Width() int { return s.driver.Width() }
+
+// Close drops every connection.
+func (s *Store) Close() error { return s.driver.Close() }
+
+// FullPath returns the path that the server is given for p. It is relative to the login folder when
+// an SFTP RemotePath is, and so is not itself a path to give to a Store.
+func (s *Store) FullPath(p string) string {
+	root := s.location.RemotePath
+	if s.isAbs(p) {
+		root = ""
+	}
+	if s.location.TransferProtocol == Local {
+		return filepath.ToSlash(filepath.Join(root, p))
+	}
+	if root == "" {
+		return path.Clean(p)
+	}
+	return path.Join(root, p)
+}
+
+func (s *Store) isAbs(p string) bool {
+	return path.IsAbs(p) || s.location.TransferProtocol == Local && filepath.IsAbs(p)
+}
+
+func (s *Store) parent(full string) string {
+	if s.location.TransferProtocol == Local {
+		return filepath.ToSlash(filepath.Dir(full))
+	}
+	return path.Dir(full)
+}
+
+// locate is FullPath for a path that is about to be used.
+func (s *Store) locate(p string) (string, error) {
+	if strings.ContainsRune(p, 0) {
+		return "", fmt.Errorf("the path %q holds a NUL character; remove it", p)
+	}
+	if p != "" && !s.isAbs(p) {
+		clean := path.Clean(p)
+		if clean == ".." || strings.HasPrefix(clean, "../") || s.location.TransferProtocol == Local && !filepath.IsLocal(p) {
+			return "", fmt.Errorf("the path %q leads out of %s; give a path inside it, or an absolute one", p, s.URL(""))
+		}
+	}
+	return s.FullPath(p), nil
+}
+
+// URL names p for people and logs. It holds neither the account nor its password.
+func (s *Store) URL(p string) string { return s.url(s.FullPath(p)) }
+
+func (s *Store) url(full string) string {
+	l := s.location
+	u := url.URL{Scheme: l.TransferProtocol.scheme(), Path: full}
+	if l.TransferProtocol != Local {
+		u.Host = strings.TrimSuffix(l.Address(), ":"+strconv.Itoa(l.usualPort()))
+		if !path.IsAbs(full) {
+			u.Path = path.Join("/~", full)
+		}
+	} else if !path.IsAbs(full) {
+		u.Path = "/" + full // a drive letter
+	}
+	return u.String()
+}
+
+// on retries try for the full path of p, and words its failure.
+func (s *Store) on(ctx context.Context, op, p, missing string, try func(full string) error) error {
+	full, err := s.locate(p)
+	if err != nil {
+		return err
+	}
+	return s.describe(op, full, missing, s.retry(ctx, nil, func() error { return try(full) }))
+}
+
+// List returns a folder's entries in any order. A missing folder is an error.
+func (s *Store) List(ctx context.Context, dir string) (entries []Entry, err error) {
+	err = s.on(ctx, "list", dir, noFolder, func(full string) error {
+		if entries, err = s.driver.List(ctx, full); len(entries) > MaxNames {
+			return ErrTooManyNames
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(entries, func(e Entry) bool {
+		if e.Name == "" || strings.ContainsAny(e.Name, "/\x00") {
+			s.log.Warn("passing over a listed name that no file can have", "folder", s.URL(dir), "name", e.Name)
+			return true
+		}
+		return e.Name == "." || e.Name == ".."
+	}), nil
+}
+
+// Stat describes p, following links.
+func (s *Store) Stat(ctx context.Context, p string) (entry Entry, err error) {
+	err = s.on(ctx, "look up", p, "it does not exist", func(full string) error {
+		entry, err = s.driver.Stat(ctx, full)
+		return err
+	})
+	return entry, err
+}
+
+// RealPath returns the full path of dir with every link followed.
+func (s *Store) RealPath(ctx context.Context, dir string) (resolved string, err error) {
+	resolver, ok := s.driver.(Resolver)
+	if !ok {
+		return s.locate(dir)
+	}
+	err = s.on(ctx, "resolve", dir, noFolder, func(full string) error {
+		resolved, err = resolver.RealPath(ctx, full)
+		return err
+	})
+	return resolved, err
+}
