@@ -1,0 +1,53 @@
+package pins_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+func describe(r *pins.Records) string {
+	text := fmt.Sprint(*r.Schema)
+	for row := range r.Len() {
+		for column := range r.Schema.Columns {
+			t, value := r.Value(row, column)
+			text += fmt.Sprintf(" %s:%s", t, value)
+		}
+	}
+	return text
+}
+
+func lateColumn() *pins.Records {
+	var b pins.Builder
+	b.Reset(&pins.Schema{Name: "s", Columns: []pins.Column{{Name: "a", Type: pins.Text}}})
+	for _, text := range []string{"x", "y"} {
+		b.AddRow()
+		b.SetString(0, pins.Text, text)
+	}
+	b.AddColumns(pins.Column{Name: "b", Type: pins.Integer})
+	b.SetString(1, pins.Integer, "7")
+	b.CopyRow(b.Records(), 0)
+	return b.Records()
+}
+
+func TestLateColumnIsNullInEarlierRows(t *testing.T) {
+	want := "{s [{a text} {b integer}]} text:x null: text:y integer:7 text:x null:"
+	if got := describe(lateColumn()); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestBlockSurvivesSpoolingAndDamageIsRefused(t *testing.T) {
+	block := lateColumn()
+	encoded, _ := block.AppendBinary(nil)
+	var back pins.Records
+	if err := back.UnmarshalBinary(encoded); err != nil || describe(&back) != describe(block) {
+		t.Fatalf("got %v, %v", back, err)
+	}
+	for n := range encoded {
+		if back.UnmarshalBinary(encoded[:n]) == nil {
+			t.Errorf("the first %d bytes passed as a block", n)
+		}
+	}
+}
