@@ -1,0 +1,224 @@
+// Package ftp is the store driver for FTP and for FTPS, explicit and implicit.
+//
+// It speaks the protocol itself, because client libraries wait for each reply before they send the
+// next command, which doubles the round trips of a small file, and keep to themselves the replies and
+// listing lines that tell a missing file from a forbidden or an unread one.
+package ftp
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"path"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+type driver struct {
+	location store.Location
+	address  string
+	tls      *tls.Config // nil for plain FTP
+	parser   parser
+	log      *slog.Logger
+	pool     *pool
+	server   habits
+}
+
+// habits is what the connections of one driver have learnt about their server.
+type habits struct {
+	known      atomic.Bool // a login has succeeded, and the next three are settled
+	lockstep   atomic.Bool // loses a command that is sent before the last one was answered
+	queues     atomic.Bool // leaves commands unread until the running transfer has ended
+	mlst       atomic.Bool // has MLST and MLSD
+	pasv       atomic.Bool // has no EPSV that works
+	dataProven atomic.Bool // a data connection has worked
+	dialFirst  atomic.Bool // wants the data connection before the command
+	dashA      atomic.Int32
+	laxCWD     atomic.Int32 // enters folders that do not exist
+	warned     atomic.Bool  // about a listing line in no known form
+}
+
+// The values of a habit that is found out by trying.
+const (
+	untried int32 = iota
+	yes
+	no
+)
+
+// New is the [store.NewDriver] for FTP and FTPS.
+func New(location store.Location, env store.Env) (store.Driver, error) {
+	d := &driver{location: location, log: cmp.Or(env.Log, slog.New(slog.DiscardHandler))}
+	if strings.ContainsAny(location.UserName+location.Password, lineBreakers) {
+		return nil, &store.ConnectError{Message: "UserName or Password holds a line break, which FTP cannot send; remove it"}
+	}
+	var err error
+	if d.parser, err = newParser(location); err != nil {
+		return nil, err
+	}
+	port := 21
+	if location.TransferProtocol == store.FTPS {
+		if d.tls, err = tlsConfig(location); err != nil {
+			return nil, &store.ConnectError{Message: err.Error()}
+		}
+		if location.ImplicitTLS {
+			port = 990
+		}
+	}
+	d.address = net.JoinHostPort(location.RemoteHost, strconv.Itoa(cmp.Or(location.Port, port)))
+	d.pool = newPool(d.Width(), d.connect)
+	return d, nil
+}
+
+func (d *driver) Width() int {
+	if d.location.SequentialReads {
+		return 1
+	}
+	return max(d.location.MaxConnections, 1)
+}
+
+func (d *driver) Close() error {
+	d.pool.close()
+	return nil
+}
+
+// longIdle is how long a connection has to rest before its silence is put down to a firewall that
+// forgot it, rather than to the server.
+const longIdle = 10 * time.Second
+
+// with runs one operation on a connection of its own. If a kept connection turns out to be dead
+// before the server has said a word, the operation moves to another.
+func (d *driver) with(ctx context.Context, operation func(*conn) error, paths ...string) error {
+	for _, p := range paths {
+		if strings.ContainsAny(p, lineBreakers) {
+			return fmt.Errorf("the name %q holds a line break or a NUL, which FTP cannot send; rename it", p)
+		}
+	}
+	for {
+		c, err := d.pool.take(ctx)
+		if err != nil {
+			return err
+		}
+		rested := time.Since(c.lastUsed) > longIdle
+		c.heard = false
+		stop := context.AfterFunc(ctx, c.close)
+		err = operation(c)
+		if !stop() {
+			c.close()
+		}
+		died := c.closed() && store.IsTransient(err) && !c.lastUsed.IsZero() && !c.heard && (rested || !isTimeout(err))
+		d.pool.give(c, died)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return ctx.Err()
+		case !died:
+			return err
+		}
+	}
+}
+
+func (d *driver) Stat(ctx context.Context, name string) (entry store.Entry, err error) {
+	err = d.with(ctx, func(c *conn) error {
+		entry, err = c.stat(name)
+		return err
+	}, name)
+	return entry, err
+}
+
+func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, err error) {
+	err = d.with(ctx, func(c *conn) error {
+		entries, err = c.list(dir)
+		return err
+	}, dir)
+	return entries, err
+}
+
+func (d *driver) Remove(ctx context.Context, name string) error {
+	return d.with(ctx, func(c *conn) error {
+		return c.explain(c.must("DELE "+name), name)
+	}, name)
+}
+
+func (d *driver) Mkdir(ctx context.Context, dir string) error {
+	return d.with(ctx, func(c *conn) error {
+		err := c.must("MKD " + dir)
+		if r, ok := refusal(err); ok {
+			if _, err := c.stat(dir); err == nil {
+				return r.meaning(fs.ErrExist)
+			} else if c.closed() {
+				return err
+			}
+		}
+		return c.explain(err, path.Dir(dir))
+	}, dir)
+}
+
+func (d *driver) Rename(ctx context.Context, from, to string, replace bool) error {
+	var unanswered error
+	return d.with(ctx, func(c *conn) error {
+		// Many servers overwrite without a word, and FTP has no way to forbid it but to look first.
+		if !replace {
+			if _, err := c.stat(to); err == nil {
+				return fmt.Errorf("%s: %w", to, fs.ErrExist)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		err := c.rename(from, to)
+		if replace && errors.Is(err, fs.ErrExist) && c.must("DELE "+to) == nil {
+			err = c.rename(from, to)
+		}
+		if unanswered != nil && errors.Is(err, fs.ErrNotExist) {
+			return unanswered // the attempt on the dead connection may be what moved the file
+		}
+		if replace {
+			unanswered = err
+		}
+		return err
+	}, from, to)
+}
+
+func (c *conn) rename(from, to string) error {
+	replies, err := c.ask("RNFR "+from, "RNTO "+to)
+	switch {
+	case err != nil:
+		return err
+	case !replies[0].ok():
+		return c.explain(replies[0].err(), from)
+	case replies[1].ok():
+		return nil
+	case replies[1].says(takenWords):
+		return replies[1].meaning(fs.ErrExist)
+	}
+	// Some servers look at the old name only now.
+	if err := c.explain(replies[1].err(), from); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return c.explain(replies[1].err(), path.Dir(to))
+}
+
+// explain gives a refusal that needed name to exist its meaning: missing or forbidden.
+// The code is the same for both, and only a name that is shown to be absent counts as missing.
+func (c *conn) explain(err error, name string) error {
+	r, ok := refusal(err)
+	if !ok {
+		return err
+	}
+	switch _, err := c.stat(name); {
+	case errors.Is(err, fs.ErrNotExist):
+		return r.meaning(fs.ErrNotExist)
+	case store.IsTransient(err), c.closed():
+		return err
+	case r.code < 500:
+		return r.err()
+	}
+	return r.meaning(fs.ErrPermission)
+}

@@ -1,0 +1,216 @@
+package ftp
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+// batchPatience is how long the later replies to the first batch of commands may lag behind the
+// first, before the server is taken to have lost the commands.
+const batchPatience = 2 * time.Second
+
+var errLockstep = errors.New("the server takes one command at a time")
+
+// crowdedError is a server's word that it takes no more connections for now.
+type crowdedError struct{ error }
+
+func (e crowdedError) Unwrap() error { return e.error }
+
+// connect opens a connection and logs in. Its errors are ConnectErrors, but for errLockstep, which asks
+// for another try.
+func (d *driver) connect(ctx context.Context) (*conn, error) {
+	c := &conn{driver: d}
+	c.life, c.end = context.WithCancel(ctx)
+	var err error
+	if c.socket, err = dial(c.life, d.address, d.location.Timeout()); err != nil {
+		c.end()
+		return nil, store.Transient(connectError("cannot reach %s: %v; check RemoteHost and Port", d.address, err))
+	}
+	c.wire, c.replies = c.socket, bufio.NewReaderSize(c.socket, maxLine)
+	if err = c.start(); err == nil {
+		return c, nil
+	}
+	c.close()
+	var r reply
+	switch {
+	case errors.Is(err, errLockstep):
+		d.server.lockstep.Store(true)
+		return nil, err
+	case errors.As(err, new(*store.ConnectError)):
+		return nil, err
+	case errors.As(err, &r) && (r.code == 421 || r.says(crowdedWords)):
+		return nil, crowdedError{store.Transient(connectError("%s takes no connection now: %s", d.address, d.quote(r)))}
+	case r.code >= 430 && (r.verb == "USER" || r.verb == "PASS"):
+		remedy := "check UserName and Password"
+		if d.tls == nil && r.says("tls|ssl|encrypt") {
+			remedy = "set TransferProtocol to FTPS"
+		}
+		return nil, connectError("%s refused the login of %q: %s; %s", d.address, d.user(), d.quote(r), remedy)
+	case store.IsTransient(err):
+		return nil, store.Transient(connectError("cannot log in to %s: %v", d.address, err))
+	}
+	return nil, connectError("cannot log in to %s: %v", d.address, err)
+}
+
+func connectError(format string, args ...any) error {
+	return &store.ConnectError{Message: fmt.Sprintf(format, args...)}
+}
+
+func (d *driver) user() string { return cmp.Or(d.location.UserName, "anonymous") }
+
+// quote shows a reply from the login, in which a server may repeat the password.
+func (d *driver) quote(r reply) string {
+	if d.location.Password != "" {
+		r.text = strings.ReplaceAll(r.text, d.location.Password, "***")
+	}
+	return fmt.Sprintf("%q", fmt.Sprint(r.code, " ", r.text))
+}
+
+func (c *conn) start() error {
+	implicit := c.tls != nil && c.location.ImplicitTLS
+	if implicit {
+		if err := c.secure(); err != nil {
+			return err
+		}
+	}
+	greeting, err := c.receive("connecting")
+	for err == nil && greeting.code < 200 {
+		greeting, err = c.receive("connecting")
+	}
+	if err = cmp.Or(err, greeting.err()); err != nil {
+		if greeting.code == 0 {
+			return fmt.Errorf("%w; check TransferProtocol, Port and ImplicitTls", err)
+		}
+		return err
+	}
+	if c.tls != nil && !implicit {
+		if r, err := c.askOne("AUTH TLS"); err != nil {
+			return err
+		} else if r.code != 234 {
+			return connectError("%s offers no TLS: %s; ask its owner to turn it on, or set TransferProtocol to FTP", c.address, c.quote(r))
+		}
+		if err := c.secure(); err != nil {
+			return err
+		}
+	}
+	if err := c.logIn(); err != nil {
+		return err
+	}
+	return c.setUp(greeting)
+}
+
+// secure starts TLS on the control connection. What was sent in the clear and not read yet is dropped.
+func (c *conn) secure() error {
+	c.dataTLS = c.tls.Clone()
+	c.dataTLS.ClientSessionCache = new(session)
+	secured := tls.Client(c.socket, c.dataTLS)
+	err := secured.Handshake()
+	var alert *net.OpError
+	switch {
+	case err == nil:
+		c.wire = secured
+		c.replies.Reset(secured)
+		return nil
+	case errors.As(err, new(*store.ConnectError)):
+		return err
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return connectError("%s does not speak TLS here; check Port and ImplicitTls", c.address)
+	case errors.As(err, &alert) && alert.Op == "remote error", strings.HasPrefix(err.Error(), "tls: "):
+		return connectError("no TLS session with %s: %v; an old server needs LegacyAlgorithms, and some need ClientCredentials", c.address, err)
+	}
+	return c.lost("starting TLS", err)
+}
+
+// logIn holds the password back until the server asks for it, as it may want TLS first.
+func (c *conn) logIn() error {
+	r, err := c.askOne("USER " + c.user())
+	if err == nil && r.code == 331 {
+		r, err = c.askOne("PASS " + c.location.Password)
+	}
+	// TLS 1.3 reports a refused client certificate only after the handshake.
+	var alert *net.OpError
+	switch {
+	case errors.As(err, &alert) && alert.Op == "remote error":
+		return connectError("%s ended the TLS session: %v; check ClientCredentials", c.address, alert.Err)
+	case err == nil && r.code/100 == 3:
+		return connectError("%s wants more than a user and a password: %s", c.address, c.quote(r))
+	}
+	return cmp.Or(err, r.err())
+}
+
+// setUp prepares the session for transfers. The first one also finds out what the server is.
+func (c *conn) setUp(greeting reply) error {
+	commands := []string{"OPTS UTF8 ON", c.transferType()}
+	if c.tls != nil {
+		commands = append(commands, "PBSZ 0", "PROT P")
+	}
+	first := !c.server.known.Load()
+	if first {
+		commands = append(commands, "FEAT", "STAT")
+	}
+	ask := c.ask
+	if first && !c.server.lockstep.Load() {
+		ask = c.tryBatch
+	}
+	replies, err := ask(append(commands, c.passiveCommand())...)
+	if err != nil {
+		return err
+	}
+	for _, r := range replies {
+		switch r.verb {
+		case "TYPE":
+			if !r.ok() {
+				return r.err()
+			}
+		case "PROT":
+			if !r.ok() {
+				return connectError("%s will not encrypt data connections: %s; ask its owner to turn that on", c.address, c.quote(r))
+			}
+		case "FEAT":
+			c.server.mlst.Store(r.ok() && r.says("mlst|mlsd"))
+		case "STAT":
+			// Only vsftpd is known for it: ProFTPD and Pure-FTPd refuse what arrives during a transfer.
+			c.server.queues.Store(!c.server.lockstep.Load() && (greeting.says("vsftpd") || r.says("vsftpd")))
+		case "EPSV", "PASV":
+			c.keepPort(r)
+		}
+	}
+	c.server.known.Store(true)
+	return nil
+}
+
+// tryBatch is ask for a server that may lose commands sent ahead. These ones change no file.
+func (c *conn) tryBatch(commands ...string) ([]reply, error) {
+	if err := c.send(commands...); err != nil {
+		return nil, err
+	}
+	defer func() { c.socket.patience = c.location.Timeout() }()
+	replies := make([]reply, len(commands))
+	for i, command := range commands {
+		var err error
+		if replies[i], err = c.receive(command); err != nil {
+			if i > 0 && isTimeout(err) {
+				return nil, errLockstep
+			}
+			return nil, err
+		}
+		c.socket.patience = min(c.socket.patience, batchPatience)
+	}
+	return replies, nil
+}
+
+func (c *conn) transferType() string {
+	if c.location.TransferMode == store.ASCII {
+		return "TYPE A"
+	}
+	return "TYPE I"
+}

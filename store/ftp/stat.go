@@ -1,0 +1,156 @@
+package ftp
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+// stat describes a name, usually in one round trip. It reports fs.ErrNotExist only on evidence.
+func (c *conn) stat(name string) (store.Entry, error) {
+	if c.server.mlst.Load() {
+		r, err := c.askOne("MLST " + name)
+		if err != nil {
+			return store.Entry{}, err
+		}
+		for line := range strings.Lines(r.text) {
+			if entry, ok := parseFacts(strings.Trim(line, " \n")); ok && r.ok() && entry.Kind != store.Link {
+				entry.Name = path.Base(name)
+				return entry, nil
+			}
+		}
+		if provesMissing(r) {
+			return store.Entry{}, r.meaning(fs.ErrNotExist)
+		}
+	}
+	replies, err := c.askInBinary(append(probe(name), "CWD "+path.Dir(name))...)
+	if err != nil {
+		return store.Entry{}, err
+	}
+	entry := probed(name, replies)
+	size, enter, parent := replies[0], replies[2], replies[3]
+	if enter.ok() {
+		if lax, err := c.entersAnything(); err != nil {
+			return entry, err
+		} else if !lax || name == path.Dir(name) {
+			return store.Entry{Name: entry.Name, Size: -1, Modified: entry.Modified, Kind: store.Folder}, nil
+		}
+	} else if size.ok() {
+		return entry, nil
+	} else if provesMissing(size) || parent.ok() && size.says(unseenWords) && isPlain(name) {
+		return entry, size.meaning(fs.ErrNotExist)
+	}
+	listed, err := c.lookUp(name)
+	if err != nil {
+		return entry, err
+	}
+	if listed.Kind == store.Link && !size.ok() && !enter.ok() && !size.unsupported() && !size.says(forbiddenWords) {
+		return entry, size.meaning(fs.ErrNotExist) // it points at nothing
+	}
+	if listed.Kind == store.Link {
+		listed = entry
+	} else if !entry.Modified.IsZero() {
+		listed.Modified, listed.Slack = entry.Modified, 0
+	}
+	return listed, nil
+}
+
+// probe returns the commands that describe a name on any server, for probed to read.
+func probe(name string) []string { return []string{"SIZE " + name, "MDTM " + name, "CWD " + name} }
+
+func probed(name string, replies []reply) store.Entry {
+	entry := store.Entry{Name: path.Base(name), Size: -1}
+	if size, err := strconv.ParseInt(strings.TrimSpace(replies[0].text), 10, 64); replies[0].ok() && err == nil && size >= 0 {
+		entry.Size = size
+	} else if replies[2].ok() {
+		entry.Kind = store.Folder
+	}
+	if replies[1].ok() {
+		entry.Modified = parseTimestamp(strings.TrimSpace(replies[1].text))
+	}
+	return entry
+}
+
+// askInBinary is ask for commands that include SIZE, which servers refuse in Ascii mode.
+func (c *conn) askInBinary(commands ...string) ([]reply, error) {
+	if c.location.TransferMode != store.ASCII {
+		return c.ask(commands...)
+	}
+	replies, err := c.ask(append(append([]string{"TYPE I"}, commands...), "TYPE A")...)
+	if err != nil {
+		return nil, err
+	}
+	return replies[1:], nil
+}
+
+func provesMissing(r reply) bool {
+	return r.code == 550 && r.says(missingWords) && !r.says(forbiddenWords) && isPlain(r.argument)
+}
+
+// isPlain reports whether a server is sure to look for exactly this name. One that trims, recodes or
+// expands a name does not find it, although the file is there.
+func isPlain(name string) bool {
+	return !strings.HasSuffix(name, " ") && !strings.ContainsFunc(name, func(r rune) bool {
+		return r < ' ' || r == '\\' || r == 0x7f || r == '\uFFFD'
+	})
+}
+
+// lookUp finds a name in the listing of its folder.
+func (c *conn) lookUp(name string) (store.Entry, error) {
+	if name == path.Dir(name) {
+		return store.Entry{}, fmt.Errorf("the server will not show %s: %w", name, fs.ErrPermission)
+	}
+	entries, err := c.list(path.Dir(name))
+	if err != nil {
+		return store.Entry{}, err
+	}
+	for _, entry := range entries {
+		if entry.Name == path.Base(name) {
+			return entry, nil
+		}
+	}
+	return store.Entry{}, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+}
+
+// whyNotEntered gives a refused CWD its meaning.
+func (c *conn) whyNotEntered(r reply) error {
+	if provesMissing(r) {
+		return r.meaning(fs.ErrNotExist)
+	}
+	switch entry, err := c.lookUp(r.argument); {
+	case errors.Is(err, fs.ErrNotExist):
+		return r.meaning(fs.ErrNotExist)
+	case store.IsTransient(err), c.closed():
+		return err
+	case err == nil && entry.Kind == store.File:
+		return r.meaning(errors.New("not a folder"))
+	case r.code < 500:
+		return r.err()
+	}
+	return r.meaning(fs.ErrPermission)
+}
+
+// entersAnything reports whether the server accepts CWD to a folder that does not exist.
+func (c *conn) entersAnything() (bool, error) {
+	if c.server.laxCWD.Load() == untried {
+		r, err := c.askOne("CWD /no-such-folder-" + rand.Text())
+		if err != nil {
+			return false, err
+		}
+		c.server.laxCWD.Store(verdict(r.ok()))
+	}
+	return c.server.laxCWD.Load() == yes, nil
+}
+
+func verdict(is bool) int32 {
+	if is {
+		return yes
+	}
+	return no
+}
