@@ -1,0 +1,98 @@
+package state
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+)
+
+// client is the Backend of a visitor whom the owner serves.
+type client struct {
+	mu   sync.Mutex
+	conn net.Conn
+	in   *gob.Decoder
+	out  *gob.Encoder
+}
+
+func dial(dir string) (*client, error) {
+	var conn net.Conn
+	err := withSocketAddress(dir, func(address string) (err error) {
+		conn, err = net.DialTimeout("unix", address, lockPatience)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := &client{conn: conn, in: gob.NewDecoder(conn), out: gob.NewEncoder(conn)}
+	var format int
+	err = errors.Join(conn.SetDeadline(time.Now().Add(lockPatience)), c.in.Decode(&format), conn.SetDeadline(time.Time{}))
+	if err == nil && format > formatVersion {
+		err = newerFormat(dir, format)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *client) call(req request) (r reply, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err = c.out.Encode(req); err == nil {
+		err = c.in.Decode(&r)
+	}
+	if err != nil {
+		return r, fmt.Errorf("the flow stopped while its state was in use (%w); run the command again", err)
+	}
+	if r.Error != "" {
+		return r, errors.New(r.Error)
+	}
+	return r, nil
+}
+
+func (c *client) Get(table Table, key string) ([]byte, error) {
+	r, err := c.call(request{Verb: verbGet, Table: table, Key: key})
+	if err != nil {
+		return nil, err
+	}
+	return r.Entries[0].change().Value, nil
+}
+
+// Scan fetches page by page, so it may see writes that are made while it runs.
+func (c *client) Scan(table Table, prefix string, visit func(key string, value []byte) bool) error {
+	for from, more := prefix, true; more; {
+		r, err := c.call(request{Verb: verbScan, Table: table, Key: prefix, From: from})
+		if err != nil {
+			return err
+		}
+		for _, e := range r.Entries {
+			if !visit(e.Key, e.change().Value) {
+				return nil
+			}
+		}
+		if more = r.More; more {
+			from = r.Entries[len(r.Entries)-1].Key + "\x00"
+		}
+	}
+	return nil
+}
+
+func (c *client) Write(changes []Change) error {
+	entries := make([]entry, len(changes))
+	for i, change := range changes {
+		entries[i] = entryOf(change)
+	}
+	_, err := c.call(request{Verb: verbWrite, Entries: entries})
+	return err
+}
+
+func (c *client) Close() error {
+	if err := c.conn.Close(); !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	return nil
+}

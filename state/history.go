@@ -1,0 +1,120 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+)
+
+const (
+	runsTable  Table = "runs"
+	filesTable Table = "files"
+)
+
+// Status says how a run stands.
+type Status string
+
+// The statuses of a run.
+const (
+	Running     Status = "running"
+	Succeeded   Status = "succeeded"
+	Failed      Status = "failed"
+	Stopped     Status = "stopped"
+	Interrupted Status = "interrupted" // its process ended before it did
+)
+
+// Run is the history's record of one run.
+type Run struct {
+	ID                                                 string // a UUIDv7, so that ids sort by time
+	Trigger                                            string
+	Start                                              time.Time
+	End                                                time.Time `json:",omitzero"`
+	Status                                             Status
+	Error                                              string `json:",omitempty"`
+	Files, FailedFiles, Skipped, Bytes, Rows, Warnings int64
+}
+
+// storedRun is a Run in its table.
+type storedRun struct {
+	Run
+	Settled bool `json:",omitempty"` // it has ended, and retention knows of it
+}
+
+// runKey inverts an id, so that a scan meets the newest run first.
+func runKey(id string) string {
+	key := []byte(id)
+	for i := range key {
+		key[i] = ^key[i]
+	}
+	return string(key)
+}
+
+// Change returns the change that records a run under way. [Store.EndRun] records its end.
+func (r Run) Change() Change { return putJSON(runsTable, runKey(r.ID), storedRun{Run: r}) }
+
+// Runs returns the latest runs, newest first; all of them when limit is not above 0.
+func (s *Store) Runs(limit int) ([]Run, error) {
+	var runs []Run
+	err := scanJSON(s, runsTable, func(r storedRun) bool {
+		if r.Status == Running && (s.unattended || len(runs) > 0) {
+			r.Status = Interrupted
+		}
+		runs = append(runs, r.Run)
+		return len(runs) != limit
+	})
+	return runs, err
+}
+
+// File is the history's record of one source file in one run.
+type File struct {
+	Run        string
+	Seq        int // orders the files of a run, and differs for each
+	Node, URL  string
+	Size, Rows int64
+	Time       time.Time
+	Error      string   `json:",omitempty"` // empty when the file committed
+	Outputs    []string `json:",omitempty"`
+}
+
+func filesPrefix(runID string) string { return runID + "/" }
+
+// Change returns the change that records the file.
+func (f File) Change() Change {
+	var seq [8]byte
+	binary.BigEndian.PutUint64(seq[:], uint64(f.Seq))
+	size := 32 + len(f.Node) + len(f.URL) + len(f.Error)
+	for _, output := range f.Outputs {
+		size += 2 + len(output)
+	}
+	value := make([]byte, 0, size)
+	for _, n := range [...]int64{f.Size, f.Rows, f.Time.Unix(), int64(f.Time.Nanosecond()), int64(len(f.Outputs))} {
+		value = binary.AppendUvarint(value, uint64(n))
+	}
+	value = appendField(appendField(appendField(value, f.Node), f.URL), f.Error)
+	for _, output := range f.Outputs {
+		value = appendField(value, output)
+	}
+	return Change{filesTable, filesPrefix(f.Run) + string(seq[:]), value}
+}
+
+// Files visits a run's files in order, until visit returns false. Their times are in UTC.
+func (s *Store) Files(runID string, visit func(File) bool) error {
+	var r reader
+	prefix := filesPrefix(runID)
+	err := s.Scan(filesTable, prefix, func(key string, value []byte) bool {
+		var seq [8]byte
+		copy(seq[:], key[len(prefix):])
+		r = reader{rest: value}
+		f := File{
+			Run: runID, Seq: int(binary.BigEndian.Uint64(seq[:])),
+			Size: r.signed(), Rows: r.signed(), Time: time.Unix(r.signed(), r.signed()).UTC(),
+		}
+		outputs := r.signed()
+		f.Node, f.URL, f.Error = string(r.field()), string(r.field()), string(r.field())
+		for ; outputs > 0 && r.err == nil; outputs-- {
+			f.Outputs = append(f.Outputs, string(r.field()))
+		}
+		return r.err == nil && visit(f)
+	})
+	return errors.Join(err, badRecord(filesTable, r.err))
+}

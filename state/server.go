@@ -1,0 +1,176 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+)
+
+// An owner greets a visitor with its formatVersion, and then answers each request with a reply.
+type (
+	request struct {
+		Verb    verb
+		Table   Table
+		Key     string // the prefix, for a scan
+		From    string // where a scan's page starts
+		Entries []entry
+	}
+	reply struct {
+		Entries []entry
+		More    bool // the scan has another page
+		Error   string
+	}
+	// entry is a Change for gob, which cannot tell an empty value from none.
+	entry struct {
+		Change
+		Present bool
+	}
+	verb int
+)
+
+const (
+	verbGet verb = iota
+	verbScan
+	verbWrite
+)
+
+func entryOf(c Change) entry { return entry{c, c.Value != nil} }
+
+func (e entry) change() Change {
+	if e.Present && e.Value == nil {
+		e.Value = []byte{}
+	}
+	return e.Change
+}
+
+const (
+	pageEntries = 512
+	pageBytes   = 1 << 20
+	// visitorGrace lets a command finish that began just before a short run's end.
+	visitorGrace = time.Second
+)
+
+// server lets visitors use the owner's store. The folder's mode keeps other users out.
+type server struct {
+	disk     *disk
+	path     string
+	listener *net.UnixListener
+	evict    context.CancelFunc
+	busy     sync.WaitGroup
+}
+
+func serve(dir string, d *disk) (*server, error) {
+	s := &server{disk: d, path: filepath.Join(dir, socketFile)}
+	os.Remove(s.path) // left by a crash, if there at all
+	err := withSocketAddress(dir, func(address string) (err error) {
+		s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: address})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.listener.SetUnlinkOnClose(false) // the address may no longer lead here
+	var evicted context.Context
+	evicted, s.evict = context.WithCancel(context.Background())
+	s.busy.Go(func() {
+		for {
+			conn, err := s.listener.Accept()
+			switch {
+			case errors.Is(err, net.ErrClosed):
+				return
+			case err != nil: // out of file descriptors, for now
+				time.Sleep(100 * time.Millisecond)
+			default:
+				s.busy.Go(func() { s.attend(evicted, conn) })
+			}
+		}
+	})
+	return s, nil
+}
+
+func (s *server) close() error {
+	err := s.listener.Close()
+	os.Remove(s.path) // the next owner tries again
+	defer s.evict()
+	defer time.AfterFunc(visitorGrace, s.evict).Stop()
+	s.busy.Wait()
+	return err
+}
+
+func (s *server) attend(evicted context.Context, conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(evicted, func() { conn.Close() })()
+	in, out := gob.NewDecoder(conn), gob.NewEncoder(conn)
+	for err := out.Encode(formatVersion); err == nil; {
+		var req request
+		if err = in.Decode(&req); err == nil {
+			err = out.Encode(s.answer(req))
+		}
+	}
+}
+
+func (s *server) answer(req request) (r reply) {
+	var err error
+	switch req.Verb {
+	case verbGet:
+		var value []byte
+		value, err = s.disk.Get(req.Table, req.Key)
+		r.Entries = []entry{entryOf(Change{Value: value})}
+	case verbScan:
+		size := 0
+		err = s.disk.scanFrom(req.Table, req.Key, req.From, func(key string, value []byte) bool {
+			r.Entries = append(r.Entries, entryOf(Change{Key: key, Value: bytes.Clone(value)}))
+			size += len(key) + len(value)
+			r.More = len(r.Entries) == pageEntries || size > pageBytes
+			return !r.More
+		})
+	case verbWrite:
+		changes := make([]Change, len(req.Entries))
+		for i, e := range req.Entries {
+			changes[i] = e.change()
+		}
+		err = s.disk.Write(changes)
+	}
+	if err != nil {
+		return reply{Error: err.Error()}
+	}
+	return r
+}
+
+// withSocketAddress calls use with a path to the folder's socket that fits a socket address.
+func withSocketAddress(dir string, use func(address string) error) error {
+	const longestAddress = 100
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if address := filepath.Join(dir, socketFile); len(address) <= longestAddress {
+		return use(address)
+	}
+	if runtime.GOOS == "linux" {
+		f, err := os.Open(dir)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		return use(fmt.Sprintf("/proc/self/fd/%d/%s", f.Fd(), socketFile))
+	}
+	short, err := os.MkdirTemp("", "flowrun")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(short)
+	link := filepath.Join(short, "d")
+	if err := os.Symlink(dir, link); err != nil {
+		return err
+	}
+	return use(filepath.Join(link, socketFile))
+}
