@@ -85,7 +85,7 @@ func (s Scope) types() types.Map {
 	vars := types.Map{
 		"Secrets": types.TypeOf(map[string]string{}),
 		"Params":  params,
-		"Run":     types.TypeOf(Run{}),
+		"Run":     types.TypeOf(&Run{}),
 		"Input":   typeOf(s.Input),
 		"File":    types.TypeOf(&pins.FileInfo{}),
 	}
@@ -96,7 +96,8 @@ func (s Scope) types() types.Map {
 }
 
 func typeOf(value any) types.Type {
-	if value == nil {
+	// The library's compiler panics on a field of a struct that is declared by value.
+	if value == nil || reflect.TypeOf(value).Kind() == reflect.Struct {
 		return types.Any
 	}
 	return types.TypeOf(value)

@@ -1,0 +1,101 @@
+package state
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func runID(n int) string { return fmt.Sprintf("019b7a5e-0000-7000-8000-%012x", n) }
+
+// play records run n with its files. With the status Running it leaves the run as a crash would.
+func play(t *testing.T, s *Store, n, files int, status Status) {
+	t.Helper()
+	run := Run{ID: runID(n), Trigger: fmt.Sprint(n), Status: Running, Files: int64(files)}
+	changes := []Change{run.Change()}
+	for seq := range files {
+		changes = append(changes, File{Run: run.ID, Seq: seq}.Change())
+	}
+	check(t, s.Write(changes))
+	if run.Status = status; status != Running {
+		check(t, s.EndRun(run))
+	}
+}
+
+// history gives "run status files-kept" for each run.
+func history(t *testing.T, s *Store) (lines []string) {
+	t.Helper()
+	runs, err := s.Runs(0)
+	check(t, err)
+	for _, r := range runs {
+		lines = append(lines, fmt.Sprintf("%s %s %d", r.Trigger, r.Status, len(keys(t, s, filesTable, r.ID))))
+	}
+	return lines
+}
+
+func TestRecordsComeBackAsWritten(t *testing.T) {
+	eachBackend(t, func(t *testing.T, s *Store) {
+		at := time.Date(2027, 1, 2, 3, 4, 5, 6, time.UTC)
+		run := Run{runID(2), "timer", at, at.Add(time.Second), Failed, "bad row", 1, 2, 3, 4, 5, 6}
+		files := []File{
+			{run.ID, 2, "collect", "sftp://h/\xe9.csv", -1, 7, at, "", []string{"/out/a", "/out/b"}},
+			{Run: run.ID, Seq: 256, Error: "bad row"},
+		}
+		play(t, s, 1, 1, Succeeded)
+		check(t, s.Write([]Change{files[1].Change(), files[0].Change()}))
+		check(t, s.EndRun(run))
+
+		runs, err := s.Runs(1)
+		check(t, err)
+		same(t, runs, []Run{run})
+		var got []File
+		check(t, s.Files(run.ID, func(f File) bool {
+			got = append(got, f)
+			return true
+		}))
+		same(t, got, files)
+	})
+}
+
+func TestRetention(t *testing.T) {
+	eachBackend(t, func(t *testing.T, s *Store) {
+		s.retention = retention{busyRuns: 3, idleRuns: 2, files: 10}
+		play(t, s, 1, 6, Succeeded)
+		play(t, s, 2, 4, Running)
+		play(t, s, 3, 20, Succeeded)
+		same(t, history(t, s), []string{"3 succeeded 20", "2 interrupted 4", "1 succeeded 6"})
+		play(t, s, 4, 1, Succeeded)
+		same(t, history(t, s), []string{"4 succeeded 1", "3 succeeded 0", "2 interrupted 0"})
+		play(t, s, 5, 0, Failed)
+		for n := 6; n <= 12; n++ {
+			play(t, s, n, 0, Succeeded)
+		}
+		check(t, s.EndRun(Run{ID: runID(12), Trigger: "12", Status: Stopped})) // a second time
+		same(t, history(t, s), []string{"12 stopped 0", "11 succeeded 0", "5 failed 0", "4 succeeded 1", "3 succeeded 0"})
+
+		for n := 13; n <= 17; n++ {
+			play(t, s, n, 1, Running)
+		}
+		play(t, s, 18, 0, Succeeded)
+		same(t, history(t, s), []string{"18 succeeded 0", "17 interrupted 1", "16 interrupted 1", "15 interrupted 1", "12 stopped 0"})
+		same(t, len(keys(t, s, filesTable, "")), 3)
+		same(t, len(keys(t, s, retentionTable, "")), 3+2+1)
+	})
+}
+
+func TestRunningOnlyWhileSomebodyRunsIt(t *testing.T) {
+	dir := t.TempDir()
+	owner := opened(t, Own, dir)
+	play(t, owner, 1, 0, Running)
+	play(t, owner, 2, 0, Running)
+	visited := func() []string {
+		s := opened(t, Visit, dir)
+		defer s.Close()
+		return history(t, s)
+	}
+	same(t, visited(), []string{"2 running 0", "1 interrupted 0"})
+	check(t, owner.Close())
+	same(t, visited(), []string{"2 interrupted 0", "1 interrupted 0"})
+	opened(t, Own, dir)
+	same(t, visited(), []string{"2 interrupted 0", "1 interrupted 0"})
+}
