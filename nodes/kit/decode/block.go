@@ -1,0 +1,70 @@
+package decode
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Reader parses one file of some format.
+type Reader interface {
+	// Next fills an empty block with the next rows, and sets Last on the final one. It may be called
+	// from another goroutine than the node's, but never from two at once.
+	Next(b *Block) error
+	Close() error
+}
+
+// Header describes the rows of a block as the file names them. Blocks that share a header share the
+// pointer; a reader that meets a new sheet or a new key makes a new one.
+type Header struct {
+	Schema  string   // the table's name, if the format has one; SchemaName overrides it
+	Names   []string // one for each column, as written
+	Unnamed bool     // the file has no header, and Names are blank
+	Notes   []string // what the reader passed over or assumed, for the log
+}
+
+// Block is a stretch of a file, cut into cells.
+type Block struct {
+	Header   *Header     // never nil, even in a file with no rows
+	Data     []byte      // what Cells and Rows point into
+	Cells    []pins.Cell // for each row, one for each of the header's names
+	Rows     []Row
+	Rejected []Rejection // in the order of the file
+	Last     bool
+
+	spare   []pins.Cell
+	records pins.Records
+}
+
+// Row says where a row came from.
+type Row struct {
+	Line   int
+	Number int       // among the rows of data, from 1
+	Text   pins.Cell // the row as written
+}
+
+// Rejection is a row that did not fit.
+type Rejection struct {
+	Row
+	Column int // from 1
+	Reason string
+}
+
+// Fault returns the error for content that cannot be read.
+func Fault(file string, line int, format string, args ...any) error {
+	return pins.BadFile(fmt.Errorf("%s, line %d: %w", file, line, fmt.Errorf(format, args...)))
+}
+
+// blocks lets a run of many small files allocate no buffers.
+var blocks = sync.Pool{New: func() any { return new(Block) }}
+
+func (b *Block) reset() {
+	*b = Block{Data: b.Data[:0], Cells: b.Cells[:0], Rows: b.Rows[:0], Rejected: b.Rejected[:0], spare: b.spare[:0]}
+}
+
+// addText copies text into the block and returns its cell.
+func (b *Block) addText(text string) pins.Cell {
+	b.Data = append(b.Data, text...)
+	return pins.Span(pins.Text, len(b.Data)-len(text), len(b.Data))
+}

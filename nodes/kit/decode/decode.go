@@ -1,0 +1,103 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Opener starts a reader at the beginning of the file. It is called twice when the schema depends
+// on rows beyond the first block.
+type Opener func(ctx context.Context) (Reader, error)
+
+// Job is one file to decode, and where its rows go.
+type Job struct {
+	Node     string // the node's id
+	File     string // the file's name
+	Open     Opener
+	Log      *slog.Logger
+	Output   func(*pins.Records) error
+	Rejected func(*pins.Records) error // nil makes a bad row fail the file
+}
+
+// Decode sends a file's rows to the job's outlets: at least one block to Output, and blocks to
+// Rejected only if there are bad rows.
+func (s *Settings) Decode(ctx context.Context, job Job) error {
+	d := decoding{settings: s, job: job}
+	return eachBlock(ctx, job.Open, func(b *Block) error { return d.deliver(ctx, b) })
+}
+
+// decoding is the state of one call of Decode.
+type decoding struct {
+	settings *Settings
+	job      Job
+	survey   survey // nil until a header needs it
+	table    *table
+	rejected pins.Builder
+}
+
+func (d *decoding) deliver(ctx context.Context, b *Block) error {
+	isNew := d.table == nil || d.table.header != b.Header
+	if isNew {
+		if err := d.startTable(ctx, b); err != nil {
+			return err
+		}
+	}
+	d.table.shape(b)
+	if err := d.reject(b); err != nil {
+		return err
+	}
+	if len(b.Cells) == 0 && !isNew {
+		return nil
+	}
+	b.records = pins.View(d.table.schema, b.Data, b.Cells)
+	return d.job.Output(&b.records)
+}
+
+func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
+	for _, note := range b.Header.Notes {
+		d.job.Log.Info(note, "file", d.job.File)
+	}
+	if d.survey == nil && (d.settings.InferTypes || b.Header.endsBlank()) {
+		d.survey = survey{}
+		if d.table == nil && b.Last {
+			err = d.survey.add(b)
+		} else {
+			err = eachBlock(ctx, d.job.Open, d.survey.add)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	d.table, err = newTable(d.settings, d.job, b, d.survey[b.Header.Schema])
+	return err
+}
+
+func (d *decoding) reject(b *Block) error {
+	if len(b.Rejected) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(b.Rejected, func(x, y Rejection) int { return cmp.Compare(x.Line, y.Line) })
+	if d.job.Rejected == nil {
+		first := b.Rejected[0]
+		return pins.BadFile(fmt.Errorf("%s, line %d, column %d: %s (to set bad rows aside, wire the Rejected pin)",
+			d.job.File, first.Line, first.Column, first.Reason))
+	}
+	d.rejected.Reset(&pins.Schema{Name: d.table.schema.Name + "_rejected", Columns: []pins.Column{
+		{Name: "file", Type: pins.Text}, {Name: "line", Type: pins.Integer},
+		{Name: "text", Type: pins.Text}, {Name: "reason", Type: pins.Text},
+	}})
+	for _, row := range b.Rejected {
+		d.rejected.AddRow()
+		d.rejected.SetString(0, pins.Text, d.job.File)
+		d.rejected.SetString(1, pins.Integer, strconv.Itoa(row.Line))
+		d.rejected.Set(2, pins.Text, row.Text.In(b.Data))
+		d.rejected.SetString(3, pins.Text, fmt.Sprintf("column %d: %s", row.Column, row.Reason))
+	}
+	return d.job.Rejected(d.rejected.Records())
+}

@@ -1,0 +1,92 @@
+package decode
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// survey is what the whole file shows of each column, by the name of the header's schema.
+type survey map[string][]evidence
+
+func (s survey) add(b *Block) error {
+	width, found := len(b.Header.Names), s[b.Header.Schema]
+	found = append(found, make([]evidence, max(width-len(found), 0))...)
+	s[b.Header.Schema] = found
+	for row := range b.Rows {
+		for i, cell := range b.Cells[row*width:][:width] {
+			found[i].add(cell.In(b.Data))
+		}
+	}
+	return nil
+}
+
+// evidence sums up the values of one column.
+type evidence struct {
+	filled       bool
+	common       pins.Type // the type that fits every value
+	decimalPoint bool      // some value has a point that cannot be between thousands
+}
+
+func (e *evidence) add(text []byte) {
+	if text = bytes.TrimSpace(text); len(text) == 0 || e.common == pins.Text {
+		return
+	}
+	t := evidentType(text)
+	if point := bytes.IndexByte(text, '.'); t == pins.Decimal && !couldBeThousands(bytes.TrimPrefix(text[:point], []byte("-")), text[point+1:]) {
+		e.decimalPoint = true
+	}
+	switch {
+	case !e.filled || t == e.common:
+		e.filled, e.common = true, t
+	case min(t, e.common) == pins.Integer && max(t, e.common) == pins.Decimal:
+		e.common = pins.Decimal
+	default:
+		e.common = pins.Text
+	}
+}
+
+func (e *evidence) ambiguous() bool { return e.common == pins.Decimal && !e.decimalPoint }
+
+// column returns the setting that reads the column.
+func (e *evidence) column() Column {
+	switch {
+	case e.ambiguous():
+		return Column{}
+	case e.common == pins.Decimal:
+		return Column{Type: ColumnType(e.common), DecimalSeparator: "."}
+	}
+	return Column{Type: ColumnType(e.common)}
+}
+
+// maxIntegerDigits keeps inferred integers within 64 bits. Longer ones are identifiers.
+const maxIntegerDigits = 18
+
+// evidentType returns a type other than Text only for the forms that have one meaning and lose
+// nothing: not 00417, +49, 1E5, 1,5 or 01/02/2026.
+func evidentType(text []byte) pins.Type {
+	whole, fraction, hasPoint := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
+	if isDigits(whole) && (whole[0] != '0' || len(whole) == 1) {
+		switch {
+		case hasPoint && isDigits(fraction):
+			return pins.Decimal
+		case !hasPoint && len(whole) <= maxIntegerDigits && string(text) != "-0":
+			return pins.Integer
+		}
+		return pins.Text
+	}
+	if bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")) {
+		return pins.Boolean
+	}
+	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
+		return pins.Text
+	}
+	if _, err := (&times{}).append(make([]byte, 0, 64), text); err != nil {
+		return pins.Text
+	}
+	if len(text) == len(time.DateOnly) {
+		return pins.Date
+	}
+	return pins.DateTime
+}

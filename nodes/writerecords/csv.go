@@ -1,0 +1,152 @@
+package writerecords
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// csvEncoder writes one header, and fits the columns of later blocks to it by name.
+type csvEncoder struct {
+	w       io.Writer
+	header  *pins.Schema
+	started bool         // the header is written, so it can no longer change
+	schema  *pins.Schema // of the last block
+	sources []int        // for each column of the header, its place in schema, or -1
+}
+
+func (e *csvEncoder) vet(block *pins.Records) error {
+	if e.header != nil && e.header.Name != block.Schema.Name {
+		return fmt.Errorf("a CSV file holds one schema, but both %q and %q came; put %%SCHEMA%% in Path to give each its own file",
+			e.header.Name, block.Schema.Name)
+	}
+	if !e.started || block.Len() == 0 {
+		return nil
+	}
+	return e.match(block.Schema)
+}
+
+func (e *csvEncoder) write(block *pins.Records) error {
+	if err := e.vet(block); err != nil || len(block.Schema.Columns) == 0 {
+		return err
+	}
+	if !e.started {
+		e.header = block.Schema
+	}
+	if block.Len() == 0 {
+		return nil
+	}
+	if err := e.match(block.Schema); err != nil {
+		return err
+	}
+	if err := e.start(); err != nil {
+		return err
+	}
+	return writeRows(e.w, block, e.appendRow)
+}
+
+func (e *csvEncoder) finish() error { return e.start() }
+
+func (e *csvEncoder) start() error {
+	if e.started || e.header == nil {
+		return nil
+	}
+	e.started = true
+	var out []byte
+	for _, column := range e.header.Columns {
+		out = append(appendField(out, pins.Text, []byte(column.Name)), ',')
+	}
+	out[len(out)-1] = '\n'
+	_, err := e.w.Write(out)
+	return err
+}
+
+// match finds the header's columns in a schema: by exact name, and then ignoring letter case.
+func (e *csvEncoder) match(schema *pins.Schema) error {
+	if schema == e.schema {
+		return nil
+	}
+	sources := slices.Repeat([]int{-1}, len(e.header.Columns))
+	placed := make([]bool, len(schema.Columns))
+	for _, form := range []func(string) string{func(name string) string { return name }, strings.ToLower} {
+		free := map[string]int{}
+		for at, column := range e.header.Columns {
+			if sources[at] < 0 {
+				free[form(column.Name)] = at
+			}
+		}
+		for i, column := range schema.Columns {
+			if at, ok := free[form(column.Name)]; ok && !placed[i] && sources[at] < 0 {
+				sources[at], placed[i] = i, true
+			}
+		}
+	}
+	if i := slices.Index(placed, false); i >= 0 {
+		return pins.BadFile(fmt.Errorf("the column %q is not in the CSV header that earlier rows set; write a file for each source, or JSON Lines",
+			schema.Columns[i].Name))
+	}
+	e.schema, e.sources = schema, sources
+	return nil
+}
+
+func (e *csvEncoder) appendRow(out, data []byte, row []pins.Cell) []byte {
+	start := len(out)
+	for _, source := range e.sources {
+		if source >= 0 {
+			out = appendField(out, row[source].Type(), row[source].In(data))
+		}
+		out = append(out, ',')
+	}
+	if out = out[:len(out)-1]; len(out) == start { // readers skip an empty line
+		out = append(out, `""`...)
+	}
+	return append(out, '\n')
+}
+
+// needsQuotes includes the other common delimiters, so that no reader cuts a field at one.
+var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': true, '\t': true, '|': true}
+
+func appendField(out []byte, t pins.Type, text []byte) []byte {
+	quoted := slices.ContainsFunc(text, func(c byte) bool { return needsQuotes[c] })
+	if quoted {
+		out = append(out, '"')
+	}
+	if t == pins.Text && isFormula(text) {
+		out = append(out, '\'')
+	}
+	if !quoted {
+		return append(out, text...)
+	}
+	for _, c := range text {
+		if out = append(out, c); c == '"' {
+			out = append(out, '"')
+		}
+	}
+	return append(out, '"')
+}
+
+// isFormula reports whether a spreadsheet would run text. A signed number is not run.
+func isFormula(text []byte) bool {
+	for len(text) > 0 && text[0] <= ' ' {
+		text = text[1:]
+	}
+	if len(text) == 0 {
+		return false
+	}
+	switch text[0] {
+	case '=', '@':
+		return true
+	case '+', '-':
+		const digits = "0123456789.,"
+		rest := bytes.TrimLeft(text[1:], digits)
+		if len(rest) > 1 && len(rest) < len(text)-1 && (rest[0] == 'e' || rest[0] == 'E') {
+			rest = bytes.TrimLeft(bytes.TrimLeft(rest[1:], "+-"), digits)
+		}
+		return len(bytes.Trim(rest, " %")) > 0
+	}
+	return false
+}
