@@ -90,8 +90,9 @@ func (l Location) applyURL() (Location, error) {
 	if err != nil {
 		return l, errors.New("is not a valid URL; write it as sftp://user@host:port/folder, with %25 for a % and with no password")
 	}
-	if _, has := u.User.Password(); has {
-		return l, errors.New("is a URL that holds a password; move it to Password, best as =Secrets.Name")
+	// A password of digits and then a slash parses as a port and a folder.
+	if _, has := u.User.Password(); has || u.User == nil && u.Port() != "" && strings.Contains(rest, "@") {
+		return l, errors.New("is a URL that holds a password; move it to Password, best as =Secrets.Name (an @ in a folder's name is %40)")
 	}
 	l.TransferProtocol, l.RemotePath = protocol, u.Path
 	if protocol == Local {
