@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
 )
 
 // The first byte of a key in Badger says what it is for.
@@ -50,14 +51,17 @@ type disk struct {
 }
 
 func badgerOptions(dir string) badger.Options {
-	return badger.DefaultOptions(filepath.Join(dir, badgerFolder)).
+	opts := badger.DefaultOptions(filepath.Join(dir, badgerFolder)).
 		WithSyncWrites(true).
 		WithLogger(nil).WithMetricsEnabled(false).WithDetectConflicts(false).
 		WithMemTableSize(memtableSize).WithNumMemtables(1).
-		WithBlockCacheSize(1 << 20).
+		// Compressed or larger tables take several times the memory to build, and longer to verify.
+		WithCompression(options.None).WithBlockCacheSize(0).WithBaseTableSize(1 << 20).
 		WithNumCompactors(2).WithNumLevelZeroTables(level0Tables).
 		// No value reaches the value log, whose space only a long-lived process would win back.
 		WithValueThreshold(chunkSize + 1).WithValueLogFileSize(1 << 20)
+	opts.TableSizeMultiplier = 1
+	return opts
 }
 
 // openDisk opens the store in a flow's folder, whose lock the caller holds.
