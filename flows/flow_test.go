@@ -47,14 +47,14 @@ func TestParse(t *testing.T) {
 }
 
 func TestAllProblemsAtOnce(t *testing.T) {
-	flow, problems := Parse("f.json", []byte(`{"Nmae": "x", "Params": [], "Nodes": [
+	flow, problems := Parse("f.json", []byte(`{"Names": "x", "Params": [], "Nodes": [
 {"Id": "a", "Type": "Log", "Message": "m", "Settings": {"x": 1, "X": 2}},
 {"Id": "A", "Type": "Log"},
 {"Id": "b.c", "Type": 5},
 {"Type": "Log"}, 7],
 "Wires": [{"From": "a."}, {"From": "a", "To": "z"}]}`))
-	same(t, problems.Error(), `f.json:1:2: unknown key Nmae; did you mean Name?
-f.json:1:25: Params must be an object, not a list
+	same(t, problems.Error(), `f.json:1:2: unknown key Names; did you mean Name?
+f.json:1:26: Params must be an object, not a list
 f.json:2:28: node "a": unknown key Message; use one of Id, Type, Settings, Note, Disabled; a node's settings go inside Settings
 f.json:2:65: the key "X" is already set on line 2; remove one of the two
 f.json:3:1: the node on line 2 already has the Id "A"; give each node its own

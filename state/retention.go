@@ -15,13 +15,14 @@ const (
 
 type retention struct{ busyRuns, idleRuns, files int }
 
+const retentionTable Table = "retention"
+
 // Ended runs wait for their removal in two numbered queues, whose ends are in the ledger, so that
 // retention reads only what it removes.
 const (
-	retentionTable Table = "retention"
-	ledgerKey            = "ledger"
-	busyQueue            = "busy"
-	idleQueue            = "idle"
+	ledgerKey = "ledger"
+	busyQueue = "busy"
+	idleQueue = "idle"
 )
 
 type ledger struct {
