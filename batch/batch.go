@@ -1,0 +1,226 @@
+// Package batch makes every source file take effect exactly once.
+//
+// Two ideas are kept apart. Batches group: they nest, and a consumer collects values until its batch
+// ends. Units commit: all effects of one source file reach the journal in one write, and only then
+// become visible. A [Ledger] holds the open batches and units of one run, and their staged effects.
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+	"slices"
+)
+
+// Kind says what a Batch is for.
+type Kind int
+
+// The kinds of batch.
+const (
+	Group        Kind = iota + 1 // opened by a node's BatchMode
+	Unit                         // the work on one source file
+	TolerantUnit                 // a unit whose source carries on if it fails
+)
+
+// Participant is a consumer's work in one batch. Exactly one of its methods is called, except that
+// Abort follows a Finish that failed.
+type Participant interface {
+	// Finish completes the work and stages it. It may emit, and so bring in more participants.
+	Finish() error
+	// Abort drops the work.
+	Abort()
+}
+
+// Batch is one level of the nesting: a group, a unit, or the run itself.
+type Batch struct {
+	parent *Batch
+	kind   Kind // zero for the run
+	depth  int
+	// commitsAt is the depth of the batch whose end commits this one's effects.
+	commitsAt int
+	// touched is the depth of the outermost batch whose participants took a value during this one.
+	touched int
+	ending  bool
+	doomed  error
+
+	members  []member
+	effects  effects
+	handOver []func() error
+	after    []func() error
+}
+
+type member struct {
+	Participant
+	rank int
+}
+
+// Within runs work inside a new batch. If work succeeds, the batch's participants finish and its
+// effects are committed, or passed to the outer batch that commits them. Otherwise, all is rolled back.
+func (l *Ledger) Within(kind Kind, work func(*Batch) error) error {
+	b := &Batch{parent: l.current, kind: kind}
+	if outer := b.parent; outer != nil {
+		b.depth = outer.depth + 1
+		b.commitsAt = b.depth
+		if outer.ending || l.InUnit() {
+			b.commitsAt = outer.depth
+		}
+	}
+	b.touched = b.depth
+	l.current = b
+	err := Protect(func() error { return work(b) })
+	if err == nil {
+		err = b.finish()
+	}
+	l.current = b.parent
+	if err != nil {
+		l.rollBack(b, err)
+		return err
+	}
+	return l.settle(b)
+}
+
+// finish ends the participants, upstream ones first, since those may still feed the others.
+func (b *Batch) finish() error {
+	b.ending = true
+	for len(b.members) > 0 && b.doomed == nil {
+		next := slices.MinFunc(b.members, func(x, y member) int { return cmp.Compare(x.rank, y.rank) })
+		if err := Protect(next.Finish); err != nil {
+			return err
+		}
+		b.members = slices.DeleteFunc(b.members, func(m member) bool { return m.rank == next.rank })
+	}
+	return b.doomed
+}
+
+func (l *Ledger) rollBack(b *Batch, cause error) {
+	for _, m := range b.members {
+		if err := Protect(func() error { m.Abort(); return nil }); err != nil {
+			l.Log.Error("a node could not roll back", "error", err)
+		}
+	}
+	l.drop(&b.effects)
+	// An outer participant cannot give back what it took, so its batch must not commit either.
+	for outer := b.parent; outer != nil && outer.depth >= b.touched; outer = outer.parent {
+		outer.Doom(cause)
+	}
+}
+
+func (l *Ledger) settle(b *Batch) error {
+	outer := b.parent
+	if b.commitsAt == b.depth {
+		if err := l.committer.submit(b.effects); err != nil || len(b.after) == 0 {
+			return err
+		}
+		if err := l.Flush(); err != nil {
+			return err
+		}
+		if outer == nil { // what comes after the run's own batch needs one too
+			return l.Within(0, func(*Batch) error { return callEach(b.after) })
+		}
+		return callEach(b.after)
+	}
+	outer.effects.absorb(&b.effects)
+	outer.commitsAt = min(outer.commitsAt, b.commitsAt)
+	outer.touched = min(outer.touched, b.touched)
+	if err := callEach(b.handOver); err != nil {
+		return err
+	}
+	if b.kind != Group || l.InUnit() {
+		return callEach(b.after)
+	}
+	outer.after = append(outer.after, b.after...)
+	return nil
+}
+
+func callEach(calls []func() error) error {
+	for _, call := range calls {
+		if err := call(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Join adds a participant. Each has its own rank, and lower ranks finish first.
+func (b *Batch) Join(rank int, p Participant) { b.members = append(b.members, member{p, rank}) }
+
+// After calls next once b has ended well: when its work is staged if b lies in a unit, and
+// otherwise when its work is published.
+func (b *Batch) After(next func() error) { b.after = append(b.after, next) }
+
+// HandOver calls pass as soon as the tolerant unit b has ended well, inside the batch around it.
+func (b *Batch) HandOver(pass func() error) { b.handOver = append(b.handOver, pass) }
+
+// Doom makes b fail when it ends, even if the node that opened it ignores the cause.
+func (b *Batch) Doom(cause error) {
+	if b.doomed == nil {
+		// The cause is not wrapped: whichever file was to blame, it is the batch that fails now.
+		b.doomed = fmt.Errorf("%s", cause)
+	}
+}
+
+// Doomed returns the reason why an open batch can no longer commit, or nil.
+func (l *Ledger) Doomed() error {
+	for b := l.current; b != nil; b = b.parent {
+		if b.doomed != nil {
+			return b.doomed
+		}
+	}
+	return nil
+}
+
+// InUnit reports whether a source file is in hand.
+func (l *Ledger) InUnit() bool { return l.innermost(Unit, TolerantUnit) != nil }
+
+// InGroup reports whether a node has opened a batch.
+func (l *Ledger) InGroup() bool { return l.innermost(Group) != nil }
+
+// Innermost returns the batch of a consumer that names none: the innermost group, or where there
+// is none the innermost unit, or the run.
+func (l *Ledger) Innermost() *Batch {
+	if b := l.innermost(Group); b != nil {
+		return b
+	}
+	return l.innermost(Unit, TolerantUnit, 0)
+}
+
+func (l *Ledger) innermost(kinds ...Kind) *Batch {
+	b := l.current
+	for b != nil && !slices.Contains(kinds, b.kind) {
+		b = b.parent
+	}
+	return b
+}
+
+// CommitWith delays the current batch's commit until outer ends.
+func (l *Ledger) CommitWith(outer *Batch) {
+	l.current.commitsAt = min(l.current.commitsAt, outer.depth)
+}
+
+// Feed announces that a participant of target is to take a value. If a tolerant unit lies in
+// between, Feed returns it, and the value must wait for that unit's [Batch.HandOver].
+func (l *Ledger) Feed(target *Batch) (tolerant *Batch) {
+	l.CommitWith(target)
+	keeper := l.current
+	for keeper != target && keeper.kind != TolerantUnit {
+		keeper = keeper.parent
+	}
+	l.current.touched = min(l.current.touched, keeper.depth)
+	if keeper == target {
+		return nil
+	}
+	return keeper
+}
+
+// Protect calls work and turns its panic into an error, so that a bug fails a run, not the process.
+func Protect(work func() error) (err error) {
+	defer Recover(&err)
+	return work()
+}
+
+// Recover, when deferred, turns a panic into *err.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic, which is a bug in the node: %v\n%s", cause, debug.Stack())
+	}
+}

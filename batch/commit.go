@@ -1,0 +1,251 @@
+package batch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flowrun/flowrun/state"
+	"github.com/flowrun/flowrun/store"
+)
+
+// The stages of a commit, in order: makeDurable, journal, publish, touchSources. The journal's write
+// is the moment of commit. A crash before it leaves only staged files; after it, resume goes on from publish.
+
+// makeDurable waits for the group's staged data and syncs it. It returns how many commits are ready.
+func (l *Ledger) makeDurable(group []*effects) (ready int, err error) {
+	var paths []placedPath
+	for _, commit := range group {
+		if err = callEach(commit.awaits); err != nil {
+			break
+		}
+		for _, file := range commit.syncs {
+			paths = append(paths, file, placedPath{file.store, Path(file.path).Dir()})
+		}
+		ready++
+	}
+	if syncErr := cmp.Or(l.ctx.Err(), l.sync(paths)); syncErr != nil {
+		return 0, syncErr
+	}
+	return ready, err
+}
+
+func (l *Ledger) sync(paths []placedPath) error {
+	byStore := map[*store.Store][]string{}
+	seen := make(map[placedPath]bool, len(paths))
+	for _, p := range paths {
+		if !seen[p] {
+			seen[p] = true
+			byStore[p.store] = append(byStore[p.store], p.path)
+		}
+	}
+	var syncs errgroup.Group
+	for at, paths := range byStore {
+		syncs.Go(func() error { return at.Sync(l.ctx, paths) })
+	}
+	return syncs.Wait()
+}
+
+// journal writes the group's changes of state, its history and its steps, all or none.
+func (l *Ledger) journal(group []*effects) error {
+	var changes []state.Change
+	for _, commit := range group {
+		for _, change := range commit.changes {
+			changes = append(changes, *change)
+		}
+		for _, file := range commit.files {
+			l.nameOutputs(file)
+			changes = append(changes, file.Change())
+		}
+		for _, e := range commit.steps {
+			change, err := l.encode(e)
+			if err != nil {
+				return err
+			}
+			changes = append(changes, change)
+		}
+	}
+	if err := l.write(changes); err != nil {
+		return err
+	}
+	for _, commit := range group {
+		l.unwritten.remove(commit.changes, nil)
+		*commit = effects{steps: commit.steps, files: commit.files}
+	}
+	return nil
+}
+
+// nameOutputs brings a file's history up to date with its outputs' names, and reports whether they changed.
+func (l *Ledger) nameOutputs(file *fileRecord) bool {
+	var names []string
+	for _, e := range file.outputs {
+		names = append(names, l.Redact(e.step.(Output).Output()))
+	}
+	changed := !slices.Equal(names, file.Outputs)
+	file.Outputs = names
+	return changed
+}
+
+// publish makes the commits' outputs visible and records that. It returns the commits that are
+// wholly published; the others stay in the journal, and go first next time.
+func (l *Ledger) publish(commits []*effects) (published []*effects, failure error) {
+	var changes []state.Change
+	published = slices.Clone(commits)
+	for _, phase := range []Phase{Publish, Announce} {
+		steps := stepsOf(published, phase)
+		results, err := l.carryOut(steps)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, results...)
+		if i := slices.IndexFunc(steps, func(e *entry) bool { return e.err != nil }); i >= 0 && failure == nil {
+			failure = fmt.Errorf("could not %s: %w; the output is kept, and the next run tries again first", steps[i].step, steps[i].err)
+		}
+		published = slices.DeleteFunc(published, func(commit *effects) bool {
+			return slices.ContainsFunc(commit.steps, func(e *entry) bool { return e.Phase == phase && !e.done })
+		})
+	}
+	for _, commit := range published {
+		for _, file := range commit.files {
+			if l.nameOutputs(file) {
+				changes = append(changes, file.Change())
+			}
+		}
+	}
+	if err := l.write(changes); err != nil {
+		return nil, err
+	}
+	return published, cmp.Or(l.ctx.Err(), failure)
+}
+
+// maxWarnings bounds the lines that one group's failed source steps write to the log.
+const maxWarnings = 20
+
+// touchSources deletes or renames the source files of published commits, and retires those.
+func (l *Ledger) touchSources(published []*effects) error {
+	steps := stepsOf(published, Source)
+	changes, err := l.carryOut(steps)
+	if err == nil {
+		err = l.write(changes)
+	}
+	if err != nil {
+		return err
+	}
+	var done []*entry
+	warned := 0
+	for _, e := range steps {
+		if e.done {
+			done = append(done, e)
+		} else if e.err != nil && warned < maxWarnings && l.ctx.Err() == nil {
+			warned++
+			l.Log.Warn(fmt.Sprintf("could not %s; the file is not taken again, and later runs try again", e.step), "error", e.err)
+		}
+	}
+	if left := len(steps) - len(done); left > warned {
+		l.Log.Warn("more steps on source files wait for a later run; see flowrun state pending", "steps", left-warned)
+	}
+	l.unwritten.remove(nil, done)
+	return l.ctx.Err()
+}
+
+// Guard journals steps that put things right, calls disturb, and then carries the steps out. It is
+// for a change to a source that must be taken back even after a crash.
+func (l *Ledger) Guard(steps []Step, disturb func()) error {
+	if err := l.Flush(); err != nil {
+		return err
+	}
+	l.committer.last++
+	commit := &effects{}
+	for i, step := range steps {
+		commit.steps = append(commit.steps, &entry{step: step, Phase: Source, key: journalKey(l.committer.last, i)})
+	}
+	if err := l.journal([]*effects{commit}); err != nil {
+		return err
+	}
+	disturb()
+	return l.touchSources([]*effects{commit})
+}
+
+func stepsOf(commits []*effects, phase Phase) (steps []*entry) {
+	for _, commit := range commits {
+		for _, e := range commit.steps {
+			if e.Phase == phase {
+				steps = append(steps, e)
+			}
+		}
+	}
+	return steps
+}
+
+// carryOut tries the steps, syncs what they changed, and returns the journal's update.
+func (l *Ledger) carryOut(steps []*entry) ([]state.Change, error) {
+	byPlace := map[string][]*entry{}
+	for _, e := range steps {
+		byPlace[e.step.Place()] = append(byPlace[e.step.Place()], e)
+	}
+	var places sync.WaitGroup
+	for ref, steps := range byPlace {
+		places.Go(func() { l.attemptAt(ref, steps) })
+	}
+	places.Wait()
+
+	var changed []placedPath
+	var changes []state.Change
+	for _, e := range steps {
+		switch {
+		case e.done:
+			changed = append(changed, e.changed...)
+			changes = append(append(changes, state.Change{Table: journalTable, Key: e.key}), e.then...)
+			e.changed, e.then = nil, nil
+		case e.err != nil:
+			e.Attempts++
+			e.LastError = l.Redact(e.err.Error())
+			change, err := l.encode(e)
+			if err != nil {
+				return nil, err
+			}
+			changes = append(changes, change)
+		}
+	}
+	return changes, l.sync(changed)
+}
+
+// attemptAt tries the steps of one place: many at once on a server, where each costs round trips,
+// and outputs on this machine strictly in order.
+func (l *Ledger) attemptAt(ref string, steps []*entry) {
+	at, err := l.Find(ref)
+	if err != nil {
+		steps[0].err = err
+		return
+	}
+	width := at.Width()
+	if at.Location().TransferProtocol == store.Local {
+		width = 1
+	}
+	// Each step holds its own error. One returned here only keeps the rest from being started.
+	_ = Each(len(steps), width, func(i int) error {
+		e := steps[i]
+		l.attempt(at, e)
+		if e.Phase != Source || store.IsTransient(e.err) || errors.As(e.err, new(*store.ConnectError)) {
+			return e.err // later outputs must not overtake this one, and a server that is down refuses all
+		}
+		return l.ctx.Err()
+	})
+}
+
+func (l *Ledger) attempt(at Place, e *entry) {
+	attempt := Attempt{At: at, Log: l.Log, Repeat: e.repeat, ledger: l, entry: e}
+	e.err = Protect(func() error { return e.step.Do(l.ctx, &attempt) })
+	e.done = e.err == nil
+}
+
+func (l *Ledger) write(changes []state.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	return l.State.Write(changes)
+}

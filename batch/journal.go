@@ -1,0 +1,148 @@
+package batch
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/flowrun/flowrun/state"
+)
+
+// The journal is the set of steps that are committed and not yet done. Its keys are
+// "commit/number", so they sort in the order in which the steps were committed.
+const journalTable state.Table = "journal"
+
+// entry is a step in the journal.
+type entry struct {
+	Kind      string
+	Phase     Phase
+	Summary   string
+	Data      json.RawMessage `json:",omitempty"`
+	Attempts  int             `json:",omitempty"`
+	LastError string          `json:",omitempty"`
+
+	key    string
+	step   Step
+	repeat bool
+	done   bool
+	err    error
+	// What the attempt that succeeded has left to sync and to write.
+	changed []placedPath
+	then    []state.Change
+}
+
+func journalKey(commit int64, number int) string { return fmt.Sprintf("%019d/%08d", commit, number) }
+
+func commitOf(key string) string {
+	commit, _, _ := strings.Cut(key, "/")
+	return commit
+}
+
+func (l *Ledger) encode(e *entry) (state.Change, error) {
+	stored := *e
+	stored.Kind, stored.Summary = e.step.Kind(), l.Redact(e.step.String())
+	var err error
+	if stored.Data, err = json.Marshal(e.step); err != nil {
+		return state.Change{}, fmt.Errorf("journal the step %q: %w", stored.Summary, err)
+	}
+	value, err := json.Marshal(&stored)
+	return state.Change{Table: journalTable, Key: e.key, Value: value}, err
+}
+
+func readJournal(backend state.Backend) (entries []*entry, err error) {
+	scanErr := backend.Scan(journalTable, "", func(key string, value []byte) bool {
+		e := &entry{key: key, repeat: true}
+		if err = json.Unmarshal(value, e); err != nil {
+			err = fmt.Errorf("the journal's step %s is damaged (%w); restore the flow's state from a backup", key, err)
+		}
+		entries = append(entries, e)
+		return err == nil
+	})
+	if scanErr != nil {
+		return nil, scanErr
+	}
+	return entries, err
+}
+
+// resume finishes the commits that earlier runs left, and clears the staged files that none of them needs.
+func (l *Ledger) resume() error {
+	entries, err := readJournal(l.State)
+	if err != nil {
+		return err
+	}
+	var commits []*effects
+	for i, e := range entries {
+		if err := l.decode(e); err != nil {
+			return err
+		}
+		l.unwritten.addStep(e)
+		if i == 0 || commitOf(e.key) != commitOf(entries[i-1].key) {
+			commits = append(commits, &effects{})
+			number, _ := strconv.ParseInt(commitOf(e.key), 10, 64)
+			l.committer.last = max(l.committer.last, number)
+		}
+		last := commits[len(commits)-1]
+		last.steps = append(last.steps, e)
+	}
+	if l.DryRun {
+		return nil
+	}
+	if len(entries) > 0 {
+		l.Log.Info("finishing the steps that an earlier run committed", "steps", len(entries))
+	}
+	published, err := l.publish(commits)
+	if sourceErr := l.touchSources(published); err == nil {
+		err = sourceErr
+	}
+	if err != nil {
+		return err
+	}
+	return l.clearStaging(entries)
+}
+
+func (l *Ledger) decode(e *entry) error {
+	newStep, ok := l.Steps[e.Kind]
+	if !ok {
+		return fmt.Errorf("the journal holds a step (%s) of the kind %q, which this program does not know; "+
+			"run the flow once with the program that wrote it", e.Summary, e.Kind)
+	}
+	e.step = newStep()
+	if err := json.Unmarshal(e.Data, e.step); err != nil {
+		return fmt.Errorf("the journal's step %q is damaged (%w); restore the flow's state from a backup", e.Summary, err)
+	}
+	e.Data = nil
+	return nil
+}
+
+// PendingStep describes a step that is committed and not yet done.
+type PendingStep struct {
+	Commit    string
+	Summary   string
+	Attempts  int
+	LastError string `json:",omitempty"`
+}
+
+// PendingSteps lists a flow's journal, oldest first.
+func PendingSteps(backend state.Backend) ([]PendingStep, error) {
+	entries, err := readJournal(backend)
+	steps := make([]PendingStep, len(entries))
+	for i, e := range entries {
+		steps[i] = PendingStep{commitOf(e.key), e.Summary, e.Attempts, e.LastError}
+	}
+	return steps, err
+}
+
+// Abandon gives up all that is left of a commit, and returns the number of its steps. An output
+// that is not yet published is then lost, and the source file stays where it is.
+func Abandon(backend state.Backend, commit string) (int, error) {
+	var changes []state.Change
+	err := backend.Scan(journalTable, commit+"/", func(key string, _ []byte) bool {
+		changes = append(changes, state.Change{Table: journalTable, Key: key})
+		return true
+	})
+	if err != nil || len(changes) == 0 {
+		return 0, err
+	}
+	return len(changes), backend.Write(changes)
+}

@@ -1,0 +1,196 @@
+package batch
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/flowrun/flowrun/state"
+	"github.com/flowrun/flowrun/store"
+)
+
+// Staged files normally lie in the flow's private folder. Where a rename from there cannot work (a
+// server, another file system), they lie in a folder that others use too. Such an area is recorded
+// before its first file is made, so that a start can find this flow's leftovers and no one else's.
+const areaTable state.Table = "staging"
+
+const (
+	tempPrefix = ".flowrun-"
+	tempSuffix = ".tmp"
+)
+
+// Temporary returns the hidden name, with this distinct part, of a file that no source takes.
+func Temporary(distinct string) string { return tempPrefix + distinct + tempSuffix }
+
+// IsTemporary reports whether a file's name is that of some flow's staged file.
+func IsTemporary(name string) bool {
+	return strings.HasPrefix(name, tempPrefix) && strings.HasSuffix(name, tempSuffix)
+}
+
+type areaRecord struct {
+	Place  string
+	Dir    Path
+	Prefix string
+}
+
+type staging struct {
+	mu    sync.Mutex
+	areas map[areaRecord]*Area
+}
+
+// Area is a folder in which a run stages files. It is safe for concurrent use.
+type Area struct {
+	At     Place
+	record areaRecord
+	count  atomic.Int64
+	keep   atomic.Bool
+}
+
+// NewPath returns a hidden path in the area that has not been used.
+func (a *Area) NewPath() string {
+	return path.Join(string(a.record.Dir), a.record.Prefix+strconv.FormatInt(a.count.Add(1), 10)+tempSuffix)
+}
+
+// Discard removes a staged file. If that fails, the next run does it.
+func (l *Ledger) Discard(a *Area, path string) {
+	if err := a.At.Remove(l.lasting(a.At), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		a.keep.Store(true)
+	}
+}
+
+// Create makes a new file in an area on this machine, and returns it with its path in the area's place.
+func (a *Area) Create() (*os.File, string, error) {
+	staged := a.NewPath()
+	create := func() (*os.File, error) {
+		return os.OpenFile(filepath.FromSlash(a.At.FullPath(staged)), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	}
+	file, err := create()
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = a.At.MkdirAll(context.Background(), string(a.record.Dir)); err == nil {
+			file, err = create()
+		}
+	}
+	return file, staged, err
+}
+
+// Scratch makes a file in the flow's private folder, which the next run clears if its maker does not.
+func (l *Ledger) Scratch() (*os.File, string, error) {
+	area, err := l.Private()
+	if err != nil {
+		return nil, "", err
+	}
+	return area.Create()
+}
+
+// Private returns the area in the flow's own folder. It is safe for concurrent use.
+func (l *Ledger) Private() (*Area, error) { return l.Area(l.Data, l.Staging) }
+
+// Area returns this run's staging area in a folder. It is safe for concurrent use.
+func (l *Ledger) Area(at Place, dir string) (*Area, error) {
+	l.staging.mu.Lock()
+	defer l.staging.mu.Unlock()
+	key := areaRecord{Place: at.Ref, Dir: Path(dir)}
+	if area, ok := l.staging.areas[key]; ok {
+		return area, nil
+	}
+	area := &Area{At: at, record: key}
+	area.record.Prefix = tempPrefix + strings.ToLower(rand.Text()[:12]) + "-"
+	if !l.isPrivate(key) {
+		value, _ := json.Marshal(area.record) // strings only
+		if err := l.State.Write([]state.Change{{Table: areaTable, Key: area.record.Prefix, Value: value}}); err != nil {
+			return nil, err
+		}
+	}
+	if l.staging.areas == nil {
+		l.staging.areas = map[areaRecord]*Area{}
+	}
+	l.staging.areas[key] = area
+	return area, nil
+}
+
+func (l *Ledger) isPrivate(a areaRecord) bool { return a.Place == "" && string(a.Dir) == l.Staging }
+
+// releaseStaging forgets the areas of a run that left nothing in them.
+func (l *Ledger) releaseStaging() {
+	var changes []state.Change
+	for _, area := range l.staging.areas {
+		if !l.isPrivate(area.record) && !area.keep.Load() {
+			changes = append(changes, state.Change{Table: areaTable, Key: area.record.Prefix})
+		}
+	}
+	_ = l.write(changes) // a record that stays only makes the next run look there
+}
+
+// clearStaging removes the files that earlier runs staged and never committed.
+func (l *Ledger) clearStaging(journal []*entry) error {
+	needed := map[string]bool{}
+	for _, e := range journal {
+		if step, ok := e.step.(Staged); ok && !e.done {
+			needed[path.Base(step.Staged())] = true
+		}
+	}
+	areas := []areaRecord{{Dir: Path(l.Staging), Prefix: tempPrefix}}
+	err := l.State.Scan(areaTable, "", func(_ string, value []byte) bool {
+		var area areaRecord
+		if json.Unmarshal(value, &area) == nil && area.Prefix != "" {
+			areas = append(areas, area)
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	var cleared []state.Change
+	for _, area := range areas {
+		if err := l.clearArea(area, needed); err != nil {
+			l.Log.Warn("could not clear the temporary files of an earlier run; the next run tries again", "error", err)
+		} else if !l.isPrivate(area) {
+			cleared = append(cleared, state.Change{Table: areaTable, Key: area.Prefix})
+		}
+	}
+	return l.write(cleared)
+}
+
+func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
+	at, err := l.Find(area.Place)
+	if err != nil {
+		return err
+	}
+	entries, err := at.List(l.ctx, string(area.Dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	entries = slices.DeleteFunc(entries, func(e store.Entry) bool {
+		return !strings.HasPrefix(e.Name, area.Prefix) || needed[e.Name]
+	})
+	err = Each(len(entries), at.Width(), func(i int) error {
+		if err := at.Remove(l.ctx, path.Join(string(area.Dir), entries[i].Name)); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	return at.Sync(l.ctx, []string{string(area.Dir)})
+}
+
+// lasting returns a context for tidying up. It outlives the run's where no server can keep it waiting.
+func (l *Ledger) lasting(at Place) context.Context {
+	if at.Location().TransferProtocol == store.Local {
+		return context.WithoutCancel(l.ctx)
+	}
+	return l.ctx
+}

@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/state"
+)
+
+// Call is a node's view of the run in hand. As a context, it ends when the run is aborted.
+type Call struct {
+	context.Context
+	node      *node
+	run       *run
+	log       *slog.Logger
+	tolerated error
+}
+
+// Node returns the node's id.
+func (c *Call) Node() string { return c.node.id }
+
+// Log returns the node's logger, which redacts secrets. It is safe for concurrent use.
+func (c *Call) Log() *slog.Logger { return c.log }
+
+// Redact removes secrets from a text that is to be stored. It is safe for concurrent use.
+func (c *Call) Redact(text string) string { return c.run.flow.redactor.String(text) }
+
+// RunID returns the run's id.
+func (c *Call) RunID() string { return c.run.counts.ID }
+
+// DryRun reports whether the node must only say what it would do, with [Call.Plan].
+func (c *Call) DryRun() bool { return c.run.flow.options.DryRun }
+
+// Ledger is where a node stages its effects.
+func (c *Call) Ledger() *batch.Ledger { return c.run.ledger }
+
+// PerRun returns the run's one value of type T, which starts as zero and is shared by all nodes.
+func PerRun[T any](c *Call) *T {
+	for _, shared := range c.run.shared {
+		if value, ok := shared.(*T); ok {
+			return value
+		}
+	}
+	value := new(T)
+	c.run.shared = append(c.run.shared, value)
+	return value
+}
+
+// File returns the source file in hand, or nil.
+func (c *Call) File() *pins.FileInfo { return c.run.inHand.file }
+
+// Names returns what the tokens of a name template stand for now.
+func (c *Call) Names() expr.Names {
+	in := c.run.inHand
+	names := expr.Names{File: in.name, Source: in.name, Schema: in.schema, RunID: c.RunID(), Time: c.run.counts.Start}
+	if in.file != nil {
+		names.Source = path.Base(in.file.RelativePath)
+	}
+	if dir := path.Dir(in.path); dir != "." {
+		names.RelDir = dir
+	}
+	return names
+}
+
+// Open returns the store at a location. Connections are shared, and closed by the engine.
+func (c *Call) Open(at *Location) (batch.Place, error) { return c.run.flow.places.open(at.Location) }
+
+// Batch calls work in a new batch, if mode says so. The consumers bound to the batch finish when
+// work succeeds, and roll back when it fails.
+func (c *Call) Batch(mode BatchMode, work func() error) error {
+	ledger, n := c.run.ledger, c.node
+	inside := func(b *batch.Batch) error {
+		n.batch = b
+		return work()
+	}
+	defer func() { n.batch = nil }()
+	if mode == BatchNever || mode == BatchAuto && ledger.InGroup() {
+		return inside(ledger.Innermost())
+	}
+	return ledger.Within(batch.Group, inside)
+}
+
+// Unit calls work with file in hand. Everything staged meanwhile commits together or not at all.
+// A source that may carry on after a failed file sets tolerant, and outer batches then lose exactly
+// that file's part.
+func (c *Call) Unit(file *pins.FileInfo, tolerant bool, work func() error) error {
+	r, kind := c.run, batch.Unit
+	if tolerant {
+		kind = batch.TolerantUnit
+	}
+	outer := r.inHand
+	r.inHand = inHand{file: file, name: file.FileName, path: file.RelativePath}
+	defer func() { r.inHand = outer }()
+	return c.node.blame(r.ledger.Within(kind, func(*batch.Batch) error {
+		c.holdForOuterConsumers()
+		record := &state.File{Run: c.RunID(), Seq: r.nextFile(), Node: c.node.id, URL: c.Redact(file.Url), Size: file.Size, Time: time.Now()}
+		var rows int64
+		r.inHand.rows = &rows
+		r.counts.Files++
+		r.counts.Bytes += record.Size
+		r.ledger.Undo(r.uncount(record.Size, &rows))
+		err := work()
+		record.Rows = rows
+		r.ledger.Record(record)
+		return err
+	}))
+}
+
+func (c *Call) holdForOuterConsumers() {
+	ledger, outer := c.run.ledger, c.node.consumedOutside()
+	if outer.innermost {
+		ledger.CommitWith(ledger.Innermost())
+	}
+	for _, scope := range outer.scopes {
+		if scope.batch != nil {
+			ledger.CommitWith(scope.batch)
+		}
+	}
+}
+
+// FileFailed puts a file that failed into the run's history. It returns err, naming the file.
+func (c *Call) FileFailed(file *pins.FileInfo, err error) error {
+	r := c.run
+	if !errors.As(err, new(*Failure)) {
+		err = &Failure{Node: c.node.id, File: file.RelativePath, Err: err}
+	}
+	r.counts.FailedFiles++
+	record := state.File{Run: c.RunID(), Seq: r.nextFile(), Node: c.node.id, URL: c.Redact(file.Url),
+		Size: file.Size, Time: time.Now(), Error: c.Redact(err.Error())}
+	r.failedFiles = append(r.failedFiles, record.Change())
+	return err
+}
+
+// FileSkipped counts a file that was left alone because it has been taken before.
+func (c *Call) FileSkipped() { c.run.counts.Skipped++ }
+
+// Tolerate logs an error after which the node carries on. The run counts as failed, and the node
+// fires Failed in place of Continue.
+func (c *Call) Tolerate(err error) {
+	err = c.node.blame(err)
+	c.log.Error("carrying on after a failure", "error", err)
+	c.tolerated = cmp.Or(c.tolerated, err)
+	c.run.tolerated = cmp.Or(c.run.tolerated, err)
+}
+
+// Stopping returns a channel that closes when the node should take no further file, and return
+// [ErrStopped]. Inside a unit it never closes, because the file in hand is finished first.
+func (c *Call) Stopping() <-chan struct{} {
+	if c.run.ledger.InUnit() {
+		return nil
+	}
+	return c.run.flow.stopping
+}
+
+// Interruptible calls work with a context that also ends when the node should stop, and then
+// returns [ErrStopped]. It is for waiting and for work that can be dropped.
+func (c *Call) Interruptible(work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(c)
+	defer cancel(nil)
+	stopping := c.Stopping()
+	go func() {
+		select {
+		case <-stopping:
+			cancel(ErrStopped)
+		case <-ctx.Done():
+		}
+	}()
+	err := work(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), ErrStopped) {
+		return ErrStopped
+	}
+	return err
+}
+
+// Progress tells observers how far the node has come. It is safe for concurrent use.
+func (c *Call) Progress(progress Progress) {
+	c.run.flow.notify(Event{Kind: NodeProgress, Node: c.node.id, Progress: progress})
+}
+
+// Status sets the line of text under the node.
+func (c *Call) Status(format string, args ...any) { c.say(NodeStatus, format, args) }
+
+// Plan says, in a dry run, one thing that a real run would do.
+func (c *Call) Plan(format string, args ...any) { c.say(NodePlan, format, args) }
+
+func (c *Call) say(kind EventKind, format string, args []any) {
+	c.run.flow.notify(Event{Kind: kind, Node: c.node.id, Text: c.Redact(fmt.Sprintf(format, args...))})
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Sink is a consumer's work in one batch. It needs no undo for single files: when a source may carry
+// on after a failed file, the engine holds that file's values back until it is known to be good.
+type Sink[In pins.Value] interface {
+	// Add takes the next value. The node's settings are those for that value.
+	Add(In) error
+	// Finish is called when the batch ends well. It stages the work, and may emit.
+	Finish() error
+	// Abort is called when the batch fails, or after a Finish that did.
+	Abort()
+}
+
+// Vetter is a Sink that can refuse a value for what it holds, such as a column that the output has
+// not. Vet is called for a value that is held back, while its file can still fail alone.
+type Vetter[In pins.Value] interface {
+	Vet(In) error
+}
+
+// Consumer declares a node that gathers the values of a batch: the innermost one, or the one that
+// its [BatchScope] field names. Begin is called with the batch's first value on its way.
+func Consumer[N any, In pins.Value](name, doc string, begin func(*N, *Call) (Sink[In], error)) *NodeType {
+	t := define[N](name, doc, inletOf[In](pins.Input), func(impl any, n *node) handler {
+		c := &consumer[In]{node: n, sinks: map[*batch.Batch]Sink[In]{}, spools: map[spoolKey]*spool{},
+			begin: func(call *Call) (Sink[In], error) { return begin(impl.(*N), call) }}
+		return c.receive
+	})
+	t.consumer = true
+	return t
+}
+
+type consumer[In pins.Value] struct {
+	*node
+	begin  func(*Call) (Sink[In], error)
+	sinks  map[*batch.Batch]Sink[In]
+	spools map[spoolKey]*spool
+}
+
+type spoolKey struct{ unit, target *batch.Batch }
+
+func (c *consumer[In]) receive(call *Call, in pins.Value) error {
+	target := call.run.ledger.Innermost()
+	if c.scope != nil {
+		if target = c.scope.batch; target == nil {
+			return fmt.Errorf("the batch of %q is not open; name another node in BatchScope", c.scope.id)
+		}
+	}
+	return c.deliver(target, in.(In))
+}
+
+func (c *consumer[In]) deliver(target *batch.Batch, in In) error {
+	if len(c.varying) > 0 {
+		if err := c.refresh(in); err != nil {
+			return err
+		}
+	}
+	if unit := c.call.run.ledger.Feed(target); unit != nil {
+		return c.holdBack(spoolKey{unit, target}, in)
+	}
+	sink, err := c.sink(target)
+	if err == nil {
+		err = sink.Add(in)
+	}
+	if err != nil {
+		target.Doom(c.blame(err)) // the sink may hold half a value
+	}
+	return err
+}
+
+func (c *consumer[In]) sink(target *batch.Batch) (Sink[In], error) {
+	if sink, ok := c.sinks[target]; ok {
+		return sink, nil
+	}
+	sink, err := c.begin(c.call)
+	if err != nil {
+		return nil, err
+	}
+	c.sinks[target] = sink
+	target.Join(c.rank, participant[In]{c, target, sink})
+	if c.done.wired() {
+		target.After(func() error { return c.done.emit(pins.NoInputData{}) })
+	}
+	return sink, nil
+}
+
+// holdBack spools a value until the tolerant unit around it has ended well.
+func (c *consumer[In]) holdBack(key spoolKey, in In) error {
+	if vetter, ok := c.sinks[key.target].(Vetter[In]); ok {
+		if err := vetter.Vet(in); err != nil {
+			return err
+		}
+	}
+	r := c.call.run
+	held, ok := c.spools[key]
+	if !ok {
+		held = &spool{run: r}
+		c.spools[key] = held
+		release := func() {
+			if c.spools[key] == held {
+				delete(c.spools, key)
+			}
+			held.close()
+		}
+		r.ledger.Undo(release)
+		key.unit.HandOver(func() error {
+			defer release()
+			err := held.replay(func(value pins.Value) error {
+				return c.blame(batch.Protect(func() error { return c.deliver(key.target, value.(In)) }))
+			})
+			if err != nil {
+				key.target.Doom(err) // the unit has ended, so it can no longer fail alone
+			}
+			return err
+		})
+	}
+	return held.add(in)
+}
+
+// participant is a sink as its batch sees it.
+type participant[In pins.Value] struct {
+	consumer *consumer[In]
+	target   *batch.Batch
+	sink     Sink[In]
+}
+
+func (p participant[In]) Finish() error {
+	delete(p.consumer.sinks, p.target)
+	return p.consumer.blame(batch.Protect(p.sink.Finish))
+}
+
+func (p participant[In]) Abort() {
+	delete(p.consumer.sinks, p.target)
+	p.sink.Abort()
+}

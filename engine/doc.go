@@ -1,0 +1,29 @@
+// Package engine is the node author's API, and loads, checks and runs flows.
+//
+// A node is a struct. Its exported fields are its outlets ([Output], [Continue], [Failed]) and its
+// settings; one method does its work. [Processor], [Source], [Consumer] and [Trigger] turn the two
+// into a [NodeType], from which validation, the reference and the JSON Schema all follow.
+//
+// # Settings
+//
+// A setting is a string, bool, number, time.Duration, expr.Template, encoding.TextUnmarshaler,
+// [Dropdown], [Connection], or a struct, slice, pointer or string-keyed map of these. The fields of an
+// embedded struct count as the node's own. These tags describe a setting:
+//
+//	doc:"..."        what it means, for the reference
+//	name:"..."       its name in flow files, if that is not the field's
+//	default:"..."    its value when a flow gives none
+//	required:"true"  a flow must give it
+//	min:"1" max:"9"  the bounds of a number, or of a text's length
+//	secret:"true"    its value is kept out of logs and errors
+//	for:"FTP,FTPS"   the protocols to which it applies
+//	group:"Memory"   on an embedded struct: the heading under which its settings are shown
+//
+// Any setting may be an expression. The engine fills the fields in before each call, so a node just
+// reads them. Rules between settings go into a method Check(*Checker).
+//
+// # Calls
+//
+// A flow has one run at a time, and emitting is a call that returns when everything downstream has.
+// So a node needs no locks, and must emit from the goroutine that called it.
+package engine

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// ErrStopped is what a source returns when it leaves files for later because the flow is stopping.
+// The run does not count as failed, and neither Continue nor Failed fires.
+var ErrStopped = errors.New("the flow is stopping")
+
+// Failure is an error, with the node and the file where it arose.
+type Failure struct {
+	Node string
+	File string // the source file's relative path, if one was in hand
+	Err  error
+}
+
+func (f *Failure) Error() string {
+	message := f.Err.Error()
+	if !strings.Contains(message, f.File) {
+		message = f.File + ": " + message
+	}
+	return fmt.Sprintf("node %q: %s", f.Node, message)
+}
+
+func (f *Failure) Unwrap() error { return f.Err }
+
+// blame names n as the origin of err, unless a node further down already is.
+func (n *node) blame(err error) error {
+	if err == nil || errors.As(err, new(*Failure)) {
+		return err
+	}
+	failure := &Failure{Node: n.id, Err: err}
+	if file := n.call.run.inHand.file; file != nil {
+		failure.File = file.RelativePath
+	}
+	return failure
+}
+
+func (r *run) errorValue(err error) *pins.Error {
+	redact := r.flow.redactor.String
+	value := &pins.Error{Message: redact(err.Error())}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		value.Node, value.File = failure.Node, redact(failure.File)
+	}
+	return value
+}

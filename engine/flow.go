@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/state"
+	"github.com/flowrun/flowrun/store"
+)
+
+// Flow is a loaded flow. Open it, run it with [Flow.RunOnce] or [Flow.Serve], and close it.
+type Flow struct {
+	file     *flows.Flow
+	options  Options
+	nodes    []*node
+	params   map[string]any
+	secrets  map[string]string
+	sources  []string // of its expressions
+	problems flows.Problems
+	redactor expr.Redactor
+	log      *slog.Logger
+	warnings atomic.Int64
+
+	state    *state.Store
+	places   places
+	ledger   batch.Config
+	running  sync.Mutex
+	stop     sync.Once
+	stopping chan struct{}
+}
+
+// Name returns the flow's name.
+func (f *Flow) Name() string { return f.file.Name }
+
+// File returns the flow as its file has it.
+func (f *Flow) File() *flows.Flow { return f.file }
+
+// Open takes the flow's state in the data folder, which one process at a time can have. A dry run
+// only reads it, and creates nothing.
+func (f *Flow) Open() error {
+	if !f.options.DryRun {
+		owned, err := state.Own(f.options.DataDir, f.Name())
+		if err != nil {
+			return err
+		}
+		return f.OpenWith(owned)
+	}
+	visited, err := state.Visit(f.options.DataDir, f.Name())
+	if errors.Is(err, state.ErrNoState) {
+		return f.OpenWith(state.New(state.Memory()))
+	} else if err != nil {
+		return err
+	}
+	return f.OpenWith(state.New(ignoreWrites{visited}))
+}
+
+type ignoreWrites struct{ state.Backend }
+
+func (ignoreWrites) Write([]state.Change) error { return nil }
+
+// OpenWith is Open with state that the caller has opened. The flow closes it.
+func (f *Flow) OpenWith(opened *state.Store) error {
+	f.state = opened
+	data := store.Defaults()
+	data.TransferProtocol, data.RemotePath = store.Local, f.options.DataDir
+	dataStore, err := store.Open(data, f.options.Registry.Drivers, store.Env{Log: f.log})
+	if err == nil && f.options.CheckOnly {
+		err = errors.New("the flow was loaded only to be checked")
+	}
+	if err != nil {
+		return errors.Join(err, opened.Close())
+	}
+	f.places.data = batch.Place{Store: dataStore}
+	f.ledger = batch.Config{
+		State: opened, Data: f.places.data, Staging: filepath.ToSlash(filepath.Join(state.Dir(".", f.Name()), "staging")),
+		Find: f.places.find, Steps: f.options.Registry.stepKinds(),
+		Redact: f.redactor.String, Log: f.log, DryRun: f.options.DryRun,
+	}
+	return nil
+}
+
+// Close drops the flow's connections and releases its state.
+func (f *Flow) Close() error {
+	f.running.Lock()
+	defer f.running.Unlock()
+	f.places.close()
+	return f.state.Close()
+}
+
+// Stop lets the file in hand commit, and starts no further file or run. To roll back at once
+// instead, end the context that the flow runs in.
+func (f *Flow) Stop() { f.stop.Do(func() { close(f.stopping) }) }
+
+func (f *Flow) stopped() bool {
+	select {
+	case <-f.stopping:
+		return true
+	default:
+		return false
+	}
+}
+
+// triggers returns the nodes that begin runs, in the order of the file.
+func (f *Flow) triggers() []*node {
+	triggers := slices.DeleteFunc(slices.Clone(f.nodes), func(n *node) bool { return n.kind.inlet != nil })
+	slices.Reverse(triggers)
+	return triggers
+}
+
+// Repeats reports whether any trigger has a schedule, without which Serve has nothing to do.
+func (f *Flow) Repeats() bool {
+	return slices.ContainsFunc(f.triggers(), func(n *node) bool { return n.repeats })
+}
+
+// RunOnce fires each trigger once, and returns the runs.
+func (f *Flow) RunOnce(ctx context.Context) (runs []state.Run) {
+	for _, trigger := range f.triggers() {
+		if !f.stopped() && ctx.Err() == nil {
+			runs = append(runs, f.run(ctx, trigger))
+		}
+	}
+	return runs
+}
+
+// Serve finishes what the journal holds, and then runs the flow on its triggers' schedules until
+// Stop is called or ctx ends. A run that fails does not end it.
+func (f *Flow) Serve(ctx context.Context) {
+	if steps, err := batch.PendingSteps(f.state); len(steps) > 0 || err != nil {
+		f.run(ctx, nil)
+	}
+	watching, cancel := context.WithCancel(ctx)
+	var watchers sync.WaitGroup
+	for _, trigger := range f.triggers() {
+		if trigger.repeats {
+			watchers.Go(func() {
+				trigger.impl.(Scheduled).Watch(watching, func() {
+					if !f.stopped() {
+						f.run(ctx, trigger)
+					}
+				})
+			})
+		}
+	}
+	select {
+	case <-f.stopping:
+	case <-ctx.Done():
+	}
+	cancel()
+	watchers.Wait()
+}
+
+// ConnectionCheck is the outcome of trying one of a node's locations.
+type ConnectionCheck struct {
+	Node  string
+	URL   string
+	Error string `json:",omitempty"`
+}
+
+// TryConnections logs in at each location that does not depend on a run, and looks for its folder.
+func (f *Flow) TryConnections(ctx context.Context) (checks []ConnectionCheck) {
+	for _, n := range f.nodes {
+		for _, at := range n.locations {
+			if at.varies {
+				continue
+			}
+			check := ConnectionCheck{Node: n.id}
+			place, err := f.places.open(at.Location.Location)
+			if err == nil {
+				check.URL = f.redactor.String(place.URL(""))
+				_, err = place.List(ctx, "")
+			}
+			if err != nil {
+				check.Error = f.redactor.String(err.Error())
+			}
+			checks = append(checks, check)
+		}
+	}
+	return checks
+}

@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// node is a node of a loaded flow.
+type node struct {
+	id     string
+	flow   *Flow
+	source flows.Node
+	kind   *NodeType
+	impl   any // the author's struct
+	handle handler
+
+	// The wiring.
+	outlets      []*outlet
+	done, failed *outlet
+	feeds        []*outlet
+	rank         int // the position in an order in which every wire leads forward
+	hasFile      bool
+	hasName      bool
+	repeats      bool
+	takesRecords bool
+
+	// The settings.
+	given     map[string]flows.Pos
+	programs  map[*flows.Value]*expr.Program
+	varying   []field
+	locations []nodeLocation
+	mode      *BatchMode
+	scopeName *BatchScope
+	scope     *node
+	outer     *outerBatches
+
+	// The run in hand.
+	call  *Call
+	batch *batch.Batch // what the node's id means as a BatchScope, while it is open
+}
+
+func newNode(f *Flow, source flows.Node, kind *NodeType) *node {
+	n := &node{id: source.ID, flow: f, source: source, kind: kind,
+		given: map[string]flows.Pos{}, programs: map[*flows.Value]*expr.Program{}}
+	impl := reflect.New(kind.goType)
+	n.impl = impl.Interface()
+	n.handle = kind.bind(n.impl, n)
+	for _, pin := range kind.declared().outlets {
+		o := &outlet{Pin: pin, node: n}
+		impl.Elem().FieldByIndex(pin.index).Addr().Interface().(outletField).attach(o)
+		n.outlets = append(n.outlets, o)
+	}
+	n.takesRecords = kind.inlet != nil && slices.Equal(kind.inlet.Types, typeNames[*pins.Records]())
+	return n
+}
+
+// configure decodes and checks the node's settings, as far as they are known at load.
+func (n *node) configure() {
+	d := &decoder{node: n}
+	d.report = func(at flows.Pos, setting, message string) {
+		d.unknown = append(d.unknown, setting)
+		n.flow.report(flows.Problem{Pos: at, Node: n.id, Setting: setting, Message: message})
+	}
+	settings := *n.source.Settings
+	settings.Pos = n.source.Pos
+	d.object(n.kind.Settings(), &settings, reflect.ValueOf(n.impl).Elem(), "")
+	for _, f := range n.varying {
+		target := f.target.Addr().Interface()
+		if (target == n.mode || target == n.scopeName || n.kind.inlet == nil) && n.programs[f.value] != nil && !n.programs[f.value].Static() {
+			d.report(f.value.Pos, f.name, "this setting is needed before a run starts; use only Params and Secrets in it")
+		}
+	}
+	n.check(d.unknown, n.flow.report)
+	if trigger, ok := n.impl.(Scheduled); ok {
+		n.repeats = trigger.Repeats()
+	}
+}
+
+// noteSetting keeps what the engine has to know of a setting that was decoded at load.
+func (n *node) noteSetting(f field, varies, topLevel bool) {
+	if f.value != nil {
+		n.given[f.name] = f.value.Pos
+	}
+	if !topLevel {
+		return
+	}
+	if varies {
+		n.varying = append(n.varying, f)
+	}
+	switch target := f.target.Addr().Interface().(type) {
+	case *BatchMode:
+		n.mode = target
+	case *BatchScope:
+		n.scopeName = target
+	}
+}
+
+// inputSample returns a value of the one type that can arrive, or nil if several can.
+func (n *node) inputSample() (sample pins.Value) {
+	for _, value := range pins.All() {
+		if slices.ContainsFunc(n.feeds, func(o *outlet) bool { return slices.Contains(o.Types, value.TypeName()) }) {
+			if sample != nil {
+				return nil
+			}
+			sample = value
+		}
+	}
+	return sample
+}
+
+// refresh evaluates the settings that depend on the run.
+func (n *node) refresh(in pins.Value) error {
+	var errs []error
+	report := func(p flows.Problem) {
+		if !p.Warning {
+			errs = append(errs, fmt.Errorf("%s: %s", p.Setting, p.Message))
+		}
+	}
+	d := &decoder{node: n, env: n.call.run.env(in), report: func(_ flows.Pos, setting, message string) {
+		report(flows.Problem{Setting: setting, Message: message})
+	}}
+	for _, f := range n.varying {
+		d.field(f)
+	}
+	if len(errs) == 0 {
+		n.check(nil, report)
+	}
+	return errors.Join(errs...)
+}
+
+// receive is one hop along a wire.
+func (n *node) receive(in pins.Value) error {
+	err := n.work(in)
+	if n.kind.consumer || !n.done.wired() && !n.failed.wired() {
+		return n.blame(err)
+	}
+	return n.conclude(err)
+}
+
+func (n *node) work(in pins.Value) (err error) {
+	defer batch.Recover(&err)
+	n.call.tolerated = nil
+	if len(n.varying) > 0 && !n.kind.consumer {
+		if err := n.refresh(in); err != nil {
+			return err
+		}
+	}
+	return n.handle(n.call, in)
+}
+
+// conclude fires Continue or Failed.
+func (n *node) conclude(err error) error {
+	r := n.call.run
+	if !r.ledger.InUnit() {
+		err = cmp.Or(err, r.ledger.Flush())
+	}
+	err = n.blame(err)
+	cause := cmp.Or(err, n.call.tolerated)
+	switch {
+	case cause == nil && n.done.wired():
+		return n.done.emit(pins.NoInputData{})
+	case cause == nil, !n.failed.wired(), errors.Is(cause, ErrStopped), r.ctx.Err() != nil:
+		return err
+	}
+	failedErr := n.failed.emit(r.errorValue(cause))
+	if err != nil && failedErr != nil {
+		n.call.Log().Error("the nodes behind Failed failed too", "error", failedErr)
+	}
+	return cmp.Or(err, failedErr)
+}

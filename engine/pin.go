@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"reflect"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Pin describes an inlet or an outlet.
+type Pin struct {
+	Name  string
+	Kind  pins.Kind
+	Types []string // the names of the types of value that it takes or gives
+	Doc   string   `json:",omitempty"`
+
+	index []int // of the outlet's field
+	late  bool  // it fires after the node's batch has ended
+}
+
+func inletOf[In pins.Value](kind pins.Kind) *Pin {
+	name := map[pins.Kind]string{pins.Start: "Start", pins.Input: "Input"}[kind]
+	return &Pin{Name: name, Kind: kind, Types: typeNames[In]()}
+}
+
+func typeNames[T pins.Value]() (names []string) {
+	for _, value := range pins.All() {
+		if _, ok := value.(T); ok {
+			names = append(names, value.TypeName())
+		}
+	}
+	return names
+}
+
+// outlet is a loaded node's outlet, with the nodes that it feeds in the order of their wires.
+type outlet struct {
+	Pin
+	node    *node
+	targets []*node
+}
+
+// outletField is a node's field that is an outlet.
+type outletField interface {
+	describe() Pin
+	attach(*outlet)
+}
+
+var outletFieldType = reflect.TypeFor[outletField]()
+
+// Output is an outlet for values of type T.
+type Output[T pins.Value] struct{ outlet *outlet }
+
+// Emit hands value to each wired node in turn, and returns when they have, with the first error.
+// A node returns that error as it is.
+func (o Output[T]) Emit(value T) error { return o.outlet.emit(value) }
+
+// Wired reports whether anything listens.
+func (o Output[T]) Wired() bool { return len(o.outlet.targets) > 0 }
+
+func (*Output[T]) describe() Pin          { return Pin{Kind: pins.Output, Types: typeNames[T]()} }
+func (o *Output[T]) attach(wired *outlet) { o.outlet = wired }
+
+// Continue is an outlet that the engine fires once the node's work is done, and never after an
+// error: inside a unit when the work is staged, and otherwise when it is published.
+type Continue struct{}
+
+func (*Continue) describe() Pin {
+	return Pin{Kind: pins.Continue, Types: typeNames[pins.NoInputData](), late: true,
+		Doc: "Fires once, when the node's work is done. Never after an error."}
+}
+
+func (*Continue) attach(wired *outlet) { wired.node.done = wired }
+
+// Failed is an outlet that the engine fires in place of Continue, with the error.
+type Failed struct{}
+
+func (*Failed) describe() Pin {
+	return Pin{Kind: pins.Output, Types: typeNames[*pins.Error](), late: true,
+		Doc: "Fires once, in place of Continue, after an error. The run still counts as failed."}
+}
+
+func (*Failed) attach(wired *outlet) { wired.node.failed = wired }
+
+func (o *outlet) wired() bool { return o != nil && len(o.targets) > 0 }
+
+func (o *outlet) emit(value pins.Value) error {
+	r := o.node.call.run
+	select {
+	case <-r.aborted:
+		return r.ctx.Err()
+	default:
+	}
+	outer := r.inHand
+	switch v := value.(type) {
+	case *pins.FileInfo:
+		r.inHand = inHand{file: v, name: v.FileName, path: v.RelativePath, rows: outer.rows}
+	case *pins.FileStream:
+		r.inHand.name, r.inHand.path = v.Name, v.RelativePath
+	case *pins.Records:
+		r.inHand.schema = v.Schema.Name
+		if o.countsRows() {
+			r.countRows(int64(v.Len()))
+		}
+	}
+	var err error
+	for _, target := range o.targets {
+		if err = target.receive(value); err != nil {
+			break
+		}
+	}
+	r.inHand = outer
+	return err
+}
+
+// countsRows reports whether rows enter the flow here, rather than pass through or are set aside.
+func (o *outlet) countsRows() bool { return o.Name == "Output" && !o.node.takesRecords }

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/state"
+)
+
+// run is one run of a flow.
+type run struct {
+	flow    *Flow
+	ctx     context.Context
+	aborted <-chan struct{}
+	ledger  *batch.Ledger
+	inHand  inHand
+	shared  []any
+
+	counts      state.Run
+	files       int // the number of history records so far
+	failedFiles []state.Change
+	tolerated   error
+}
+
+// inHand is what the value that is on its way came from.
+type inHand struct {
+	file       *pins.FileInfo
+	name, path string // of the current stream
+	schema     string
+	rows       *int64 // the rows decoded in the current unit
+}
+
+// run carries out one run, begun by trigger, or only finishes the journal if that is nil.
+func (f *Flow) run(ctx context.Context, trigger *node) state.Run {
+	f.running.Lock()
+	defer f.running.Unlock()
+	f.places.wake()
+	defer f.places.rest()
+
+	r := &run{flow: f, ctx: ctx, aborted: ctx.Done()}
+	r.counts = state.Run{ID: uuid.Must(uuid.NewV7()).String(), Trigger: "recovery", Start: time.Now(), Status: state.Running}
+	if trigger != nil {
+		r.counts.Trigger = trigger.id
+	}
+	r.ledger = batch.NewLedger(ctx, f.ledger)
+	for _, n := range f.nodes {
+		n.call = &Call{Context: ctx, node: n, run: r, log: f.log.With("node", n.id)}
+	}
+	f.warnings.Store(0)
+	f.notify(Event{Kind: RunStarted, Run: new(r.counts)})
+
+	err := f.state.Write([]state.Change{r.counts.Change()})
+	if err == nil {
+		err = r.ledger.Run(func() error {
+			if trigger == nil {
+				return nil
+			}
+			return trigger.receive(pins.NoInputData{})
+		})
+	}
+	r.end(err)
+	for _, n := range f.nodes {
+		n.call = nil
+	}
+	f.notify(Event{Kind: RunEnded, Run: new(r.counts)})
+	return r.counts
+}
+
+// end works out how the run went, and records it.
+func (r *run) end(err error) {
+	f := r.flow
+	stopped := errors.Is(err, ErrStopped)
+	switch {
+	case err != nil && r.ctx.Err() != nil:
+		err = errors.New("the run was aborted; what had not committed was rolled back")
+	case stopped:
+		err = r.ledger.Flush() // nothing is left to wait for, but a failed commit counts
+	}
+	if err == nil && r.tolerated != nil {
+		err = r.tolerated
+		if r.counts.FailedFiles > 1 {
+			err = fmt.Errorf("%d files failed; the first: %w", r.counts.FailedFiles, err)
+		}
+	}
+	r.counts.End, r.counts.Warnings = time.Now(), f.warnings.Load()
+	r.setStatus(err, stopped)
+	var recordErr error
+	if len(r.failedFiles) > 0 {
+		recordErr = f.state.Write(r.failedFiles)
+	}
+	if recordErr = cmp.Or(recordErr, f.state.EndRun(r.counts)); err == nil && recordErr != nil {
+		r.setStatus(recordErr, stopped)
+	}
+}
+
+func (r *run) setStatus(err error, stopped bool) {
+	switch {
+	case err != nil:
+		r.counts.Status, r.counts.Error = state.Failed, r.flow.redactor.String(err.Error())
+	case stopped:
+		r.counts.Status = state.Stopped
+	default:
+		r.counts.Status = state.Succeeded
+	}
+}
+
+func (r *run) env(in pins.Value) *expr.Env {
+	env := r.flow.constants()
+	env.Input, env.File = in, r.inHand.file
+	env.Run = expr.Run{ID: r.counts.ID, Start: r.counts.Start, Files: r.counts.Files, Bytes: r.counts.Bytes, Rows: r.counts.Rows}
+	return env
+}
+
+func (r *run) nextFile() int {
+	r.files++
+	return r.files
+}
+
+func (r *run) countRows(rows int64) {
+	r.counts.Rows += rows
+	if r.inHand.rows != nil {
+		*r.inHand.rows += rows
+	}
+}
+
+// uncount returns the function that takes a rolled-back file out of the counts.
+func (r *run) uncount(size int64, rows *int64) func() {
+	return func() {
+		r.counts.Files--
+		r.counts.Bytes -= size
+		r.counts.Rows -= *rows
+	}
+}

@@ -1,0 +1,116 @@
+// Package collectfiles is the CollectFiles node.
+package collectfiles
+
+import (
+	"strings"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/nodes/kit/action"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/selection"
+	"github.com/flowrun/flowrun/nodes/kit/source"
+)
+
+// Type declares the node.
+var Type = engine.Source("CollectFiles", `Downloads files from a folder, and deletes, renames or moves them once their results are safe.
+It keeps many downloads in flight, and passes the files on one at a time, in order. A file arrives under a hidden name, is checked against the server's size, and gets its name just before Output.`,
+	(*node).run).WithSteps(action.New, newClearCopy)
+
+type postProc int
+
+const (
+	leave postProc = iota + 1
+	remove
+	rename
+	move
+	archive
+)
+
+func (postProc) Choices() []string { return []string{"None", "Delete", "Rename", "Move", "Copy"} }
+
+type node struct {
+	LocalFileGroup    string        `required:"true" doc:"The folder, in the data folder, that takes the downloads, such as /inbound/partner."`
+	LocalNameTemplate expr.Template `default:"%FILENAME%" doc:"A download's name. It replaces an earlier download of the same remote path; one of another remote path gets a suffix instead."`
+	FlattenFolders    bool          `doc:"Put the files of subfolders straight into LocalFileGroup."`
+	KeepLocalDays     *float64      `min:"0" max:"100000" doc:"Remove this node's downloads so many days after their commit; 0 means at once. Without it, they stay."`
+
+	RemotePostProc  postProc      `default:"None" doc:"What to do to the remote file. It is part of the file's commit, and happens only once every output is in place."`
+	CheckUnchanged  bool          `default:"true" doc:"Touch the remote file only if its size and time are still those of the download; otherwise leave it, to be taken again. Turn this off only for a server whose times drift."`
+	RenameTemplate  expr.Template `default:"%FILENAME%.processed" doc:"For Rename: the new name, in the file's own folder. Names of this form are never taken."`
+	RenameIfExists  action.Clash  `default:"KeepBoth" doc:"What to do when the new name is taken. KeepBoth adds a timestamp."`
+	ArchiveFolder   expr.Template `doc:"For Move and Copy: a folder on the same server, absolute or relative to RemotePath. It may hold date tokens. Subfolders are kept."`
+	ArchiveFileName expr.Template `default:"%BASENAME%_%TIMESTAMP%%EXT%" doc:"For Move and Copy: the name in ArchiveFolder."`
+	ErrorFolder     expr.Template `doc:"With OnFileError Continue: a folder on the same server, given like ArchiveFolder, to which a failed file is moved."`
+	LogFileInfo     bool          `doc:"Log each file's name and size."`
+
+	source.Source
+}
+
+func (n *node) Check(c *engine.Checker) {
+	n.Source.Check(c)
+	if _, err := paths.Clean(n.LocalFileGroup); err != nil {
+		c.Errorf("LocalFileGroup", "%v", err)
+	}
+	if text := n.LocalNameTemplate.String(); text == "" || strings.HasSuffix(text, "/") {
+		c.Errorf("LocalNameTemplate", "this gives no name; use a template such as %%FILENAME%%")
+	}
+	for setting, folder := range map[string]expr.Template{"ArchiveFolder": n.ArchiveFolder, "ErrorFolder": n.ErrorFolder} {
+		if folder.UsesFile() || strings.Contains(folder.String(), "://") {
+			c.Errorf(setting, "give a folder on the same server, with no tokens but those for dates and the run; subfolders are kept anyway")
+		}
+	}
+	if !n.ErrorFolder.IsZero() {
+		if n.OnFileError == source.Stop && c.Known("OnFileError") {
+			c.Warnf("ErrorFolder", "a failed file is moved only with OnFileError Continue; set that too")
+		}
+		if isHere(n.ErrorFolder, n.RemotePath) {
+			c.Errorf("ErrorFolder", "this is the folder that the files come from; name another, such as failed")
+		}
+	}
+	if c.Known("RemotePostProc") {
+		n.checkPostProc(c)
+	}
+}
+
+func (n *node) checkPostProc(c *engine.Checker) {
+	archives := n.RemotePostProc == move || n.RemotePostProc == archive
+	switch {
+	case n.RemotePostProc == rename:
+		selection.CheckDerivedName(c, "RenameTemplate", n.RenameTemplate, "%FILENAME%.processed")
+	case archives && n.ArchiveFolder.IsZero():
+		c.Errorf("ArchiveFolder", "RemotePostProc Move and Copy need this folder; give one, such as archive")
+	case archives && isHere(n.ArchiveFolder, n.RemotePath):
+		selection.CheckDerivedName(c, "ArchiveFileName", n.ArchiveFileName, "%BASENAME%_%TIMESTAMP%%EXT%")
+	case archives && (n.ArchiveFileName.IsZero() || strings.Contains(n.ArchiveFileName.String(), "/")):
+		c.Errorf("ArchiveFileName", "give a name without a /; folders belong in ArchiveFolder")
+	}
+	if c.Given("ArchiveFolder") && !archives {
+		c.Warnf("ArchiveFolder", "this has no effect; set RemotePostProc to Move or Copy")
+	}
+	if c.Given("RenameTemplate") && !c.Given("RemotePostProc") {
+		c.Warnf("RenameTemplate", "this has no effect; set RemotePostProc to Rename")
+	}
+	if n.RemotePostProc == archive && n.SequentialReads {
+		c.Errorf("RemotePostProc", "Copy reads each file again, which SequentialReads rules out; use Move")
+	}
+	stays := n.RemotePostProc == leave || n.RemotePostProc == archive
+	if c.Repeats() && stays && !n.DeduplicateFiles && !n.SequentialReads {
+		c.Warnf("DeduplicateFiles", "every run will take the same files again; set this to true, or have RemotePostProc delete, rename or move them")
+	}
+}
+
+func (n *node) run(c *engine.Call) error {
+	scan, err := n.Begin(c, "collected")
+	if err != nil {
+		return err
+	}
+	collector, err := newCollector(n, scan)
+	if err != nil {
+		return err
+	}
+	if err := collector.tidyCopies(); err != nil {
+		return err
+	}
+	return scan.Run(collector)
+}

@@ -1,0 +1,164 @@
+package collectfiles
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/source"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/state"
+)
+
+const (
+	// copiesTable maps each committed download's path to its copyRecord.
+	copiesTable state.Table = "copies"
+	// tidiedTable holds, by node, when its records were last compared with the disk.
+	tidiedTable state.Table = "copies-tidied"
+	day                     = 24 * time.Hour
+)
+
+// copyRecord says whose a local copy is. It is stored as its fields with spaces between them.
+type copyRecord struct {
+	origin      string // a digest of the remote file's URL
+	taken, size int64
+	node        string
+}
+
+func (r copyRecord) encode() []byte {
+	return []byte(r.origin + " " + strconv.FormatInt(r.taken, 10) + " " + strconv.FormatInt(r.size, 10) + " " + r.node)
+}
+
+func decodeCopy(value []byte) (r copyRecord) {
+	if fields := strings.SplitN(string(value), " ", 4); len(fields) == 4 {
+		r.origin, r.node = fields[0], fields[3]
+		r.taken, _ = strconv.ParseInt(fields[1], 10, 64)
+		r.size, _ = strconv.ParseInt(fields[2], 10, 64)
+	}
+	return r
+}
+
+// copyPath returns the path in the data folder that the settings give a file's download.
+func (c *collector) copyPath(file *source.File) (string, error) {
+	names := c.namesOf(file)
+	name := c.LocalNameTemplate.Expand(names)
+	if !c.FlattenFolders && !c.LocalNameTemplate.Has("RELDIR") {
+		name = names.RelDir + "/" + name
+	}
+	name, err := paths.Clean(name)
+	if err == nil && name == "" {
+		err = errors.New("LocalNameTemplate gives this file no name; add a fixed part to it")
+	}
+	return path.Join(c.folder, paths.ForThisSystem(name)), pins.BadFile(err)
+}
+
+// nameCopy gives a download its name, and stages the record of that. The copy outlives a rollback,
+// since a server may hand out a file only once.
+func (c *collector) nameCopy(file *source.File) (string, error) {
+	ledger := c.call.Ledger()
+	copyPath, err := c.copyPath(file)
+	if err != nil {
+		return "", err
+	}
+	record := copyRecord{paths.Digest(c.scan.At.Location().UserName + " " + c.scan.At.URL(file.Name)), time.Now().Unix(), file.Fetched, c.call.Node()}
+	if _, err := paths.StagingFor(c.call, c.data, c.folder, paths.Dir(copyPath), ""); err != nil {
+		return "", pins.BadFile(err)
+	}
+	err = c.data.Rename(c.call, file.Staged, copyPath, false)
+	if errors.Is(err, fs.ErrExist) {
+		var owner []byte
+		if owner, err = ledger.Get(copiesTable, paths.Key(copyPath)); err != nil {
+			return "", err
+		}
+		if owner != nil && decodeCopy(owner).origin != record.origin {
+			copyPath = paths.WithSuffix(copyPath, record.origin)
+			c.call.Log().Info("another remote file has this local name, so the download gets a suffix", "file", file.Name, "path", "/"+copyPath)
+		}
+		err = c.data.Rename(c.call, file.Staged, copyPath, true)
+	}
+	if err != nil {
+		return "", err
+	}
+	file.Staged = ""
+	ledger.Set(state.Change{Table: copiesTable, Key: paths.Key(copyPath), Value: record.encode()})
+	if c.KeepLocalDays != nil && *c.KeepLocalDays == 0 {
+		ledger.Add(batch.Source, &clearCopy{Path: batch.Path(copyPath)})
+	} else {
+		ledger.Sync(c.data, copyPath, file.Fetched)
+	}
+	if c.SequentialReads {
+		err = c.data.Sync(c.call, []string{copyPath, paths.Dir(copyPath)})
+	}
+	return copyPath, err
+}
+
+// tidyCopies removes the downloads that are past KeepLocalDays and, once a day, the records of those
+// that someone else has taken away.
+func (c *collector) tidyCopies() error {
+	ledger, node, now := c.call.Ledger(), c.call.Node(), time.Now()
+	if c.call.DryRun() || ledger.InUnit() && c.KeepLocalDays == nil {
+		return nil
+	}
+	last, err := ledger.Get(tidiedTable, node)
+	lastTidied, _ := strconv.ParseInt(string(last), 10, 64)
+	due := now.Sub(time.Unix(lastTidied, 0)).Abs() > day
+	if err != nil || !due && c.KeepLocalDays == nil {
+		return err
+	}
+	var changes []state.Change
+	if due {
+		changes = append(changes, state.Change{Table: tidiedTable, Key: node, Value: strconv.AppendInt(nil, now.Unix(), 10)})
+	}
+	err = ledger.State.Scan(copiesTable, "", func(copyPath string, value []byte) bool {
+		record := decodeCopy(value)
+		expired := c.KeepLocalDays != nil && now.Sub(time.Unix(record.taken, 0)) >= time.Duration(*c.KeepLocalDays*float64(day))
+		if record.node == node && (expired || due) && c.clearIf(expired, copyPath, record) {
+			changes = append(changes, state.Change{Table: copiesTable, Key: copyPath})
+		}
+		return c.call.Err() == nil
+	})
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	return ledger.State.Write(changes)
+}
+
+// clearIf removes a copy if it has expired, and reports whether its record can go.
+func (c *collector) clearIf(expired bool, copyPath string, record copyRecord) bool {
+	if staged, _ := c.call.Ledger().Get(copiesTable, copyPath); decodeCopy(staged) != record {
+		return false // this run has downloaded it again
+	}
+	onDisk := paths.OnDisk(c.data, copyPath)
+	info, err := os.Lstat(onDisk)
+	if err == nil && expired && info.Size() == record.size { // otherwise it is someone else's by now
+		if err = os.Remove(onDisk); err != nil {
+			c.call.Log().Warn("could not remove an old download", "error", err)
+		}
+	}
+	return errors.Is(err, fs.ErrNotExist) || err == nil && expired
+}
+
+// clearCopy is the step that removes a download once its commit is published.
+type clearCopy struct{ Path batch.Path }
+
+func newClearCopy() batch.Step { return &clearCopy{} }
+
+func (*clearCopy) Kind() string     { return "clear-copy/1" }
+func (*clearCopy) Place() string    { return "" }
+func (s *clearCopy) String() string { return "remove the download /" + string(s.Path) }
+
+func (s *clearCopy) Do(ctx context.Context, a *batch.Attempt) error {
+	if err := a.At.Remove(ctx, string(s.Path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	a.Changed(a.At, s.Path.Dir())
+	a.Then(state.Change{Table: copiesTable, Key: paths.Key(string(s.Path))})
+	return nil
+}

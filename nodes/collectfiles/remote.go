@@ -1,0 +1,147 @@
+package collectfiles
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/nodes/kit/action"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/selection"
+	"github.com/flowrun/flowrun/nodes/kit/source"
+	"github.com/flowrun/flowrun/store"
+)
+
+// remoteFolders is where this run puts files on the server.
+type remoteFolders struct {
+	archive, failed string
+	steps           int
+}
+
+// isHere reports whether a folder setting plainly names the folder that the files come from.
+func isHere(folder expr.Template, remotePath string) bool {
+	clean := path.Clean(folder.String())
+	return clean == "." || path.IsAbs(clean) && clean == path.Clean(remotePath)
+}
+
+// findOwnProducts works out the run's remote folders, and keeps the scan away from them and from
+// whatever else the node makes.
+func (c *collector) findOwnProducts() (err error) {
+	var ownFolders []func(string) bool
+	var ownName func(string) bool
+	resolve := func(setting expr.Template) string {
+		var folder string
+		var isOwn func(string) bool
+		if !setting.IsZero() && err == nil {
+			folder, isOwn, err = c.resolveFolder(setting)
+			ownFolders = append(ownFolders, isOwn)
+		}
+		return folder
+	}
+	c.remote.failed = resolve(c.ErrorFolder)
+	switch c.RemotePostProc {
+	case rename:
+		ownName = c.RenameTemplate.Matcher()
+	case move, archive:
+		if c.remote.archive = resolve(c.ArchiveFolder); c.remote.archive == "." {
+			ownName = c.ArchiveFileName.Matcher()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if at := c.scan.At; at.Location().TransferProtocol == store.Local {
+		downloads, _ := os.Stat(paths.OnDisk(c.data, c.folder)) // nil until the first download
+		isDownloads := func(dir string) bool {
+			info, err := os.Stat(paths.OnDisk(at, dir))
+			return err == nil && downloads != nil && os.SameFile(info, downloads)
+		}
+		if isDownloads("") {
+			return fmt.Errorf("LocalFileGroup is the folder that the files come from, %s; choose another, or use ListFiles", at.FullPath(""))
+		}
+		ownFolders = append(ownFolders, isDownloads)
+	}
+	c.scan.Own.Folder = func(dir string) bool {
+		return slices.ContainsFunc(ownFolders, func(isOwn func(string) bool) bool { return isOwn(dir) })
+	}
+	if ownName != nil {
+		c.scan.Own.File = func(relative string) bool {
+			name := path.Base(relative)
+			return ownName(name) || ownName(paths.WithoutTimestamp(name))
+		}
+	}
+	return nil
+}
+
+// resolveFolder returns the folder that a setting names in this run, relative to RemotePath if it lies
+// under it, and a test for the subfolders that the setting can name in any run.
+func (c *collector) resolveFolder(setting expr.Template) (folder string, isOwn func(string) bool, err error) {
+	at := c.scan.At
+	isAbs := func(p string) bool { return path.IsAbs(p) || filepath.IsAbs(p) }
+	root := at.FullPath("")
+	text := path.Clean(setting.String())
+	if !isAbs(root) && (isAbs(text) || selection.Within(text, "..")) {
+		if root, err = at.RealPath(c.call, ""); err != nil {
+			return "", nil, err
+		}
+	}
+	escapedRoot := strings.ReplaceAll(root, "%", "%%")
+	if selection.Within(text, "..") {
+		text = path.Join(escapedRoot, text)
+	}
+	if selection.Within(text, escapedRoot) && isAbs(text) {
+		text = path.Clean("./" + strings.TrimPrefix(text, escapedRoot))
+	}
+	template := expr.ResultTemplate(text, setting.String())
+	return template.Expand(c.call.Names()), template.Matcher(), nil
+}
+
+// postProcess returns the step that RemotePostProc asks for, or nil.
+func (c *collector) postProcess(file *source.File) *action.Step {
+	names := c.namesOf(file)
+	switch c.RemotePostProc {
+	case remove:
+		return c.step(action.Delete, file, "", "")
+	case rename:
+		step := c.step(action.Rename, file, "", c.RenameTemplate.Expand(names))
+		step.IfExists = c.RenameIfExists
+		return step
+	case move:
+		return c.step(action.Rename, file, c.remote.archive, c.ArchiveFileName.Expand(names))
+	case archive:
+		return c.step(action.Copy, file, c.remote.archive, c.ArchiveFileName.Expand(names))
+	}
+	return nil
+}
+
+func (c *collector) setAside(file *source.File) *action.Step {
+	return c.step(action.Rename, file, c.remote.failed, path.Base(file.Name))
+}
+
+// step acts on the version of the file that was downloaded. Its new name, if any, keeps its subfolder.
+func (c *collector) step(verb action.Verb, file *source.File, folder, name string) *action.Step {
+	step := &action.Step{Verb: verb, At: c.scan.At.Ref, Path: batch.Path(file.Name),
+		Only: &action.Version{Size: file.Size, Modified: file.Modified, Slack: file.Slack, Drifts: !c.CheckUnchanged}}
+	if !c.SequentialReads {
+		step.Only.Digest = file.Digest
+	}
+	if verb != action.Delete {
+		c.remote.steps++
+		step.To = batch.Path(path.Join(folder, paths.Dir(file.Name), paths.Fit(name)))
+		step.Suffix = expr.Timestamp(c.call.Names().Time) + "-" + strconv.Itoa(c.remote.steps)
+	}
+	return step
+}
+
+func (c *collector) namesOf(file *source.File) expr.Names {
+	names := c.call.Names()
+	names.File, names.RelDir = path.Base(file.Name), paths.Dir(file.Name)
+	names.Source = names.File
+	return names
+}

@@ -1,0 +1,159 @@
+// Package output is staged writing: what a writer needs so that its files appear whole, exactly
+// once, and only when their batch commits.
+//
+// A writer is an engine.Consumer that embeds [Destination] and is declared WithSteps([Steps]...).
+// Its sink asks for a [Target], creates a [File] for it, writes, and then calls Stage or Discard.
+package output
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/store"
+)
+
+// IfExists says what happens when an output's name is taken.
+type IfExists int
+
+// The ways to settle a clash of names.
+const (
+	KeepBoth IfExists = iota + 1
+	Fail
+	Skip
+	Replace
+	ReplaceIfNewer
+)
+
+// Choices implements engine.Dropdown.
+func (IfExists) Choices() []string {
+	return []string{"KeepBoth", "Fail", "Skip", "Replace", "ReplaceIfNewer"}
+}
+
+// Destination is the settings and the outlet that all writers of files share.
+type Destination struct {
+	Continue engine.Continue
+
+	Path          expr.Template     `required:"true" doc:"The file to write, such as /out/%BASENAME%.jsonl: in the data folder, or under the RemotePath of Connection."`
+	Connection    engine.Connection `doc:"The name of a group under the flow's Connections, to write there instead of the data folder."`
+	IfExists      IfExists          `default:"KeepBoth" doc:"What to do when the name is taken. KeepBoth adds a timestamp to the new file's name, unless the content is the same. ReplaceIfNewer compares the source file's time with the existing file's. No output ever replaces one of the same run."`
+	BatchScope    engine.BatchScope
+	StagingFolder string        `doc:"Where files wait under temporary names, for partners that grab whatever appears in the target folder. Given like Path."`
+	DoneFile      expr.Template `doc:"An empty marker to put beside each file once that is in place, such as %FILENAME%.ok. Its tokens name the written file."`
+	Direct        bool          `doc:"Upload straight to the final name, for servers that forbid renaming. A reader may then see half a file, and after a crash may see it twice."`
+}
+
+// Check applies the rules between the settings.
+func (d *Destination) Check(c *engine.Checker) {
+	switch text := d.Path.String(); {
+	case text == "":
+	case strings.HasSuffix(text, "/"):
+		c.Errorf("Path", "this is a folder; add the file's name, as in %s%%FILENAME%%", text)
+	case strings.Contains(text, "://"):
+		c.Errorf("Path", "this is a URL; put the server under Connections, name it in Connection, and give the path below it here")
+	case d.Path.UsesFile() && !c.HasFile():
+		c.Errorf("Path", "no file leads to this node, so its name tokens stand for nothing; use %%RUNID%% or %%TIMESTAMP%%")
+	default:
+		if _, err := paths.Clean(d.Path.Folder()); err != nil {
+			c.Errorf("Path", "%v", err)
+		}
+	}
+	if _, err := paths.Clean(d.StagingFolder); err != nil {
+		c.Errorf("StagingFolder", "%v", err)
+	}
+	if d.Direct && d.StagingFolder != "" {
+		c.Errorf("StagingFolder", "Direct writes to the final name, with no staging folder; remove one of the two")
+	}
+	if done := d.DoneFile.String(); strings.Contains(done, "/") {
+		c.Errorf("DoneFile", "the marker goes beside the file; give a name without a folder")
+	} else if done != "" && d.DoneFile.Expand(expr.Names{File: "a.b"}) == "a.b" {
+		c.Errorf("DoneFile", "this is the file's own name; add an ending, as in %%FILENAME%%.ok")
+	}
+}
+
+// Target is where one output goes. Values with equal targets belong in the same file.
+type Target struct {
+	// Path is the file's clean path in its place.
+	Path string
+
+	at            batch.Place
+	root, staging string
+	done          *expr.Template
+	ifExists      IfExists
+	direct        bool
+}
+
+// Target works out where the value in hand goes.
+func (d *Destination) Target(c *engine.Call) (Target, error) {
+	t := Target{at: c.Ledger().Data, ifExists: d.IfExists, direct: d.Direct}
+	var err error
+	if d.Connection.Location != nil {
+		if t.at, err = c.Open(d.Connection.Location); err != nil {
+			return t, err
+		}
+	}
+	clean := func(p string) string {
+		cleaned, cleanErr := paths.Clean(p)
+		if err == nil {
+			err = cleanErr
+		}
+		if t.at.Location().TransferProtocol == store.Local {
+			return paths.ForThisSystem(cleaned)
+		}
+		return cleaned
+	}
+	expanded := d.Path.Expand(c.Names())
+	t.Path, t.root, t.staging = clean(expanded), clean(d.Path.Folder()), clean(d.StagingFolder)
+	if err == nil && (t.Path == t.root || strings.HasSuffix(expanded, "/")) {
+		err = fmt.Errorf("Path %s gives no file name here; add a fixed part or an ending to it", d.Path)
+	}
+	if !d.DoneFile.IsZero() {
+		t.done = &d.DoneFile
+	}
+	return t, err
+}
+
+// Copy stages a stream, byte for byte, as the output for the value in hand.
+func (d *Destination) Copy(c *engine.Call, stream *pins.FileStream) error {
+	target, err := d.Target(c)
+	if err != nil {
+		return err
+	}
+	content, err := stream.Open(c)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	file := Create(c, target)
+	file.modified = stream.Modified
+	if onDisk, ok := content.(*os.File); ok && stream.Size > maxInMemory && file.isUploaded() {
+		file.original, file.size = onDisk, stream.Size
+	} else if _, err = io.Copy(file, content); err != nil {
+		file.Discard()
+		return err
+	}
+	return file.Stage()
+}
+
+// Steps are the kinds of step that writers commit.
+func Steps() []func() batch.Step {
+	return []func() batch.Step{func() batch.Step { return &publish{} }}
+}
+
+var errEnded = errors.New("the output has already been staged or discarded")
+
+// modifiedAt is the time by which ReplaceIfNewer judges an output made from the file in hand.
+func modifiedAt(c *engine.Call) time.Time {
+	if file := c.File(); file != nil {
+		return file.ModifiedDateTime
+	}
+	return time.Time{}
+}

@@ -1,0 +1,91 @@
+package output
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"math"
+	"os"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+)
+
+// maxLargeUploads bounds the outputs that wait on this machine's disk for their upload.
+const maxLargeUploads = 16
+
+// uploadSlots bounds a run's uploads in the background.
+type uploadSlots struct{ byPlace map[slotKey]chan struct{} }
+
+type slotKey struct {
+	place string
+	large bool
+}
+
+func (u *uploadSlots) of(at batch.Place, large bool) chan struct{} {
+	key, width := slotKey{at.Ref, large}, at.Width()
+	if u.byPlace[key] == nil {
+		if u.byPlace == nil {
+			u.byPlace = map[slotKey]chan struct{}{}
+		}
+		if large {
+			width = min(width, maxLargeUploads)
+		}
+		u.byPlace[key] = make(chan struct{}, width)
+	}
+	return u.byPlace[key]
+}
+
+// upload sends the content to a temporary name on the server while the run goes on. The commit waits for it.
+func (f *File) upload(step *publish, settle func(context.Context) error) error {
+	c, ledger, at := f.call, f.call.Ledger(), f.target.at
+	area, err := f.target.stagingArea(c)
+	if err != nil {
+		return err
+	}
+	staged := area.NewPath()
+	step.From = batch.Path(staged)
+	finished := make(chan struct{})
+	var failure error
+	slots := engine.PerRun[uploadSlots](c).of(at, f.size > 16*maxInMemory)
+	slots <- struct{}{}
+	go func(content File) {
+		defer close(finished)
+		defer func() { <-slots }()
+		defer batch.Recover(&failure)
+		failure = at.Upload(c, staged, content.reader, content.size)
+		if content.area != nil {
+			ledger.Discard(content.area, content.path)
+		}
+		if failure == nil && settle != nil {
+			failure = settle(c)
+		}
+	}(*f)
+	node := c.Node()
+	wait := func() error {
+		if <-finished; failure != nil {
+			return &engine.Failure{Node: node, Err: failure}
+		}
+		return nil
+	}
+	f.release = append(f.release, func() {
+		<-finished // a cancelled upload might create the file after its removal
+		ledger.Discard(area, staged)
+	})
+	ledger.Await(wait)
+	if f.original != nil { // it is open only during this call
+		return wait()
+	}
+	return nil
+}
+
+func (f *File) reader() (io.ReadCloser, error) {
+	switch {
+	case f.original != nil:
+		return io.NopCloser(io.NewSectionReader(f.original, 0, math.MaxInt64)), nil
+	case f.area != nil:
+		return os.Open(paths.OnDisk(f.area.At, f.path))
+	}
+	return io.NopCloser(bytes.NewReader(f.memory)), nil
+}

@@ -1,0 +1,42 @@
+package selection
+
+import (
+	"errors"
+	"path"
+	"slices"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/nodes/kit/action"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/store"
+)
+
+const probeEnding = ".flowrun-probe"
+
+// Unlocked keeps the files that the server lets us rename, which a Windows server does not while
+// an upload has them open. The way back is in the journal first, so a crash cannot strand a file.
+func (s *Selection) Unlocked(c *engine.Call, at batch.Place, files []store.Entry) ([]store.Entry, error) {
+	if s.ConfirmComplete != ConfirmRename && s.ConfirmComplete != ConfirmSizeAndRename || c.DryRun() || len(files) == 0 {
+		return files, nil
+	}
+	probe := func(e store.Entry) string { return join(paths.Dir(e.Name), paths.Fit(path.Base(e.Name)+probeEnding)) }
+	back := make([]batch.Step, len(files))
+	for i, e := range files {
+		back[i] = &action.Step{Verb: action.Rename, At: at.Ref, Path: batch.Path(probe(e)), To: batch.Path(e.Name), Suffix: expr.Timestamp(c.Names().Time)}
+	}
+	var probeErr error
+	err := c.Ledger().Guard(back, func() {
+		probeErr = batch.Each(len(files), at.Width(), func(i int) error {
+			err := at.Rename(c, files[i].Name, probe(files[i]), false)
+			if err == nil || store.IsTransient(err) || errors.As(err, new(*store.ConnectError)) {
+				return err
+			}
+			c.Log().Info("leaving a file that cannot be renamed yet for a later run", "error", err)
+			files[i].Kind = store.Other
+			return c.Err()
+		})
+	})
+	return slices.DeleteFunc(files, func(e store.Entry) bool { return e.Kind != store.File }), errors.Join(probeErr, err)
+}

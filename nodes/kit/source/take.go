@@ -1,0 +1,167 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/memory"
+	"github.com/flowrun/flowrun/nodes/kit/selection"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/store"
+)
+
+// aheadBytes bounds what is fetched and not yet taken. The next file always fits.
+const aheadBytes = 256 << 20
+
+// takeAll takes the files in order, and returns how many it left because of MaxFiles or a stop.
+func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool, err error) {
+	ctx, cancel := context.WithCancel(s.Call)
+	var ahead []*File
+	var bytes int64
+	defer func() {
+		cancel()
+		for _, file := range ahead {
+			<-file.fetched
+			taker.Drop(file)
+		}
+	}()
+	window := s.At.Width() * 2 // so that the store stays busy while the first file is slow
+	if s.SequentialReads {
+		window = 1 // a file that is fetched and then dropped may be gone for good
+	}
+	fits := func(next store.Entry) bool {
+		return len(ahead) < window && (len(ahead) == 0 || bytes+next.Size <= aheadBytes) &&
+			(s.MaxFiles == 0 || s.taken+len(ahead) < s.MaxFiles)
+	}
+	stopping := s.Call.Stopping()
+	s.Call.Progress(s.progress)
+	for {
+		select {
+		case <-stopping:
+			left = len(files) + len(ahead)
+			return left, left > 0, nil
+		default:
+		}
+		for ; len(files) > 0 && fits(files[0]); files = files[1:] {
+			file := &File{Entry: files[0], listedSize: max(files[0].Size, 0), fetched: make(chan error, 1)}
+			ahead, bytes = append(ahead, file), bytes+file.listedSize
+			go func() { file.fetched <- batch.Protect(func() error { return taker.Fetch(ctx, file) }) }()
+		}
+		if len(ahead) == 0 {
+			return len(files), false, nil
+		}
+		file := ahead[0]
+		ahead[0], ahead, bytes = nil, ahead[1:], bytes-file.listedSize
+		if err := s.takeOne(file, taker); err != nil {
+			return 0, false, err
+		}
+		s.progress.Done++
+		s.progress.Bytes += file.listedSize
+		s.Call.Progress(s.progress)
+	}
+}
+
+// takeOne returns an error only if the run cannot go on.
+func (s *Scan) takeOne(file *File, taker Taker) error {
+	c := s.Call
+	defer taker.Drop(file)
+	err := <-file.fetched
+	info := s.describe(file)
+	if err == nil {
+		var done bool
+		if done, err = s.isDone(file.Entry, file.Digest); done || err != nil {
+			return err
+		}
+		err = c.Unit(info, s.OnFileError == CarryOn, func() error {
+			return taker.Take(file, info, func() (*memory.Ref, error) {
+				mark := s.marks.Set(file.Entry, file.Digest)
+				return mark, s.Output.Emit(info)
+			})
+		})
+	}
+	var elusive *elusiveError
+	switch {
+	case err == nil:
+		if s.taken++; s.Files.Wired() {
+			s.list.Files = append(s.list.Files, info)
+		}
+		return nil
+	case c.Err() != nil:
+		return err
+	case errors.As(err, &elusive) && elusive.file == file && c.Ledger().Doomed() == nil:
+		c.Log().Info("passing over a file that was changed or removed since it was listed", "file", file.Name)
+		return nil
+	}
+	err = c.FileFailed(info, err)
+	if s.OnFileError == Stop || !pins.IsBadFile(err) || c.Ledger().Doomed() != nil {
+		return err
+	}
+	c.Tolerate(err)
+	return c.Ledger().Within(batch.Unit, func(*batch.Batch) error { return taker.SetAside(file) })
+}
+
+// elusiveError says that a file was changed or removed under the source's hands.
+type elusiveError struct {
+	error
+	file *File
+}
+
+// Blame sorts an error from reading the file at its source: the file may be elusive, which fails
+// nothing, or unreadable, which fails the file. Anything else fails the run.
+func (f *File) Blame(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrChanged):
+		return &elusiveError{err, f}
+	case errors.Is(err, fs.ErrPermission):
+		return pins.BadFile(err)
+	}
+	return err
+}
+
+// describe returns the FileInfo of a file where it is.
+func (s *Scan) describe(file *File) *pins.FileInfo {
+	info := &pins.FileInfo{
+		FileName: path.Base(file.Name), FilePath: s.At.FullPath(file.Name), RelativePath: file.Name, Size: file.Size,
+		CreateDateTime: file.Modified, LastAccessDateTime: file.Modified, ModifiedDateTime: file.Modified,
+		Url: s.At.URL(file.Name), Source: s.Call.Node(),
+	}
+	if file.Staged != "" {
+		info.Size = file.Fetched
+	}
+	if file.Accessed != 0 {
+		info.LastAccessDateTime = time.Unix(file.Accessed, 0)
+	}
+	info.Open = func(ctx context.Context) (io.ReadCloser, error) {
+		content, err := s.At.Open(ctx, file.Name, file.Entry)
+		if _, isLocal := content.(io.ReaderAt); err != nil || isLocal {
+			return content, file.Blame(err)
+		}
+		return blaming{content, file}, nil
+	}
+	return info
+}
+
+// blaming is a download, whose faults show only as it is read.
+type blaming struct {
+	io.ReadCloser
+	file *File
+}
+
+func (b blaming) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	return n, b.file.Blame(err)
+}
+
+// Unchanged returns an error, already blamed, unless the file is still the version that is being taken.
+func (s *Scan) Unchanged(ctx context.Context, file *File) error {
+	now, err := selection.Look(ctx, s.At.Store, file.Entry)
+	if err == nil && !now.Same(file.Entry) {
+		err = store.ErrChanged
+	}
+	return file.Blame(err)
+}

@@ -1,0 +1,33 @@
+// Package nodes lists the nodes and stores that flowrun comes with.
+package nodes
+
+import (
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/collectfiles"
+	"github.com/flowrun/flowrun/nodes/listfiles"
+	"github.com/flowrun/flowrun/nodes/log"
+	"github.com/flowrun/flowrun/nodes/readfile"
+	"github.com/flowrun/flowrun/nodes/timer"
+	"github.com/flowrun/flowrun/nodes/writefile"
+	"github.com/flowrun/flowrun/nodes/zip"
+	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/ftp"
+	"github.com/flowrun/flowrun/store/local"
+	"github.com/flowrun/flowrun/store/sftp"
+)
+
+// Builtin returns the registry of the flowrun binary. The nodes are in the order of the reference.
+func Builtin() engine.Registry {
+	return engine.Registry{
+		Nodes: []*engine.NodeType{
+			timer.Type,
+			collectfiles.Type,
+			listfiles.Type,
+			readfile.Type,
+			zip.Type,
+			writefile.Type,
+			log.Type,
+		},
+		Drivers: store.Drivers{store.FTP: ftp.New, store.SFTP: sftp.New, store.FTPS: ftp.New, store.Local: local.New},
+	}
+}
