@@ -26,7 +26,7 @@ type conn struct {
 	born      time.Time
 	expected  atomic.Int64 // answers that the server owes
 	lastHeard atomic.Int64 // the age at the last answer, or at the start of the wait for one
-	roundTrip atomic.Int64 // the shortest seen
+	roundTrip atomic.Int64 // the shortest seen, or 0
 
 	// Guarded by the pool.
 	sessions []*session
@@ -72,7 +72,6 @@ func dial(ctx context.Context, address string, timeout time.Duration) (*conn, er
 	}
 	c := &conn{socket: &socket{Conn: raw, reader: bufio.NewReaderSize(raw, 128<<10)}, born: time.Now()}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
-	c.roundTrip.Store(int64(time.Hour))
 	go c.watch(timeout)
 	return c, nil
 }
@@ -117,9 +116,15 @@ func (c *conn) answered() {
 }
 
 func (c *conn) measure(roundTrip time.Duration) {
-	if int64(roundTrip) < c.roundTrip.Load() {
+	if shortest := c.roundTrip.Load(); shortest == 0 || int64(roundTrip) < shortest {
 		c.roundTrip.Store(int64(roundTrip))
 	}
+}
+
+// sessionsFor is how many sessions are worth having at this distance, to keep so many bytes under way.
+func (c *conn) sessionsFor(bytes int64) int {
+	atTopSpeed := int64(time.Duration(c.roundTrip.Load()).Seconds() * topSpeed)
+	return 1 + int(min(bytes, atTopSpeed, maxInFlight)/channelWindow)
 }
 
 func (c *conn) alive() bool { return c.ctx.Err() == nil }

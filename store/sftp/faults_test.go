@@ -47,6 +47,7 @@ func collect(t *testing.T, s storetest.Server, files, size int) {
 }
 
 func TestSilenceAtAnyStageIsTimedOut(t *testing.T) {
+	t.Parallel()
 	for _, stage := range []string{"banner", "login", "init", "opendir", "readdir", "open", "read"} {
 		t.Run(stage, func(t *testing.T) {
 			t.Parallel()
@@ -65,6 +66,7 @@ func TestSilenceAtAnyStageIsTimedOut(t *testing.T) {
 }
 
 func TestDeadServerFailsEveryCallAfterItsRetries(t *testing.T) {
+	t.Parallel()
 	s := start(t, sftptest.Config{OnRequest: func(string) { <-t.Context().Done() }})
 	s.TimeoutSeconds = 0.1
 	opened := s.open(t)
@@ -75,6 +77,7 @@ func TestDeadServerFailsEveryCallAfterItsRetries(t *testing.T) {
 }
 
 func TestSlowTransferIsNotCut(t *testing.T) {
+	t.Parallel()
 	s := start(t, sftptest.Config{OnRequest: func(name string) {
 		if name == "read" {
 			time.Sleep(30 * time.Millisecond)
@@ -105,6 +108,7 @@ func replace(t *testing.T, s storetest.Server, name string, data []byte) {
 }
 
 func TestLargeDownloadResumesOnlyTheSameFile(t *testing.T) {
+	t.Parallel()
 	s := start(t, sftptest.Config{})
 	s.TimeoutSeconds = 0.5
 	relay, opened, data := s.relay(t), s.open(t), storetest.Content(1, 3<<20)
@@ -126,6 +130,7 @@ func TestLargeDownloadResumesOnlyTheSameFile(t *testing.T) {
 }
 
 func TestLostReplyToAChangeCountsAsDone(t *testing.T) {
+	t.Parallel()
 	var relay atomic.Pointer[storetest.Relay]
 	var armed atomic.Bool
 	s := start(t, sftptest.Config{OpenSSH: true, OnRequest: func(name string) {
@@ -148,6 +153,7 @@ func TestLostReplyToAChangeCountsAsDone(t *testing.T) {
 }
 
 func TestIdleConnectionThatDiedCostsNoRetry(t *testing.T) {
+	t.Parallel()
 	s := start(t, sftptest.Config{})
 	s.TimeoutSeconds, s.Retries = 0.3, 0
 	relay, opened := s.relay(t), s.open(t)

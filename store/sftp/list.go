@@ -17,7 +17,7 @@ const (
 
 func (d *driver) List(ctx context.Context, dir string) ([]store.Entry, error) {
 	var stat answer
-	h, err := d.open(ctx, func(s *session) answer {
+	h, err := d.open(ctx, 0, func(s *session) answer {
 		stat = s.ask(fxpStat, dir)
 		return s.ask(fxpOpendir, dir)
 	})

@@ -57,13 +57,15 @@ const (
 	openWrite    uint32 = 0x02
 	openCreate   uint32 = 0x08
 	openTruncate uint32 = 0x10
-
 	noAttrs      uint32 = 0
-	attrSize            = 0x01
-	attrOwner           = 0x02
-	attrMode            = 0x04
-	attrTimes           = 0x08
-	attrExtended        = 0x80000000
+)
+
+const (
+	attrSize     = 0x01
+	attrOwner    = 0x02
+	attrMode     = 0x04
+	attrTimes    = 0x08
+	attrExtended = 0x80000000
 )
 
 // maxPacket is the longest reply accepted: four times what OpenSSH sends.

@@ -15,14 +15,8 @@ import (
 const (
 	// channelsPerConn stays below the ten that OpenSSH allows.
 	channelsPerConn = 8
-	// callsPerSession is the number of calls in flight that justifies another session.
-	callsPerSession = 64
-	// refusalMemory is how long a refused login answers all calls, so that a queue cannot lock the account.
-	refusalMemory = 10 * time.Second
 	// limitMemory is how long a limit that the server showed is kept to before it is tested again.
 	limitMemory = 10 * time.Minute
-	// staleAfter is the rest after which a connection must prove that it is alive.
-	staleAfter = 5 * time.Second
 )
 
 var errClosed = &store.ConnectError{Message: "the connection has been closed"}
@@ -41,6 +35,7 @@ type pool struct {
 	conns   []*conn
 	dialing int
 	leases  int
+	demand  int64 // the weight of all leases, and of the calls that wait for one
 
 	failure  error // of the last login that calls were waiting for
 	failures int
@@ -67,78 +62,6 @@ func (p *pool) close() {
 func (p *pool) announce() {
 	close(p.changed)
 	p.changed = make(chan struct{})
-}
-
-// acquire leases the least busy session.
-func (p *pool) acquire(ctx context.Context) (*session, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for failures := p.failures; ctx.Err() == nil; {
-		if p.ctx.Err() != nil {
-			return nil, errClosed
-		}
-		if s := p.lease(nil); s != nil {
-			if p.leases > callsPerSession {
-				p.grow(min(1+p.leases/callsPerSession, channelsPerConn))
-			}
-			return s, nil
-		}
-		if p.failures != failures || p.failure != nil && !store.IsTransient(p.failure) && time.Since(p.failedAt) < refusalMemory {
-			return nil, p.failure
-		}
-		if len(p.conns)+p.dialing == 0 {
-			p.addConn(true)
-		}
-		changed := p.changed
-		p.mu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-		p.mu.Lock()
-	}
-	return nil, ctx.Err()
-}
-
-// acquireOther leases a session that is not in use, or returns nil and works towards having want of them.
-func (p *pool) acquireOther(inUse []*session, want int) *session {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.grow(want)
-	return p.lease(inUse)
-}
-
-func (p *pool) lease(except []*session) (best *session) {
-	now := time.Now()
-	for _, c := range p.conns {
-		if c.leases == 0 && !c.probing && now.Sub(c.lastUsed) > min(staleAfter, p.location.Timeout()) {
-			p.probe(c)
-		}
-		if c.probing || !c.alive() {
-			continue
-		}
-		for _, s := range c.sessions {
-			if (best == nil || s.load < best.load) && !slices.Contains(except, s) {
-				best = s
-			}
-		}
-	}
-	if best != nil {
-		best.load++
-		best.conn.leases++
-		p.leases++
-	}
-	return best
-}
-
-func (p *pool) release(s *session) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s.load--
-	p.leases--
-	if s.conn.leases--; s.conn.leases == 0 {
-		s.conn.lastUsed = time.Now()
-	}
 }
 
 // probe tests a rested connection with a harmless request. Firewalls drop such connections in silence,
@@ -199,7 +122,7 @@ func (p *pool) addConn(needed bool) {
 			p.failure, p.failedAt = err, time.Now()
 			p.failures++
 		default:
-			p.maxConns, p.limitedAt = max(1, len(p.conns)), time.Now()
+			p.maxConns, p.limitedAt = max(1, len(p.conns)+p.dialing), time.Now()
 			p.env.Log.Debug("going on with fewer connections", "server", p.location.Address(), "reason", err)
 		}
 	})
@@ -211,6 +134,7 @@ func (p *pool) addChannel(c *conn) {
 		s, err := c.openSession(false)
 		p.mu.Lock()
 		defer p.mu.Unlock()
+		defer p.announce()
 		c.opening--
 		if err == nil {
 			p.serve(s)

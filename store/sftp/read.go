@@ -27,7 +27,7 @@ func (d *driver) Read(ctx context.Context, file string, offset, size int64, w io
 		}
 	}
 	open := func(s *session) answer { return s.ask(fxpOpen, file, openRead, noAttrs) }
-	h, err := d.open(ctx, open)
+	h, err := d.open(ctx, size-offset, open)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ type session struct {
 	// folder as a file, and to let several handles write to one file.
 	openSSH             bool
 	readSize, writeSize atomic.Int64
-	load                int // leases; guarded by the pool
+	load                int64 // the weight of its leases; guarded by the pool
 
 	mu      sync.Mutex
 	wake    sync.Cond

@@ -52,12 +52,12 @@ func (d *driver) Close() error {
 }
 
 func (d *driver) with(ctx context.Context, do func(*session) error) error {
-	s, err := d.pool.acquire(ctx)
+	l, err := d.pool.acquire(ctx, 0)
 	if err != nil {
 		return err
 	}
-	defer d.pool.release(s)
-	return do(s)
+	defer d.pool.release(l)
+	return do(l.session)
 }
 
 func (d *driver) Stat(ctx context.Context, file string) (entry store.Entry, err error) {

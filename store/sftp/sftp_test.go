@@ -102,6 +102,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	for name, config := range map[string]sftptest.Config{
 		"Plain":   {},
 		"OpenSSH": {OpenSSH: true},

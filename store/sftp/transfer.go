@@ -2,9 +2,7 @@ package sftp
 
 import (
 	"context"
-	"slices"
 	"sync"
-	"time"
 )
 
 const (
@@ -93,19 +91,18 @@ func (t *transfer) spread(ctx context.Context, left int64, open func(*session) a
 	t.joined = nil
 	t.mu.Unlock()
 
-	underWay := int64(time.Duration(first.conn.roundTrip.Load()).Seconds() * topSpeed)
 	sharers := d.large.Load()
-	sessions := 1 + min(underWay, maxInFlight, left/4*sharers)/channelWindow
-	for int64(len(t.tried)) < max(sessions/sharers, min(sessions, 2)) && d.slots.takeSpare() {
-		s := d.pool.acquireOther(t.tried, int(sessions))
-		if s == nil {
+	sessions := first.conn.sessionsFor(left / 4 * sharers)
+	for len(t.tried)*int(sharers) < sessions && d.slots.takeSpare() {
+		l, ok := d.pool.acquireOther(t.tried, sessions)
+		if !ok {
 			d.slots.give()
 			return
 		}
-		t.tried = append(t.tried, s)
+		t.tried = append(t.tried, l.session)
 		go func() {
-			h := &handle{session: s, driver: d}
-			if h.await(ctx, open(s), func(error) {}) == nil && (!accept(h) || !t.join(h)) {
+			h := &handle{lease: l, driver: d}
+			if h.await(ctx, open(l.session)) == nil && (!accept(h) || !t.join(h)) {
 				h.close()
 			}
 		}()
@@ -141,7 +138,7 @@ func (t *transfer) close() (answers []answer) {
 	for _, h := range t.joined {
 		h.close()
 	}
-	for _, l := range slices.Backward(t.lanes) {
+	for _, l := range t.lanes {
 		answers = append(answers, l.close())
 	}
 	return answers

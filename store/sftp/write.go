@@ -7,7 +7,7 @@ import (
 
 func (d *driver) Write(ctx context.Context, file string, r io.Reader, size int64) error {
 	// Write-only, since drop folders refuse anything more.
-	h, err := d.open(ctx, func(s *session) answer {
+	h, err := d.open(ctx, size, func(s *session) answer {
 		return s.ask(fxpOpen, file, openWrite|openCreate|openTruncate, noAttrs)
 	})
 	if err != nil {
@@ -73,7 +73,7 @@ func (t *transfer) upload(ctx context.Context, file string, r io.Reader, size in
 			offset += int64(n)
 		}
 		putBuffer(buffer)
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a reader's failure, not its end
 			return nil
 		} else if err != nil {
 			return err
