@@ -4,11 +4,13 @@ package nodes
 import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/collectfiles"
+	"github.com/flowrun/flowrun/nodes/csvdecoder"
 	"github.com/flowrun/flowrun/nodes/listfiles"
 	"github.com/flowrun/flowrun/nodes/log"
 	"github.com/flowrun/flowrun/nodes/readfile"
 	"github.com/flowrun/flowrun/nodes/timer"
 	"github.com/flowrun/flowrun/nodes/writefile"
+	"github.com/flowrun/flowrun/nodes/writerecords"
 	"github.com/flowrun/flowrun/nodes/zip"
 	"github.com/flowrun/flowrun/store"
 	"github.com/flowrun/flowrun/store/ftp"
@@ -25,7 +27,9 @@ func Builtin() engine.Registry {
 			listfiles.Type,
 			readfile.Type,
 			zip.Type,
+			csvdecoder.Type,
 			writefile.Type,
+			writerecords.Type,
 			log.Type,
 		},
 		Drivers: store.Drivers{store.FTP: ftp.New, store.SFTP: sftp.New, store.FTPS: ftp.New, store.Local: local.New},

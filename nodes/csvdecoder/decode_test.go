@@ -87,6 +87,7 @@ func TestEveryWayToSaveATableGivesTheSameRows(t *testing.T) {
 		"CR CR LF":         "no,town\r\r\n7,Köln\r\r\n8,Bath\r\r\n",
 		"mark and quotes":  "\ufeff\"no\";\"town\"\n\"7\"; \"Köln\" \n\"\";\"\"\n8;Bath\n\x1a",
 		"tabs":             "no\t town \n7\tKöln\n \n8\tBath\n",
+		"spaced":           "no, town\n7, Köln\n8,  \"Bath\"\n",
 		"hint":             "sep=^\nno^town\n7^Köln\n8^Bath\n",
 		"wide hint":        "sep=§\nno§town\n7§Köln\n8§Bath\n",
 		"blank above":      "\n|\nno|town\n7|Köln\n|\n8|Bath\n\n",

@@ -17,7 +17,7 @@ func (r *reader) findHeader(b *decode.Block, n int) (used int, err error) {
 	if used = r.skipLines(b.Data[:n]); used > 0 && !r.ended {
 		return used, nil // come back with a full block
 	}
-	text := b.Data[used:n:n]
+	text := b.Data[used:n]
 	if len(text) == 0 {
 		if r.ended {
 			r.head, r.scanner.delimiter = &decode.Header{}, []byte(",")
@@ -28,7 +28,7 @@ func (r *reader) findHeader(b *decode.Block, n int) (used int, err error) {
 		return 0, decode.Fault(r.file, r.line, "the text holds zero bytes; if the file is CSV, set Encoding on ReadFile, probably to UTF-16LE")
 	}
 
-	r.cells = b.Cells[:0]
+	r.data, r.cells = b.Data[used:], b.Cells[:0] // each sample appends to both
 	best, err := r.bestLayout(text)
 	b.Cells = r.cells[:0]
 	switch {
@@ -120,7 +120,7 @@ func (r *reader) bestLayout(text []byte) (*layout, error) {
 func (r *reader) sample(text []byte, delimiter string) *layout {
 	s, l := &r.scanner, &layout{delimiter: delimiter, rows: make([]sampleRow, 0, sampleRows)}
 	s.delimiter, s.line = []byte(delimiter), r.line
-	s.load(text, len(text))
+	s.load(s.data, len(text))
 	for gap := false; s.pos < len(text) && len(l.rows) < sampleRows; l.end, l.endLine = s.pos, s.line {
 		row, first := sampleRow{line: s.line, start: s.pos, afterGap: gap}, len(s.cells)
 		_, err := s.row()
@@ -163,6 +163,7 @@ func (r *reader) adopt(l *layout, text []byte) int {
 		r.head.Notes = append(r.head.Notes, fmt.Sprintf("passed over line %d as a title above the header: %.200q",
 			title.line, strings.TrimSpace(string(text[title.start:title.next]))))
 	}
+	r.spaced = header.reach > 1 && !slices.ContainsFunc(r.head.Names[1:header.reach], func(name string) bool { return !strings.HasPrefix(name, " ") })
 	r.least, r.most, r.line = header.reach, header.width(), header.nextLine
 	// Blank fields beyond the header are harmless if they are the file's habit. In one row alone
 	// they are the sign of an unquoted delimiter, which has shifted the values.

@@ -10,7 +10,7 @@ import (
 )
 
 // sampleRows is how many rows decide the delimiter and the header.
-const sampleRows = 64
+const sampleRows = 48
 
 // layout is how the start of a file looks under one delimiter.
 type layout struct {

@@ -42,11 +42,11 @@ const (
 )
 
 func mark64(text *[64]byte, delimiters uint64) uint64 {
-	word := binary.LittleEndian.Uint64
-	return ^(unmarked(word(text[0:]), delimiters) | unmarked(word(text[8:]), delimiters)<<8 |
-		unmarked(word(text[16:]), delimiters)<<16 | unmarked(word(text[24:]), delimiters)<<24 |
-		unmarked(word(text[32:]), delimiters)<<32 | unmarked(word(text[40:]), delimiters)<<40 |
-		unmarked(word(text[48:]), delimiters)<<48 | unmarked(word(text[56:]), delimiters)<<56)
+	le := binary.LittleEndian
+	return ^(unmarked(le.Uint64(text[0:]), delimiters) | unmarked(le.Uint64(text[8:]), delimiters)<<8 |
+		unmarked(le.Uint64(text[16:]), delimiters)<<16 | unmarked(le.Uint64(text[24:]), delimiters)<<24 |
+		unmarked(le.Uint64(text[32:]), delimiters)<<32 | unmarked(le.Uint64(text[40:]), delimiters)<<40 |
+		unmarked(le.Uint64(text[48:]), delimiters)<<48 | unmarked(le.Uint64(text[56:]), delimiters)<<56)
 }
 
 // unmarked tests eight bytes at once, and returns a bit for each that needs no mark. Each sum sets

@@ -26,6 +26,7 @@ var (
 type scanner struct {
 	delimiter []byte
 	quotes    bool
+	spaced    bool // the file puts spaces after its delimiters, which are no part of the values
 
 	text  []byte // whole lines: it ends with a line end
 	marks marks
@@ -44,15 +45,15 @@ func (s *scanner) load(data []byte, n int) {
 // row appends the cells of the row at pos, moves past it, and returns where its text ends. After
 // errAfterQuote it has moved past the line; after another error, pos has not moved.
 func (s *scanner) row() (end int, err error) {
-	limit := len(s.cells) + maxColumns
+	limit, quick := len(s.cells)+maxColumns, len(s.delimiter) == 1 && !s.spaced
 	for start := s.pos; ; start = end + len(s.delimiter) {
-		if len(s.delimiter) == 1 {
+		if quick {
 			start, end = s.plainFields(start, limit)
 		}
 		if len(s.cells) >= limit {
 			return 0, errTooWide
 		}
-		if len(s.delimiter) == 1 && isLineEnd(s.text[end]) {
+		if quick && isLineEnd(s.text[end]) {
 			s.cells = append(s.cells, pins.Span(pins.Text, start, end).AsPlain())
 		} else if end, err = s.field(start); err != nil && !errors.Is(err, errAfterQuote) {
 			return 0, err
@@ -86,8 +87,12 @@ func (s *scanner) plainFields(start, limit int) (rest, mark int) {
 
 // field takes any one field, and returns the position of the delimiter or line end after it.
 func (s *scanner) field(start int) (int, error) {
-	if open := s.skipSpaces(start); s.quotes && s.text[open] == '"' {
+	open := s.skipSpaces(start)
+	if s.quotes && s.text[open] == '"' {
 		return s.quotedField(open + 1)
+	}
+	if s.spaced {
+		start = open
 	}
 	end := s.marks.next(start)
 	for !s.endsField(end) {

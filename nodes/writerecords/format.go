@@ -52,10 +52,12 @@ func (f Format) encoder(w io.Writer) encoder {
 	return &jsonEncoder{w: w, array: f == JSON}
 }
 
-// flushBytes is how much text is gathered for one write.
-const flushBytes = 512 << 10
+const (
+	flushBytes  = 512 << 10 // how much text is gathered for one write
+	bufferBytes = flushBytes + flushBytes/8
+)
 
-var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, flushBytes+flushBytes/8)) }}
+var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, bufferBytes)) }}
 
 // writeRows writes a block as text, through a buffer that all open files share.
 func writeRows(w io.Writer, block *pins.Records, appendRow func(out, data []byte, row []pins.Cell) []byte) error {

@@ -2,6 +2,7 @@ package writerecords
 
 import (
 	"io"
+	"slices"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -20,8 +21,28 @@ const short = 32
 
 // key is what goes before a value: a brace or a comma, the name and a colon.
 type key struct {
-	text   []byte
-	padded [short]byte // text and a quote, if they fit
+	text []byte
+
+	// For appendShort, which takes only cells of the usual type.
+	padded [short]byte // text and the value's opening quote
+	size   uint8       // of those
+	quotes uint8       // 1 if the value is a string, else 0
+	usual  pins.Type
+}
+
+// noType is the usual type of a column that appendShort cannot take.
+const noType = ^pins.Type(0)
+
+func newKey(before byte, column pins.Column) key {
+	k := key{text: append(appendString([]byte{before}, []byte(column.Name)), ':'), usual: noType}
+	if isString(column.Type) {
+		k.quotes = 1
+	}
+	if column.Type != pins.Null && len(k.text)+1 < short {
+		copy(k.padded[:], k.text)
+		k.padded[len(k.text)], k.size, k.usual = '"', uint8(len(k.text))+k.quotes, column.Type
+	}
+	return k
 }
 
 func (*jsonEncoder) vet(*pins.Records) error { return nil }
@@ -31,9 +52,7 @@ func (e *jsonEncoder) write(block *pins.Records) error {
 		e.schema, e.keys = block.Schema, make([]key, len(block.Schema.Columns))
 		before := byte('{')
 		for i, column := range block.Schema.Columns {
-			k := &e.keys[i]
-			k.text, before = append(appendString([]byte{before}, []byte(column.Name)), ':'), ','
-			copy(k.padded[:], append(k.text, '"'))
+			e.keys[i], before = newKey(before, column), ','
 		}
 	}
 	return writeRows(e.w, block, e.appendRow)
@@ -70,38 +89,43 @@ func (e *jsonEncoder) finish() (err error) {
 	return err
 }
 
-// quotedTypes has a bit for each type that JSON writes as a string.
-const quotedTypes = 1<<pins.Text | 1<<pins.Date | 1<<pins.DateTime
+func isString(t pins.Type) bool { return t == pins.Text || t == pins.Date || t == pins.DateTime }
 
 // appendShort is the hot loop. It appends members for as long as they are short and plain, and
 // returns how many. It copies a fixed size, and lets what comes next overwrite the excess.
+// The capacity of out is at least bufferBytes.
 func appendShort(out, data []byte, row []pins.Cell, keys []key) ([]byte, int) {
-	n, room := len(out), out[:cap(out)]
-	keys = keys[:len(row)]
-	for i, cell := range row {
-		k := &keys[i]
+	n, room := uint(len(out)), (*[bufferBytes]byte)(out[:bufferBytes])
+	data, keys = slices.Clip(data), keys[:len(row)]
+	i := 0
+	for ; i < len(row) && n <= bufferBytes-2*short; i++ {
+		k, cell := &keys[i], row[i]
 		start, end := cell.Bounds()
-		quote := int(uint(quotedTypes) >> cell.Type() & 1)
-		at, size := uint(len(k.text)+quote), uint(end-start)
-		if !cell.IsPlain() || cell.Type() == pins.Null || at|size >= short || start+short > len(data) || n+2*short > len(room) {
-			return room[:n], i
+		size := uint(end - start)
+		if !cell.IsPlain() || cell.Type() != k.usual || size >= short || start+short > len(data) {
+			break
 		}
-		to, from := (*[2 * short]byte)(room[n:n+2*short]), (*[short]byte)(data[start:start+short])
-		at, size = at%short, size%short // no change, but it spares the bounds checks
-		*(*[16]byte)(to[:16]), *(*[16]byte)(to[16:]) = [16]byte(k.padded[:16]), [16]byte(k.padded[16:])
-		*(*[16]byte)(to[at : at+16]) = [16]byte(from[:16])
-		*(*[16]byte)(to[at+16 : at+32]) = [16]byte(from[16:])
-		to[at+size] = '"'
-		n += int(at+size) + quote
+		copyShort(room[n:n+short], k.padded[:])
+		n += uint(k.size) % short // the remainder spares a bounds check
+		copyShort(room[n:n+short], data[start:start+short])
+		n += size
+		room[n] = '"'
+		n += uint(k.quotes)
 	}
-	return room[:n], len(row)
+	return out[:n], i
+}
+
+// copyShort is two moves, where a copy of the whole would be a call.
+func copyShort(to, from []byte) {
+	*(*[16]byte)(to) = [16]byte(from)
+	*(*[16]byte)(to[16:]) = [16]byte(from[16:])
 }
 
 func appendValue(out, data []byte, cell pins.Cell) []byte {
 	switch text := cell.In(data); {
 	case cell.Type() == pins.Null:
 		return append(out, "null"...)
-	case uint(quotedTypes)>>cell.Type()&1 == 0:
+	case !isString(cell.Type()):
 		return append(out, text...)
 	case cell.IsPlain():
 		return append(append(append(out, '"'), text...), '"')
