@@ -39,6 +39,7 @@ type conn struct {
 
 	lastUsed time.Time
 	heard    bool // whether the server has answered the present operation
+	spent    bool // whether that operation has begun to move a file, and so cannot be repeated
 }
 
 func (c *conn) close() {

@@ -13,9 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
 	"path"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -56,7 +54,7 @@ const (
 
 // New is the [store.NewDriver] for FTP and FTPS.
 func New(location store.Location, env store.Env) (store.Driver, error) {
-	d := &driver{location: location, log: cmp.Or(env.Log, slog.New(slog.DiscardHandler))}
+	d := &driver{location: location, address: location.Address(), log: cmp.Or(env.Log, slog.New(slog.DiscardHandler))}
 	if strings.ContainsAny(location.UserName+location.Password, lineBreakers) {
 		return nil, &store.ConnectError{Message: "UserName or Password holds a line break, which FTP cannot send; remove it"}
 	}
@@ -64,16 +62,11 @@ func New(location store.Location, env store.Env) (store.Driver, error) {
 	if d.parser, err = newParser(location); err != nil {
 		return nil, err
 	}
-	port := 21
 	if location.TransferProtocol == store.FTPS {
 		if d.tls, err = tlsConfig(location); err != nil {
 			return nil, &store.ConnectError{Message: err.Error()}
 		}
-		if location.ImplicitTLS {
-			port = 990
-		}
 	}
-	d.address = net.JoinHostPort(location.RemoteHost, strconv.Itoa(cmp.Or(location.Port, port)))
 	d.pool = newPool(d.Width(), d.connect)
 	return d, nil
 }
@@ -108,9 +101,12 @@ func (d *driver) with(ctx context.Context, operation func(*conn) error, paths ..
 			return err
 		}
 		rested := time.Since(c.lastUsed) > longIdle
-		c.heard = false
+		c.heard, c.spent = false, false
 		stop := context.AfterFunc(ctx, c.close)
-		err = operation(c)
+		// "Forbidden" is what remains when a refused name is then seen. It may have been created in between.
+		if err = operation(c); errors.Is(err, fs.ErrPermission) && !c.spent && !c.closed() {
+			err = operation(c)
+		}
 		if !stop() {
 			c.close()
 		}
@@ -173,9 +169,6 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 			}
 		}
 		err := c.rename(from, to)
-		if replace && errors.Is(err, fs.ErrExist) && c.must("DELE "+to) == nil {
-			err = c.rename(from, to)
-		}
 		if unanswered != nil && errors.Is(err, fs.ErrNotExist) {
 			return unanswered // the attempt on the dead connection may be what moved the file
 		}
@@ -217,7 +210,7 @@ func (c *conn) explain(err error, name string) error {
 		return r.meaning(fs.ErrNotExist)
 	case store.IsTransient(err), c.closed():
 		return err
-	case r.code < 500:
+	case r.passing():
 		return r.err()
 	}
 	return r.meaning(fs.ErrPermission)

@@ -15,9 +15,9 @@ const (
 	refusalMemory = 5 * time.Second
 	// limitMemory is how long the pool keeps to the number of connections that the server allowed.
 	limitMemory = time.Minute
-	// A server may go on counting a connection for hangUpLag after it was dropped.
-	hangUpLag   = 3 * time.Second
-	redialPause = 50 * time.Millisecond
+	// A server may go on counting a connection for hangUpLag after it was dropped, here or by the last run.
+	hangUpLag   = 2 * time.Second
+	redialPause = 100 * time.Millisecond
 )
 
 var errClosed = errors.New("the connections to the server have been closed")
@@ -49,7 +49,7 @@ type grant struct {
 }
 
 func newPool(size int, connect func(context.Context) (*conn, error)) *pool {
-	p := &pool{size: size, connect: connect}
+	p := &pool{size: size, connect: connect, lastDrop: time.Now()}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }

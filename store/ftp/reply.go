@@ -19,6 +19,8 @@ const (
 	unseenWords = "could not get file size|can't check for file existence"
 	// With this, vsftpd ends the empty listing of a folder that it could not read.
 	unreadWords = "failed to open directory"
+	// With this, Pure-FTPd ends a listing that it cut off at its limit.
+	truncatedWords = "output truncated"
 )
 
 // reply is a server's answer. A negative one is also an error.
@@ -55,6 +57,10 @@ func (r reply) err() error {
 	return r
 }
 
+// passing reports whether a new attempt may get another answer. Pure-FTPd gives the code of a
+// passing fault to lasting ones too.
+func (r reply) passing() bool { return r.code < 500 && !r.says(missingWords+"|"+forbiddenWords) }
+
 func (r reply) meaning(is error) error {
 	r.is = is
 	return r
@@ -85,6 +91,6 @@ func holdsAny(text, words string) bool {
 // refusal returns the reply behind err if it turns down a name, and has not been given a meaning yet.
 func refusal(err error) (r reply, ok bool) {
 	ok = errors.As(err, &r) && r.is == nil && (r.code == 450 || r.code == 521 || r.code == 550 || r.code == 553 ||
-		r.code == 451 && r.says(missingWords))
+		r.code == 451 && !r.passing())
 	return r, ok
 }

@@ -1,6 +1,7 @@
 package ftp
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -14,22 +15,14 @@ import (
 
 // stat describes a name, usually in one round trip. It reports fs.ErrNotExist only on evidence.
 func (c *conn) stat(name string) (store.Entry, error) {
+	commands := append(probe(name), "CWD "+path.Dir(name))
 	if c.server.mlst.Load() {
-		r, err := c.askOne("MLST " + name)
-		if err != nil {
-			return store.Entry{}, err
+		if entry, settled, err := c.statByFacts(name); settled {
+			return entry, err
 		}
-		for line := range strings.Lines(r.text) {
-			if entry, ok := parseFacts(strings.Trim(line, " \n")); ok && r.ok() && entry.Kind != store.Link {
-				entry.Name = path.Base(name)
-				return entry, nil
-			}
-		}
-		if provesMissing(r) {
-			return store.Entry{}, r.meaning(fs.ErrNotExist)
-		}
+		commands = append(commands, "CWD /") // Pure-FTPd slows down with each CWD in a row that fails
 	}
-	replies, err := c.askInBinary(append(probe(name), "CWD "+path.Dir(name))...)
+	replies, err := c.askInBinary(commands...)
 	if err != nil {
 		return store.Entry{}, err
 	}
@@ -43,7 +36,7 @@ func (c *conn) stat(name string) (store.Entry, error) {
 		}
 	} else if size.ok() {
 		return entry, nil
-	} else if provesMissing(size) || parent.ok() && size.says(unseenWords) && isPlain(name) {
+	} else if provesMissing(size) || provesMissing(parent) || parent.ok() && size.says(unseenWords) && isPlain(name) {
 		return entry, size.meaning(fs.ErrNotExist)
 	}
 	listed, err := c.lookUp(name)
@@ -59,6 +52,27 @@ func (c *conn) stat(name string) (store.Entry, error) {
 		listed.Modified, listed.Slack = entry.Modified, 0
 	}
 	return listed, nil
+}
+
+// statByFacts asks MLST what a name is. SIZE and MDTM go along, since for a link MLST may give the
+// link's own size and time.
+func (c *conn) statByFacts(name string) (entry store.Entry, settled bool, err error) {
+	replies, err := c.askInBinary("SIZE "+name, "MDTM "+name, "MLST "+name)
+	if err != nil {
+		return entry, true, err
+	}
+	size, facts := replies[0], replies[2]
+	for line := range strings.Lines(facts.text) {
+		if entry, ok := parseFacts(strings.Trim(line, " \n")); ok && facts.ok() && entry.Kind != store.Link {
+			if exact := probed(name, replies); entry.Kind == store.File && size.ok() {
+				entry.Size, entry.Modified = exact.Size, cmp.Or(exact.Modified, entry.Modified)
+			}
+			entry.Name = path.Base(name)
+			return entry, true, nil
+		}
+	}
+	// Folders, too, are "not found" by SIZE on some servers, but then MLST has found them.
+	return entry, !facts.ok() && !facts.unsupported() && !size.ok() && (provesMissing(facts) || provesMissing(size)), facts.meaning(fs.ErrNotExist)
 }
 
 // probe returns the commands that describe a name on any server, for probed to read.
@@ -130,7 +144,9 @@ func (c *conn) whyNotEntered(r reply) error {
 		return err
 	case err == nil && entry.Kind == store.File:
 		return r.meaning(errors.New("not a folder"))
-	case r.code < 500:
+	case c.must("CWD "+r.argument) == nil:
+		return r.meaning(fs.ErrNotExist) // it has been created since
+	case r.passing():
 		return r.err()
 	}
 	return r.meaning(fs.ErrPermission)

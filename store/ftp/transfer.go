@@ -105,6 +105,8 @@ func (c *conn) run(t transfer) (checked reply, err error) {
 		c.server.dialFirst.Store(true)
 	case final.ok() && final.says(unreadWords):
 		return checked, final.meaning(fs.ErrPermission)
+	case final.ok() && final.says(truncatedWords):
+		return checked, fmt.Errorf("%w; ask the server's owner to raise its limit on listings, or split the folder", final)
 	}
 	return checked, final.err()
 }
@@ -168,6 +170,7 @@ func (d *driver) Read(ctx context.Context, name string, offset, _ int64, w io.Wr
 	return d.with(ctx, func(c *conn) error {
 		skip := offset
 		t := transfer{command: "RETR " + name, move: func(data io.ReadWriter) error {
+			c.spent = true
 			from := io.Reader(data)
 			if ascii {
 				from = fromNetworkText(data)
@@ -214,6 +217,7 @@ func (d *driver) Write(ctx context.Context, name string, r io.Reader, _ int64) e
 			}
 		} else {
 			t.move = func(data io.ReadWriter) (err error) {
+				c.spent = true
 				sent, err = copyData(data, io.MultiReader(bytes.NewReader(head.Bytes()), r))
 				return err
 			}
