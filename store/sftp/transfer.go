@@ -9,7 +9,7 @@ const (
 	// channelWindow is what SSH lets one channel have under way, and so carry in one round trip.
 	channelWindow = 2 << 20
 	// maxInFlight bounds the memory of all of a driver's transfers together.
-	maxInFlight = 40 << 20
+	maxInFlight = 32 << 20
 	// ownShare is what a transfer may have in flight when others have taken all of that.
 	ownShare = 8 << 10
 	// topSpeed, in bytes a second, is the rate for which a large transfer gathers channels.
