@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/state"
+)
+
+// reporter turns the events of running flows into progress, plans and summaries.
+type reporter struct {
+	*app
+	once, dryRun bool
+	log          *slog.Logger
+	progress     *progress
+	lastFailed   atomic.Bool // whether the run that ended last failed
+	logged       sync.Map    // by flow, the first error that its current run has logged
+}
+
+func (a *app) newReporter(once, dryRun bool) *reporter {
+	log := slog.New(a.logHandler())
+	return &reporter{app: a, once: once, dryRun: dryRun, log: log, progress: newProgress(a.console, log, !a.json)}
+}
+
+func (r *reporter) observe(event engine.Event) {
+	switch event.Kind {
+	case engine.NodeProgress:
+		r.progress.update(event)
+	case engine.NodeStatus:
+		r.progress.end(event.Flow, event.Node)
+		r.log.Debug(event.Text, "flow", event.Flow, "node", event.Node)
+	case engine.NodePlan:
+		if r.json {
+			r.console.printJSON(event, "")
+		} else {
+			r.console.printf("%s: %s: %s", event.Flow, event.Node, event.Text)
+		}
+	case engine.RunEnded:
+		r.progress.end(event.Flow, "")
+		r.summarize(event)
+	}
+}
+
+func (r *reporter) summarize(event engine.Event) {
+	run := *event.Run
+	r.lastFailed.Store(run.Status == state.Failed)
+	logged, _ := r.logged.LoadAndDelete(event.Flow)
+	if !r.once && run.Status != state.Failed && run.Files == 0 {
+		r.log.Debug(summary(event.Flow, run))
+		return
+	}
+	if r.json {
+		r.console.printJSON(event, "")
+		return
+	}
+	if text, ok := logged.(string); run.Error != "" && (!ok || !strings.HasSuffix(run.Error, text)) {
+		r.log.Error(run.Error, "flow", event.Flow)
+	}
+	switch {
+	case r.dryRun:
+		r.console.printf("%s: dry run %s; %s would be skipped; nothing was changed", event.Flow, run.Status, count(run.Skipped, "duplicate"))
+	case r.once:
+		r.console.printf("%s", summary(event.Flow, run))
+	default:
+		r.console.printf("%s %s", clock(run.End), summary(event.Flow, run))
+	}
+}
+
+// flowLog returns the logger for flows.
+func (r *reporter) flowLog() *slog.Logger {
+	return slog.New(noteErrors{Handler: r.log.Handler(), logged: &r.logged})
+}
+
+// noteErrors notes the first error that each flow logs, so that the summary does not repeat it.
+type noteErrors struct {
+	slog.Handler
+	flow   string
+	logged *sync.Map
+}
+
+func (h noteErrors) Handle(ctx context.Context, record slog.Record) error {
+	if record.Level >= slog.LevelError {
+		for attr := range record.Attrs {
+			if text := attr.Value.String(); attr.Key == "error" && text != "" {
+				h.logged.LoadOrStore(h.flow, text)
+			}
+		}
+	}
+	return h.Handler.Handle(ctx, record)
+}
+
+func (h noteErrors) WithAttrs(attrs []slog.Attr) slog.Handler {
+	for _, attr := range attrs {
+		if attr.Key == "flow" {
+			h.flow = attr.Value.String()
+		}
+	}
+	h.Handler = h.Handler.WithAttrs(attrs)
+	return h
+}

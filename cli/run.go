@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/state"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var once, dryRun bool
+	command := &cobra.Command{
+		Use:   "run FLOW...",
+		Short: "Run flows until they are stopped, or once",
+		Long: `Run flows on their timers until they are stopped, or once.
+
+The first SIGINT or SIGTERM lets the file in hand commit, and then stops. The second rolls back at once.`,
+		Args:              needFlowFiles,
+		ValidArgsFunction: completeFlowFiles,
+		RunE:              func(_ *cobra.Command, paths []string) error { return a.run(paths, once || dryRun, dryRun) },
+	}
+	command.Flags().BoolVar(&once, "once", false, "fire each Timer once, and exit")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "say what one run would do, and change nothing")
+	return command
+}
+
+func (a *app) run(paths []string, once, dryRun bool) error {
+	options, err := a.options()
+	if err != nil {
+		return err
+	}
+	report := a.newReporter(once, dryRun)
+	options.DryRun, options.Observe, options.Log = dryRun, report.observe, report.flowLog()
+	loaded, problems := load(paths, options)
+	for _, flow := range loaded {
+		if !once && !flow.Repeats() {
+			problems = append(problems, flows.Problem{File: flow.File().File,
+				Message: "nothing would ever start this flow; give its Timer an Interval or a Cron, or run it with --once"})
+		}
+	}
+	if err := a.refuse(problems); err != nil {
+		return err
+	}
+
+	ctx, release := stopOnSignals(options.Log, func() {
+		for _, flow := range loaded {
+			flow.Stop()
+		}
+	})
+	defer release()
+	for i, flow := range loaded {
+		if err := flow.Open(); err != nil {
+			return errors.Join(err, closeAll(loaded[:i]))
+		}
+	}
+	var failed atomic.Bool
+	var running sync.WaitGroup
+	for _, flow := range loaded {
+		running.Go(func() {
+			if !once {
+				options.Log.Info("started", "flow", flow.Name())
+				flow.Serve(ctx)
+				return
+			}
+			for _, run := range flow.RunOnce(ctx) {
+				if run.Status == state.Failed {
+					failed.Store(true)
+				}
+			}
+		})
+	}
+	running.Wait()
+	if err := closeAll(loaded); err != nil {
+		return err
+	}
+	if failed.Load() || report.lastFailed.Load() && ctx.Err() != nil {
+		return exitError{status: exitFailed}
+	}
+	return nil
+}
+
+func closeAll(opened []*engine.Flow) (err error) {
+	for _, flow := range opened {
+		err = errors.Join(err, flow.Close())
+	}
+	return err
+}
+
+// stopOnSignals calls stop at the first SIGINT or SIGTERM, and ends the context at the second.
+// A third has its usual effect.
+func stopOnSignals(log *slog.Logger, stop func()) (_ context.Context, release func()) {
+	ctx, abort := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	signalled := func() bool {
+		select {
+		case <-signals:
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	}
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		defer signal.Stop(signals)
+		if !signalled() {
+			return
+		}
+		stop()
+		// A blocked stderr must not keep the second signal from its effect.
+		watching.Go(func() { log.Info("stopping once the file in hand has committed; signal again to roll back at once") })
+		if signalled() {
+			abort()
+		}
+	})
+	return ctx, func() {
+		abort()
+		watching.Wait()
+	}
+}
