@@ -29,7 +29,7 @@ func (r *reader) findHeader(b *decode.Block, n int) (used int, err error) {
 	}
 
 	r.data, r.cells = b.Data[used:], b.Cells[:0] // each sample appends to both
-	best, err := r.bestLayout(text)
+	best, err := r.bestLayout(text, sampleRows)
 	b.Cells = r.cells[:0]
 	switch {
 	case err != nil:
@@ -80,7 +80,7 @@ func separatorHint(line []byte) string {
 }
 
 // bestLayout reads the start of the file by each delimiter that it may have.
-func (r *reader) bestLayout(text []byte) (*layout, error) {
+func (r *reader) bestLayout(text []byte, rows int) (*layout, error) {
 	delimiters := []string{"\t", ",", ";", "|"}
 	if r.dialect.delimiter != "" {
 		delimiters = []string{r.dialect.delimiter}
@@ -90,7 +90,7 @@ func (r *reader) bestLayout(text []byte) (*layout, error) {
 		if !bytes.Contains(text, []byte(delimiter)) {
 			continue
 		}
-		switch l := r.sample(text, delimiter); {
+		switch l := r.sample(text, delimiter, rows); {
 		case !l.isTable():
 		case best == nil || l.score > best.score:
 			best, rival = l, nil
@@ -102,8 +102,10 @@ func (r *reader) bestLayout(text []byte) (*layout, error) {
 	case rival != nil:
 		return nil, decode.Fault(r.file, best.rows[best.header].line, "the fields could be separated by %q or by %q; set Delimiter",
 			best.delimiter, rival.delimiter)
+	case best == nil && rows < longSampleRows:
+		return r.bestLayout(text, longSampleRows)
 	case best == nil: // one column
-		best = r.sample(text, delimiters[min(1, len(delimiters)-1)])
+		best = r.sample(text, delimiters[min(1, len(delimiters)-1)], rows)
 		best.header, best.unsure = 0, false
 	case best.unsure:
 		return nil, decode.Fault(r.file, best.rows[0].line,
@@ -117,11 +119,11 @@ func (r *reader) bestLayout(text []byte) (*layout, error) {
 }
 
 // sample reads the first rows of text by one delimiter.
-func (r *reader) sample(text []byte, delimiter string) *layout {
+func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
 	s, l := &r.scanner, &layout{delimiter: delimiter, rows: make([]sampleRow, 0, sampleRows)}
 	s.delimiter, s.line = []byte(delimiter), r.line
 	s.load(s.data, len(text))
-	for gap := false; s.pos < len(text) && len(l.rows) < sampleRows; l.end, l.endLine = s.pos, s.line {
+	for gap := false; s.pos < len(text) && len(l.rows) < rows; l.end, l.endLine = s.pos, s.line {
 		row, first := sampleRow{line: s.line, start: s.pos, afterGap: gap}, len(s.cells)
 		_, err := s.row()
 		if row.malformed = errors.Is(err, errAfterQuote); err != nil && !row.malformed {

@@ -9,8 +9,8 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// sampleRows is how many rows decide the delimiter and the header.
-const sampleRows = 48
+// How many rows decide the delimiter and the header: at first, and if those show no table.
+const sampleRows, longSampleRows = 48, 1000
 
 // layout is how the start of a file looks under one delimiter.
 type layout struct {
@@ -63,16 +63,20 @@ func (l *layout) findTitles() {
 	at := slices.IndexFunc(l.rows, func(row sampleRow) bool {
 		return row.width() >= reach && row.filled > 1 && 2*row.filled > reach && !l.isRemark(row)
 	})
-	if at <= 0 {
+	first := l.rows[0]
+	if at < 0 || first.reach == reach && first.filled == reach-1 && l.isBlank(first.cells[0]) {
+		return // a header whose first column has no name is common
+	}
+	if at == 0 {
+		l.doubtFirstRow(reach)
 		return
 	}
-	first, header, below := l.rows[0], l.rows[at], l.rows[at+1:]
-	regular := len(below) == 0 || below[0].width() > 1 || 2*count(below, func(row sampleRow) bool { return row.width() > 1 }) >= len(below)
-	if !regular || first.reach == reach && first.filled == reach-1 && l.isBlank(first.cells[0]) {
-		return // one column with a stray delimiter, or a header whose first column has no name
+	header, below := l.rows[at], l.rows[at+1:]
+	if len(below) > 0 && below[0].width() == 1 && 2*count(below, func(row sampleRow) bool { return row.width() > 1 }) < len(below) {
+		return // one column, with a stray delimiter
 	}
 	names := !slices.ContainsFunc(header.cells, l.isValue)
-	setOff := header.afterGap && (len(below) == 0 || !below[0].afterGap)
+	setOff := l.isSetOff(at)
 	brief := count(l.rows[:at], func(row sampleRow) bool { return row.filled == 1 && row.reach == 1 || l.isRemark(row) }) == at
 	prose := bytes.HasPrefix(header.cells[1].In(l.data), []byte(" ")) // as in Smith, John
 	narrow := 2*first.filled <= header.filled
@@ -86,6 +90,23 @@ func (l *layout) findTitles() {
 		first.reach == 1 && reach > 2:
 		l.header, l.unsure = at, true
 	}
+}
+
+// doubtFirstRow looks for a better header under a title that is as wide as the table.
+func (l *layout) doubtFirstRow(reach int) {
+	for at := 1; at < min(len(l.rows), 5); at++ {
+		row := l.rows[at]
+		if row.filled >= reach && (l.isSetOff(at) || at == 1 && l.rows[0].filled < row.filled) &&
+			!slices.ContainsFunc(row.cells, l.isValue) && l.headsValues(row, l.rows[at+1:]) {
+			l.header, l.unsure = at, true
+			return
+		}
+	}
+}
+
+// isSetOff reports whether a blank line lies above a row, and not because one lies above each.
+func (l *layout) isSetOff(at int) bool {
+	return l.rows[at].afterGap && (at+1 == len(l.rows) || !l.rows[at+1].afterGap)
 }
 
 // isRemark reports whether a row is a comment, unlike a header that starts with #id or #.

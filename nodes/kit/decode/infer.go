@@ -27,13 +27,14 @@ type evidence struct {
 	filled       bool
 	common       pins.Type // the type that fits every value
 	decimalPoint bool      // some value has a point that cannot be between thousands
+	times        times
 }
 
 func (e *evidence) add(text []byte) {
 	if text = bytes.TrimSpace(text); len(text) == 0 || e.common == pins.Text {
 		return
 	}
-	t := evidentType(text)
+	t := e.evidentType(text)
 	if point := bytes.IndexByte(text, '.'); t == pins.Decimal && !couldBeThousands(bytes.TrimPrefix(text[:point], []byte("-")), text[point+1:]) {
 		e.decimalPoint = true
 	}
@@ -65,7 +66,7 @@ const maxIntegerDigits = 18
 
 // evidentType returns a type other than Text only for the forms that have one meaning and lose
 // nothing: not 00417, +49, 1E5, 1,5 or 01/02/2026.
-func evidentType(text []byte) pins.Type {
+func (e *evidence) evidentType(text []byte) pins.Type {
 	whole, fraction, hasPoint := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
 	if isDigits(whole) && (whole[0] != '0' || len(whole) == 1) {
 		switch {
@@ -82,8 +83,8 @@ func evidentType(text []byte) pins.Type {
 	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
 		return pins.Text
 	}
-	if _, err := (&times{}).append(make([]byte, 0, 64), text); err != nil {
-		return pins.Text
+	if _, err := e.times.append(make([]byte, 0, 64), text); err != nil || len(fraction) > 9 && isDigits(fraction[:10]) {
+		return pins.Text // no date, or finer than a nanosecond
 	}
 	if len(text) == len(time.DateOnly) {
 		return pins.Date
