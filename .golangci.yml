@@ -10,6 +10,7 @@ linters:
     staticcheck:
       # Errors are sentences for users, and often start with a setting's name.
       checks: [all, -ST1005, -QF1008]
+      dot-import-whitelist: [github.com/flowrun/flowrun/engine/enginetest]
     revive:
       rules:
         - name: exported

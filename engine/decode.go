@@ -171,6 +171,9 @@ func (d *decoder) compile(s *Setting, name string, v *flows.Value, source string
 	if err == nil {
 		err = s.accepts(program.Type())
 	}
+	if err != nil && s.Secret && !strings.Contains(source, "Secrets") { // the message might quote a password
+		err = errors.New("this starts with = and is no valid expression; write =Secrets.Name, or == for a value that starts with =")
+	}
 	if err != nil {
 		d.report(v.Pos, name, err.Error())
 		return nil, false

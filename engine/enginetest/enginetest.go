@@ -28,6 +28,7 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/state"
+	"github.com/flowrun/flowrun/store"
 )
 
 // Settings are a node's settings, as in a flow file.
@@ -50,6 +51,12 @@ func Node(nodeType string, settings Settings) FlowNode {
 func (n FlowNode) As(id string) FlowNode {
 	n.ID = id
 	return n
+}
+
+// Connection returns the settings that reach a test server.
+func Connection(l store.Location) Settings {
+	return Settings{"TransferProtocol": l.TransferProtocol.String(), "RemoteHost": l.RemoteHost, "Port": l.Port, "UserName": l.UserName,
+		"Password": l.Password, "RemotePath": l.RemotePath, "CertificateFingerprint": l.CertificateFingerprint, "CaFile": l.CaFile}
 }
 
 // Rig is a flow under test. It starts with a Timer whose id is "timer". Each run loads and opens the

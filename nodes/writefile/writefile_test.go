@@ -11,7 +11,6 @@ import (
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
 	"github.com/flowrun/flowrun/nodes"
-	"github.com/flowrun/flowrun/store"
 	"github.com/flowrun/flowrun/store/ftp/ftptest"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 )
@@ -20,11 +19,6 @@ import (
 type writer struct {
 	*Rig
 	out string
-}
-
-func connection(l store.Location) Settings {
-	return Settings{"TransferProtocol": int(l.TransferProtocol), "RemoteHost": l.RemoteHost, "Port": l.Port,
-		"UserName": l.UserName, "Password": l.Password, "RemotePath": l.RemotePath}
 }
 
 // everywhere runs a test for each kind of destination.
@@ -46,14 +40,14 @@ func everywhere(t *testing.T, settings Settings, test func(*testing.T, writer)) 
 					t.Fatal(err)
 				}
 				t.Cleanup(func() { server.Close() })
-				rig.Connections["partner"] = connection(server.Location())
+				rig.Connections["partner"] = Connection(server.Location())
 			case "FTP":
 				server, err := ftptest.Start(ftptest.Config{Dir: dir})
 				if err != nil {
 					t.Fatal(err)
 				}
 				t.Cleanup(func() { server.Close() })
-				rig.Connections["partner"] = connection(server.Location())
+				rig.Connections["partner"] = Connection(server.Location())
 			}
 			maps.Copy(all, settings)
 			rig.Chain("timer", rig.Collect(Settings{"RemotePostProc": "Delete", "RecurseSubDirs": true}), Node("ReadFile", nil), Node("WriteFile", all))

@@ -118,6 +118,7 @@ func (m *Marks) IsDuplicate(file store.Entry, digest string) (bool, error) {
 		return false, err
 	}
 	log := m.call.Log()
+	file.Modified = file.Modified.Truncate(time.Microsecond) // as in the mark
 	if m.DeduplicateBy != ByContent && !file.Same(store.Entry{Size: mark.Size, Modified: mark.Modified, Slack: mark.Slack}) {
 		log.Warn("skipping a duplicate whose size or time has changed; DeduplicateBy Version would take it", "file", file.Name)
 	}
