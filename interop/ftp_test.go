@@ -3,11 +3,16 @@
 package interop
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/flowrun/flowrun/internal/realserver"
+	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/ftp"
 	"github.com/flowrun/flowrun/store/storetest"
 )
 
@@ -41,4 +46,24 @@ func oneConnection(t *testing.T, kind realserver.Kind, settings ...string) {
 		all.Go(func() { s.Serves(t, name, entry, data) })
 	}
 	all.Wait()
+}
+
+// pureFTPd covers the one step of the suite that Pure-FTPd cannot take: creating a name that ends with
+// a space. It demands the driver's refusal, and then moves the file on the disk so that the suite goes on.
+type pureFTPd struct{ store.Driver }
+
+func newPureFTPd(location store.Location, env store.Env) (store.Driver, error) {
+	driver, err := ftp.New(location, env)
+	return pureFTPd{driver}, err
+}
+
+func (p pureFTPd) Rename(ctx context.Context, from, to string, replace bool) error {
+	err := p.Driver.Rename(ctx, from, to, replace)
+	if !strings.HasSuffix(to, " ") {
+		return err
+	}
+	if text := fmt.Sprint(err); !strings.Contains(text, "ends with a space") {
+		return fmt.Errorf("got %s, want a refusal of the name", text)
+	}
+	return os.Rename(from, to)
 }

@@ -32,10 +32,10 @@ func start(t *testing.T, kind realserver.Kind, settings ...string) *realserver.S
 }
 
 // open returns a store that never retries, so that no fault goes unseen.
-func open(t *testing.T, location store.Location) *store.Store {
+func open(t *testing.T, location store.Location, newFTP store.NewDriver) *store.Store {
 	t.Helper()
 	location.Retries, location.TimeoutSeconds = 0, 10
-	drivers := store.Drivers{store.SFTP: sftp.New, store.FTP: ftp.New, store.FTPS: ftp.New}
+	drivers := store.Drivers{store.SFTP: sftp.New, store.FTP: newFTP, store.FTPS: newFTP}
 	s, err := store.Open(location, drivers, store.Env{HostKeys: new(storetest.HostKeys)})
 	must(t, err)
 	t.Cleanup(func() { s.Close() })
@@ -50,7 +50,11 @@ func folder(t *testing.T, server *realserver.Server) storetest.Server {
 	location.RemotePath, err = os.MkdirTemp(server.Dir, "case")
 	must(t, err)
 	must(t, server.Own(location.RemotePath))
-	return storetest.Server{Store: open(t, location), Dir: location.RemotePath}
+	newFTP := ftp.New
+	if server.Kind == realserver.PureFTPd || server.Kind == realserver.PureFTPdTLS {
+		newFTP = newPureFTPd
+	}
+	return storetest.Server{Store: open(t, location, newFTP), Dir: location.RemotePath}
 }
 
 // conform runs what every real server has to pass.

@@ -22,22 +22,22 @@ const (
 
 // configure writes the server's files, completes its Location, and returns its command line.
 func (s *Server) configure(settings []string) ([]string, error) {
-	if s.kind == OpenSSH {
+	if s.Kind == OpenSSH {
 		return s.openSSH(settings)
 	}
 	first := firstPassivePort + passiveRangeSize*rand.IntN(passiveRanges)
 	s.PassivePorts = [2]int{first, first + passiveRangeSize - 1}
 	s.Location.TransferProtocol = store.FTP
-	if strings.HasSuffix(string(s.kind), "-tls") {
+	if strings.HasSuffix(string(s.Kind), "-tls") {
 		s.Location.TransferProtocol, s.Location.CaFile = store.FTPS, s.file("tls.crt")
-		s.Location.ImplicitTLS = s.kind == VsftpdImplicitTLS
+		s.Location.ImplicitTLS = s.Kind == VsftpdImplicitTLS
 		if err := run("", "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
 			"-keyout", s.file("tls.key"), "-out", s.file("tls.crt"), "-days", "2", "-subj", "/CN=flowrun",
 			"-addext", "subjectAltName=IP:127.0.0.1,IP:127.0.0.2"); err != nil {
 			return nil, err
 		}
 	}
-	switch s.kind {
+	switch s.Kind {
 	case Vsftpd, VsftpdTLS, VsftpdImplicitTLS:
 		return s.vsftpd(settings)
 	case ProFTPD, ProFTPDTLS:
@@ -75,11 +75,11 @@ func (s *Server) vsftpd(settings []string) ([]string, error) {
 		// Containers do not grant what its sandboxes need.
 		"secure_chroot_dir=" + s.file("empty"), "seccomp_sandbox=NO", "isolate=NO", "isolate_network=NO",
 	}
-	if s.kind != Vsftpd {
+	if s.Kind != Vsftpd {
 		lines = append(lines, "ssl_enable=YES", "force_local_logins_ssl=NO", "force_local_data_ssl=NO",
 			"require_ssl_reuse=YES", "rsa_cert_file="+s.file("tls.crt"), "rsa_private_key_file="+s.file("tls.key"))
 	}
-	if s.kind == VsftpdImplicitTLS {
+	if s.Kind == VsftpdImplicitTLS {
 		lines = append(lines, "implicit_ssl=YES")
 	}
 	return []string{"/usr/sbin/vsftpd", s.file("config")},
@@ -94,7 +94,7 @@ func (s *Server) proFTPD(settings []string) ([]string, error) {
 		"DelayEngine off", "DelayTable none", "ControlsEngine off", "AllowOverwrite on", "AllowRetrieveRestart on",
 		fmt.Sprintf("PassivePorts %d %d", s.PassivePorts[0], s.PassivePorts[1]),
 	}
-	if s.kind == ProFTPDTLS {
+	if s.Kind == ProFTPDTLS {
 		lines = append(lines, "ModulePath "+unpacked+"/usr/lib/proftpd", "LoadModule mod_tls.c", "TLSEngine on",
 			"TLSProtocol TLSv1.2 TLSv1.3", "TLSLog "+s.file("log"),
 			"TLSECCertificateFile "+s.file("tls.crt"), "TLSECCertificateKeyFile "+s.file("tls.key"))
@@ -108,7 +108,7 @@ func (s *Server) pureFTPd(settings []string) []string {
 		unpacked + "/usr/sbin/pure-ftpd", "-S", fmt.Sprint(host, ",", s.Location.Port), "-l", "unix", "-g", s.file("pid"),
 		"-p", fmt.Sprint(s.PassivePorts[0], ":", s.PassivePorts[1]), "-f", "none", "--noanonymous", "--dontresolve",
 	}
-	if s.kind == PureFTPdTLS {
+	if s.Kind == PureFTPdTLS {
 		command = append(command, "-Y", "1", "-2", s.file("tls.crt")+","+s.file("tls.key"))
 	}
 	return append(command, settings...)

@@ -37,6 +37,7 @@ const host = "127.0.0.1"
 
 // Server is a running server.
 type Server struct {
+	Kind Kind
 	// Location reaches Dir with the account's password. For FTPS its CaFile is the server's
 	// certificate, which is good for 127.0.0.1 and, for a relay, 127.0.0.2.
 	Location store.Location
@@ -47,7 +48,6 @@ type Server struct {
 	// PassivePorts are the first and the last port of an FTP server's data connections.
 	PassivePorts [2]int
 
-	kind    Kind
 	home    string // holds Dir, the configuration and the log
 	account *account
 	process *exec.Cmd
@@ -57,7 +57,7 @@ type Server struct {
 // Start runs a server over an empty folder. Settings are further lines for its configuration file or,
 // for Pure-FTPd, further arguments.
 func Start(kind Kind, settings ...string) (_ *Server, err error) {
-	s := &Server{kind: kind}
+	s := &Server{Kind: kind}
 	defer func() {
 		if err != nil {
 			err = errors.Join(fmt.Errorf("starting %s: %w", kind, err), s.Stop())

@@ -139,16 +139,17 @@ func (c *conn) dialOrFallBack(ctx context.Context, address string) (*socket, err
 // finish tells the server that nothing more is coming. The socket stays open for reading, since
 // closing it on unread TLS tickets would reset it and lose the end of an upload.
 func (d *dataConn) finish() error {
-	if err := d.finishTLS(); err != nil {
-		return err
+	if secured, ok := d.Conn.(*tls.Conn); ok {
+		if err := secured.CloseWrite(); err != nil {
+			return err
+		}
 	}
 	return d.socket.Conn.(*net.TCPConn).CloseWrite()
 }
 
-func (d *dataConn) finishTLS() error {
-	if secured, ok := d.Conn.(*tls.Conn); ok {
-		return secured.CloseWrite()
-	}
+// halfClose is finish at the start of a download, where a fault shows when the data is read.
+func (d *dataConn) halfClose() error {
+	_ = d.finish()
 	return nil
 }
 

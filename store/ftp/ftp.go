@@ -33,16 +33,18 @@ type driver struct {
 
 // habits is what the connections of one driver have learnt about their server.
 type habits struct {
-	known      atomic.Bool // a login has succeeded, and the next three are settled
-	lockstep   atomic.Bool // loses a command that is sent before the last one was answered
-	queues     atomic.Bool // leaves commands unread until the running transfer has ended
-	mlst       atomic.Bool // has MLST and MLSD
-	pasv       atomic.Bool // has no EPSV that works
-	dataProven atomic.Bool // a data connection has worked
-	dialFirst  atomic.Bool // wants the data connection before the command
-	dashA      atomic.Int32
-	laxCWD     atomic.Int32 // enters folders that do not exist
-	warned     atomic.Bool  // about a listing line in no known form
+	known       atomic.Bool // a login has succeeded, and the next four are settled
+	lockstep    atomic.Bool // loses a command that is sent before the last one was answered
+	queues      atomic.Bool // leaves commands unread until the running transfer has ended
+	respells    atomic.Bool // turns the spaces at the end of a new name into underscores
+	mlst        atomic.Bool // has MLST and MLSD
+	pasv        atomic.Bool // has no EPSV that works
+	dataProven  atomic.Bool // a data connection has worked
+	dialFirst   atomic.Bool // wants the data connection before the command
+	noHalfClose atomic.Bool // the path to it ends a download when our side of the connection is closed
+	dashA       atomic.Int32
+	laxCWD      atomic.Int32 // enters folders that do not exist
+	warned      atomic.Bool  // about a listing line in no known form
 }
 
 // The values of a habit that is found out by trying.
@@ -145,6 +147,9 @@ func (d *driver) Remove(ctx context.Context, name string) error {
 
 func (d *driver) Mkdir(ctx context.Context, dir string) error {
 	return d.with(ctx, func(c *conn) error {
+		if err := c.checkNewName(dir); err != nil {
+			return err
+		}
 		err := c.must("MKD " + dir)
 		if r, ok := refusal(err); ok {
 			if _, err := c.stat(dir); err == nil {
@@ -180,6 +185,9 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 }
 
 func (c *conn) rename(from, to string) error {
+	if err := c.checkNewName(to); err != nil {
+		return err
+	}
 	replies, err := c.ask("RNFR "+from, "RNTO "+to)
 	switch {
 	case err != nil:
@@ -196,6 +204,14 @@ func (c *conn) rename(from, to string) error {
 		return err
 	}
 	return c.explain(replies[1].err(), path.Dir(to))
+}
+
+// checkNewName refuses a name in whose place the server would create, or overwrite, another.
+func (c *conn) checkNewName(name string) error {
+	if c.server.respells.Load() && strings.TrimRight(name, " \t") != name {
+		return errors.New("Pure-FTPd cannot create a name that ends with a space; choose another")
+	}
+	return nil
 }
 
 // explain gives a refusal that needed name to exist its meaning: missing or forbidden.

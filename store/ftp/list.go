@@ -95,9 +95,6 @@ func (c *conn) readLines(dir, command string, add func(line string)) error {
 		}
 		return lines.Err()
 	}}
-	if c.server.queues.Load() {
-		t.early = (*dataConn).finishTLS
-	}
 	_, err := c.run(t)
 	switch r, refused := refusal(err); {
 	case !refused:

@@ -110,14 +110,18 @@ func (c *conn) start() error {
 
 // secure starts TLS on the control connection. What was sent in the clear and not read yet is dropped.
 func (c *conn) secure() error {
-	c.dataTLS = c.tls.Clone()
-	c.dataTLS.ClientSessionCache = new(session)
-	secured := tls.Client(c.socket, c.dataTLS)
+	config := c.tls.Clone()
+	config.ClientSessionCache = new(session)
+	secured := tls.Client(c.socket, config)
 	err := secured.Handshake()
 	var alert *net.OpError
 	switch {
 	case err == nil:
-		c.wire = secured
+		c.wire, c.dataTLS = secured, config.Clone()
+		// Offering the curve that the server has chosen saves each data connection a round trip.
+		if state := secured.ConnectionState(); state.Version == tls.VersionTLS13 {
+			c.dataTLS.CurvePreferences = []tls.CurveID{state.CurveID}
+		}
 		c.replies.Reset(secured)
 		return nil
 	case errors.As(err, new(*store.ConnectError)):
@@ -180,6 +184,7 @@ func (c *conn) setUp(greeting reply) error {
 		case "STAT":
 			// Only vsftpd is known for it: ProFTPD and Pure-FTPd refuse what arrives during a transfer.
 			c.server.queues.Store(!c.server.lockstep.Load() && (greeting.says("vsftpd") || r.says("vsftpd")))
+			c.server.respells.Store(greeting.says("pure-ftpd") || r.says("pureftpd"))
 		case "EPSV", "PASV":
 			c.keepPort(r)
 		}

@@ -1,31 +1,16 @@
 package ftp
 
 import (
-	"bytes"
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"os"
-	"path"
-	"strconv"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/flowrun/flowrun/store"
 )
-
-const (
-	bufferSize = 256 << 10
-	// smallUpload is the size up to which a file is sent without waiting for the server's go-ahead.
-	smallUpload = 32 << 10
-)
-
-var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 // transfer is a command that uses a data connection.
 type transfer struct {
@@ -163,80 +148,4 @@ func (c *conn) receiveFinal(t transfer, data *dataConn) (reply, error) {
 	}
 	// This may be the answer to a command sent ahead, so the order of replies is in doubt.
 	return r, c.lost("the transfer broke off", r)
-}
-
-func (d *driver) Read(ctx context.Context, name string, offset, _ int64, w io.Writer) error {
-	ascii := d.location.TransferMode == store.ASCII
-	return d.with(ctx, func(c *conn) error {
-		skip := offset
-		t := transfer{command: "RETR " + name, move: func(data io.ReadWriter) error {
-			c.spent = true
-			from := io.Reader(data)
-			if ascii {
-				from = fromNetworkText(data)
-			}
-			if _, err := io.CopyN(io.Discard, from, skip); err != nil && err != io.EOF {
-				return err
-			}
-			_, err := copyData(w, from)
-			return err
-		}}
-		if c.server.queues.Load() {
-			t.early = (*dataConn).finishTLS // vsftpd waits for it before it goes on
-		}
-		if offset > 0 && !ascii {
-			resumed := t
-			resumed.prelude, skip = "REST "+strconv.FormatInt(offset, 10), 0
-			_, err := c.run(resumed)
-			if r := (reply{}); !errors.As(err, &r) || r.verb != "REST" || r.code < 500 {
-				return c.explain(err, name)
-			}
-			skip = offset
-		}
-		_, err := c.run(t)
-		return c.explain(err, name)
-	}, name)
-}
-
-func (d *driver) Write(ctx context.Context, name string, r io.Reader, _ int64) error {
-	check := "SIZE " + name
-	if d.location.TransferMode == store.ASCII {
-		r, check = toNetworkText(r), ""
-	}
-	var head bytes.Buffer
-	if _, err := head.ReadFrom(io.LimitReader(r, smallUpload)); err != nil {
-		return err
-	}
-	return d.with(ctx, func(c *conn) error {
-		sent := int64(head.Len())
-		t := transfer{command: "STOR " + name, upload: true, check: check}
-		if sent < smallUpload && c.server.queues.Load() {
-			t.early = func(data *dataConn) error {
-				_, err := data.Write(head.Bytes())
-				return cmp.Or(err, data.finish())
-			}
-		} else {
-			t.move = func(data io.ReadWriter) (err error) {
-				c.spent = true
-				sent, err = copyData(data, io.MultiReader(bytes.NewReader(head.Bytes()), r))
-				return err
-			}
-		}
-		size, err := c.run(t)
-		if err != nil {
-			return c.explain(err, path.Dir(name))
-		}
-		// A server cannot tell a cut upload from a whole one. A drop folder may refuse to give the size.
-		if stored, err := strconv.ParseInt(strings.TrimSpace(size.text), 10, 64); size.code == 213 && err == nil && stored < sent {
-			return store.Transient(fmt.Errorf("the server stored %d of %d bytes", stored, sent))
-		}
-		return nil
-	}, name)
-}
-
-func copyData(w io.Writer, r io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(buffer)
-	// Hiding ReadFrom and WriteTo keeps files from bringing a small buffer of their own.
-	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buffer[:])
 }

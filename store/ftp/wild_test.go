@@ -28,6 +28,7 @@ func TestAwkwardServersWork(t *testing.T) {
 		"one command at a time":  {DropsPipelined: true, Greeting: vsftpd, Unsupported: noMLSD},
 		"nothing but the basics": {Unsupported: []string{"MLSD", "FEAT", "OPTS", "SIZE", "MDTM", "EPSV", "REST"}},
 		"no options to LIST":     {Unsupported: noMLSD, NoListOptions: true},
+		"no half-closed data":    {Greeting: vsftpd, NoHalfClose: true},
 		"only NLST":              {Unsupported: []string{"MLSD", "LIST"}},
 		"MLSD only in FEAT":      {Fault: always("500 Unknown command.", "MLSD", "MLST")},
 	} {

@@ -56,7 +56,9 @@ func (c *session) transfer(to io.Writer, from io.Reader, empty bool) string {
 		}
 	}
 	if to == nil {
-		to = data
+		if to = data; c.config.NoHalfClose && halfClosed(socket) {
+			from = strings.NewReader("")
+		}
 	} else {
 		from = data
 	}
@@ -72,6 +74,12 @@ func (c *session) transfer(to io.Writer, from io.Reader, empty bool) string {
 		return "426 The transfer failed."
 	}
 	return cmp.Or(c.fault.Reply, "226 Done.")
+}
+
+func halfClosed(socket net.Conn) bool {
+	_ = socket.SetReadDeadline(time.Now().Add(20 * time.Millisecond)) // fails only where Read will
+	_, err := socket.Read(make([]byte, 1))
+	return err == io.EOF
 }
 
 // hangUp ends a data connection. After a download it waits for the client's end in the background,

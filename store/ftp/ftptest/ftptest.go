@@ -62,6 +62,7 @@ type Config struct {
 	RefusesEmpty    bool   // answer 550 to the listing of an empty folder
 	NoListOptions   bool   // take the -a of LIST for a name
 	NoTLSWhenEmpty  bool   // close a data connection that has nothing to carry without a handshake
+	NoHalfClose     bool   // send nothing to a client that has closed its side of the data connection
 	ReadOnce        bool   // delete a file when it has been sent
 	RefusesReplaces bool   // refuse to rename onto a taken name, instead of overwriting it
 
