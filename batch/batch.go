@@ -76,7 +76,10 @@ func (l *Ledger) Within(kind Kind, work func(*Batch) error) error {
 		l.rollBack(b, err)
 		return err
 	}
-	return l.settle(b)
+	if err = l.settle(b); err != nil && kind != Group && b.parent != nil {
+		b.parent.Doom(err) // the unit has ended, so its file can no longer fail alone
+	}
+	return err
 }
 
 // finish ends the participants, upstream ones first, since those may still feed the others.

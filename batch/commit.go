@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
@@ -20,7 +18,7 @@ import (
 func (l *Ledger) makeDurable(group []*effects) (ready int, err error) {
 	var paths []placedPath
 	for _, commit := range group {
-		if err = callEach(commit.awaits); err != nil {
+		if err = Protect(func() error { return callEach(commit.awaits) }); err != nil {
 			break
 		}
 		for _, file := range commit.syncs {
@@ -32,22 +30,6 @@ func (l *Ledger) makeDurable(group []*effects) (ready int, err error) {
 		return 0, syncErr
 	}
 	return ready, err
-}
-
-func (l *Ledger) sync(paths []placedPath) error {
-	byStore := map[*store.Store][]string{}
-	seen := make(map[placedPath]bool, len(paths))
-	for _, p := range paths {
-		if !seen[p] {
-			seen[p] = true
-			byStore[p.store] = append(byStore[p.store], p.path)
-		}
-	}
-	var syncs errgroup.Group
-	for at, paths := range byStore {
-		syncs.Go(func() error { return at.Sync(l.ctx, paths) })
-	}
-	return syncs.Wait()
 }
 
 // journal writes the group's changes of state, its history and its steps, all or none.

@@ -15,6 +15,13 @@ const (
 	maxSourceGroups = 4
 )
 
+// CommitError is the failure of a commit in the background. It surfaces later, so it says nothing
+// of the file that is in hand by then.
+type CommitError struct{ Err error }
+
+func (e *CommitError) Error() string { return e.Err.Error() }
+func (e *CommitError) Unwrap() error { return e.Err }
+
 // committer takes commits in order and writes them in the background, one group at a time.
 // After its first failure it takes no more.
 type committer struct {
@@ -157,7 +164,7 @@ func (c *committer) touchSources(published []*effects) {
 }
 
 func (c *committer) fail(err error) {
-	if c.err == nil {
-		c.err = err
+	if c.err == nil && err != nil {
+		c.err = &CommitError{err}
 	}
 }

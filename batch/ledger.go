@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"log/slog"
+	"sync"
 
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
@@ -50,6 +51,8 @@ type Ledger struct {
 	unwritten overlay
 	committer *committer
 	staging   staging
+	// syncedAbove is the set of placedPaths that this run has synced for the sake of what lies below them.
+	syncedAbove sync.Map
 }
 
 // NewLedger prepares a run. When ctx ends, whatever is not yet in the journal is rolled back.

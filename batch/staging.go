@@ -53,7 +53,8 @@ type Area struct {
 	At     Place
 	record areaRecord
 	count  atomic.Int64
-	keep   atomic.Bool
+	// discarded is set once a file has been removed, and keep once one could not be.
+	discarded, keep atomic.Bool
 }
 
 // NewPath returns a hidden path in the area that has not been used.
@@ -63,6 +64,7 @@ func (a *Area) NewPath() string {
 
 // Discard removes a staged file. If that fails, the next run does it.
 func (l *Ledger) Discard(a *Area, path string) {
+	a.discarded.Store(true)
 	if err := a.At.Remove(l.lasting(a.At), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		a.keep.Store(true)
 	}
@@ -124,7 +126,11 @@ func (l *Ledger) isPrivate(a areaRecord) bool { return a.Place == "" && string(a
 func (l *Ledger) releaseStaging() {
 	var changes []state.Change
 	for _, area := range l.staging.areas {
-		if !l.isPrivate(area.record) && !area.keep.Load() {
+		if l.isPrivate(area.record) || area.keep.Load() {
+			continue
+		}
+		// A power cut must not bring a file back once nothing says where to look for it.
+		if !area.discarded.Load() || area.At.Sync(l.ctx, []string{string(area.record.Dir)}) == nil {
 			changes = append(changes, state.Change{Table: areaTable, Key: area.record.Prefix})
 		}
 	}
@@ -154,11 +160,20 @@ func (l *Ledger) clearStaging(journal []*entry) error {
 	for _, area := range areas {
 		if err := l.clearArea(area, needed); err != nil {
 			l.Log.Warn("could not clear the temporary files of an earlier run; the next run tries again", "error", err)
-		} else if !l.isPrivate(area) {
+		} else if !l.isPrivate(area) && !isNeeded(area, needed) {
 			cleared = append(cleared, state.Change{Table: areaTable, Key: area.Prefix})
 		}
 	}
 	return l.write(cleared)
+}
+
+func isNeeded(area areaRecord, needed map[string]bool) bool {
+	for name := range needed {
+		if strings.HasPrefix(name, area.Prefix) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
@@ -181,10 +196,10 @@ func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
 		}
 		return nil
 	})
-	if err != nil || len(entries) == 0 {
+	if err != nil || l.isPrivate(area) { // every run looks there anyway
 		return err
 	}
-	return at.Sync(l.ctx, []string{string(area.Dir)})
+	return at.Sync(l.ctx, []string{string(area.Dir)}) // also for what the earlier run removed itself
 }
 
 // lasting returns a context for tidying up. It outlives the run's where no server can keep it waiting.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -35,7 +36,7 @@ func (n *node) blame(err error) error {
 		return err
 	}
 	failure := &Failure{Node: n.id, Err: err}
-	if file := n.call.run.inHand.file; file != nil {
+	if file := n.call.run.inHand.file; file != nil && !errors.As(err, new(*batch.CommitError)) {
 		failure.File = file.RelativePath
 	}
 	return failure

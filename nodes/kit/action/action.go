@@ -101,6 +101,9 @@ func (s *Step) String() string {
 // Do implements batch.Step. A file that is gone counts as done.
 func (s *Step) Do(ctx context.Context, a *batch.Attempt) error {
 	a.Changed(a.At, s.Path.Dir())
+	if s.Verb != Delete {
+		a.Changed(a.At, s.To.Dir()) // also if an earlier run did the step, and could not sync it
+	}
 	err := s.verify(ctx, a)
 	if err == nil {
 		err = s.act(ctx, a)
@@ -108,14 +111,14 @@ func (s *Step) Do(ctx context.Context, a *batch.Attempt) error {
 	switch {
 	case errors.Is(err, store.ErrChanged):
 		a.Log.Warn(fmt.Sprintf("did not %s: the file has changed since it was taken, and will be taken again as a new version", s))
-		if s.Mark != nil {
-			return s.Mark.Drop(a)
+		if err := s.clearHalfCopy(ctx, a); err != nil || s.Mark == nil {
+			return err
 		}
-		return nil
+		return s.Mark.Drop(a)
 	case errors.Is(err, fs.ErrNotExist) && s.Verb != Delete:
 		// What is missing may be the folder to move to.
 		if _, statErr := a.At.Stat(ctx, string(s.Path)); errors.Is(statErr, fs.ErrNotExist) {
-			return nil
+			return s.clearHalfCopy(ctx, a)
 		}
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -167,7 +170,6 @@ func (s *Step) act(ctx context.Context, a *batch.Attempt) error {
 
 // rename gives a file the step's new name, or the next best that IfExists allows.
 func (s *Step) rename(ctx context.Context, a *batch.Attempt, from string) error {
-	a.Changed(a.At, s.To.Dir())
 	err := a.At.Rename(ctx, from, string(s.To), s.IfExists == Replace)
 	if errors.Is(err, fs.ErrExist) && s.IfExists != Fail {
 		err = a.At.Rename(ctx, from, s.otherName(), false)

@@ -41,8 +41,7 @@ func (s *Step) copy(ctx context.Context, a *batch.Attempt) error {
 	if done, err := s.isCopied(ctx, a, size, digest); done || err != nil {
 		return err
 	}
-	// The name is the same in every attempt, so that a repeat overwrites what a crash left.
-	staged := path.Join(s.To.Dir(), batch.Temporary(paths.Digest(s.otherName())))
+	staged := s.stagedName()
 	content := func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(scratch, 0, size)), nil }
 	err = a.At.Upload(ctx, staged, content, size)
 	if err == nil {
@@ -56,6 +55,23 @@ func (s *Step) copy(ctx context.Context, a *batch.Attempt) error {
 		return err
 	}
 	return a.At.Sync(ctx, []string{s.To.Dir()})
+}
+
+// stagedName is the same in every attempt, so that a repeat finds what a crash left.
+func (s *Step) stagedName() string {
+	return path.Join(s.To.Dir(), batch.Temporary(paths.Digest(s.otherName())))
+}
+
+// clearHalfCopy removes what an earlier attempt may have left of a copy that will now never be made.
+func (s *Step) clearHalfCopy(ctx context.Context, a *batch.Attempt) error {
+	if !a.Repeat || s.Verb == Delete {
+		return nil
+	}
+	err := a.At.Remove(ctx, s.stagedName())
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // then none could be written either
+		return nil
+	}
+	return err
 }
 
 // isCopied reports whether an earlier attempt has left the copy under either of its names.

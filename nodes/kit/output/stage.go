@@ -12,6 +12,7 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/store"
 )
 
 // runNames is the names that a run's outputs have, as digests.
@@ -28,6 +29,9 @@ func (f *File) Stage() error {
 	}
 	step := f.newStep()
 	if wanted, err := f.claim(step); err != nil || !wanted {
+		return err
+	}
+	if err := f.target.checkReplaceable(step); err != nil {
 		return err
 	}
 	nameMarker := func() {}
@@ -69,6 +73,17 @@ func (f *File) newStep() *publish {
 		step.Modified = f.modified
 	}
 	return step
+}
+
+// checkReplaceable refuses to replace a folder on this machine, which no publish could ever do.
+func (t Target) checkReplaceable(step *publish) error {
+	if step.IfExists != Replace && step.IfExists != ReplaceIfNewer || t.at.Location().TransferProtocol != store.Local {
+		return nil
+	}
+	if info, err := os.Lstat(paths.OnDisk(t.at, t.Path)); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder, which a file cannot replace; add a file's name to Path, as in /%s/%%FILENAME%%", step.Output(), t.Path)
+	}
+	return nil
 }
 
 // claim reserves the output's name for this run, and settles a clash with an earlier output of the run.

@@ -62,10 +62,13 @@ func (f *File) upload(step *publish, settle func(context.Context) error) error {
 			failure = settle(c)
 		}
 	}(*f)
-	node := c.Node()
+	blame := engine.Failure{Node: c.Node()}
+	if file := c.File(); file != nil {
+		blame.File = file.RelativePath
+	}
 	wait := func() error {
 		if <-finished; failure != nil {
-			return &engine.Failure{Node: node, Err: failure}
+			return &engine.Failure{Node: blame.Node, File: blame.File, Err: failure}
 		}
 		return nil
 	}

@@ -47,6 +47,13 @@ func stagingOnThisMachine(ledger *batch.Ledger, at batch.Place, to landing) (*ba
 		return nil, err
 	}
 	existing := nearestExisting(at, to.dir)
+	if existing != to.dir { // a file in the way would stop the publish, and with it the flow
+		next, _, _ := strings.Cut(strings.TrimPrefix(to.dir[len(existing):], "/"), "/")
+		missing := filepath.Join(OnDisk(at, existing), next)
+		if info, err := os.Stat(missing); err == nil && !info.IsDir() {
+			return nil, fmt.Errorf("%s is a file; move it away, or choose another folder", missing)
+		}
+	}
 	canRenameFrom := func(dir string) bool {
 		return local.SameFileSystem(OnDisk(at, nearestExisting(at, dir)), OnDisk(at, existing))
 	}

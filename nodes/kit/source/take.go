@@ -91,7 +91,7 @@ func (s *Scan) takeOne(file *File, taker Taker) error {
 			s.list.Files = append(s.list.Files, info)
 		}
 		return nil
-	case c.Err() != nil:
+	case c.Err() != nil, errors.As(err, new(*batch.CommitError)):
 		return err
 	case errors.As(err, &elusive) && elusive.file == file && c.Ledger().Doomed() == nil:
 		c.Log().Info("passing over a file that was changed or removed since it was listed", "file", file.Name)
