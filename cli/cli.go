@@ -104,7 +104,8 @@ func (a *app) rootCommand() *cobra.Command {
 	_ = root.RegisterFlagCompletionFunc("log-level",
 		cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp))
 
-	root.AddCommand(a.runCommand(), a.validateCommand(), a.versionCommand())
+	root.AddCommand(a.demoCommand(), a.runCommand(), a.validateCommand(), a.nodesCommand(), a.schemaCommand(),
+		a.graphCommand(), a.runsCommand(), a.stateCommand(), a.versionCommand())
 	return root
 }
 

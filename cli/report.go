@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/state"
@@ -17,8 +16,7 @@ type reporter struct {
 	once, dryRun bool
 	log          *slog.Logger
 	progress     *progress
-	lastFailed   atomic.Bool // whether the run that ended last failed
-	logged       sync.Map    // by flow, the first error that its current run has logged
+	logged       sync.Map // by flow, the first error that its current run has logged
 }
 
 func (a *app) newReporter(once, dryRun bool) *reporter {
@@ -47,7 +45,6 @@ func (r *reporter) observe(event engine.Event) {
 
 func (r *reporter) summarize(event engine.Event) {
 	run := *event.Run
-	r.lastFailed.Store(run.Status == state.Failed)
 	logged, _ := r.logged.LoadAndDelete(event.Flow)
 	if !r.once && run.Status != state.Failed && run.Files == 0 {
 		r.log.Debug(summary(event.Flow, run))

@@ -40,7 +40,17 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 		return err
 	}
 	report := a.newReporter(once, dryRun)
-	options.DryRun, options.Observe, options.Log = dryRun, report.observe, report.flowLog()
+	ctx, abort := context.WithCancel(context.Background())
+	defer abort()
+	var failed atomic.Bool
+	options.DryRun, options.Log = dryRun, report.flowLog()
+	options.Observe = func(event engine.Event) {
+		// On a timer, the next run makes up for a failed one, unless it was aborted.
+		if event.Kind == engine.RunEnded && event.Run.Status == state.Failed && (once || ctx.Err() != nil) {
+			failed.Store(true)
+		}
+		report.observe(event)
+	}
 	loaded, problems := load(paths, options)
 	for _, flow := range loaded {
 		if !once && !flow.Repeats() {
@@ -52,7 +62,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 		return err
 	}
 
-	ctx, release := stopOnSignals(options.Log, func() {
+	release := stopOnSignals(options.Log, abort, func() {
 		for _, flow := range loaded {
 			flow.Stop()
 		}
@@ -63,19 +73,14 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 			return errors.Join(err, closeAll(loaded[:i]))
 		}
 	}
-	var failed atomic.Bool
 	var running sync.WaitGroup
 	for _, flow := range loaded {
 		running.Go(func() {
-			if !once {
+			if once {
+				flow.RunOnce(ctx)
+			} else {
 				options.Log.Info("started", "flow", flow.Name())
 				flow.Serve(ctx)
-				return
-			}
-			for _, run := range flow.RunOnce(ctx) {
-				if run.Status == state.Failed {
-					failed.Store(true)
-				}
 			}
 		})
 	}
@@ -83,7 +88,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	if err := closeAll(loaded); err != nil {
 		return err
 	}
-	if failed.Load() || report.lastFailed.Load() && ctx.Err() != nil {
+	if failed.Load() {
 		return exitError{status: exitFailed}
 	}
 	return nil
@@ -96,17 +101,16 @@ func closeAll(opened []*engine.Flow) (err error) {
 	return err
 }
 
-// stopOnSignals calls stop at the first SIGINT or SIGTERM, and ends the context at the second.
+// stopOnSignals calls stop at the first SIGINT or SIGTERM, and abort at the second.
 // A third has its usual effect.
-func stopOnSignals(log *slog.Logger, stop func()) (_ context.Context, release func()) {
-	ctx, abort := context.WithCancel(context.Background())
-	signals := make(chan os.Signal, 2)
+func stopOnSignals(log *slog.Logger, abort, stop func()) (release func()) {
+	signals, released := make(chan os.Signal, 2), make(chan struct{})
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	signalled := func() bool {
 		select {
 		case <-signals:
 			return true
-		case <-ctx.Done():
+		case <-released:
 			return false
 		}
 	}
@@ -123,8 +127,8 @@ func stopOnSignals(log *slog.Logger, stop func()) (_ context.Context, release fu
 			abort()
 		}
 	})
-	return ctx, func() {
-		abort()
+	return func() {
+		close(released)
 		watching.Wait()
 	}
 }

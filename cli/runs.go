@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/flowrun/flowrun/state"
+)
+
+const lastRun = "last"
+
+type flowRun struct {
+	Flow string
+	state.Run
+}
+
+type flowFile struct {
+	Flow string
+	state.File
+}
+
+func (a *app) runsCommand() *cobra.Command {
+	var limit int
+	var text string
+	command := &cobra.Command{
+		Use:   "runs [FLOW] [RUN-ID]",
+		Short: "Show the history of runs, down to the file",
+		Long: `Show the latest runs, or the files of one run. It works while the flow is running.
+
+FLOW is a flow's Name or its file; without it, all flows in the data folder count.
+RUN-ID is an id from the list, or "last" after a FLOW.`,
+		Example: `  flowrun runs
+  flowrun runs partner-orders last
+  flowrun runs --file orders-0412`,
+		Args:              cobra.MaximumNArgs(2),
+		ValidArgsFunction: a.completeFlowNames,
+		RunE: func(c *cobra.Command, args []string) error {
+			var id string
+			if len(args) == 2 || len(args) == 1 && a.isRunID(args[0]) {
+				args, id = args[:len(args)-1], strings.ToLower(args[len(args)-1])
+			}
+			switch {
+			case id != "":
+				return a.showRun(args, id, text)
+			case c.Flags().Changed("file"):
+				return a.findFiles(args, text)
+			}
+			return a.listRuns(args, limit)
+		},
+	}
+	command.Flags().IntVar(&limit, "limit", 20, "how many runs to list; 0 for all")
+	command.Flags().StringVar(&text, "file", "", "find the files whose URL or outputs hold this `text`, in any letter case")
+	return command
+}
+
+func (a *app) isRunID(arg string) bool {
+	names, _ := state.Flows(a.dataDir) // a fault shows when the flows are visited
+	return uuid.Validate(arg) == nil && !slices.Contains(names, arg)
+}
+
+func (a *app) listRuns(flow []string, limit int) error {
+	var all []flowRun
+	err := a.visit(flow, func(name string, s *state.Store) error {
+		runs, err := s.Runs(limit)
+		for _, run := range runs {
+			all = append(all, flowRun{name, run})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(all, func(a, b flowRun) int { return b.Start.Compare(a.Start) })
+	if limit > 0 {
+		all = all[:min(limit, len(all))]
+	}
+	showList(a, all, "No runs in "+a.dataDir+".", "RUN,FLOW,START,TOOK,STATUS,FILES,FAILED,SKIPPED,SIZE,ROWS,ERROR", func(r flowRun) []any {
+		return []any{r.ID, r.Flow, clock(r.Start), took(r.Run), r.Status, r.Files, r.FailedFiles, r.Skipped, size(r.Bytes), r.Rows, r.Error}
+	})
+	return nil
+}
+
+func (a *app) showRun(flow []string, id, text string) error {
+	var found struct {
+		Flow  string
+		Run   state.Run
+		Files []state.File
+	}
+	err := a.visit(flow, func(name string, s *state.Store) error {
+		runs, err := s.Runs(0)
+		i := slices.IndexFunc(runs, func(r state.Run) bool { return r.ID == id || id == lastRun })
+		if err != nil || i < 0 {
+			return err
+		}
+		found.Flow, found.Run, found.Files = name, runs[i], []state.File{}
+		return filesWith(s, runs[i].ID, text, func(f state.File) { found.Files = append(found.Files, f) })
+	})
+	switch {
+	case err != nil:
+		return err
+	case found.Flow == "":
+		return usagef("the history has no run %s; `flowrun runs` lists those that it has", id)
+	case a.json:
+		a.console.printJSON(found, "  ")
+		return nil
+	}
+	a.console.printf("run %s, started %s by %s", found.Run.ID, clock(found.Run.Start), found.Run.Trigger)
+	a.console.printf("%s", summary(found.Flow, found.Run))
+	if run := found.Run; run.Error != "" && !slices.ContainsFunc(found.Files, func(f state.File) bool { return f.Error == run.Error }) {
+		a.console.printf("%s", run.Error)
+	}
+	a.console.printf("")
+	showList(a, found.Files, "No files.", "FILE,NODE,BYTES,ROWS,RESULT", func(f state.File) []any {
+		return []any{f.URL, f.Node, f.Size, f.Rows, fate(f)}
+	})
+	return nil
+}
+
+func (a *app) findFiles(flow []string, text string) error {
+	var found []flowFile
+	err := a.visit(flow, func(name string, s *state.Store) error {
+		runs, err := s.Runs(0)
+		for _, run := range runs {
+			if err == nil {
+				err = filesWith(s, run.ID, text, func(f state.File) { found = append(found, flowFile{name, f}) })
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(found, func(a, b flowFile) int { return b.Time.Compare(a.Time) })
+	showList(a, found, "The history has no such file.", "TIME,FLOW,RUN,FILE,BYTES,ROWS,RESULT", func(f flowFile) []any {
+		return []any{clock(f.Time), f.Flow, f.Run, f.URL, f.Size, f.Rows, fate(f.File)}
+	})
+	return nil
+}
+
+// filesWith visits the files of a run whose URL or outputs hold text.
+func filesWith(s *state.Store, run, text string, visit func(state.File)) error {
+	text = strings.ToLower(text)
+	holds := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
+	return s.Files(run, func(f state.File) bool {
+		if holds(f.URL) || slices.ContainsFunc(f.Outputs, holds) {
+			visit(f)
+		}
+		return true
+	})
+}
+
+func fate(f state.File) string {
+	if f.Error != "" {
+		return "failed: " + f.Error
+	}
+	return cmp.Or(strings.Join(f.Outputs, ", "), "taken")
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/memory"
+	"github.com/flowrun/flowrun/state"
+)
+
+func (a *app) stateCommand() *cobra.Command {
+	command := a.stateAction("state [FLOW]", "Show and change what flows remember", cobra.MaximumNArgs(1), a.showOverview)
+	command.Long = `Show and change what flows remember: marks of the files taken, pending steps and host keys.
+
+FLOW is a flow's Name or its file. These commands work while the flow is running.`
+	command.AddCommand(
+		a.stateAction("marks [FLOW]", "List the files that count as taken", cobra.MaximumNArgs(1), a.showMarks),
+		a.stateAction("pending [FLOW]", "List the steps that are committed and not yet done", cobra.MaximumNArgs(1), a.showPending),
+		a.stateAction("host-keys [FLOW]", "List the stored SSH host keys", cobra.MaximumNArgs(1), a.showHostKeys),
+		a.forgetCommand(),
+		a.abandonCommand(),
+		a.stateAction("accept-key FLOW HOST:PORT FINGERPRINT", "Trust a server's new host key in place of the stored one", cobra.ExactArgs(3), a.acceptKey),
+		a.stateAction("forget-key FLOW HOST:PORT", "Drop a host key, so that the next one seen is trusted", cobra.ExactArgs(2), a.forgetKey),
+	)
+	return command
+}
+
+func (a *app) stateAction(use, short string, check cobra.PositionalArgs, action func(args []string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: check, ValidArgsFunction: a.completeFlowNames,
+		RunE: func(_ *cobra.Command, args []string) error { return action(args) },
+	}
+}
+
+type overview struct {
+	Flow                          string
+	Running                       bool
+	Marks, PendingSteps, HostKeys int
+	LastRun                       state.Run `json:",omitzero"`
+}
+
+func (a *app) showOverview(args []string) error {
+	var all []overview
+	err := a.visit(args, func(name string, s *state.Store) error {
+		o := overview{Flow: name, Running: s.Owned()}
+		marksErr := memory.List(s, func(memory.Mark) { o.Marks++ })
+		steps, stepsErr := batch.PendingSteps(s)
+		keys, keysErr := s.HostKeys()
+		runs, runsErr := s.Runs(1)
+		if o.PendingSteps, o.HostKeys = len(steps), len(keys); len(runs) > 0 {
+			o.LastRun = runs[0]
+		}
+		all = append(all, o)
+		return cmp.Or(marksErr, stepsErr, keysErr, runsErr)
+	})
+	if err != nil {
+		return err
+	}
+	showList(a, all, "No flow has run in "+a.dataDir+".", "FLOW,RUNNING,MARKS,PENDING STEPS,HOST KEYS,LAST RUN,STATUS", func(o overview) []any {
+		running := "no"
+		if o.Running {
+			running = "yes"
+		}
+		return []any{o.Flow, running, o.Marks, o.PendingSteps, o.HostKeys, clock(o.LastRun.Start), o.LastRun.Status}
+	})
+	return nil
+}
+
+func (a *app) showMarks(args []string) error {
+	type flowMark struct {
+		Flow string
+		memory.Mark
+	}
+	var all []flowMark
+	err := a.visit(args, func(name string, s *state.Store) error {
+		return memory.List(s, func(m memory.Mark) { all = append(all, flowMark{name, m}) })
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(all, func(a, b flowMark) int {
+		return cmp.Or(cmp.Compare(a.Flow, b.Flow), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Path, b.Path), a.Taken.Compare(b.Taken))
+	})
+	showList(a, all, "No marks.", "FLOW,NODE,PATH,BYTES,MODIFIED,TAKEN", func(m flowMark) []any {
+		return []any{m.Flow, m.Node, m.Path, m.Size, clock(m.Modified), clock(m.Taken)}
+	})
+	return nil
+}
+
+func (a *app) showPending(args []string) error {
+	type flowStep struct {
+		Flow string
+		batch.PendingStep
+	}
+	var all []flowStep
+	err := a.visit(args, func(name string, s *state.Store) error {
+		steps, err := batch.PendingSteps(s)
+		for _, step := range steps {
+			all = append(all, flowStep{name, step})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	showList(a, all, "No pending steps.", "FLOW,COMMIT,STEP,ATTEMPTS,LAST ERROR", func(s flowStep) []any {
+		return []any{s.Flow, s.Commit, s.Summary, s.Attempts, s.LastError}
+	})
+	return nil
+}
+
+func (a *app) showHostKeys(args []string) error {
+	type flowKey struct {
+		Flow string
+		state.HostKey
+	}
+	var all []flowKey
+	err := a.visit(args, func(name string, s *state.Store) error {
+		keys, err := s.HostKeys()
+		for _, key := range keys {
+			all = append(all, flowKey{name, key})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	showList(a, all, "No host keys.", "FLOW,SERVER,TYPE,FINGERPRINT,SINCE", func(k flowKey) []any {
+		return []any{k.Flow, k.Address, k.Type, k.Fingerprint, clock(k.Seen)}
+	})
+	return nil
+}

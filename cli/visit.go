@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/state"
+)
+
+// flowNames returns the flow that the first argument names, by its Name or its file, or with no
+// arguments all the flows in the data folder.
+func (a *app) flowNames(args []string) ([]string, error) {
+	known, err := state.Flows(a.dataDir)
+	if err != nil || len(args) == 0 {
+		return known, err
+	}
+	name := args[0]
+	if info, err := os.Stat(name); err == nil && !info.IsDir() && !slices.Contains(known, name) {
+		file, problems := flows.Read(name)
+		if file == nil {
+			return nil, a.refuse(problems)
+		}
+		return []string{file.Name}, nil
+	}
+	if _, err := os.Stat(state.Dir(a.dataDir, name)); err != nil && len(known) > 0 {
+		return nil, usagef("in %s: %s", a.dataDir, flows.Unknown("flow", name, known))
+	}
+	return []string{name}, nil
+}
+
+// visit calls look with the state of each flow that args name. A flow cannot start while its state
+// is held, so look only gathers, and prints nothing.
+func (a *app) visit(args []string, look func(flow string, s *state.Store) error) error {
+	names, err := a.flowNames(args)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		s, err := state.Visit(a.dataDir, name)
+		if errors.Is(err, state.ErrNoState) {
+			return usagef("%v", err)
+		} else if err != nil {
+			return err
+		}
+		if err := errors.Join(look(name, s), s.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// completeFlowNames offers the flows in the data folder, or else files.
+func (a *app) completeFlowNames(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	names, _ := state.Flows(a.dataDir)
+	return names, cobra.ShellCompDirectiveDefault
+}

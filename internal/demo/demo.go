@@ -1,0 +1,102 @@
+// Package demo sets the stage for `flowrun demo`: an SFTP server with sample files, and a flow for it.
+package demo
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/flows/examples"
+	"github.com/flowrun/flowrun/store/sftp/sftptest"
+)
+
+// Example is the file, in flows/examples, of the flow that the demo runs.
+const Example = "partner-orders.json"
+
+// Stage is a running server and the data folder around it.
+type Stage struct {
+	server          *sftptest.Server
+	dataDir, remote string
+}
+
+// Start serves the sample files, on loopback, from the folder "server" in dataDir.
+func Start(dataDir string) (*Stage, error) {
+	root := filepath.Join(dataDir, "server")
+	s := &Stage{dataDir: dataDir, remote: filepath.Join(root, "outgoing", "eu")}
+	if err := os.MkdirAll(s.remote, 0o777); err != nil {
+		return nil, err
+	}
+	uploaded := time.Now().Add(-time.Hour) // a fresh file would first be watched to see that it is complete
+	for name, content := range map[string]string{
+		"orders-monday.csv":    "order,item,quantity,price\n00417,Hex bolt M8,200,0.12\n00418,\"Washer, zinc\",500,0.03\n",
+		"orders-tuesday.csv":   "order;item;quantity;price\r\n00419;Wing nut M6;80;0.21\r\n00420;Dübel 8 mm;1000;0.02\r\n",
+		"orders-wednesday.csv": "Orders of Wednesday\n\norder,item,quantity,price\n00421,Threaded rod,12,3.40\n",
+		"readme.txt":           "This is no CSV file, so the flow leaves it alone.\n",
+	} {
+		path := filepath.Join(s.remote, name)
+		if err := errors.Join(os.WriteFile(path, []byte(content), 0o666), os.Chtimes(path, uploaded, uploaded)); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if s.server, err = sftptest.Start(sftptest.Config{Dir: root, User: "orders"}); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close stops the server.
+func (s *Stage) Close() error { return s.server.Close() }
+
+// Load loads the example flow, pointed at the server.
+func (s *Stage) Load(options engine.Options) (*engine.Flow, error) {
+	content, err := examples.Files.ReadFile(Example)
+	if err != nil {
+		return nil, err
+	}
+	at := s.server.Location()
+	options.DataDir = s.dataDir
+	options.Params = map[string]string{"Host": at.RemoteHost, "Port": strconv.Itoa(at.Port)}
+	if options.Secrets, err = expr.LoadSecrets([]string{"FLOWRUN_SECRET_SftpPassword=" + at.Password}, ""); err != nil {
+		return nil, err
+	}
+	flow, problems := engine.Load(Example, content, options)
+	if flow == nil {
+		return nil, problems
+	}
+	return flow, nil
+}
+
+// RemoteFiles names the files on the server.
+func (s *Stage) RemoteFiles() (names []string, err error) {
+	entries, err := os.ReadDir(s.remote)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
+// Output is a file that the flow has written.
+type Output struct {
+	Path string // in the data folder
+	Rows []string
+}
+
+// Outputs reads what the flow has written.
+func (s *Stage) Outputs() (outputs []Output, err error) {
+	entries, err := os.ReadDir(filepath.Join(s.dataDir, "out"))
+	for _, entry := range entries {
+		content, err := os.ReadFile(filepath.Join(s.dataDir, "out", entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, Output{"out/" + entry.Name(), strings.Split(string(bytes.TrimSpace(content)), "\n")})
+	}
+	return outputs, err
+}
