@@ -4,7 +4,10 @@ package interop
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"strings"
 	"sync"
@@ -48,8 +51,9 @@ func oneConnection(t *testing.T, kind realserver.Kind, settings ...string) {
 	all.Wait()
 }
 
-// pureFTPd covers the one step of the suite that Pure-FTPd cannot take: creating a name that ends with
-// a space. It demands the driver's refusal, and then moves the file on the disk so that the suite goes on.
+// pureFTPd covers the steps of the suite that Pure-FTPd cannot take: it touches no name with a backslash,
+// and creates none that ends with a space. Each such step has to end in a clear refusal, and is then
+// done on the disk so that the suite goes on.
 type pureFTPd struct{ store.Driver }
 
 func newPureFTPd(location store.Location, env store.Env) (store.Driver, error) {
@@ -57,13 +61,32 @@ func newPureFTPd(location store.Location, env store.Env) (store.Driver, error) {
 	return pureFTPd{driver}, err
 }
 
-func (p pureFTPd) Rename(ctx context.Context, from, to string, replace bool) error {
-	err := p.Driver.Rename(ctx, from, to, replace)
-	if !strings.HasSuffix(to, " ") {
+func afterRefusal(expected bool, err error, onDisk func() error) error {
+	if !expected {
 		return err
 	}
-	if text := fmt.Sprint(err); !strings.Contains(text, "ends with a space") {
+	if text := fmt.Sprint(err); errors.Is(err, fs.ErrNotExist) ||
+		!strings.Contains(text, "ends with a space") && !strings.Contains(text, "Prohibited file name") {
 		return fmt.Errorf("got %s, want a refusal of the name", text)
 	}
-	return os.Rename(from, to)
+	return onDisk()
+}
+
+func (p pureFTPd) Read(ctx context.Context, name string, offset, size int64, w io.Writer) error {
+	return afterRefusal(strings.Contains(name, `\`), p.Driver.Read(ctx, name, offset, size, w), func() error {
+		content, err := os.ReadFile(name)
+		if err == nil {
+			_, err = w.Write(content)
+		}
+		return err
+	})
+}
+
+func (p pureFTPd) Rename(ctx context.Context, from, to string, replace bool) error {
+	return afterRefusal(strings.Contains(from, `\`) || strings.HasSuffix(to, " "), p.Driver.Rename(ctx, from, to, replace),
+		func() error { return os.Rename(from, to) })
+}
+
+func (p pureFTPd) Remove(ctx context.Context, name string) error {
+	return afterRefusal(strings.Contains(name, `\`), p.Driver.Remove(ctx, name), func() error { return os.Remove(name) })
 }

@@ -62,6 +62,7 @@ func conform(t *testing.T, kind realserver.Kind, settings ...string) {
 	server := start(t, kind, settings...)
 	storetest.Run(t, func(t *testing.T) storetest.Server { return folder(t, server) })
 	t.Run("Forbidden", func(t *testing.T) { testForbidden(t, folder(t, server)) })
+	t.Run("DropFolder", func(t *testing.T) { testDropFolder(t, folder(t, server)) })
 	t.Run("DotFilesAndLinks", func(t *testing.T) { testDotFilesAndLinks(t, folder(t, server)) })
 }
 
@@ -89,6 +90,22 @@ func testForbidden(t *testing.T, s storetest.Server) {
 			t.Errorf("%s gave %v, want a refusal", what, err)
 		}
 	}
+}
+
+// testDropFolder works in a folder that may be written to but not listed.
+func testDropFolder(t *testing.T, s storetest.Server) {
+	ctx := t.Context()
+	s.Put(t, "drop/taken", []byte("theirs"))
+	must(t, os.Chmod(filepath.Join(s.Dir, "drop"), 0o733))
+	if entries, err := s.Store.List(ctx, "drop"); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("listed %v, %v", entries, err)
+	}
+	must(t, s.Store.Upload(ctx, "drop/part", storetest.Source([]byte("ours")), 4))
+	if err := s.Store.Rename(ctx, "drop/part", "drop/taken", false); !errors.Is(err, fs.ErrExist) {
+		t.Errorf("a rename onto a taken name gave %v", err)
+	}
+	must(t, s.Store.Rename(ctx, "drop/part", "drop/whole", false))
+	s.Holds(t, "drop/whole", []byte("ours"))
 }
 
 func testDotFilesAndLinks(t *testing.T, s storetest.Server) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -170,7 +171,7 @@ type faultMarker struct {
 
 func (f faultMarker) Read(p []byte) (int, error) {
 	n, err := f.data.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = f.control.lost("receiving data", err)
 	}
 	return n, err

@@ -48,7 +48,7 @@ func (c *conn) download(name string, offset int64, halfClose bool, w io.Writer) 
 		if ascii {
 			from = fromNetworkText(data)
 		}
-		if _, err := io.CopyN(io.Discard, from, skip); err != nil && err != io.EOF {
+		if _, err := io.CopyN(io.Discard, from, skip); err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 		var err error

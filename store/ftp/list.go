@@ -101,9 +101,9 @@ func (c *conn) readLines(dir, command string, add func(line string)) error {
 		return err
 	case r.verb == "CWD":
 		return c.whyNotEntered(r)
-	case r.says(forbiddenWords):
+	case r.says(forbiddenWords + "|" + unseenWords):
 		return r.meaning(fs.ErrPermission)
-	case count == 0 && (r.code == 550 || r.says(missingWords+"|no files")):
+	case count == 0 && (r.code == 550 || r.says(emptyWords)):
 		return nil // the folder is there, so this is the server's way to say that it is empty
 	}
 	return err

@@ -41,15 +41,18 @@ func (d *driver) connect(ctx context.Context) (*conn, error) {
 	}
 	c.close()
 	var r reply
+	login := errors.As(err, &r) && (r.verb == "USER" || r.verb == "PASS")
+	// "Too many failed attempts" must not pass for a busy server, which is asked again.
+	refused := login && r.says(badLoginWords)
 	switch {
 	case errors.Is(err, errLockstep):
 		d.server.lockstep.Store(true)
 		return nil, err
 	case errors.As(err, new(*store.ConnectError)):
 		return nil, err
-	case errors.As(err, &r) && (r.code == 421 || r.says(crowdedWords)):
+	case !refused && (r.code == 421 || r.says(crowdedWords)):
 		return nil, crowdedError{store.Transient(connectError("%s takes no connection now: %s", d.address, d.quote(r)))}
-	case r.code >= 430 && (r.verb == "USER" || r.verb == "PASS"):
+	case refused, login && r.code >= 430:
 		remedy := "check UserName and Password"
 		if d.tls == nil && r.says("tls|ssl|encrypt") {
 			remedy = "set TransferProtocol to FTPS"

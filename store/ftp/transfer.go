@@ -140,7 +140,7 @@ func (c *conn) receiveFinal(t transfer, data *dataConn) (reply, error) {
 			return r, c.lost("the data connection failed", data.err)
 		}
 		return r, nil
-	case r.code == 550, r.code == 450 && r.says(missingWords+"|no files"):
+	case r.code == 550, r.code == 450 && r.says(emptyWords):
 		return r, nil
 	case r.code > 504:
 		c.close()

@@ -137,13 +137,20 @@ func TestDeadIdleConnectionsCostNoRetry(t *testing.T) {
 }
 
 func TestRefusedLoginIsTriedOnce(t *testing.T) {
-	const password = "not-the-password"
-	f := serve(t, ftptest.Config{Fault: always("530 "+password+" is wrong.", "PASS")}, retrying, func(l *store.Location) { l.Password = password })
+	for _, reply := range []string{"530 " + wrongPassword + " is wrong.", "530 Too many failed attempts.", "421 Login incorrect."} {
+		testRefusedLogin(t, reply)
+	}
+}
+
+const wrongPassword = "not-the-word"
+
+func testRefusedLogin(t *testing.T, reply string) {
+	f := serve(t, ftptest.Config{Fault: always(reply, "PASS")}, retrying, func(l *store.Location) { l.Password = wrongPassword })
 	var all sync.WaitGroup
 	for range 20 {
 		all.Go(func() {
 			_, err := f.Store.Stat(t.Context(), "f")
-			if !errors.As(err, new(*store.ConnectError)) || store.IsTransient(err) || strings.Contains(err.Error(), password) {
+			if !errors.As(err, new(*store.ConnectError)) || store.IsTransient(err) || strings.Contains(err.Error(), wrongPassword) {
 				t.Errorf("got %v", err)
 			}
 			wantText(t, err, "check UserName and Password")

@@ -3,6 +3,7 @@ package ftptest
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -79,7 +80,7 @@ func (c *session) transfer(to io.Writer, from io.Reader, empty bool) string {
 func halfClosed(socket net.Conn) bool {
 	_ = socket.SetReadDeadline(time.Now().Add(20 * time.Millisecond)) // fails only where Read will
 	_, err := socket.Read(make([]byte, 1))
-	return err == io.EOF
+	return errors.Is(err, io.EOF)
 }
 
 // hangUp ends a data connection. After a download it waits for the client's end in the background,
