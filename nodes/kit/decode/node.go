@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"strings"
@@ -31,6 +32,17 @@ func (d *Decoder) Run(c *engine.Call, file *pins.FileStream, open Opener) error 
 		job.Rejected = d.Rejected.Emit
 	}
 	return d.Decode(c, job)
+}
+
+// Format is a way to read files, with its settings.
+type Format interface {
+	// Open starts a reader at the beginning of a file.
+	Open(ctx context.Context, file *pins.FileStream) (Reader, error)
+}
+
+// Read is [Decoder.Run] with the readers of a format.
+func (d *Decoder) Read(c *engine.Call, file *pins.FileStream, format Format) error {
+	return d.Run(c, file, func(ctx context.Context) (Reader, error) { return format.Open(ctx, file) })
 }
 
 // SkipRows is a setting that is a number of lines, or Auto.

@@ -1,4 +1,4 @@
-package csvdecoder
+package csv
 
 import (
 	"bytes"
