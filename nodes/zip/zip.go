@@ -2,19 +2,18 @@
 package zip
 
 import (
-	"bufio"
 	"cmp"
-	"context"
 	"io"
-	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/zip"
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/scratch"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -37,24 +36,19 @@ func (n *node) Check(c *engine.Checker) {
 	}
 }
 
-// archive is one batch's zip, in a scratch file.
+// archive is one batch's zip.
 type archive struct {
 	*node
 	call    *engine.Call
 	name    string
-	scratch *os.File
-	buffer  *bufio.Writer
+	content *scratch.Writer
 	writer  *zip.Writer
 	entries map[string]int // how often each name has come, in lower case, as on the systems that unpack it
 }
 
 func (n *node) begin(c *engine.Call) (engine.Sink[pins.File], error) {
-	scratch, _, err := c.Ledger().Scratch()
-	if err != nil {
-		return nil, err
-	}
-	buffer := bufio.NewWriterSize(scratch, 64<<10)
-	return &archive{n, c, n.Name.Expand(c.Names()), scratch, buffer, zip.NewWriter(buffer), map[string]int{}}, nil
+	content := scratch.NewWriter(c)
+	return &archive{n, c, n.Name.Expand(c.Names()), content, zip.NewWriter(content), map[string]int{}}, nil
 }
 
 func (a *archive) Add(file pins.File) error {
@@ -86,19 +80,15 @@ func (a *archive) entryName(stream *pins.FileStream) string {
 }
 
 func (a *archive) Finish() error {
-	if err := cmp.Or(a.writer.Close(), a.buffer.Flush()); err != nil {
+	defer a.Abort()
+	if err := a.writer.Close(); err != nil {
 		return err
 	}
-	info, err := a.scratch.Stat()
+	file, err := a.content.Finish()
 	if err != nil {
 		return err
 	}
-	defer a.Abort()
-	return a.Output.Emit(&pins.FileStream{Name: a.name, RelativePath: a.name, Size: info.Size(), Modified: info.ModTime(),
-		Open: func(context.Context) (io.ReadCloser, error) { return os.Open(a.scratch.Name()) }})
+	return a.Output.Emit(&pins.FileStream{Name: a.name, RelativePath: a.name, Size: file.Size(), Modified: time.Now(), Open: file.Open})
 }
 
-func (a *archive) Abort() {
-	a.scratch.Close()
-	os.Remove(a.scratch.Name())
-}
+func (a *archive) Abort() { a.content.Discard() }
