@@ -55,7 +55,8 @@ func (r *reporter) summarize(event engine.Event) {
 		return
 	}
 	if text, ok := logged.(string); run.Error != "" && (!ok || !strings.HasSuffix(run.Error, text)) {
-		r.log.Error(run.Error, "flow", event.Flow)
+		// The message comes last on its line, because it may end in a command to copy.
+		r.log.Error(event.Flow + ": " + run.Error)
 	}
 	switch {
 	case r.dryRun:
