@@ -7,6 +7,7 @@ package batch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -158,7 +159,7 @@ func (b *Batch) HandOver(pass func() error) { b.handOver = append(b.handOver, pa
 func (b *Batch) Doom(cause error) {
 	if b.doomed == nil {
 		// The cause is not wrapped: whichever file was to blame, it is the batch that fails now.
-		b.doomed = fmt.Errorf("%s", cause)
+		b.doomed = errors.New(cause.Error())
 	}
 }
 
@@ -221,7 +222,7 @@ func Protect(work func() error) (err error) {
 	return work()
 }
 
-// Recover, when deferred, turns a panic into *err.
+// Recover turns a panic into *err. It must be deferred.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic, which is a bug in the node: %v\n%s", cause, debug.Stack())

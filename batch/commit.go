@@ -98,7 +98,11 @@ func (l *Ledger) publish(commits []*effects) (published []*effects, failure erro
 			}
 		}
 	}
-	if err := l.write(changes); err != nil {
+	waiting, err := l.noteWaiting(append(stepsOf(commits, Publish), stepsOf(commits, Announce)...))
+	if err == nil {
+		err = l.write(append(changes, waiting...))
+	}
+	if err != nil {
 		return nil, err
 	}
 	return published, cmp.Or(l.ctx.Err(), failure)
@@ -212,15 +216,20 @@ func (l *Ledger) attemptAt(ref string, steps []*entry) {
 	_ = Each(len(steps), width, func(i int) error {
 		e := steps[i]
 		l.attempt(at, e)
-		if e.Phase != Source || store.IsTransient(e.err) || errors.As(e.err, new(*store.ConnectError)) {
+		if e.Phase != Source || isOutage(e.err) {
 			return e.err // later outputs must not overtake this one, and a server that is down refuses all
 		}
 		return l.ctx.Err()
 	})
 }
 
+// isOutage reports whether err is the lack of an answer, rather than a refusal.
+func isOutage(err error) bool {
+	return store.IsTransient(err) || errors.As(err, new(*store.ConnectError))
+}
+
 func (l *Ledger) attempt(at Place, e *entry) {
-	attempt := Attempt{At: at, Log: l.Log, Repeat: e.repeat, ledger: l, entry: e}
+	attempt := Attempt{At: at, Log: l.Log, Repeat: e.repeat, MayBeDone: e.mayBeDone, ledger: l, entry: e}
 	e.err = Protect(func() error { return e.step.Do(l.ctx, &attempt) })
 	e.done = e.err == nil
 }

@@ -21,12 +21,15 @@ type entry struct {
 	Data      json.RawMessage `json:",omitempty"`
 	Attempts  int             `json:",omitempty"`
 	LastError string          `json:",omitempty"`
+	// Waiting says that the step is certainly not done. It is cleared before the next attempt.
+	Waiting bool `json:",omitempty"`
 
-	key    string
-	step   Step
-	repeat bool
-	done   bool
-	err    error
+	key       string
+	step      Step
+	repeat    bool
+	mayBeDone bool
+	done      bool
+	err       error
 	// What the attempt that succeeded has left to sync and to write.
 	changed []placedPath
 	then    []state.Change
@@ -91,6 +94,9 @@ func (l *Ledger) resume() error {
 	if len(entries) > 0 {
 		l.Log.Info("finishing the steps that an earlier run committed", "steps", len(entries))
 	}
+	if err := l.endWaiting(entries); err != nil {
+		return err
+	}
 	published, err := l.publish(commits)
 	if sourceErr := l.touchSources(published); err == nil {
 		err = sourceErr
@@ -99,6 +105,38 @@ func (l *Ledger) resume() error {
 		return err
 	}
 	return l.clearStaging(entries)
+}
+
+// noteWaiting returns the journal's update for the steps that are left and are certainly not done.
+// They may wait for days, and a staged file that goes meanwhile must not pass for a published one.
+func (l *Ledger) noteWaiting(steps []*entry) (changes []state.Change, err error) {
+	for _, e := range steps {
+		if e.done || e.mayBeDone || e.err != nil && (isOutage(e.err) || l.ctx.Err() != nil) {
+			continue
+		}
+		e.Waiting = true
+		change, err := l.encode(e)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+func (l *Ledger) endWaiting(entries []*entry) error {
+	var changes []state.Change
+	for _, e := range entries {
+		if e.mayBeDone = !e.Waiting; e.Waiting {
+			e.Waiting = false
+			change, err := l.encode(e)
+			if err != nil {
+				return err
+			}
+			changes = append(changes, change)
+		}
+	}
+	return l.write(changes)
 }
 
 func (l *Ledger) decode(e *entry) error {

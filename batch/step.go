@@ -41,6 +41,8 @@ type Attempt struct {
 	Log *slog.Logger
 	// Repeat is set when an earlier run may have done the step, in whole or in part.
 	Repeat bool
+	// MayBeDone is Repeat, except for an output whose earlier attempts all ended in a plain refusal.
+	MayBeDone bool
 
 	ledger *Ledger
 	entry  *entry

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -47,10 +45,9 @@ type spoolKey struct{ unit, target *batch.Batch }
 
 func (c *consumer[In]) receive(call *Call, in pins.Value) error {
 	target := call.run.ledger.Innermost()
-	if c.scope != nil {
-		if target = c.scope.batch; target == nil {
-			return fmt.Errorf("the batch of %q is not open; name another node in BatchScope", c.scope.id)
-		}
+	// A scope's node has returned only if it opened no batch, and the one that it was in is now ending.
+	if c.scope != nil && c.scope.batch != nil {
+		target = c.scope.batch
 	}
 	return c.deliver(target, in.(In))
 }

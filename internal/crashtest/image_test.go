@@ -60,7 +60,7 @@ func (m image) String() string {
 	var lines []string
 	for _, f := range m.files {
 		if f.path() != "" {
-			lines = append(lines, fmt.Sprintf("  %s %.60q", f.path(), f.content))
+			lines = append(lines, fmt.Sprintf("  %s, %d bytes: %.60q", f.path(), len(f.content), f.content))
 		}
 	}
 	slices.Sort(lines)

@@ -32,7 +32,7 @@ func (w *world) upload(m image, name string) image {
 		return f.path() == name
 	})
 	u := upload{path: name, first: fmt.Sprintf("first%02d", len(m.uploads)), last: fmt.Sprintf("last%02d", len(m.uploads))}
-	u.content = "id,n\n" + u.first + ",1\n" + u.last + ",2\n"
+	u.content = "id,n\n" + u.first + ",1\n" + strings.Repeat("-", w.padding) + u.last + ",2\n"
 	if u.bad = path.Base(name) == "bad.csv"; u.bad {
 		u.content += "\"never closed,3\n"
 	}

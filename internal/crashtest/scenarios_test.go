@@ -20,6 +20,7 @@ type scenario struct {
 	sources []string // one named bad.csv cannot be decoded
 	outputs []string // the folders that each get every row once
 
+	padding   int    // bytes added to each source file
 	stays     bool   // a source file stays where it is
 	archive   string // the pattern of the one path where it ends up, if any
 	errors    string // likewise, for a bad file
@@ -46,8 +47,10 @@ func collect(from, postProc string) nodeSpec {
 }
 
 func with(n nodeSpec, more settings) nodeSpec {
-	n.Settings = maps.Clone(n.Settings)
-	maps.Copy(n.Settings, more)
+	merged := settings{}
+	maps.Copy(merged, n.Settings)
+	maps.Copy(merged, more)
+	n.Settings = merged
 	return n
 }
 
@@ -92,6 +95,9 @@ var scenarios = []scenario{
 		build: chain(collect("disk/in", "Delete"), read, with(each, settings{"DoneFile": "%FILENAME%.ok"}))},
 	{name: "server to server, DoneFile", sources: onServer, outputs: []string{"server/out/each"}, marked: true, archive: "server/in/*.processed",
 		build: chain(collect("server/in", "Rename"), read, with(each, settings{"Connection": "server/out", "DoneFile": "%FILENAME%.ok"}))},
+	{name: "too large for memory, held back, to a server", sources: onDisk[:1], outputs: []string{"server/out/each"}, padding: 1 << 20, stays: true,
+		build: chain(enginetest.Node("ListFiles", settings{"Connection": "disk/in", "DeduplicateFiles": true, "OnFileError": "Continue"}),
+			read, with(each, settings{"Connection": "server/out", "BatchScope": "listfiles"}))},
 	{name: "ConfirmComplete Rename", sources: onDisk, outputs: []string{"data/each"},
 		build: chain(with(collect("disk/in", "Delete"), settings{"ConfirmComplete": "Rename"}), read, each)},
 	{name: "new upload, Delete", sources: onServer, outputs: []string{"data/each"}, reuploads: true,

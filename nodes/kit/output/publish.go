@@ -60,7 +60,7 @@ func (p *publish) Do(ctx context.Context, a *batch.Attempt) error {
 	if _, statErr := a.At.Stat(ctx, string(p.From)); !errors.Is(statErr, fs.ErrNotExist) {
 		return err
 	}
-	if a.Repeat && !p.Lost {
+	if a.MayBeDone && !p.Lost {
 		return nil
 	}
 	p.Lost = true
@@ -92,7 +92,7 @@ func (p *publish) send(ctx context.Context, a *batch.Attempt) error {
 	}
 	staged := paths.OnDisk(data, string(p.From))
 	info, err := os.Stat(staged)
-	if errors.Is(err, fs.ErrNotExist) && a.Repeat {
+	if errors.Is(err, fs.ErrNotExist) && a.MayBeDone {
 		return nil
 	}
 	if err == nil && p.IfExists != Skip {
