@@ -11,9 +11,14 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
-// faulty runs the flow with a fault, and checks that a failure is reported if anything is left undone.
+// faulty runs the flow with a fault, and checks that it leaves no file open, and reports what it leaves undone.
 func (w *world) faulty(from image, story string, f fault) image {
 	out := w.run(w.takeOutputs(from).then(story), process{fault: f})
+	for _, open := range openFiles() {
+		if name := w.diskOf(from).rel(open); within(name, dataDir) || within(name, diskDir) {
+			w.t.Fatalf("%s is still open, after:%s", name, out.end.story)
+		}
+	}
 	if out.run.Status == state.Succeeded && out.run.Warnings == 0 {
 		m := w.takeOutputs(out.end)
 		w.must(w.check(m, recovered))
