@@ -25,6 +25,7 @@ const (
 
 // Main runs the command in os.Args, and ends the process with its status.
 func Main(registry engine.Registry) {
+	paceCollector()
 	os.Exit(Run(registry, os.Args[1:], os.Stdout, os.Stderr))
 }
 

@@ -122,8 +122,10 @@ func TestOpenFinishesACommittedWrite(t *testing.T) {
 	s := opened(t, Own, t.TempDir())
 	var chunks chunker
 	chunks.add(opSet, appendKey(nil, "a", "k"), []byte("x"))
-	check(t, diskOf(s).set(indexedKey(chunkPrefix, 1), chunks.chunk))
-	check(t, diskOf(s).set([]byte(commitKey), indexedKey("", 1)))
+	staged := stagedWrite{dir: diskOf(s).dir}
+	check(t, staged.add(chunks.chunk))
+	check(t, staged.close())
+	check(t, diskOf(s).commitStaged(1))
 	dir, badgerDir := crashed(t, s)
 	for _, empty := range []string{"00009.mem", "000009.vlog", "000009.sst"} {
 		check(t, os.WriteFile(filepath.Join(badgerDir, empty), nil, 0o600))

@@ -18,7 +18,6 @@ const (
 	commitKey   = "c" // present while staged chunks are committed but not yet all applied
 	latestKey   = "l" // set by every transaction, so that merging never drops the newest version
 	piecePrefix = "p" // + the key + an index: a part of a large value
-	chunkPrefix = "s" // + an index: a staged chunk
 	tablePrefix = "t" // + the table + NUL + the key
 )
 
@@ -59,7 +58,7 @@ func badgerOptions(dir string) badger.Options {
 		WithCompression(options.None).WithBlockCacheSize(0).WithBaseTableSize(1 << 20).
 		WithNumCompactors(2).WithNumLevelZeroTables(level0Tables).
 		// No value reaches the value log, whose space only a long-lived process would win back.
-		WithValueThreshold(chunkSize + 1).WithValueLogFileSize(1 << 20)
+		WithValueThreshold(pieceSize + 1).WithValueLogFileSize(1 << 20)
 	opts.TableSizeMultiplier = 1
 	return opts
 }

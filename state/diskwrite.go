@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -61,27 +62,20 @@ func (d *disk) Write(changes []Change) error {
 		return err
 	}
 
-	staged := 0
-	chunks := chunker{chunk: make([]byte, 0, min(size, chunkSize)), full: func(chunk []byte) error {
-		staged++
-		return d.set(indexedKey(chunkPrefix, staged), chunk)
-	}}
+	staged := stagedWrite{dir: d.dir}
+	chunks := chunker{chunk: make([]byte, 0, min(size, chunkSize)), full: staged.add}
 	var key []byte
 	for _, c := range changes {
 		key = appendKey(key[:0], c.Table, c.Key)
 		d.addChange(&chunks, key, c.Value)
 	}
-	err := chunks.err
-	switch {
-	case err != nil:
-	case staged == 0:
+	var err error
+	if staged.count == 0 && chunks.err == nil {
 		if err = d.apply(chunks.chunk); err == nil {
 			return nil
 		}
-	default:
-		if err = chunks.full(chunks.chunk); err == nil {
-			err = d.set([]byte(commitKey), binary.BigEndian.AppendUint32(nil, uint32(staged)))
-		}
+	} else if err = cmp.Or(chunks.err, staged.add(chunks.chunk), staged.close()); err == nil {
+		err = d.commitStaged(staged.count)
 	}
 
 	d.gate.Lock() // readers see none of a large write, or all
@@ -120,48 +114,6 @@ func (d *disk) addChange(chunks *chunker, key, value []byte) {
 	} else if earlier > 0 {
 		delete(d.pieces, string(key))
 	}
-}
-
-// finishStaged applies the staged chunks if they are committed, and removes them either way.
-// It can be repeated after a crash at any point.
-func (d *disk) finishStaged() error {
-	count, err := d.raw([]byte(commitKey))
-	if err != nil && !errors.Is(err, badger.ErrKeyNotFound) {
-		return err
-	}
-	removal := chunker{full: d.apply}
-	if err == nil {
-		for i := range int(binary.BigEndian.Uint32(count)) {
-			chunk, err := d.raw(indexedKey(chunkPrefix, i+1))
-			if err != nil {
-				return damaged(d.dir, err)
-			}
-			if err := d.apply(chunk); err != nil {
-				return err
-			}
-		}
-		removal.add(opDelete, []byte(commitKey), nil)
-	}
-	err = d.eachKey(chunkPrefix, func(key []byte) { removal.add(opDelete, key, nil) })
-	if err = errors.Join(err, removal.err); err != nil || removal.keys == 0 {
-		return err
-	}
-	return d.apply(removal.chunk)
-}
-
-func (d *disk) raw(key []byte) (value []byte, err error) {
-	err = d.db.View(func(txn *badger.Txn) error {
-		item, err := txn.Get(key)
-		if err == nil {
-			value, err = item.ValueCopy(nil)
-		}
-		return err
-	})
-	return value, err
-}
-
-func (d *disk) set(key, value []byte) error {
-	return d.commit(func(txn *badger.Txn) error { return txn.Set(key, value) })
 }
 
 func (d *disk) apply(chunk []byte) error {

@@ -14,11 +14,12 @@ import (
 
 // What a flow's folder holds.
 const (
-	nameFile      = "name"       // the flow's name as written
-	sealFile      = "seal"       // see seal
-	badgerFolder  = "db"         // the keys and values
-	storeLockFile = "store.lock" // held by whoever has Badger open
-	ownerLockFile = "owner.lock" // held while the flow runs
+	nameFile      = "name"        // the flow's name as written
+	sealFile      = "seal"        // see seal
+	stagedFile    = "large-write" // see stagedWrite
+	badgerFolder  = "db"          // the keys and values
+	storeLockFile = "store.lock"  // held by whoever has Badger open
+	ownerLockFile = "owner.lock"  // held while the flow runs
 	pidFile       = "owner.pid"
 	socketFile    = "owner.sock"
 )

@@ -98,7 +98,7 @@ func TestFullDiskIsRefusedUntilThereIsRoom(t *testing.T) {
 func TestFailureMidwayEndsTheUse(t *testing.T) {
 	dir := t.TempDir()
 	s := opened(t, Own, dir)
-	check(t, diskOf(s).seal.Close()) // so the write fails after its first staged chunk
+	check(t, diskOf(s).seal.Close()) // so the write fails just after its commit key
 	wantError(t, s.Write(fill(chunkKeys+1, "x")), os.ErrClosed, "start flowrun again")
 	_, err := s.Get("marks", "0000000")
 	wantError(t, err, os.ErrClosed, "")
@@ -107,7 +107,7 @@ func TestFailureMidwayEndsTheUse(t *testing.T) {
 	var reopenErr error
 	diskOf(s).seal, reopenErr = os.OpenFile(filepath.Join(Dir(dir, "orders"), sealFile), os.O_WRONLY, 0)
 	check(t, errors.Join(reopenErr, s.Close()))
-	same(t, keys(t, opened(t, Own, dir), "marks", ""), nil)
+	same(t, len(keys(t, opened(t, Own, dir), "marks", "")), chunkKeys+1)
 }
 
 // contents reads every file below dir.
