@@ -5,6 +5,7 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/collectfiles"
 	"github.com/flowrun/flowrun/nodes/csvdecoder"
+	"github.com/flowrun/flowrun/nodes/exceldecoder"
 	"github.com/flowrun/flowrun/nodes/listfiles"
 	"github.com/flowrun/flowrun/nodes/log"
 	"github.com/flowrun/flowrun/nodes/readfile"
@@ -28,6 +29,7 @@ func Builtin() engine.Registry {
 			readfile.Type,
 			zip.Type,
 			csvdecoder.Type,
+			exceldecoder.Type,
 			writefile.Type,
 			writerecords.Type,
 			log.Type,
