@@ -2,6 +2,7 @@ package collectfiles
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -92,7 +93,7 @@ func (c *collector) download(ctx context.Context, file *source.File) error {
 		return file.Blame(err)
 	}
 	if file.Size < 0 || file.Size > smallFile {
-		return c.stage(file, func(staged *os.File) error { return fetch(local.WriteBehind(staged)) })
+		return c.stage(file, fetch)
 	}
 	buffer := c.buffers.Get().(*bytes.Buffer)
 	defer c.buffers.Put(buffer)
@@ -102,23 +103,20 @@ func (c *collector) download(ctx context.Context, file *source.File) error {
 	}
 	c.disk <- struct{}{}
 	defer func() { <-c.disk }()
-	return c.stage(file, func(staged *os.File) error {
+	return c.stage(file, func(staged io.Writer) error {
 		_, err := staged.Write(buffer.Bytes())
 		return err
 	})
 }
 
-func (c *collector) stage(file *source.File, write func(*os.File) error) error {
+func (c *collector) stage(file *source.File, write func(io.Writer) error) error {
 	staged, stagedPath, err := c.area.Create()
 	if err != nil {
 		return err
 	}
 	file.Staged = stagedPath
-	if err = write(staged); err != nil {
-		staged.Close()
-		return err
-	}
-	if err = staged.Close(); err == nil && file.Slack == 0 && !file.Modified.IsZero() {
+	writer := &local.WriteBehind{File: staged}
+	if err = cmp.Or(write(writer), writer.Close()); err == nil && file.Slack == 0 && !file.Modified.IsZero() {
 		_ = os.Chtimes(staged.Name(), file.Modified, file.Modified) // a courtesy that not every file system grants
 	}
 	return err

@@ -103,11 +103,12 @@ func (d *driver) Write(ctx context.Context, path string, r io.Reader, _ int64) e
 	if err != nil {
 		return bare(err)
 	}
-	if err := d.copy(ctx, WriteBehind(f), r); err != nil {
-		f.Close()
+	w := &WriteBehind{File: f}
+	if err := d.copy(ctx, w, r); err != nil {
+		w.Close()
 		return err
 	}
-	return bare(f.Close())
+	return bare(w.Close())
 }
 
 func (d *driver) copy(ctx context.Context, w io.Writer, r io.Reader) error {

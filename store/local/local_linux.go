@@ -2,7 +2,6 @@ package local
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"syscall"
@@ -10,12 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// bulkFiles is the number of files from which one sync of their file system beats a sync of each.
-	bulkFiles = 32
-	// writeBehindBytes is how much is written between two requests to start the write-out.
-	writeBehindBytes = 4 << 20
-)
+// bulkFiles is the number of files from which one sync of their file system beats a sync of each.
+const bulkFiles = 32
 
 func accessed(info fs.FileInfo) int64 {
 	seconds, _ := info.Sys().(*syscall.Stat_t).Atim.Unix()
@@ -91,23 +86,4 @@ func syncFileSystem(path string) error {
 		return errors.ErrUnsupported // only fsync is sure to reach the other side's disk
 	}
 	return os.NewSyscallError("syncfs", uninterrupted(func() error { return unix.Syncfs(int(f.Fd())) }))
-}
-
-// WriteBehind returns a writer to f that sends data to the disk as it comes, so that the final sync of
-// a large file is short.
-func WriteBehind(f *os.File) io.Writer { return &writeBehind{f: f} }
-
-type writeBehind struct {
-	f       *os.File
-	pending int
-}
-
-func (w *writeBehind) Write(p []byte) (int, error) {
-	n, err := w.f.Write(p)
-	if w.pending += n; w.pending >= writeBehindBytes {
-		w.pending = 0
-		// Only a hint, for whatever is dirty: the sync reports any failure.
-		_ = unix.SyncFileRange(int(w.f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
-	}
-	return n, err
 }

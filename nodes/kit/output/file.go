@@ -32,10 +32,9 @@ type File struct {
 	memory   []byte
 	original *os.File // a file on this machine that holds the content, and is not ours
 
-	area   *batch.Area // where path is; nil while the content is in memory
-	path   string
-	open   *os.File
-	writer io.Writer
+	area *batch.Area // where path is; nil while the content is in memory
+	path string
+	open io.WriteCloser
 
 	release []func() // what Discard has to undo, until Stage hands that to the batch
 }
@@ -63,7 +62,7 @@ func (f *File) Write(p []byte) (int, error) {
 	if f.area == nil && f.isUploaded() && len(f.memory)+len(p) <= maxInMemory {
 		f.memory = append(f.memory, p...)
 	} else if f.err = f.toDisk(); f.err == nil {
-		_, f.err = f.writer.Write(p)
+		_, f.err = f.open.Write(p)
 	}
 	if f.err != nil {
 		return 0, f.err
@@ -89,50 +88,47 @@ func (f *File) rest() {
 	open.files = slices.DeleteFunc(open.files, func(other *File) bool { return other == f })
 	if f.open != nil {
 		f.err = cmp.Or(f.err, f.open.Close())
-		f.open, f.writer = nil, nil
+		f.open = nil
 	}
 }
 
 // toDisk makes sure that the content so far is in an open file on this machine.
-func (f *File) toDisk() (err error) {
-	switch {
-	case f.open != nil:
+func (f *File) toDisk() error {
+	if f.open != nil {
 		return nil
-	case f.area != nil:
-		f.open, err = os.OpenFile(paths.OnDisk(f.area.At, f.path), os.O_WRONLY|os.O_APPEND, 0)
-	default:
-		err = f.create()
 	}
+	file, err := f.openStaged()
 	if err != nil {
 		return err
 	}
-	f.writer = local.WriteBehind(f.open)
-	if f.isUploaded() {
-		f.writer = f.open // it is never synced
+	if f.open = file; !f.isUploaded() { // what is uploaded is never synced here
+		f.open = &local.WriteBehind{File: file}
 	}
 	if len(f.memory) > 0 {
-		_, err = f.writer.Write(f.memory)
+		_, err = f.open.Write(f.memory)
 	}
 	f.memory = nil
 	return err
 }
 
-func (f *File) create() error {
+func (f *File) openStaged() (*os.File, error) {
+	if f.area != nil {
+		return os.OpenFile(paths.OnDisk(f.area.At, f.path), os.O_WRONLY|os.O_APPEND, 0)
+	}
 	ledger := f.call.Ledger()
 	area, err := ledger.Private()
 	if !f.isUploaded() && !f.target.direct {
 		area, err = f.target.stagingArea(f.call)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	open, staged, err := area.Create()
-	if err != nil {
-		return err
+	file, staged, err := area.Create()
+	if err == nil {
+		f.area, f.path = area, staged
+		f.release = append(f.release, func() { ledger.Discard(area, staged) })
 	}
-	f.area, f.open, f.path = area, open, staged
-	f.release = append(f.release, func() { ledger.Discard(area, staged) })
-	return nil
+	return file, err
 }
 
 func (t Target) stagingArea(c *engine.Call) (*batch.Area, error) {

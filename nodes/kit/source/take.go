@@ -23,8 +23,10 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 	ctx, cancel := context.WithCancel(s.Call)
 	var ahead []*File
 	var bytes int64
+	idle := make(chan *File)
 	defer func() {
 		cancel()
+		close(idle)
 		for _, file := range ahead {
 			<-file.fetched
 			taker.Drop(file)
@@ -50,7 +52,11 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 		for ; len(files) > 0 && fits(files[0]); files = files[1:] {
 			file := &File{Entry: files[0], listedSize: max(files[0].Size, 0), fetched: make(chan error, 1)}
 			ahead, bytes = append(ahead, file), bytes+file.listedSize
-			go func() { file.fetched <- batch.Protect(func() error { return taker.Fetch(ctx, file) }) }()
+			select {
+			case idle <- file:
+			default:
+				go fetchEach(ctx, taker, file, idle)
+			}
 		}
 		if len(ahead) == 0 {
 			return len(files), false, nil
@@ -66,6 +72,14 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 	}
 }
 
+// fetchEach fetches file, and then any that it is handed. A new goroutine for each would spend more on
+// growing its stack than a small file costs.
+func fetchEach(ctx context.Context, taker Taker, file *File, next <-chan *File) {
+	for ; file != nil; file = <-next {
+		file.fetched <- batch.Protect(func() error { return taker.Fetch(ctx, file) })
+	}
+}
+
 // takeOne returns an error only if the run cannot go on.
 func (s *Scan) takeOne(file *File, taker Taker) error {
 	c := s.Call
@@ -73,9 +87,10 @@ func (s *Scan) takeOne(file *File, taker Taker) error {
 	err := <-file.fetched
 	info := s.describe(file)
 	if err == nil {
-		var done bool
-		if done, err = s.isDone(file.Entry, file.Digest); done || err != nil {
-			return err
+		if s.Needs(memory.ByName) || s.Needs(memory.ByContent) { // an earlier file of this run may be its twin
+			if done, err := s.isDone(file.Entry, file.Digest); done || err != nil {
+				return err
+			}
 		}
 		err = c.Unit(info, s.OnFileError == CarryOn, func() error {
 			return taker.Take(file, info, func() (*memory.Ref, error) {
