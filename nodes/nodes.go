@@ -3,15 +3,21 @@ package nodes
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/autodecoder"
 	"github.com/flowrun/flowrun/nodes/collectfiles"
 	"github.com/flowrun/flowrun/nodes/csvdecoder"
 	"github.com/flowrun/flowrun/nodes/exceldecoder"
+	"github.com/flowrun/flowrun/nodes/flatdecoder"
+	"github.com/flowrun/flowrun/nodes/iifdecoder"
+	"github.com/flowrun/flowrun/nodes/jsondecoder"
 	"github.com/flowrun/flowrun/nodes/listfiles"
 	"github.com/flowrun/flowrun/nodes/log"
+	"github.com/flowrun/flowrun/nodes/rawdecoder"
 	"github.com/flowrun/flowrun/nodes/readfile"
 	"github.com/flowrun/flowrun/nodes/timer"
 	"github.com/flowrun/flowrun/nodes/writefile"
 	"github.com/flowrun/flowrun/nodes/writerecords"
+	"github.com/flowrun/flowrun/nodes/xmldecoder"
 	"github.com/flowrun/flowrun/nodes/zip"
 	"github.com/flowrun/flowrun/store"
 	"github.com/flowrun/flowrun/store/ftp"
@@ -30,6 +36,12 @@ func Builtin() engine.Registry {
 			zip.Type,
 			csvdecoder.Type,
 			exceldecoder.Type,
+			flatdecoder.Type,
+			jsondecoder.Type,
+			xmldecoder.Type,
+			iifdecoder.Type,
+			rawdecoder.Type,
+			autodecoder.Type,
 			writefile.Type,
 			writerecords.Type,
 			log.Type,

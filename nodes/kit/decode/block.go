@@ -22,6 +22,13 @@ type Header struct {
 	Names   []string // one for each column, as written
 	Unnamed bool     // the file has no header, and Names are blank
 	Notes   []string // what the reader passed over or assumed, for the log
+
+	Several bool        // the file has other kinds of row too: SchemaName is a prefix, and Columns apply where they fit
+	Columns []Column    // if set, they stand in for the setting
+	Types   []pins.Type // if set, what each column holds; otherwise text
+
+	keys  []string // set by [Keyed]: what the file calls each column
+	lists []bool   // likewise: the column's values are all JSON arrays
 }
 
 // Block is a stretch of a file, cut into cells.
@@ -49,6 +56,11 @@ type Rejection struct {
 	Row
 	Column int // from 1
 	Reason string
+}
+
+// Reject sets a row aside. Column counts from 1.
+func (b *Block) Reject(row Row, column int, format string, args ...any) {
+	b.Rejected = append(b.Rejected, Rejection{Row: row, Column: column, Reason: fmt.Sprintf(format, args...)})
 }
 
 // Fault returns the error for content that cannot be read.

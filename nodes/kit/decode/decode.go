@@ -28,8 +28,20 @@ type Job struct {
 // Decode sends a file's rows to the job's outlets: at least one block to Output, and blocks to
 // Rejected only if there are bad rows.
 func (s *Settings) Decode(ctx context.Context, job Job) error {
-	d := decoding{settings: s, job: job}
-	return eachBlock(ctx, job.Open, func(b *Block) error { return d.deliver(ctx, b) })
+	d := decoding{settings: s, job: job, tables: map[*Header]*table{}}
+	var widest *Header
+	err := eachBlock(ctx, job.Open, func(b *Block) error {
+		if b.Header.keys == nil || b.Last && widest == nil {
+			return d.deliver(ctx, b)
+		}
+		// A CSV file or a table needs all columns at the start, so this reading only finds them.
+		widest = b.Header
+		return d.examine(b)
+	})
+	if err != nil || widest == nil {
+		return err
+	}
+	return d.reread(ctx, widest)
 }
 
 // decoding is the state of one call of Decode.
@@ -37,12 +49,46 @@ type decoding struct {
 	settings *Settings
 	job      Job
 	survey   survey // nil until a header needs it
-	table    *table
+	tables   map[*Header]*table
+	table    *table // of the block in hand
 	rejected pins.Builder
 }
 
+// maxTables bounds the memory for a file that keeps bringing new headers.
+const maxTables = 256
+
+// reread delivers a file of [Keyed] rows, whose columns are now known.
+func (d *decoding) reread(ctx context.Context, header *Header) error {
+	open := func(ctx context.Context) (Reader, error) {
+		reader, err := d.job.Open(ctx)
+		inner := reader
+		if wrapper, ok := reader.(interface{ Unwrap() Reader }); ok {
+			inner = wrapper.Unwrap()
+		}
+		if keyed, ok := inner.(interface{ expect(*Header) }); ok {
+			keyed.expect(header)
+		}
+		return reader, err
+	}
+	return eachBlock(ctx, open, func(b *Block) error {
+		if b.Header != header {
+			return fmt.Errorf("%s changed while it was being read; run the flow again when it is complete", d.job.File)
+		}
+		return d.deliver(ctx, b)
+	})
+}
+
+func (d *decoding) examine(b *Block) error {
+	if d.survey == nil {
+		d.survey = survey{}
+	}
+	d.survey.add(b, d.settings.InferTypes)
+	return nil
+}
+
 func (d *decoding) deliver(ctx context.Context, b *Block) error {
-	isNew := d.table == nil || d.table.header != b.Header
+	d.table = d.tables[b.Header]
+	isNew := d.table == nil
 	if isNew {
 		if err := d.startTable(ctx, b); err != nil {
 			return err
@@ -63,18 +109,21 @@ func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
 	for _, note := range b.Header.Notes {
 		d.job.Log.Info(note, "file", d.job.File)
 	}
-	if d.survey == nil && (d.settings.InferTypes || b.Header.endsBlank()) {
-		d.survey = survey{}
-		if d.table == nil && b.Last {
-			err = d.survey.add(b)
+	if d.survey == nil && (d.settings.InferTypes || b.Header.endsBlank() || b.Header.keys != nil) {
+		if len(d.tables) == 0 && b.Last {
+			err = d.examine(b)
 		} else {
-			err = eachBlock(ctx, d.job.Open, d.survey.add)
+			err = eachBlock(ctx, d.job.Open, d.examine)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	d.table, err = newTable(d.settings, d.job, b, d.survey[b.Header.Schema])
+	if len(d.tables) == maxTables {
+		clear(d.tables)
+	}
+	d.table, err = newTable(d.settings, d.job, b, d.survey[b.Header.identity()])
+	d.tables[b.Header] = d.table
 	return err
 }
 

@@ -2,28 +2,60 @@ package decode
 
 import (
 	"bytes"
+	"math/bits"
+	"strings"
 	"time"
 
 	"github.com/flowrun/flowrun/pins"
 )
 
-// survey is what the whole file shows of each column, by the name of the header's schema.
+// survey is what the whole file shows of each column, by the header's identity.
 type survey map[string][]evidence
 
-func (s survey) add(b *Block) error {
-	width, found := len(b.Header.Names), s[b.Header.Schema]
+// identity is the same for a header in each reading of a file.
+func (h *Header) identity() string {
+	if h.Several {
+		return h.Schema + "\n" + strings.Join(h.Names, "\n")
+	}
+	return h.Schema
+}
+
+// add takes in a block. Unless infer is set, it reads no more text than shows a column to be filled.
+func (s survey) add(b *Block, infer bool) {
+	identity := b.Header.identity()
+	width, found := len(b.Header.Names), s[identity]
 	found = append(found, make([]evidence, max(width-len(found), 0))...)
-	s[b.Header.Schema] = found
+	s[identity] = found
 	for row := range b.Rows {
 		for i, cell := range b.Cells[row*width:][:width] {
-			found[i].add(cell.In(b.Data))
+			e := &found[i]
+			e.types |= 1 << cell.Type()
+			if infer || !e.filled {
+				e.add(cell.In(b.Data))
+			}
 		}
 	}
-	return nil
 }
+
+// stored returns the type that the file itself gives the column's values. A mixture is text.
+func (e *evidence) stored() pins.Type {
+	switch types := e.types &^ (1 << pins.Null); {
+	case types == 0:
+		return pins.Null
+	case types == 1<<pins.Integer|1<<pins.Decimal:
+		return pins.Decimal
+	case bits.OnesCount8(types) == 1:
+		return pins.Type(bits.TrailingZeros8(types))
+	}
+	return pins.Text
+}
+
+// hasText reports whether there is anything to infer a type from.
+func (e *evidence) hasText() bool { return e.types&(1<<pins.Text) != 0 }
 
 // evidence sums up the values of one column.
 type evidence struct {
+	types        uint8 // a bit for each type of cell
 	filled       bool
 	common       pins.Type // the type that fits every value
 	decimalPoint bool      // some value has a point that cannot be between thousands

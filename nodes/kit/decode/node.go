@@ -10,18 +10,25 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// Decoder is the outlets and the settings that a decoder node embeds.
-type Decoder struct {
+// Outlets are the outlets of every decoder.
+type Outlets struct {
 	Output   engine.Output[*pins.Records] `doc:"The rows, in blocks. A file with no rows gives one empty block."`
 	Rejected engine.Output[*pins.Records] `doc:"The rows that did not fit, with the columns file, line, text and reason. If nothing is wired here, such a row fails the file."`
+}
 
+// Decoder is the outlets and the settings that a decoder node embeds.
+type Decoder struct {
+	Outlets
 	Settings
 }
 
 // Check applies the rules between the settings.
-func (d *Decoder) Check(c *engine.Checker) {
-	for _, problem := range d.columnProblems() {
-		c.Errorf("Columns", "%v", problem)
+func (d *Decoder) Check(c *engine.Checker) { CheckColumns(c, "Columns", d.Columns) }
+
+// CheckColumns applies the rules for a list of columns in a setting.
+func CheckColumns(c *engine.Checker, setting string, columns []Column) {
+	for _, problem := range (&Settings{Columns: columns}).columnProblems() {
+		c.Errorf(setting, "%v", problem)
 	}
 }
 

@@ -13,13 +13,16 @@ import (
 )
 
 // Settings are the settings of every decoder.
-type Settings struct {
-	SchemaName       string   `doc:"The name of the records' schema, which %SCHEMA% stands for. Empty means the node's id."`
-	AddFileName      bool     `doc:"Add the column _file, with the file's name."`
-	AddRowNumber     bool     `doc:"Add the column _row, which counts the file's rows of data from 1, rejected ones included."`
-	Columns          []Column `doc:"The types of columns, which are matched to headers ignoring case and outer spaces. In a file with no header they name the columns in order."`
-	InferTypes       bool     `doc:"Give a column a type if every value in the file plainly has it. 00417 stays text. A large file is read twice."`
-	AsciiColumnNames bool     `doc:"Reduce column names to ASCII letters, digits and underscores."` //nolint:revive,staticcheck // flows spell it this way
+type Settings SettingsOf[Column]
+
+// SettingsOf is [Settings] for a format whose columns have more to say than a [Column].
+type SettingsOf[C any] struct {
+	SchemaName       string `doc:"The name of the records' schema, which %SCHEMA% stands for. Empty means the node's id."`
+	AddFileName      bool   `doc:"Add the column _file, with the file's name."`
+	AddRowNumber     bool   `doc:"Add the column _row, which counts the file's rows of data from 1, rejected ones included."`
+	Columns          []C    `doc:"The types of columns, which are matched to the file's names ignoring case and outer spaces. In a file that has no names, they name the columns in order."`
+	InferTypes       bool   `doc:"Give a column a type if every value in the file plainly has it. 00417 stays text. A large file is read twice."`
+	AsciiColumnNames bool   `doc:"Reduce column names to ASCII letters, digits and underscores."` //nolint:revive,staticcheck // flows spell it this way
 }
 
 // Column gives one column a type.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,37 +18,87 @@ type table struct {
 	file     string
 	header   *Header
 	schema   *pins.Schema
-	convert  []converter // for each column that is kept of the file's; nil leaves its cells alone
+	convert  []conversion // for each column that is kept of the file's
+	absent   int          // how many of Columns no record has; they follow the file's, as nulls
+}
+
+// conversion is how a column gets its type. The zero value leaves its cells alone.
+type conversion struct {
+	text   converter // for text, as the column's settings say that it is written
+	typed  converter // for cells that the format has typed, whose notation is ours
+	toText bool
 }
 
 func newTable(s *Settings, job Job, first *Block, found []evidence) (*table, error) {
-	headers := s.headers(first.Header, found)
+	h, headers := first.Header, s.headers(first.Header, found)
 	t := &table{
-		settings: s, file: job.File, header: first.Header, convert: make([]converter, len(headers)),
-		schema: &pins.Schema{Name: cmp.Or(s.SchemaName, first.Header.Schema, job.Node)},
+		settings: s, file: job.File, header: h, convert: make([]conversion, len(headers)),
+		schema: &pins.Schema{Name: cmp.Or(s.SchemaName, h.Schema, job.Node)},
+	}
+	if h.Several && s.SchemaName != "" && h.Schema != "" {
+		t.schema.Name += "_" + h.Schema
 	}
 	t.nameColumns(headers)
-	declared, err := t.declare(headers)
+	declared, err := t.declare(headers, job.Log)
 	if err != nil {
 		return nil, err
 	}
-	for i := range headers {
+	for i, stored := range h.Types[:min(len(h.Types), len(headers))] {
+		t.schema.Columns[i].Type = stored
+	}
+	for i := range len(headers) + t.absent {
 		column, ok := declared[i]
-		if !ok && s.InferTypes && i < len(found) {
-			if column = found[i].column(); found[i].ambiguous() {
-				job.Log.Warn("a column stays text, because its points may mark decimals or thousands; give its Type and DecimalSeparator in Columns",
-					"file", job.File, "column", t.schema.Columns[i].Name)
-			}
+		if i >= len(headers) {
+			t.schema.Columns[i].Type = pins.Type(column.Type)
+			continue
 		}
-		if t.convert[i], err = column.converter(); err != nil {
+		if !ok && i < len(found) {
+			column = t.undeclared(i, &found[i], job.Log)
+		}
+		if t.convert[i], err = column.conversion(); err != nil {
 			return nil, err
 		}
-		if t.convert[i] != nil {
+		t.convert[i].toText = ok && t.convert[i].text == nil
+		if t.convert[i].toText {
+			t.schema.Columns[i].Type = pins.Text
+		} else if t.convert[i].text != nil {
 			t.schema.Columns[i].Type = pins.Type(column.Type)
 			t.rehearse(first, i)
 		}
 	}
 	return t, nil
+}
+
+// undeclared gives a column the type that the file stores, and returns what is inferred beyond that.
+func (t *table) undeclared(i int, found *evidence, log *slog.Logger) Column {
+	switch {
+	case t.header.keys != nil && t.header.lists[i]:
+		t.schema.Columns[i].Type = pins.JSON
+		return Column{}
+	case t.header.keys != nil || t.settings.InferTypes && found.filled:
+		t.schema.Columns[i].Type = found.stored()
+	}
+	if !t.settings.InferTypes || !found.hasText() {
+		return Column{}
+	}
+	if found.ambiguous() {
+		log.Warn("a column stays text, because its points may mark decimals or thousands; give its Type and DecimalSeparator in Columns",
+			"file", t.file, "column", t.schema.Columns[i].Name)
+	}
+	return found.column()
+}
+
+func (c Column) conversion() (conversion, error) {
+	text, err := c.converter()
+	if text == nil || err != nil {
+		return conversion{}, err
+	}
+	ours := Column{Type: c.Type}
+	if t := pins.Type(c.Type); t == pins.Integer || t == pins.Decimal {
+		ours.DecimalSeparator = "."
+	}
+	typed, err := ours.converter()
+	return conversion{text: text, typed: typed}, err
 }
 
 // headers returns the headers of the columns to keep: all but the last ones, if those have neither
@@ -92,8 +143,12 @@ func (t *table) nameColumns(headers []string) {
 
 // declare finds the position of each of Columns, and gives it the spelling of the setting, so that
 // a header in another letter case gives the same records.
-func (t *table) declare(headers []string) (map[int]Column, error) {
-	if len(t.settings.Columns) == 0 || len(headers) == 0 {
+func (t *table) declare(headers []string, log *slog.Logger) (map[int]Column, error) {
+	columns := t.settings.Columns
+	if t.header.Columns != nil {
+		columns = t.header.Columns
+	}
+	if len(columns) == 0 || len(headers) == 0 && t.header.keys == nil {
 		return nil, nil
 	}
 	positions := map[string]int{}
@@ -101,9 +156,19 @@ func (t *table) declare(headers []string) (map[int]Column, error) {
 		positions[fold(header)], positions[fold(t.schema.Columns[i].Name)] = i, i
 	}
 	declared, spelled := map[int]Column{}, slices.Clone(headers)
-	for _, column := range t.settings.Columns {
+	for _, column := range columns {
 		i, ok := positions[fold(column.Name)]
-		if !ok {
+		switch {
+		case ok:
+		case t.header.Several:
+			continue
+		case t.header.keys != nil: // writers leave out the keys that have no value
+			if len(headers) > 0 {
+				log.Warn("no record has a column that Columns names, so it is null", "file", t.file, "column", column.Name)
+			}
+			i, spelled = len(spelled), append(spelled, "")
+			t.absent++
+		default:
 			return nil, pins.BadFile(fmt.Errorf("%s has no column %q, which Columns names; its header is %.300q",
 				t.file, column.Name, strings.Join(headers, ", ")))
 		}
@@ -118,8 +183,8 @@ func (t *table) declare(headers []string) (map[int]Column, error) {
 func (t *table) rehearse(b *Block, column int) {
 	var scratch [64]byte
 	for i := column; i < len(b.Cells); i += len(t.header.Names) {
-		if text := bytes.TrimSpace(b.Cells[i].In(b.Data)); len(text) > 0 {
-			_, _ = t.convert[column](scratch[:0], text)
+		if text := bytes.TrimSpace(b.Cells[i].In(b.Data)); len(text) > 0 && b.Cells[i].Type() == pins.Text {
+			_, _ = t.convert[column].text(scratch[:0], text)
 		}
 	}
 }
@@ -128,7 +193,7 @@ func (t *table) rehearse(b *Block, column int) {
 func (t *table) shape(b *Block) {
 	width := len(t.header.Names)
 	if len(t.convert) == width && len(t.schema.Columns) == width &&
-		!slices.ContainsFunc(t.convert, func(c converter) bool { return c != nil }) {
+		!slices.ContainsFunc(t.convert, func(c conversion) bool { return c.text != nil || c.toText }) {
 		return
 	}
 	file, cells := b.addText(t.file), b.spare
@@ -140,6 +205,9 @@ func (t *table) shape(b *Block) {
 			continue
 		}
 		cells = append(cells, raw...)
+		for range t.absent {
+			cells = append(cells, 0)
+		}
 		if t.settings.AddFileName {
 			cells = append(cells, file)
 		}
@@ -154,7 +222,14 @@ func (t *table) shape(b *Block) {
 
 // convertRow types a row's cells in place, or returns the column that does not fit.
 func (t *table) convertRow(b *Block, row []pins.Cell) (int, error) {
-	for i, convert := range t.convert {
+	for i, c := range t.convert {
+		convert := c.text
+		if stored := row[i].Type(); stored > pins.Text {
+			if convert = c.typed; c.toText {
+				start, end := row[i].Bounds()
+				row[i] = pins.Span(pins.Text, start, end)
+			}
+		}
 		if convert == nil {
 			continue
 		}

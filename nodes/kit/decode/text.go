@@ -30,14 +30,23 @@ func Charset(name string) (encoding.Encoding, error) {
 }
 
 // OpenText opens a file as valid UTF-8, by its byte order mark or else its Encoding. Bytes that do
-// not fit end the text with a [pins.BadFile] error. Reads need room for at least utf8.UTFMax bytes.
+// not fit, and the signature of an archive or the like, give a [pins.BadFile] error. Reads need room for at least utf8.UTFMax bytes.
 func OpenText(ctx context.Context, file *pins.FileStream) (io.ReadCloser, error) {
+	t, err := openText(ctx, file, nil)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// openText lets declared, if it is not nil, name the encoding of a file for which the flow names none.
+func openText(ctx context.Context, file *pins.FileStream, declared func(head []byte) string) (*text, error) {
 	raw, err := file.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	t := &text{Closer: raw, file: file.Name}
-	if err := t.start(raw, file.Encoding); err != nil {
+	if err := t.start(raw, file.Encoding, declared); err != nil {
 		raw.Close()
 		return nil, err
 	}
@@ -52,13 +61,22 @@ type text struct {
 	feeds, rets   int    // line feeds and carriage returns so far
 }
 
-func (t *text) start(raw io.Reader, name string) error {
-	head := make([]byte, 3)
+func (t *text) start(raw io.Reader, name string, declared func([]byte) string) error {
+	head := make([]byte, signatureBytes)
 	n, err := Fill(raw, head)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	head = head[:n]
+	if what := binaryKind(head); what != "" {
+		return pins.BadFile(fmt.Errorf("%s is %s", t.file, what))
+	}
+	if declared != nil && (name == "" || strings.EqualFold(name, "UTF-8")) {
+		name = declared(head)
+		if _, err := Charset(name); err != nil {
+			return Fault(t.file, 1, "the file declares the unknown encoding %q; set Encoding on ReadFile", name)
+		}
+	}
 	for _, bom := range [...][2]string{{"\xef\xbb\xbf", "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}} {
 		if rest, ok := bytes.CutPrefix(head, []byte(bom[0])); ok {
 			head, name = rest, bom[1]

@@ -27,6 +27,11 @@ func (r *reader) findHeader(b *decode.Block, n int) (used int, err error) {
 	if bytes.IndexByte(text[:min(bytes.IndexAny(text, "\r\n")+2, len(text))], 0) >= 0 {
 		return 0, decode.Fault(r.file, r.line, "the text holds zero bytes; if the file is CSV, set Encoding on ReadFile, probably to UTF-16LE")
 	}
+	if syntax := decode.SyntaxOf(text); syntax != decode.Plain && r.dialect.delimiter == "" {
+		return 0, decode.Fault(r.file, r.line, "this is %s, or set Delimiter if it is CSV after all", map[decode.Syntax]string{
+			decode.JSON: "JSON; read it with JsonDecoder", decode.XML: "XML; read it with XmlDecoder", decode.HTML: "a web page; check where it came from",
+		}[syntax])
+	}
 
 	r.data, r.cells = b.Data[used:], b.Cells[:0] // each sample appends to both
 	best, err := r.bestLayout(text, sampleRows)
@@ -157,7 +162,7 @@ func (r *reader) adopt(l *layout, text []byte) int {
 		return 0
 	}
 	header, below := l.rows[l.header], l.rows[l.header+1:]
-	r.head = &decode.Header{Names: make([]string, header.width())}
+	r.head, r.headerLine = &decode.Header{Names: make([]string, header.width())}, header.line
 	for i, cell := range header.cells {
 		r.head.Names[i] = string(cell.In(l.data))
 	}

@@ -64,7 +64,10 @@ func (l *layout) findTitles() {
 		return row.width() >= reach && row.filled > 1 && 2*row.filled > reach && !l.isRemark(row)
 	})
 	first := l.rows[0]
-	if at < 0 || first.reach == reach && first.filled == reach-1 && l.isBlank(first.cells[0]) {
+	if at < 0 && first.filled == 1 && len(l.rows) > 1 && l.rows[1].filled > 1 {
+		at = 1 // a sparse table
+	}
+	if at < 0 || first.reach == reach && first.filled == reach-1 && l.isBlank(first.cells[0]) && !(first.filled == 1 && l.readsAsNames(l.rows[at])) {
 		return // a header whose first column has no name is common
 	}
 	if at == 0 {
@@ -77,17 +80,18 @@ func (l *layout) findTitles() {
 	}
 	names := !slices.ContainsFunc(header.cells, l.isValue)
 	setOff := l.isSetOff(at)
-	brief := count(l.rows[:at], func(row sampleRow) bool { return row.filled == 1 && row.reach == 1 || l.isRemark(row) }) == at
+	brief := count(l.rows[:at], func(row sampleRow) bool { return row.filled == 1 || l.isRemark(row) }) == at
 	prose := bytes.HasPrefix(header.cells[1].In(l.data), []byte(" ")) // as in Smith, John
 	narrow := 2*first.filled <= header.filled
 
 	switch {
 	case names && l.headsValues(header, below) && (brief || setOff || narrow && first.width() < reach),
 		names && setOff && (brief || narrow) && !prose,
+		names && brief && !prose && header.filled >= reach && (l.readsAsNames(header) || reach > 2 && first.filled == 1 && l.isPhrase(first)),
 		names && count(l.rows[:at], l.isRemark) == at:
 		l.header = at
 	case first.width() == 1, setOff, names && header.filled >= reach && (first.reach == 1 || first.filled < header.filled && l.headsValues(header, below)),
-		first.reach == 1 && reach > 2:
+		first.filled == 1:
 		l.header, l.unsure = at, true
 	}
 }
@@ -102,6 +106,22 @@ func (l *layout) doubtFirstRow(reach int) {
 			return
 		}
 	}
+}
+
+// readsAsNames reports whether a row has words that head columns and are seldom values.
+func (l *layout) readsAsNames(row sampleRow) bool {
+	return slices.ContainsFunc(row.cells, func(cell pins.Cell) bool {
+		words := strings.FieldsFunc(strings.ToLower(string(cell.In(l.data))), func(r rune) bool { return !unicode.IsLetter(r) })
+		return len(words) > 0 && len(words) < 3 && strings.Contains(columnWords, " "+words[len(words)-1]+" ")
+	})
+}
+
+const columnWords = " id name firstname lastname surname code sku email phone address city town country date status type category " +
+	"description title customer product item department role nr nummer vorname ort stadt datum nom ville nombre ciudad fecha naam "
+
+// isPhrase reports whether a row's one value has several words, as titles do.
+func (l *layout) isPhrase(row sampleRow) bool {
+	return len(bytes.Fields(row.cells[row.reach-1].In(l.data))) > 1
 }
 
 // isSetOff reports whether a blank line lies above a row, and not because one lies above each.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/flowrun/flowrun/nodes/kit/decode"
@@ -36,10 +37,11 @@ type reader struct {
 	ended  bool // source has no more
 	line   int  // where carry starts
 
-	head    *decode.Header // nil until it is found
-	least   int            // the fields that a row must have
-	most    int            // the fields that it may have, if those beyond the header's are blank
-	numbers int            // rows of data so far
+	head       *decode.Header // nil until it is found
+	headerLine int
+	least      int // the fields that a row must have
+	most       int // the fields that it may have, if those beyond the header's are blank
+	numbers    int // rows of data so far
 }
 
 // buffers are kept from file to file.
@@ -58,6 +60,15 @@ func (d dialect) open(ctx context.Context, file *pins.FileStream) (decode.Reader
 	r := &reader{dialect: d, buffers: spareBuffers.Get().(*buffers), file: file.Name, source: source, line: 1}
 	r.carry, r.scanner.quotes = r.carry[:0], d.quotes
 	return r, nil
+}
+
+// Detected returns the settings that spell out what the reader has found.
+func (r *reader) Detected() map[string]any {
+	settings := map[string]any{"Delimiter": strings.ReplaceAll(string(r.scanner.delimiter), "\t", "TAB")}
+	if len(r.head.Notes) > 0 {
+		settings["SkipRows"] = r.headerLine - 1
+	}
+	return settings
 }
 
 func (r *reader) Close() error {

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+	"github.com/spf13/cobra"
+
+	decoding "github.com/flowrun/flowrun/nodes/kit/decode"
+	"github.com/flowrun/flowrun/nodes/kit/format"
+	"github.com/flowrun/flowrun/pins"
+)
+
+func (a *app) previewCommand() *cobra.Command {
+	var encoding string
+	var rows int
+	command := &cobra.Command{
+		Use:   "preview FILE",
+		Short: "Show a file's format, columns and first rows, and the decoder that reads it so",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(c *cobra.Command, args []string) error { return a.preview(c.Context(), args[0], encoding, rows) },
+	}
+	command.Flags().StringVar(&encoding, "encoding", "", "the IANA `name` of the text's encoding, if it is not UTF-8")
+	command.Flags().IntVar(&rows, "rows", 10, "the `number` of rows to show of each table")
+	return command
+}
+
+// previewNode is a node as a flow file has it.
+type previewNode struct {
+	ID       string `json:"Id"`
+	Type     string
+	Settings map[string]any `json:",omitempty"`
+}
+
+func (a *app) preview(ctx context.Context, path, encoding string, rows int) error {
+	info, err := os.Stat(path)
+	if _, unknown := decoding.Charset(encoding); unknown != nil {
+		return usagef("%v", unknown)
+	}
+	switch {
+	case err != nil:
+		return usagef("%v", err)
+	case !info.Mode().IsRegular():
+		return usagef("%s is a folder or a pipe; give a file", path)
+	case rows < 0:
+		return usagef("--rows is negative; give 0 or more")
+	}
+	file := &pins.FileStream{Name: info.Name(), Size: info.Size(), Encoding: encoding,
+		Open: func(context.Context) (io.ReadCloser, error) { return os.Open(path) }}
+	p, err := format.Look(ctx, file, rows, slog.New(a.logHandler()))
+	if err != nil && strings.Contains(err.Error(), "Encoding on ReadFile") {
+		return fmt.Errorf("%w (here: --encoding)", err)
+	} else if err != nil {
+		return err
+	}
+	nodes := []previewNode{{ID: "read", Type: "ReadFile"}, {"decode", p.Type, p.Settings}}
+	if encoding != "" {
+		nodes[0].Settings = map[string]any{"Encoding": encoding}
+	}
+	if a.json {
+		a.previewJSON(path, p, nodes)
+	} else {
+		a.previewText(file, p, nodes)
+	}
+	if len(p.Rejected) > 0 {
+		return fmt.Errorf("%s, line %s, %s", file.Name, p.Rejected[0].Line, p.Rejected[0].Reason)
+	}
+	return nil
+}
+
+func (a *app) previewText(file *pins.FileStream, p *format.Preview, nodes []previewNode) {
+	a.console.printf("%s: %s, %s", file.Name, p.Format, size(file.Size))
+	for _, table := range p.Tables {
+		title := count(len(table.Schema.Columns), "column") + ", "
+		if table.Schema.Name != "" {
+			title = table.Schema.Name + ": " + title
+		}
+		if !p.Complete {
+			title += "at least "
+		}
+		a.console.print("\n")
+		a.console.printf("%s%s", title, count(table.Count, "row"))
+		a.console.print(previewGrid(table))
+	}
+	if len(p.Rejected) > 0 {
+		a.console.print("\nRejected:")
+	}
+	for _, row := range p.Rejected {
+		a.console.printf("  line %s, %s", row.Line, row.Reason)
+	}
+	a.console.print("\nTo read it in a flow:")
+	for _, node := range nodes {
+		a.console.printf("  %s,", jsonText(node))
+	}
+}
+
+// previewWidth is the most that a cell may take of a terminal's line.
+const previewWidth = 40
+
+// previewGrid lines cells up by their width on a terminal, which tabwriter does not know.
+func previewGrid(table *format.Table) string {
+	lines := make([]string, len(table.Rows)+2)
+	for i, column := range table.Schema.Columns {
+		cells, width := []string{column.Name, "(" + column.Type.String() + ")"}, 0
+		for _, row := range table.Rows {
+			cells = append(cells, row[i].Text)
+		}
+		for n, cell := range cells {
+			cell = fmt.Sprintf("%.*s", utf8.UTFMax*previewWidth, cell)
+			cells[n] = runewidth.Truncate(printable(cell), previewWidth, "…")
+			width = max(width, runewidth.StringWidth(cells[n]))
+		}
+		for n, cell := range cells {
+			lines[n] += runewidth.FillRight(cell, width+2)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (a *app) previewJSON(path string, p *format.Preview, nodes []previewNode) {
+	type column struct{ Name, Type string }
+	type table struct {
+		Name     string `json:",omitempty"`
+		Columns  []column
+		Rows     [][]json.RawMessage
+		RowsRead int
+	}
+	tables := []table{}
+	for _, from := range p.Tables {
+		t := table{from.Schema.Name, []column{}, [][]json.RawMessage{}, from.Count}
+		for _, c := range from.Schema.Columns {
+			t.Columns = append(t.Columns, column{c.Name, c.Type.String()})
+		}
+		for _, row := range from.Rows {
+			var values []json.RawMessage
+			for _, value := range row {
+				switch value.Type {
+				case pins.Null:
+					value.Text = "null"
+				case pins.Text, pins.Date, pins.DateTime:
+					value.Text = jsonText(value.Text)
+				}
+				values = append(values, json.RawMessage(value.Text))
+			}
+			t.Rows = append(t.Rows, values)
+		}
+		tables = append(tables, t)
+	}
+	a.console.printJSON(struct {
+		File, Format string
+		Complete     bool
+		Tables       []table
+		Rejected     []format.Rejected `json:",omitempty"`
+		Nodes        []previewNode
+	}{path, p.Format, p.Complete, tables, p.Rejected, nodes}, "  ")
+}
+
+func jsonText(value any) string {
+	text, _ := json.Marshal(value) // strings and plain settings cannot fail
+	return string(text)
+}

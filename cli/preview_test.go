@@ -1,0 +1,49 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/flowrun/flowrun/internal/binarytest"
+)
+
+func preview(t *testing.T, status int, name, content string, flags ...string) binarytest.Result {
+	t.Helper()
+	shell := binarytest.Shell{Dir: t.TempDir()}
+	must(t, os.WriteFile(filepath.Join(shell.Dir, name), []byte(content), 0o600))
+	return shell.Run(t, status, append([]string{"preview", name}, flags...)...)
+}
+
+func TestPreviewShowsRowsAndTheSettingsThatGaveThem(t *testing.T) {
+	const content = "Stock\nno;town\n7;K\xf6ln\n8;\"\x1b[2J\n\"\n"
+	has(t, preview(t, 1, "a.csv", content).Stderr, "line 3", "--encoding")
+	const want = `a.csv: CSV, 31 B
+
+2 columns, 2 rows
+no      town
+(text)  (text)
+7       Köln
+8       \u001b[2J\n
+
+To read it in a flow:
+  {"Id":"read","Type":"ReadFile","Settings":{"Encoding":"windows-1252"}},
+  {"Id":"decode","Type":"CsvDecoder","Settings":{"Delimiter":";","SkipRows":1}},
+`
+	if got := preview(t, 0, "a.csv", content, "--encoding", "windows-1252").Stdout; got != want {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestPreviewReadsOnlyTheStart(t *testing.T) {
+	cutOff := `{"data":{"items":[` + strings.Repeat(`{"id":9007199254740993},`, 200_000)
+	got := strings.Join(strings.Fields(preview(t, 0, "a.json", cutOff, "--json", "--rows", "2").Stdout), "")
+	has(t, got, `"Complete":false`, `"Rows":[[9007199254740993],[9007199254740993]]`, `"JsonPath":"$.data.items[*]"`, `"Type":"integer"`)
+}
+
+func TestPreviewFailsWhereAFlowWould(t *testing.T) {
+	has(t, preview(t, 1, "a.csv", "a,b\n1,2\n3\n").Stdout, "1 row", "line 3, column 2")
+	has(t, preview(t, 1, "a.csv", "\x1f\x8b\x08").Stderr, "Unzip")
+	has(t, preview(t, 2, "a.csv", "", "--encoding", "klingon").Stderr, "IANA")
+}

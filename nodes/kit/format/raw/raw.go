@@ -1,0 +1,54 @@
+// Package raw reads text without looking into it.
+package raw
+
+import (
+	"context"
+	"errors"
+
+	"github.com/flowrun/flowrun/nodes/kit/decode"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Format is the settings that say what a record is.
+type Format struct {
+	PerLine bool `doc:"Give a record for each line, blank ones included, in the column line. Otherwise the whole text is one record, in the column content."`
+}
+
+// Open starts a reader at the beginning of a file.
+func (f Format) Open(ctx context.Context, file *pins.FileStream) (decode.Reader, error) {
+	if f.PerLine {
+		return decode.OpenLines(ctx, file, lines{&decode.Header{Names: []string{"line"}}})
+	}
+	window, err := decode.OpenWindow(ctx, file, nil)
+	return whole{window, file.Name}, err
+}
+
+type lines struct{ header *decode.Header }
+
+func (l lines) Classify([]byte, int) (*decode.Header, bool, error) { return l.header, true, nil }
+
+func (l lines) End() (*decode.Header, error) { return l.header, nil }
+
+func (lines) Cut(b *decode.Block, row decode.Row) {
+	b.Rows, b.Cells = append(b.Rows, row), append(b.Cells, row.Text)
+}
+
+type whole struct {
+	*decode.Window
+	file string
+}
+
+func (w whole) Next(b *decode.Block) error {
+	err := w.Window.Next(b, func() (used int, _ error) {
+		if w.Ended {
+			used = len(b.Data)
+		}
+		return used, nil
+	})
+	if errors.Is(err, decode.ErrTooLong) {
+		return decode.Fault(w.file, 1, "%w; set PerLine", err)
+	}
+	b.Header = &decode.Header{Names: []string{"content"}}
+	lines{}.Cut(b, decode.Row{Line: 1, Number: 1, Text: pins.Span(pins.Text, 0, len(b.Data))})
+	return err
+}
