@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -21,8 +20,7 @@ type csvEncoder struct {
 
 func (e *csvEncoder) vet(block *pins.Records) error {
 	if e.header != nil && e.header.Name != block.Schema.Name {
-		return fmt.Errorf("a CSV file holds one schema, but both %q and %q came; put %%SCHEMA%% in Path to give each its own file",
-			e.header.Name, block.Schema.Name)
+		return secondSchema("CSV", e.header.Name, block.Schema.Name)
 	}
 	if !e.started || block.Len() == 0 {
 		return nil
@@ -65,26 +63,12 @@ func (e *csvEncoder) start() error {
 	return err
 }
 
-// match finds the header's columns in a schema: by exact name, and then ignoring letter case.
+// match finds the header's columns in a schema.
 func (e *csvEncoder) match(schema *pins.Schema) error {
 	if schema == e.schema {
 		return nil
 	}
-	sources := slices.Repeat([]int{-1}, len(e.header.Columns))
-	placed := make([]bool, len(schema.Columns))
-	for _, form := range []func(string) string{func(name string) string { return name }, strings.ToLower} {
-		free := map[string]int{}
-		for at, column := range e.header.Columns {
-			if sources[at] < 0 {
-				free[form(column.Name)] = at
-			}
-		}
-		for i, column := range schema.Columns {
-			if at, ok := free[form(column.Name)]; ok && !placed[i] && sources[at] < 0 {
-				sources[at], placed[i] = i, true
-			}
-		}
-	}
+	sources, placed := matchColumns(e.header.Columns, schema)
 	if i := slices.Index(placed, false); i >= 0 {
 		return pins.BadFile(fmt.Errorf("the column %q is not in the CSV header that earlier rows set; write a file for each source, or JSON Lines",
 			schema.Columns[i].Name))

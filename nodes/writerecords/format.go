@@ -18,10 +18,12 @@ const (
 	CSV Format = iota + 1
 	JSON
 	JSONLines
+	Xlsx
+	Parquet
 )
 
 // Choices names the formats, from number 1.
-func (Format) Choices() []string { return []string{"Csv", "Json", "JsonLines"} }
+func (Format) Choices() []string { return []string{"Csv", "Json", "JsonLines", "Xlsx", "Parquet"} }
 
 // formatOf returns the format that a file's ending stands for.
 func formatOf(name string) (Format, error) {
@@ -32,8 +34,12 @@ func formatOf(name string) (Format, error) {
 		return JSON, nil
 	case ".jsonl", ".ndjson":
 		return JSONLines, nil
+	case ".xlsx":
+		return Xlsx, nil
+	case ".parquet":
+		return Parquet, nil
 	}
-	return 0, fmt.Errorf("the ending of %q names no format; end Path in .csv, .json or .jsonl, or set Format", name)
+	return 0, fmt.Errorf("the ending of %q names no format; end Path in .csv, .json, .jsonl, .xlsx or .parquet, or set Format", name)
 }
 
 // encoder writes one file. It gets at least one block, and must not keep any.
@@ -45,9 +51,15 @@ type encoder interface {
 	finish() error
 }
 
-func (f Format) encoder(w io.Writer) encoder {
-	if f == CSV {
+// encoder returns an encoder, which may keep blocks in held. That is sealed before any finish.
+func (f Format) encoder(w io.Writer, held *spool) encoder {
+	switch f {
+	case CSV:
 		return &csvEncoder{w: w}
+	case Xlsx:
+		return &xlsxEncoder{w: w, spool: held, byName: map[string]*sheet{}}
+	case Parquet:
+		return &parquetEncoder{w: w, table: table{spool: held}}
 	}
 	return &jsonEncoder{w: w, array: f == JSON}
 }

@@ -31,7 +31,7 @@ func block(name, header string, values ...string) *pins.Records {
 
 func encode(format Format, blocks ...*pins.Records) (string, error) {
 	var out strings.Builder
-	e := format.encoder(&out)
+	e := format.encoder(&out, nil)
 	for _, block := range blocks {
 		if err := e.write(block); err != nil {
 			return "", err
@@ -104,9 +104,9 @@ func BenchmarkEncode(b *testing.B) {
 			"2026-03-14", "settled", []string{"none", "call first, then knock", `the "blue" one`}[i%3])
 	}
 	rows := block("s", "id customer email town item count price day status note", values...)
-	for i, name := range CSV.Choices() {
+	for i, name := range CSV.Choices()[:JSONLines] {
 		b.Run(name, func(b *testing.B) {
-			e := Format(i + 1).encoder(io.Discard)
+			e := Format(i+1).encoder(io.Discard, nil)
 			b.SetBytes(int64(len(rows.Data())))
 			b.ReportAllocs()
 			for b.Loop() {

@@ -7,18 +7,23 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/output"
+	"github.com/flowrun/flowrun/nodes/kit/scratch"
 	"github.com/flowrun/flowrun/pins"
 )
 
 // Type declares the node.
-var Type = engine.Consumer("WriteRecords", "Writes records to files as CSV, JSON or JSON Lines. A source with no rows still gives its file. "+
-	"In CSV, later rows are matched to the first header by name, and text that a spreadsheet would run as a formula gets an apostrophe in front.",
+var Type = engine.Consumer("WriteRecords", "Writes records to files as CSV, JSON, JSON Lines, an Excel workbook or Parquet. A source with no rows still gives its file. "+
+	"In CSV, later rows are matched to the first header by name, and text that a spreadsheet would run as a formula gets an apostrophe in front. "+
+	"A workbook has a sheet for each schema, within Excel's limits of 1,048,576 rows, 16,384 columns and 32,767 characters in a cell. Its text is never a formula, "+
+	"and what Excel would change stays text: numbers of more than 15 digits, dates before March 1900, times with an offset or finer than a millisecond. "+
+	"In Parquet a column has the type that all its values share, or else is text; decimals are exact up to 38 digits, and text beyond. "+
+	"Both take columns that only later rows have, and so hold the rows in a temporary file until the batch ends.",
 	(*node).begin).WithSteps(output.Steps()...)
 
 type node struct {
 	output.Destination
 
-	Format Format `doc:"How to write the records. By default, as the ending of Path says: .csv, .json, or .jsonl and .ndjson."`
+	Format Format `doc:"How to write the records. By default, as the ending of Path says: .csv, .json, .jsonl or .ndjson, .xlsx or .parquet."`
 }
 
 // Check applies the rules between the settings.
@@ -39,13 +44,14 @@ func (n *node) format(name string) (Format, error) {
 }
 
 func (n *node) begin(c *engine.Call) (engine.Sink[*pins.Records], error) {
-	return &sink{node: n, call: c, byTarget: map[output.Target]encoder{}}, nil
+	return &sink{node: n, call: c, held: spool{writer: scratch.NewWriter(c)}, byTarget: map[output.Target]encoder{}}, nil
 }
 
 // sink is the files of one batch.
 type sink struct {
 	node     *node
 	call     *engine.Call
+	held     spool
 	byTarget map[output.Target]encoder
 	files    []file // in the order in which they began
 }
@@ -66,7 +72,7 @@ func (s *sink) Add(block *pins.Records) error {
 			return err
 		}
 		staged := output.Create(s.call, target)
-		s.byTarget[target] = format.encoder(staged)
+		s.byTarget[target] = format.encoder(staged, &s.held)
 		s.files = append(s.files, file{staged, s.byTarget[target]})
 	}
 	return s.byTarget[target].write(block)
@@ -82,6 +88,10 @@ func (s *sink) Vet(block *pins.Records) error {
 }
 
 func (s *sink) Finish() error {
+	defer s.held.discard()
+	if err := s.held.seal(s.call); err != nil {
+		return err
+	}
 	for _, f := range s.files {
 		if err := f.finish(); err != nil {
 			return err
@@ -94,6 +104,7 @@ func (s *sink) Finish() error {
 }
 
 func (s *sink) Abort() {
+	s.held.discard()
 	for _, f := range s.files {
 		f.Discard()
 	}

@@ -15,9 +15,30 @@ import (
 // sampleRows is how many rows decide the header and the table's first width.
 const sampleRows = 48
 
-// beginSheet opens the next sheet and finds its header. It leaves r.rows nil if the sheet is to be passed over.
-func (r *reader) beginSheet() (err error) {
-	r.task, r.tasks, r.line = r.tasks[0], r.tasks[1:], 0
+// survey looks at the start of each sheet before any row is given: to drop the empty ones, and
+// so that merged sheets have all their columns from the first row on.
+func (r *reader) survey() error {
+	var kept []task
+	for _, r.task = range r.tasks {
+		if err := r.sample(); err != nil {
+			return err
+		}
+		if len(r.ahead) == 0 && (!r.task.picked || r.format.MergeSheets) {
+			continue
+		}
+		if kept = append(kept, r.task); r.format.MergeSheets {
+			if err := r.readHeader(); err != nil {
+				return err
+			}
+		}
+	}
+	r.tasks, r.several, r.rows = kept, len(kept) > 1, nil
+	return nil
+}
+
+// sample opens the sheet in hand, and reads its first rows ahead.
+func (r *reader) sample() (err error) {
+	r.line, r.ahead = 0, nil
 	if r.rows, err = r.task.open(); err != nil {
 		return err
 	}
@@ -30,10 +51,11 @@ func (r *reader) beginSheet() (err error) {
 		}
 		r.ahead, size = append(r.ahead, next), size+len(next.data)
 	}
-	if len(r.ahead) == 0 && (!r.task.picked || r.format.MergeSheets) {
-		r.rows = nil
-		return nil
-	}
+	return nil
+}
+
+// readHeader takes the titles and the header from the sample, and sets the table up.
+func (r *reader) readHeader() error {
 	var notes []string
 	if r.task.hidden && !r.task.picked {
 		notes = append(notes, fmt.Sprintf("the sheet %q is hidden, and is read like the others; Sheets can leave it out", r.task.name))

@@ -15,11 +15,13 @@ const blockBytes = 256 << 10
 
 // reader turns the sheets of a workbook into blocks. A block never spans two sheets.
 type reader struct {
-	ctx     context.Context
-	format  Format
-	book    *workbook
-	release func() error
-	tasks   []task // those not yet begun
+	ctx      context.Context
+	format   Format
+	book     *workbook
+	release  func() error
+	tasks    []task // those not yet begun
+	surveyed bool
+	several  bool // more than one sheet gives rows
 
 	task   task
 	rows   rowReader // nil between sheets
@@ -45,14 +47,22 @@ func (r *reader) Next(b *decode.Block) error {
 }
 
 func (r *reader) fill(b *decode.Block) error {
-	for r.rows == nil {
+	if !r.surveyed {
+		r.surveyed = true
+		if err := r.survey(); err != nil {
+			return err
+		}
+	}
+	if r.rows == nil {
 		if len(r.tasks) == 0 {
-			if b.Last, b.Header = true, new(decode.Header); r.table != nil {
-				b.Header = r.table.header
-			}
+			b.Last, b.Header = true, new(decode.Header)
 			return nil
 		}
-		if err := r.beginSheet(); err != nil {
+		r.task, r.tasks = r.tasks[0], r.tasks[1:]
+		if err := r.sample(); err != nil {
+			return err
+		}
+		if err := r.readHeader(); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ type columnKey struct {
 func (r *reader) newTable() *table {
 	t := &table{header: &decode.Header{Unnamed: !r.task.header}, byKey: map[columnKey]int{}, needsSheet: r.format.AddSheetName}
 	if !r.format.MergeSheets {
-		t.header.Schema = r.task.name
+		t.header.Schema, t.header.Several = r.task.name, r.several
 	}
 	return t
 }

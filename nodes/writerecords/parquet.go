@@ -1,0 +1,112 @@
+package writerecords
+
+import (
+	"io"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+const (
+	rowGroupBytes = 24 << 20 // before compression; a row group is held in memory
+	pageBytes     = 8 << 20  // for the open pages of all columns
+	batchBytes    = 128 << 10
+	valueBytes    = 8 // what a value costs besides its text
+)
+
+// parquetEncoder writes one table, once it has seen all values. Its bytes depend on the rows alone.
+type parquetEncoder struct {
+	w io.Writer
+	table
+	profiles []profile
+}
+
+func (e *parquetEncoder) vet(block *pins.Records) error {
+	if e.schema != nil && e.name != block.Schema.Name {
+		return secondSchema("Parquet", e.name, block.Schema.Name)
+	}
+	return nil
+}
+
+func (e *parquetEncoder) write(block *pins.Records) error {
+	if err := e.vet(block); err != nil {
+		return err
+	}
+	e.adopt(block.Schema)
+	e.profiles = append(e.profiles, make([]profile, len(e.columns)-len(e.profiles))...)
+	return e.add(block, func(column int, t pins.Type, text []byte) { e.profiles[column].note(t, text) })
+}
+
+// orderedGroup keeps the order of its fields, which a parquet.Group sorts by name.
+type orderedGroup struct {
+	parquet.Group
+	fields []parquet.Field
+}
+
+func (g orderedGroup) Fields() []parquet.Field { return g.fields }
+
+func (e *parquetEncoder) finish() error {
+	if len(e.columns) == 0 { // readers refuse a file with no column
+		e.columns, e.profiles = []pins.Column{{Name: "column_1"}}, make([]profile, 1)
+	}
+	root, conversions := orderedGroup{Group: parquet.Group{}}, make([]conversion, len(e.columns))
+	for i, column := range e.columns {
+		var node parquet.Node
+		node, conversions[i] = e.profiles[i].choose(column.Type)
+		node = parquet.Optional(parquet.Encoded(node, &parquet.Plain))
+		root.Group[column.Name], root.fields = node, append(root.fields, parquet.Group{column.Name: node}.Fields()...)
+	}
+	// Plain values in pages of version 1, with Snappy, are what every reader takes.
+	writer := parquet.NewWriter(e.w, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
+		parquet.PageBufferSize(min(max(pageBytes/len(e.columns), 256), parquet.DefaultPageBufferSize)),
+		parquet.WriteBufferSize(min(flushBytes, int(e.spool.size))), parquet.CreatedBy("flowrun", "1", "0"))
+	group := rowGroup{writer: writer, conversions: conversions}
+	if err := e.eachRow(group.add); err != nil {
+		return err
+	}
+	if err := group.writeBatch(); err != nil {
+		return err
+	}
+	return writer.Close()
+}
+
+// rowGroup hands rows to a writer in batches, and ends a row group when it is full.
+type rowGroup struct {
+	writer      *parquet.Writer
+	conversions []conversion
+	size        int
+
+	// The batch in hand.
+	text   []byte
+	values []parquet.Value
+	rows   []parquet.Row
+}
+
+func (g *rowGroup) add(data []byte, row []pins.Cell) error {
+	for i, cell := range row {
+		value, defined := parquet.NullValue(), 0
+		if start := len(g.text); cell.Type() != pins.Null {
+			g.text = append(g.text, cell.In(data)...) // data does not last
+			value, defined = g.conversions[i](g.text[start:]), 1
+		}
+		g.values = append(g.values, value.Level(0, defined, i))
+	}
+	if g.rows = append(g.rows, g.values[len(g.values)-len(row):]); g.batchSize() < batchBytes {
+		return nil
+	}
+	return g.writeBatch()
+}
+
+func (g *rowGroup) batchSize() int { return len(g.text) + valueBytes*len(g.values) }
+
+func (g *rowGroup) writeBatch() error {
+	_, err := g.writer.WriteRows(g.rows)
+	g.size += g.batchSize()
+	g.text, g.values, g.rows = g.text[:0], g.values[:0], g.rows[:0]
+	if err != nil || g.size < rowGroupBytes {
+		return err
+	}
+	g.size = 0
+	return g.writer.Flush()
+}
