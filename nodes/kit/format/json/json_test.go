@@ -59,7 +59,7 @@ func TestPaths(t *testing.T) {
 	} {
 		decodetest.Expect(t, Format{Path: path}, decode.Settings{}, text, want)
 	}
-	if got := SuggestPath([]byte(text[:len(text)-60])); got != "$.data.items[*]" {
+	if got := SuggestPath([]byte(text[:len(text)-48])); got != "$.data.items[*]" {
 		t.Errorf("suggested %s", got)
 	}
 	big := `{"skip":[` + strings.Repeat(`"`+strings.Repeat("x", 1000)+`",`, 17_000) + `0],"data":[{"a":1},{"a":2}]}`

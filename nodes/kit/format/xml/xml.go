@@ -92,7 +92,7 @@ func (r *reader) Next(b *decode.Block) error {
 	case !b.Last || r.roots == 0:
 	case len(r.open) > 0:
 		return decode.Fault(r.file, r.line, "%w", errShort)
-	case !r.matched && (r.outline.list != nil || !r.outline.emptyParent):
+	case !r.matched && (r.outline.list != nil && len(r.path.names) == 1 || !r.outline.emptyParent):
 		return pins.BadFile(fmt.Errorf("%s has no element %s, which RecordPath names; correct it, perhaps to %s",
 			r.file, r.path, r.outline.suggestion()))
 	}
