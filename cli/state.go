@@ -13,14 +13,16 @@ import (
 
 func (a *app) stateCommand() *cobra.Command {
 	command := a.stateAction("state [FLOW]", "Show and change what flows remember", cobra.MaximumNArgs(1), a.showOverview)
-	command.Long = `Show and change what flows remember: marks of the files taken, pending steps and host keys.
+	command.Long = `Show and change what flows remember: marks of the files taken, bookmarks, pending steps and host keys.
 
 FLOW is a flow's Name or its file. These commands work while the flow is running.`
 	command.AddCommand(
 		a.stateAction("marks [FLOW]", "List the files that count as taken", cobra.MaximumNArgs(1), a.showMarks),
+		a.stateAction("bookmarks [FLOW]", "List how far each Bookmark node has come", cobra.MaximumNArgs(1), a.showBookmarks),
 		a.stateAction("pending [FLOW]", "List the steps that are committed and not yet done", cobra.MaximumNArgs(1), a.showPending),
 		a.stateAction("host-keys [FLOW]", "List the stored SSH host keys", cobra.MaximumNArgs(1), a.showHostKeys),
 		a.forgetCommand(),
+		a.stateAction("forget-bookmark FLOW NODE", "Drop a node's bookmark, so that it passes every row again", cobra.ExactArgs(2), a.forgetBookmark),
 		a.abandonCommand(),
 		a.stateAction("accept-key FLOW HOST:PORT FINGERPRINT", "Trust a server's new host key in place of the stored one", cobra.ExactArgs(3), a.acceptKey),
 		a.stateAction("forget-key FLOW HOST:PORT", "Drop a host key, so that the next one seen is trusted", cobra.ExactArgs(2), a.forgetKey),

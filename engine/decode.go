@@ -88,6 +88,9 @@ func (d *decoder) field(f field) {
 }
 
 func (d *decoder) value(s *Setting, name string, v *flows.Value, target reflect.Value) {
+	if d.rowSetting(s, name, v, target) {
+		return
+	}
 	text := v.Text
 	if v.Kind == flows.String && d.computed == "" {
 		var isExpression bool
@@ -125,14 +128,26 @@ func (d *decoder) value(s *Setting, name string, v *flows.Value, target reflect.
 	case s.Type == TypeTemplate && d.computed != "" && d.env != nil:
 		allocated(target).Set(reflect.ValueOf(expr.ResultTemplate(text, d.computed)))
 	default:
+		err := setScalar(s, text, target)
 		if s.Secret {
-			d.node.flow.redactor.Add(text)
+			d.hide(text, target)
 		}
-		if err := setScalar(s, text, target); err != nil {
+		if err != nil {
 			d.report(v.Pos, name, err.Error())
 		} else if s.Required && text == "" {
 			d.report(v.Pos, name, "this setting cannot be empty. "+s.Doc)
 		}
+	}
+}
+
+// hide keeps a secret setting out of logs: the parts that its value names, or else all its text.
+func (d *decoder) hide(text string, target reflect.Value) {
+	secrets := []string{text}
+	if partly, ok := target.Addr().Interface().(interface{ Secrets() []string }); ok {
+		secrets = partly.Secrets()
+	}
+	for _, secret := range secrets {
+		d.node.flow.redactor.Add(secret)
 	}
 }
 
@@ -179,6 +194,18 @@ func (d *decoder) compile(s *Setting, name string, v *flows.Value, source string
 		return nil, false
 	}
 	n.programs[v] = program
+	return program, d.require(program, name, v, source) && (d.env != nil || program.Static())
+}
+
+// needs is what a compiled expression depends on.
+type needs interface {
+	Secrets() []string
+	UsesFile() bool
+}
+
+// require reports what an expression needs and the flow lacks. It returns whether its secrets were found.
+func (d *decoder) require(program needs, name string, v *flows.Value, source string) bool {
+	n := d.node
 	n.flow.sources = append(n.flow.sources, source)
 	found := true
 	for _, secret := range program.Secrets() {
@@ -187,7 +214,7 @@ func (d *decoder) compile(s *Setting, name string, v *flows.Value, source string
 	if program.UsesFile() && !n.hasFile {
 		d.report(v.Pos, name, "File is the source file in hand, and no file leads here; wire the node behind a source's Output")
 	}
-	return program, found && (d.env != nil || program.Static())
+	return found
 }
 
 // accepts says why an expression whose result has the type t can never fit the setting.

@@ -15,12 +15,16 @@
 //	default:"..."    its value when a flow gives none
 //	required:"true"  a flow must give it
 //	min:"1" max:"9"  the bounds of a number, or of a text's length
-//	secret:"true"    its value is kept out of logs and errors
+//	secret:"true"    its value is kept out of logs and errors; only some parts, if it has Secrets() []string
+//	fixed:"true"     it cannot depend on the run
+//	condition:"true" a [RowExpression] has to give true or false
 //	for:"FTP,FTPS"   the protocols to which it applies
 //	group:"Memory"   on an embedded struct: the heading under which its settings are shown
 //
 // Any setting may be an expression. The engine fills the fields in before each call, so a node just
 // reads them. Rules between settings go into a method Check(*Checker).
+//
+// The exceptions are [RowExpression], [RowExpressions] and [Routes], which the node evaluates row by row.
 //
 // # Calls
 //

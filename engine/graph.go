@@ -101,7 +101,6 @@ func (g *graphBuilder) addWire(w flows.Wire) {
 }
 
 func (g *graphBuilder) outletOf(n *node, end flows.End) *outlet {
-	outletName := func(o *outlet) string { return o.Name }
 	o := find(n.outlets, cmp.Or(end.Pin, "Output"), outletName)
 	switch known := names(n.outlets, outletName); {
 	case o != nil:

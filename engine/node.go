@@ -41,10 +41,13 @@ type node struct {
 	scopeName *BatchScope
 	scope     *node
 	outer     *outerBatches
+	// boundToRun is set for a RunWide consumer that has no source's batch around it.
+	boundToRun bool
 
 	// The run in hand.
-	call  *Call
-	batch *batch.Batch // what the node's id means as a BatchScope, while it is open
+	call    *Call
+	arrived arrival
+	batch   *batch.Batch // what the node's id means as a BatchScope, while it is open
 }
 
 func newNode(f *Flow, source flows.Node, kind *NodeType) *node {
@@ -53,9 +56,14 @@ func newNode(f *Flow, source flows.Node, kind *NodeType) *node {
 	impl := reflect.New(kind.goType)
 	n.impl = impl.Interface()
 	n.handle = kind.bind(n.impl, n)
-	for _, pin := range kind.declared().outlets {
+	for _, pin := range kind.PinsFor(source.Settings) {
+		if pin.Kind == pins.Start || pin.Kind == pins.Input {
+			continue
+		}
 		o := &outlet{Pin: pin, node: n}
-		impl.Elem().FieldByIndex(pin.index).Addr().Interface().(outletField).attach(o)
+		if pin.index != nil {
+			impl.Elem().FieldByIndex(pin.index).Addr().Interface().(outletField).attach(o)
+		}
 		n.outlets = append(n.outlets, o)
 	}
 	n.takesRecords = kind.inlet != nil && slices.Equal(kind.inlet.Types, typeNames[*pins.Records]())
@@ -74,7 +82,7 @@ func (n *node) configure() {
 	d.object(n.kind.Settings(), &settings, reflect.ValueOf(n.impl).Elem(), "")
 	for _, f := range n.varying {
 		target := f.target.Addr().Interface()
-		if (target == n.mode || target == n.scopeName || n.kind.inlet == nil) && n.programs[f.value] != nil && !n.programs[f.value].Static() {
+		if (f.setting.fixed || target == n.mode || target == n.scopeName || n.kind.inlet == nil) && n.programs[f.value] != nil && !n.programs[f.value].Static() {
 			d.report(f.value.Pos, f.name, "this setting is needed before a run starts; use only Params and Secrets in it")
 		}
 	}
@@ -148,6 +156,9 @@ func (n *node) receive(in pins.Value) error {
 func (n *node) work(in pins.Value) (err error) {
 	defer batch.Recover(&err)
 	n.call.tolerated = nil
+	if block, ok := in.(*pins.Records); ok {
+		n.arrived.add(n.call.run.inHand, block)
+	}
 	if len(n.varying) > 0 && !n.kind.consumer {
 		if err := n.refresh(in); err != nil {
 			return err

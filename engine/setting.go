@@ -32,9 +32,11 @@ const (
 	TypeTemplate   SettingType = "template"
 	TypeChoice     SettingType = "choice"
 	TypeConnection SettingType = "connection" // the name of a group under Connections
-	TypeList       SettingType = "list"       // of Item; a single item stands for a list of one
-	TypeMap        SettingType = "map"        // from names to Item
-	TypeObject     SettingType = "object"     // of Fields
+	TypeRow        SettingType = "row expression"
+	TypeCondition  SettingType = "row condition"
+	TypeList       SettingType = "list"   // of Item; a single item stands for a list of one
+	TypeMap        SettingType = "map"    // from names to Item
+	TypeObject     SettingType = "object" // of Fields
 )
 
 // Setting describes one setting of a node, as its field and tags declare it.
@@ -50,10 +52,12 @@ type Setting struct {
 	Max      *float64  `json:",omitempty"`
 	For      []string  `json:",omitempty"` // the protocols to which it applies; empty for all
 	Choices  []string  `json:",omitempty"`
+	Outlets  bool      `json:",omitempty"` // each of its names is an outlet; see [NodeType.PinsFor]
 	Item     *Setting  `json:",omitempty"`
 	Fields   []Setting `json:",omitempty"`
 
 	index []int
+	fixed bool
 }
 
 // declaration is what a struct declares.
@@ -84,7 +88,11 @@ func (d *declaration) addFields(t reflect.Type, prefix []int, group string) {
 			s.Name, s.index, s.Group = cmp.Or(tag("name"), field.Name), index, group
 			s.Doc, s.Default = cmp.Or(tag("doc"), s.Doc), tag("default")
 			s.Required, s.Secret = tag("required") == "true", tag("secret") == "true"
+			s.fixed = tag("fixed") == "true"
 			s.Min, s.Max = bound(tag("min")), bound(tag("max"))
+			if tag("condition") == "true" {
+				s.Type = TypeCondition
+			}
 			if tag("for") != "" {
 				s.For = strings.Split(tag("for"), ",")
 			}
@@ -112,6 +120,12 @@ func describe(t reflect.Type) Setting {
 		return Setting{Type: TypeTemplate}
 	case *Connection:
 		return Setting{Type: TypeConnection}
+	case *RowExpression:
+		return Setting{Type: TypeRow}
+	case *RowExpressions:
+		return Setting{Type: TypeMap, Item: &Setting{Type: TypeRow}}
+	case *Routes:
+		return Setting{Type: TypeMap, Item: &Setting{Type: TypeCondition}, Outlets: true}
 	case *BatchMode:
 		return Setting{Type: TypeChoice, Choices: zero.Choices(), Doc: batchModeDoc}
 	case *BatchScope:

@@ -11,7 +11,11 @@ import (
 	"time"
 
 	lang "github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/checker"
+	"github.com/expr-lang/expr/compiler"
+	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/types"
 	"github.com/expr-lang/expr/vm"
 
@@ -32,14 +36,12 @@ type Env struct {
 	Run     Run
 	Input   any
 	File    *pins.FileInfo
-	Row     map[string]any
 }
 
 // Scope says what an expression's Env will hold.
 type Scope struct {
 	Params map[string]any
 	Input  pins.Value // a zero value of the arriving type; nil when several types may arrive
-	Row    bool
 }
 
 // IsExpression returns the source of a setting that starts with "=". For any other setting it
@@ -51,30 +53,54 @@ func IsExpression(s string) (source string, ok bool) {
 
 // Program is a compiled expression.
 type Program struct {
+	uses
 	code    *vm.Program
-	uses    uses
 	machine vm.VM
 	vars    map[string]any
 }
 
 // Compile checks an expression's syntax, names and types. Its errors take one line.
 func Compile(source string, scope Scope) (*Program, error) {
-	uses, err := inspect(source, scope)
+	tree, err := parser.Parse(source)
+	if err != nil {
+		return nil, compileError(err)
+	}
+	uses, err := inspect(tree, scope)
 	if err != nil {
 		return nil, err
 	}
-	code, err := lang.Compile(source,
-		lang.Env(scope.types()),
+	program, err := compileTree(tree, scope, nil)
+	if err == nil {
+		program.uses = uses
+	}
+	return program, err
+}
+
+// compileTree compiles a tree that may also use the given variables, of any type.
+func compileTree(tree *parser.Tree, scope Scope, variables []string) (*Program, error) {
+	known := scope.types()
+	for _, name := range variables {
+		known[name] = types.Any
+	}
+	config := conf.CreateNew()
+	for _, option := range []lang.Option{
+		lang.Env(known),
 		lang.DisableBuiltin("$env"), // it would hand over Secrets as a whole
 		lang.Function(compareName, compare, new(func(string, any, any) bool)),
 		lang.Function(receiverName, checkReceiver),
 		lang.Patch(respeller{scope.Params}),
 		lang.Patch(guard{}),
-	)
+	} {
+		option(config)
+	}
+	if _, err := new(checker.Checker).PatchAndCheck(tree, config); err != nil {
+		return nil, compileError(err)
+	}
+	code, err := compiler.Compile(tree, config)
 	if err != nil {
 		return nil, compileError(err)
 	}
-	return &Program{code: code, uses: uses, vars: map[string]any{}}, nil
+	return &Program{code: code, vars: map[string]any{}}, nil
 }
 
 func (s Scope) types() types.Map {
@@ -82,17 +108,13 @@ func (s Scope) types() types.Map {
 	for name, value := range s.Params {
 		params[name] = typeOf(value)
 	}
-	vars := types.Map{
+	return types.Map{
 		"Secrets": types.TypeOf(map[string]string{}),
 		"Params":  params,
 		"Run":     types.TypeOf(&Run{}),
 		"Input":   typeOf(s.Input),
 		"File":    types.TypeOf(&pins.FileInfo{}),
 	}
-	if s.Row {
-		vars["Row"] = types.TypeOf(map[string]any{})
-	}
-	return vars
 }
 
 func typeOf(value any) types.Type {
@@ -104,13 +126,13 @@ func typeOf(value any) types.Type {
 }
 
 // Secrets returns the names of the secrets that the expression reads, as its source spells them.
-func (p *Program) Secrets() []string { return slices.Clone(p.uses.secrets) }
+func (u uses) Secrets() []string { return slices.Clone(u.secrets) }
 
 // Static reports whether the result depends on Secrets and Params alone, and so never changes.
-func (p *Program) Static() bool { return !p.uses.varying }
+func (u uses) Static() bool { return !u.varying }
 
 // UsesFile reports whether the expression needs a source file.
-func (p *Program) UsesFile() bool { return p.uses.file }
+func (u uses) UsesFile() bool { return u.file }
 
 // Type returns the type of the result, or nil when only evaluation will tell.
 func (p *Program) Type() reflect.Type {
@@ -131,7 +153,7 @@ func (p *Program) Eval(env *Env) (any, error) {
 		}
 	}
 	p.vars["Secrets"], p.vars["Params"], p.vars["Run"] = env.Secrets, env.Params, &env.Run
-	p.vars["Input"], p.vars["File"], p.vars["Row"] = env.Input, env.File, env.Row
+	p.vars["Input"], p.vars["File"] = env.Input, env.File
 	result, err := p.machine.Run(p.code, p.vars)
 	if err != nil {
 		var redactor Redactor // messages quote their operands
@@ -151,11 +173,13 @@ func compileError(err error) error {
 	case strings.Contains(message, "mismatched types"):
 		remedy = "; convert one side with string(), int() or float()"
 	case strings.HasPrefix(message, "unknown name Row"):
-		remedy = "; only nodes that work on records have a Row"
+		remedy = "; only the conditions and the Set of record nodes have a Row"
 	case strings.HasPrefix(message, "unknown name"):
-		remedy = "; an expression knows Secrets, Params, Run, Input and File, and text goes in quotes: 'text'"
+		remedy = "; an expression knows Secrets, Params, Run, Input and File, and text goes in quotes: 'text'; a record node's column is Row.name"
 	case strings.HasPrefix(message, "unexpected token EOF"):
 		return errors.New("the expression is incomplete; finish it, or write == for text that starts with =")
+	case strings.HasPrefix(message, `unexpected token Operator("=")`):
+		remedy = "; compare with =="
 	case strings.HasPrefix(message, "unexpected token"), strings.HasPrefix(message, "unrecognized character"):
 		remedy = "; text goes in quotes and is joined with +, and == starts a value that is no expression"
 	case strings.HasPrefix(message, "literal not terminated"):

@@ -32,16 +32,16 @@ func (c *tally) Add(n int) int { c.n += n; return c.n }
 func testEnv() *Env {
 	return &Env{
 		Secrets: map[string]string{"Pw": "hunter2"},
-		Params:  map[string]any{"Region": "eu", "N": "5", "Limit": 5, "On": "true", "None": nil},
-		Run:     Run{ID: "r1", Start: time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC), Files: 3},
-		Input:   &tally{},
-		File:    &pins.FileInfo{FileName: "a.csv", Size: 10},
-		Row:     map[string]any{"qty": "10", "price": " 2.50", "name": "bolt", "at": time.Date(2026, 5, 6, 0, 0, 0, 0, time.UTC)},
+		Params: map[string]any{"Region": "eu", "N": "5", "Limit": 5, "On": "true", "None": nil,
+			"qty": "10", "price": " 2.50", "name": "bolt", "when": time.Date(2026, 5, 6, 0, 0, 0, 0, time.UTC)},
+		Run:   Run{ID: "r1", Start: time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC), Files: 3},
+		Input: &tally{},
+		File:  &pins.FileInfo{FileName: "a.csv", Size: 10},
 	}
 }
 
 func eval(source string, env *Env) (any, error) {
-	p, err := Compile(source, Scope{Params: env.Params, Row: true})
+	p, err := Compile(source, Scope{Params: env.Params})
 	if err != nil {
 		return nil, err
 	}
@@ -57,31 +57,31 @@ func TestIsExpression(t *testing.T) {
 
 func TestEval(t *testing.T) {
 	for source, want := range map[string]any{
-		`'/out/' + Params.region`:           "/out/eu",
-		`Secrets.Pw + Secrets["Pw"]`:        "hunter2hunter2",
-		`Run.Id + Run.Start.Format("2006")`: "r12027",
-		`Row.at.Year()`:                     2026,
-		`Row.missing?.Year() ?? 0`:          0,
-		`File.Size > 5 && Run.Files == 3`:   true,
-		`Params.N == 5`:                     true,
-		`Params.N != 5`:                     false,
-		`Params.Limit == "5"`:               true,
-		`Params.On == true`:                 true,
-		`Params.None == nil`:                true,
-		`Params.N in [4, 5]`:                true,
-		`Row.qty not in 1..20`:              false,
-		`10 in split("9,10", ",")`:          true,
-		`Row.qty in ["x", 10]`:              true,
-		`"qty" in Row`:                      true,
-		`9 < Row.qty < 11`:                  true,
-		`Row.price == 2.5`:                  true,
-		`[Row.qty] == [10]`:                 true,
-		`{a: Row.qty} == {a: 10}`:           true,
-		`any([Row.qty], # == 10)`:           true,
-		`let n = Row.qty; n == 10`:          true,
-		`Row.at < "2026-06-01"`:             true,
-		`Row.missing == 5`:                  false,
-		`Row.name == "bolt" ? "yes" : "no"`: "yes",
+		`'/out/' + Params.region`:              "/out/eu",
+		`Secrets.Pw + Secrets["Pw"]`:           "hunter2hunter2",
+		`Run.Id + Run.Start.Format("2006")`:    "r12027",
+		`Params.when.Year()`:                   2026,
+		`Params.None?.Year() ?? 0`:             0,
+		`File.Size > 5 && Run.Files == 3`:      true,
+		`Params.N == 5`:                        true,
+		`Params.N != 5`:                        false,
+		`Params.Limit == "5"`:                  true,
+		`Params.On == true`:                    true,
+		`Params.None == nil`:                   true,
+		`Params.N in [4, 5]`:                   true,
+		`Params.qty not in 1..20`:              false,
+		`10 in split("9,10", ",")`:             true,
+		`Params.qty in ["x", 10]`:              true,
+		`"qty" in Params`:                      true,
+		`9 < Params.qty < 11`:                  true,
+		`Params.price == 2.5`:                  true,
+		`[Params.qty] == [10]`:                 true,
+		`{a: Params.qty} == {a: 10}`:           true,
+		`any([Params.qty], # == 10)`:           true,
+		`let n = Params.qty; n == 10`:          true,
+		`Params.when < "2026-06-01"`:           true,
+		`Params.None == 5`:                     false,
+		`Params.name == "bolt" ? "yes" : "no"`: "yes",
 	} {
 		if got, err := eval(source, testEnv()); err != nil || got != want {
 			t.Errorf("%s: got %v, %v; want %v", source, got, err, want)
@@ -107,10 +107,10 @@ func TestErrors(t *testing.T) {
 		`Secrets.Other`:           "FLOWRUN_SECRET_OTHER",
 		`int(Secrets.Pw)`:         "int(***)",
 		`File.FileName == 5`:      "mismatched types",
-		`Row.name == 5`:           `cannot compare the text "bolt" with a number`,
-		`Row.name in [1, 2]`:      "cannot compare",
-		`Row.at == 5`:             "cannot compare a time with a number",
-		`Row.missing > 5`:         "??",
+		`Params.name == 5`:        `cannot compare the text "bolt" with a number`,
+		`Params.name in [1, 2]`:   "cannot compare",
+		`Params.when == 5`:        "cannot compare a time with a number",
+		`Params.None > 5`:         "??",
 	} {
 		t.Run(source, func(t *testing.T) {
 			_, err := eval(source, testEnv())
@@ -120,7 +120,7 @@ func TestErrors(t *testing.T) {
 	_, err := eval("File.Size", &Env{})
 	wantError(t, err, "there is no file here")
 	_, err = Compile("Row.a", Scope{})
-	wantError(t, err, "only nodes that work on records")
+	wantError(t, err, "of record nodes have a Row")
 	_, err = Compile("Input.Mesage", Scope{Input: &pins.Error{}})
 	wantError(t, err, "use one of Message, Node, File")
 }

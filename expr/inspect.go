@@ -32,11 +32,7 @@ type inspector struct {
 	err         error
 }
 
-func inspect(source string, scope Scope) (uses, error) {
-	tree, err := parser.Parse(source)
-	if err != nil {
-		return uses{}, compileError(err)
-	}
+func inspect(tree *parser.Tree, scope Scope) (uses, error) {
 	in := &inspector{scope: scope}
 	ast.Walk(&tree.Node, in)
 	if in.err == nil && in.bareSecrets > 0 {

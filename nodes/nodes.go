@@ -4,19 +4,27 @@ package nodes
 import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/autodecoder"
+	"github.com/flowrun/flowrun/nodes/bookmark"
 	"github.com/flowrun/flowrun/nodes/collectfiles"
 	"github.com/flowrun/flowrun/nodes/csvdecoder"
+	"github.com/flowrun/flowrun/nodes/decrypt"
+	"github.com/flowrun/flowrun/nodes/encrypt"
 	"github.com/flowrun/flowrun/nodes/exceldecoder"
+	"github.com/flowrun/flowrun/nodes/filter"
 	"github.com/flowrun/flowrun/nodes/flatdecoder"
 	"github.com/flowrun/flowrun/nodes/iifdecoder"
 	"github.com/flowrun/flowrun/nodes/jsondecoder"
 	"github.com/flowrun/flowrun/nodes/listfiles"
 	"github.com/flowrun/flowrun/nodes/log"
+	"github.com/flowrun/flowrun/nodes/mapper"
 	"github.com/flowrun/flowrun/nodes/rawdecoder"
 	"github.com/flowrun/flowrun/nodes/readfile"
+	"github.com/flowrun/flowrun/nodes/route"
 	"github.com/flowrun/flowrun/nodes/timer"
+	"github.com/flowrun/flowrun/nodes/unzip"
 	"github.com/flowrun/flowrun/nodes/writefile"
 	"github.com/flowrun/flowrun/nodes/writerecords"
+	"github.com/flowrun/flowrun/nodes/writetable"
 	"github.com/flowrun/flowrun/nodes/xmldecoder"
 	"github.com/flowrun/flowrun/nodes/zip"
 	"github.com/flowrun/flowrun/store"
@@ -33,6 +41,9 @@ func Builtin() engine.Registry {
 			collectfiles.Type,
 			listfiles.Type,
 			readfile.Type,
+			unzip.Type,
+			decrypt.Type,
+			encrypt.Type,
 			zip.Type,
 			csvdecoder.Type,
 			exceldecoder.Type,
@@ -42,8 +53,13 @@ func Builtin() engine.Registry {
 			iifdecoder.Type,
 			rawdecoder.Type,
 			autodecoder.Type,
+			filter.Type,
+			mapper.Type,
+			route.Type,
+			bookmark.Type,
 			writefile.Type,
 			writerecords.Type,
+			writetable.Type,
 			log.Type,
 		},
 		Drivers: store.Drivers{store.FTP: ftp.New, store.SFTP: sftp.New, store.FTPS: ftp.New, store.Local: local.New},

@@ -113,6 +113,8 @@ func settingSchema(s engine.Setting) object {
 	case engine.TypeChoice:
 		forms = []any{object{"enum": s.Choices}, object{"type": "string", "pattern": anyCase(s.Choices...)},
 			object{"type": "integer", "minimum": 1, "maximum": len(s.Choices)}}
+	case engine.TypeRow, engine.TypeCondition:
+		return object{"type": []string{"string", "number", "boolean", "null"}}
 	case engine.TypeList:
 		item := settingSchema(*s.Item)
 		forms = []any{object{"type": "array", "items": item}, item}

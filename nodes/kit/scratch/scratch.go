@@ -5,11 +5,15 @@ package scratch
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/pins"
@@ -28,7 +32,16 @@ func (f *File) Close() error { return f.close() }
 
 // Open is a [pins.Opener] for the content. Its readers last until the File is closed.
 func (f *File) Open(context.Context) (io.ReadCloser, error) {
-	return &File{io.NewSectionReader(f.SectionReader, 0, f.Size()), func() error { return nil }}, nil
+	return &File{f.Reader(), func() error { return nil }}, nil
+}
+
+// Reader returns a reader of its own, at the first byte.
+func (f *File) Reader() *io.SectionReader { return io.NewSectionReader(f.SectionReader, 0, f.Size()) }
+
+// Stream returns the content as a stream with the given path, which is otherwise like from.
+func (f *File) Stream(from *pins.FileStream, relativePath string) *pins.FileStream {
+	return &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: f.Size(),
+		Modified: from.Modified, Encoding: from.Encoding, Open: f.Open}
 }
 
 // ReaderAt opens a stream for reading at any offset. It copies the content only if it has to.
@@ -114,4 +127,13 @@ func (w *Writer) Discard() {
 		w.file.Close()
 		os.Remove(w.file.Name())
 	}
+}
+
+// WithoutEnding returns a stream's path less its ending, if that is one of these, in any letter case.
+func WithoutEnding(stream *pins.FileStream, endings ...string) string {
+	whole, ending := cmp.Or(stream.RelativePath, stream.Name), path.Ext(stream.Name)
+	if ending != stream.Name && slices.Contains(endings, strings.ToLower(ending)) {
+		return strings.TrimSuffix(whole, ending)
+	}
+	return whole
 }

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/flowrun/flowrun/nodes/bookmark"
+	"github.com/flowrun/flowrun/state"
+)
+
+func (a *app) showBookmarks(args []string) error {
+	type flowBookmark struct {
+		Flow string
+		bookmark.Bookmark
+	}
+	var all []flowBookmark
+	err := a.visit(args, func(name string, s *state.Store) error {
+		bookmarks, err := bookmark.List(s)
+		for _, b := range bookmarks {
+			all = append(all, flowBookmark{name, b})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	showList(a, all, "No bookmarks.", "FLOW,NODE,FIELD,VALUE,ROWS AT VALUE,MOVED", func(b flowBookmark) []any {
+		return []any{b.Flow, b.Node, b.Field, b.Value, b.Rows, clock(b.Moved)}
+	})
+	return nil
+}
+
+func (a *app) forgetBookmark(args []string) error {
+	return a.edit(args, func(s *state.Store) (int, string, error) {
+		runs, err := s.Runs(1)
+		if err != nil {
+			return 0, "", err
+		}
+		if s.Owned() && len(runs) > 0 && runs[0].Status == state.Running {
+			return 0, "", errors.New("the flow is in a run, which may set the bookmark again; try again when the run has ended, or stop the flow")
+		}
+		n, err := bookmark.Forget(s, args[1])
+		if err == nil && n == 0 {
+			err = fmt.Errorf("node %q has no bookmark; `flowrun state bookmarks` lists them", args[1])
+		}
+		return n, fmt.Sprintf("forgot the bookmark of node %q; its next run passes every row", args[1]), err
+	})
+}

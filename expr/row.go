@@ -1,0 +1,146 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// RowProgram is a compiled expression about a row. Operators and the common functions work on the
+// cells' own text, with exact decimals; the rest of the language is left to the library.
+// It is not safe for concurrent use.
+type RowProgram struct {
+	uses
+	root    step
+	columns []Column
+
+	env       *Env
+	block     *pins.Records
+	blocks    int   // how many have been bound
+	positions []int // of columns in the block, or -1
+	row       []pins.Cell
+}
+
+// Column is a column that an expression names.
+type Column struct {
+	Name     string
+	Optional bool // it counts as null where it is missing
+}
+
+// step is a compiled part of an expression. Its value is valid until it is evaluated again.
+type step struct {
+	eval func() (*value, error)
+	// kind returns the type of the results in the bound block, or Null if that is not known.
+	kind func() pins.Type
+}
+
+// CompileRow checks an expression that can use Row. Its errors take one line.
+func CompileRow(source string, scope Scope) (*RowProgram, error) {
+	tree, err := parser.Parse(source)
+	if err != nil {
+		return nil, compileError(err)
+	}
+	p := &RowProgram{}
+	if p.uses, err = inspect(tree, scope); err != nil {
+		return nil, err
+	}
+	c := &rowCompiler{RowProgram: p, scope: scope, source: tree.Source, steps: map[ast.Node]step{}, variables: map[string]step{}}
+	if p.root = c.compile(tree.Node); c.err != nil {
+		return nil, c.err
+	}
+	p.Bind(&Env{Params: scope.Params}, &pins.Records{}, slices.Repeat([]int{-1}, len(p.columns)))
+	if p.Static() && len(p.secrets) == 0 {
+		_, err = p.eval()
+	}
+	return p, err
+}
+
+// Columns lists the columns that the expression names.
+func (p *RowProgram) Columns() []Column { return p.columns }
+
+// Bind makes block the one whose rows are evaluated. Positions says where it has each of
+// [RowProgram.Columns], with -1 for one that is missing.
+func (p *RowProgram) Bind(env *Env, block *pins.Records, positions []int) {
+	p.env, p.block, p.positions = env, block, positions
+	p.blocks++
+}
+
+// Type returns the type of the results for the bound block, or Null if it varies or is not known.
+// Before any Bind, it is the type that they have for every block.
+func (p *RowProgram) Type() pins.Type { return p.root.kind() }
+
+// Test evaluates a condition on a row of the bound block.
+func (p *RowProgram) Test(row int) (bool, error) {
+	p.row = p.block.Row(row)
+	result, err := p.eval()
+	if err != nil {
+		return false, err
+	}
+	return result.truth()
+}
+
+// Value evaluates the expression on a row of the bound block. The text is valid until the next call.
+func (p *RowProgram) Value(row int) (pins.Type, []byte, error) {
+	p.row = p.block.Row(row)
+	result, err := p.eval()
+	if err != nil {
+		return pins.Null, nil, err
+	}
+	return result.kind, result.bytes(), nil
+}
+
+func (p *RowProgram) eval() (_ *value, err error) {
+	defer func() { // the library's operators panic at operands that do not fit
+		if cause := recover(); cause != nil {
+			err = errors.New(oneLine(fmt.Sprint(cause)))
+		}
+	}()
+	return p.root.eval()
+}
+
+// position returns the index of a column in p.columns, where it is added if need be.
+func (p *RowProgram) position(column Column) int {
+	if !slices.Contains(p.columns, column) {
+		p.columns = append(p.columns, column)
+	}
+	return slices.Index(p.columns, column)
+}
+
+func (p *RowProgram) cell(column Column) step {
+	i, out := p.position(column), &value{loose: true, column: column.Name}
+	return step{
+		eval: func() (*value, error) {
+			var cell pins.Cell
+			if at := p.positions[i]; at >= 0 {
+				cell = p.row[at]
+			}
+			return out.set(cell.Type(), cell.In(p.block.Data())), nil
+		},
+		kind: func() pins.Type {
+			if at := p.positions[i]; at >= 0 {
+				return p.block.Schema.Columns[at].Type
+			}
+			return pins.Null
+		},
+	}
+}
+
+// FindColumn returns the position of the column with this name, or else of the only one that differs
+// from it in letter case and outer spaces, or -1.
+func FindColumn(columns []pins.Column, name string) int {
+	if exact := slices.IndexFunc(columns, func(c pins.Column) bool { return c.Name == name }); exact >= 0 {
+		return exact
+	}
+	similar := func(c pins.Column) bool { return strings.EqualFold(strings.TrimSpace(c.Name), strings.TrimSpace(name)) }
+	first := slices.IndexFunc(columns, similar)
+	if slices.ContainsFunc(columns[first+1:], similar) {
+		return -1
+	}
+	return first
+}

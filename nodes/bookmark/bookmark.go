@@ -1,0 +1,122 @@
+// Package bookmark is the Bookmark node, and the state that it keeps.
+package bookmark
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/nodes/kit/rows"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Type declares the node.
+var Type = engine.Processor("Bookmark", `Passes on only the rows that are new since the last run.
+Those are the rows whose Field is beyond the highest value that was committed before the run, and the rows at that value that were not seen before it.
+The bookmark moves when a file commits, and rolls back with it. Rows below it never pass, so a file that comes late, or that failed while a newer one committed, needs "flowrun state forget-bookmark".`, (*node).pass)
+
+type node struct {
+	Output engine.Output[*pins.Records] `doc:"The new rows. If there are none, writers still give their output."`
+
+	Field string `required:"true" doc:"The column that grows: a number, or a date or a time that is typed or in ISO form. A time without an offset counts as UTC. Any other value, or none, fails the file."`
+
+	fresh   rows.Picked
+	digests digester
+}
+
+// floor is a bookmark as it was before the run.
+type floor struct {
+	mark
+	seen []digest // sorted
+}
+
+// mark is a Bookmark with its value read.
+type mark struct {
+	Bookmark
+	at expr.Position
+}
+
+func (n *node) pass(c *engine.Call, block *pins.Records) error {
+	column, err := c.Column(block, n.Field)
+	if err != nil {
+		return fmt.Errorf("Field: %w", err)
+	}
+	stored, err := load(c.Ledger(), c.Node(), n.Field)
+	if err != nil {
+		return err
+	}
+	before, err := floorOf(c, stored)
+	if err != nil {
+		return err
+	}
+	highest, moved := stored, false
+	var atHighest []int
+	n.fresh.Reset(block)
+	for row := range block.Len() {
+		_, text := block.Value(row, column)
+		at, ok := expr.ParsePosition(text)
+		if !ok {
+			return c.BadRow(row, fmt.Errorf("%.80q in column %s is neither a number nor a date in ISO form; "+
+				"give the column its Type and Format in the decoder's Columns, or filter such rows out", text, n.Field))
+		}
+		order, ok := highest.compare(at)
+		if !ok {
+			return c.BadRow(row, fmt.Errorf("%.80q in column %s cannot be compared with the bookmark, %s; "+
+				"correct it, or start afresh with `flowrun state forget-bookmark`", text, n.Field, highest.Value))
+		}
+		if !n.isNew(before, at, block, row) {
+			continue
+		}
+		n.fresh.Add(row)
+		if order > 0 {
+			highest.at, highest.Value, moved, atHighest = at, string(text), true, atHighest[:0]
+		}
+		if order >= 0 {
+			atHighest = append(atHighest, row)
+		}
+	}
+	if len(atHighest) > 0 {
+		seen := make([]digest, len(atHighest))
+		for i, row := range atHighest {
+			seen[i] = n.digests.of(block, row)
+		}
+		highest.Moved = time.Now()
+		highest.stage(c.Ledger(), moved, seen)
+	}
+	return n.Output.Emit(n.fresh.Records())
+}
+
+// compare says whether a position is below, at or beyond the mark. Everything is beyond no mark.
+func (m *mark) compare(at expr.Position) (order int, ok bool) {
+	if m.Value == "" {
+		return 1, true
+	}
+	return at.Compare(m.at)
+}
+
+func (n *node) isNew(before *floor, at expr.Position, block *pins.Records, row int) bool {
+	if order, _ := before.compare(at); order != 0 {
+		return order > 0
+	}
+	_, seen := slices.BinarySearchFunc(before.seen, n.digests.of(block, row), digest.compare)
+	return !seen
+}
+
+// floorOf returns the bookmark as this run first found it.
+func floorOf(c *engine.Call, stored mark) (*floor, error) {
+	floors := engine.PerRun[map[string]*floor](c)
+	if found, ok := (*floors)[stored.key()]; ok {
+		return found, nil
+	}
+	seen, err := stored.seenRows(c.Ledger())
+	if err != nil {
+		return nil, err
+	}
+	if *floors == nil {
+		*floors = map[string]*floor{}
+	}
+	(*floors)[stored.key()] = &floor{stored, seen}
+	return (*floors)[stored.key()], nil
+}

@@ -1,0 +1,108 @@
+// Package encrypt is the Encrypt node.
+package encrypt
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
+	openpgp "github.com/ProtonMail/go-crypto/openpgp/v2"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/kit/pgp"
+	"github.com/flowrun/flowrun/nodes/kit/scratch"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Type declares the node.
+var Type = engine.Processor("Encrypt", `Encrypts a stream with OpenPGP, and may sign it.
+It does not compress; a Zip before it does. Every node behind it gets the same bytes, but a file that is encrypted twice gives different ones.`, (*node).encrypt)
+
+type node struct {
+	Output   engine.Output[*pins.FileStream] `doc:"The message. Its name gets the ending .pgp, or .asc with Armor."`
+	Continue engine.Continue
+
+	PublicKey  pgp.Key `required:"true" doc:"The recipient's key: the path of its file, or its armoured text. If it holds several keys, each can decrypt the message."`
+	PrivateKey pgp.Key `secret:"true" doc:"Your key, as a path or as text, to sign with."`
+	Passphrase string  `secret:"true" doc:"What unlocks PrivateKey."`
+	Armor      bool    `doc:"Write text in place of binary."`
+}
+
+func (n *node) Check(c *engine.Checker) {
+	if n.PrivateKey == "" && (c.Given("Passphrase") || c.Given("PrivateKey")) {
+		c.Errorf("PrivateKey", "there is no key to sign with; give one, or leave out PrivateKey and Passphrase")
+	}
+}
+
+func (n *node) encrypt(c *engine.Call, stream *pins.FileStream) error {
+	recipients, signers, err := n.keys(c)
+	if err != nil {
+		return err
+	}
+	content, err := stream.Open(c)
+	if err != nil {
+		return err
+	}
+	// The session key is random, so the message is made once, for all who open it.
+	message := scratch.NewWriter(c)
+	defer message.Discard()
+	params := openpgp.EncryptParams{Signers: signers, Config: pgp.Config(), Hints: &openpgp.FileHints{FileName: stream.Name, ModTime: stream.Modified}}
+	if err := cmp.Or(n.write(message, content, recipients, params), content.Close()); err != nil {
+		return err
+	}
+	file, err := message.Finish()
+	if err != nil {
+		return err
+	}
+	ending := ".pgp"
+	if n.Armor {
+		ending = ".asc"
+	}
+	return n.Output.Emit(file.Stream(stream, cmp.Or(stream.RelativePath, stream.Name)+ending))
+}
+
+func (n *node) keys(c *engine.Call) (recipients, signers openpgp.EntityList, err error) {
+	if recipients, err = n.PublicKey.Public(c, "PublicKey"); err != nil {
+		return nil, nil, err
+	}
+	for _, key := range recipients {
+		if _, err := key.EncryptionKeyWithError(time.Now(), pgp.Config()); err != nil {
+			return nil, nil, fmt.Errorf("PublicKey: key %s cannot be encrypted to (%w); ask the recipient for a current key", key.PrimaryKey.KeyIdString(), err)
+		}
+	}
+	signers, err = n.PrivateKey.Private(c, "PrivateKey", n.Passphrase)
+	for _, key := range signers {
+		if signing, ok := key.SigningKey(time.Now(), pgp.Config()); !ok || signing.PrivateKey == nil {
+			return nil, nil, fmt.Errorf("PrivateKey: key %s cannot sign; it has expired, is revoked or is not meant for that", key.PrimaryKey.KeyIdString())
+		}
+	}
+	return recipients, signers, err
+}
+
+func (n *node) write(to io.Writer, content io.Reader, recipients openpgp.EntityList, params openpgp.EncryptParams) error {
+	finish := func() error { return nil }
+	if n.Armor {
+		armoured, err := armor.Encode(to, openpgp.MessageType, nil)
+		if err != nil {
+			return err
+		}
+		text := to
+		to, finish = armoured, func() error {
+			err := armoured.Close()
+			if err == nil {
+				_, err = io.WriteString(text, "\n")
+			}
+			return err
+		}
+	}
+	plain, err := openpgp.EncryptWithParams(to, recipients, nil, &params)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(plain, 64<<10)
+	_, err = io.Copy(buffered, content)
+	return cmp.Or(err, buffered.Flush(), plain.Close(), finish())
+}

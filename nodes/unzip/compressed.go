@@ -1,0 +1,62 @@
+package unzip
+
+import (
+	"bufio"
+	"compress/bzip2"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/flowrun/flowrun/nodes/kit/scratch"
+)
+
+// maxZstdWindow is what the zstd command takes without --long or --memory.
+const maxZstdWindow = 128 << 20
+
+type decompressor func(io.Reader) (io.ReadCloser, error)
+
+// startOf returns a file's first bytes. A fault of the disk shows again when it is unpacked.
+func startOf(file *scratch.File) string {
+	var start [16]byte
+	n, _ := file.ReadAt(start[:], 0)
+	return string(start[:n])
+}
+
+// decompressorOf returns nil for a file that is not one compressed stream.
+func decompressorOf(file *scratch.File) decompressor {
+	switch start := startOf(file); {
+	case strings.HasPrefix(start, "\x1f\x8b"):
+		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
+	case strings.HasPrefix(start, "BZh"):
+		return func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }
+	case strings.HasPrefix(start, "\x28\xb5\x2f\xfd"), len(start) > 4 && start[1:4] == "\x2a\x4d\x18": // a frame, or a skippable one
+		return func(r io.Reader) (io.ReadCloser, error) {
+			decoder, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(maxZstdWindow))
+			if err != nil {
+				return nil, err
+			}
+			return decoder.IOReadCloser(), nil
+		}
+	}
+	return nil
+}
+
+func (a *archive) compressed(packed *scratch.File, decompress decompressor) error {
+	content, err := decompress(bufio.NewReaderSize(packed.Reader(), 64<<10))
+	if err != nil {
+		return scratch.Blame(err, a.damaged)
+	}
+	// A tar's entries draw on the archive's budget, so its wrapping has one of its own.
+	file, err := a.Budget(a.call, a.stream.Name, packed.Size()).Expand(content, a.damaged)
+	if content.Close(); err != nil {
+		return err
+	}
+	defer file.Close()
+	name := scratch.WithoutEnding(a.stream, ".gz", ".gzip", ".zst", ".zstd", ".bz2", ".bzip2")
+	if isTar(file, name) {
+		return a.tar(file)
+	}
+	return a.emit(file.Stream(a.stream, name))
+}
