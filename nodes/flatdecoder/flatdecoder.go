@@ -10,7 +10,7 @@ import (
 
 // Type declares the node.
 var Type = engine.Processor("FlatDecoder", "Reads fixed-width text as records. "+
-	"Each of Columns needs its Width. Blank lines are skipped, and what a short line lacks is empty. A line may have up to 16 MiB.", (*node).run)
+	"Each of Columns needs its Width, and InferTypes applies to those without a Type. Blank lines are skipped, and what a short line lacks is empty. A line may have up to 16 MiB.", (*node).run)
 
 type node struct {
 	decode.Outlets

@@ -16,8 +16,9 @@ type LineFormat interface {
 	Classify(line []byte, number int) (header *Header, isRow bool, err error)
 	// Cut adds the row that was classified last to the block's rows or rejections. Its text is in b.Data.
 	Cut(b *Block, row Row)
-	// End is called at the end of the file. It returns the header for a file that has shown none.
-	End() (*Header, error)
+	// End is called at the end of the file, and told whether its last line lacks a line end. It
+	// returns the header for a file that has shown none.
+	End(openLine bool) (*Header, error)
 }
 
 // Lines is the [Reader] of a [LineFormat]. Lines end in LF, CRLF or CR. A block ends where the
@@ -31,6 +32,7 @@ type Lines struct {
 	header     *Header // of the line in hand
 	isRow      bool
 	held       bool // that line belongs to the next block
+	openLine   bool // it has no line end
 }
 
 // OpenLines opens a file as [OpenText] does.
@@ -41,7 +43,7 @@ func OpenLines(ctx context.Context, file *pins.FileStream, format LineFormat) (*
 	}
 	l := &Lines{format: format, source: source, scanner: bufio.NewScanner(bufio.NewReaderSize(source, 16))}
 	l.scanner.Buffer(make([]byte, 32<<10), MaxRecordBytes+2)
-	l.scanner.Split(splitLine)
+	l.scanner.Split(l.split)
 	return l, nil
 }
 
@@ -95,7 +97,7 @@ func (l *Lines) advance() (more bool, err error) {
 }
 
 func (l *Lines) end(b *Block) error {
-	fallback, err := l.format.End()
+	fallback, err := l.format.End(l.openLine)
 	if err != nil {
 		return Fault(l.source.file, l.line, "%w", err)
 	}
@@ -105,7 +107,7 @@ func (l *Lines) end(b *Block) error {
 	return nil
 }
 
-func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+func (l *Lines) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	const stride = 256 // keeps the search for one line end from running far past the other
 	for from := 0; from < len(data); from += stride {
 		part := data[from:min(from+stride, len(data))]
@@ -126,6 +128,7 @@ func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 		}
 	}
 	if data = bytes.TrimSuffix(data, []byte("\x1a")); atEOF && len(data) > 0 { // DOS ends a file so
+		l.openLine = true
 		return len(data), data, nil
 	}
 	return 0, nil, nil

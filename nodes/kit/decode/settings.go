@@ -28,7 +28,7 @@ type SettingsOf[C any] struct {
 // Column gives one column a type.
 type Column struct {
 	Name               string     `required:"true" doc:"The column's header."`
-	Type               ColumnType `default:"text" doc:"What the column holds. An empty value is null, except in text."`
+	Type               ColumnType `doc:"What the column holds; without it, text. An empty value is null, except in text."`
 	Format             string     `doc:"How dates are written, such as dd/MM/yyyy HH:mm. Without it, any common form is read unless it is ambiguous."`
 	DecimalSeparator   string     `doc:"A point or a comma. Without it, either is read unless it is ambiguous, as in 1.234."`
 	ThousandsSeparator string     `doc:"The character between groups of digits."`

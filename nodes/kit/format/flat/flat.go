@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -105,6 +106,8 @@ type layout struct {
 	decode.Header
 	prefix []byte
 	places []place
+
+	length, alike int // its first line's length, and how many more had it; negative once one had not
 }
 
 // place is a column's units, from 0.
@@ -118,6 +121,7 @@ type parser struct {
 	trim    bool
 	ruler   ruler
 	layout  *layout // of the last line
+	short   bool    // that line is the first of its layout to fall short of the others' length
 }
 
 func (p *parser) add(prefix, name string, columns []Column) {
@@ -127,7 +131,7 @@ func (p *parser) add(prefix, name string, columns []Column) {
 		start := cmp.Or(column.Start, end+1) - 1
 		end = start + column.Width
 		l.places, l.Names = append(l.places, place{start, end}), append(l.Names, column.Name)
-		if pins.Type(column.Type) > pins.Text { // the others are left to InferTypes
+		if column.Type != 0 { // the others are left to InferTypes
 			l.Columns = append(l.Columns, column.Column)
 		}
 	}
@@ -135,7 +139,7 @@ func (p *parser) add(prefix, name string, columns []Column) {
 }
 
 func (p *parser) Classify(line []byte, number int) (*decode.Header, bool, error) {
-	if number <= p.skip || len(bytes.TrimSpace(line)) == 0 {
+	if p.short = false; number <= p.skip || len(bytes.TrimSpace(line)) == 0 {
 		return nil, false, nil
 	}
 	for _, p.layout = range p.layouts {
@@ -158,6 +162,7 @@ func (p *parser) Cut(b *decode.Block, row decode.Row) {
 	first, line := len(b.Cells), row.Text.In(b.Data)
 	base, _ := row.Text.Bounds()
 	p.ruler.measure(line)
+	p.short = p.layout.fallsShort(p.ruler.units())
 	for _, at := range p.layout.places {
 		start, end := p.ruler.offset(at.start), p.ruler.offset(at.end)
 		if start < 0 || end < 0 {
@@ -180,4 +185,23 @@ func (p *parser) Cut(b *decode.Block, row decode.Row) {
 	b.Rows = append(b.Rows, row)
 }
 
-func (p *parser) End() (*decode.Header, error) { return p.first, nil }
+// fallsShort takes in the length of a line, and reports whether it is shorter than several before it, which were all alike.
+func (l *layout) fallsShort(length int) bool {
+	short := l.alike > 0 && length < l.length
+	switch {
+	case l.length == 0:
+		l.length = length
+	case length == l.length && l.alike >= 0:
+		l.alike++
+	default:
+		l.alike = -1
+	}
+	return short
+}
+
+func (p *parser) End(openLine bool) (*decode.Header, error) {
+	if openLine && p.short {
+		return nil, errors.New("the file ends in a line that is shorter than all others, so it was cut off; ask for it again, or end the line if it is whole")
+	}
+	return p.first, nil
+}

@@ -26,6 +26,7 @@ func TestUnits(t *testing.T) {
 	decodetest.Expect(t, format(Characters, true), none, "Köln12\r\n\r\n Ay\r\n\x1a", `{"a":"Köln","b":"12"} {"a":"Ay","b":""}`)
 	decodetest.Expect(t, format(Characters, false), none, " Ay  1", `{"a":" Ay ","b":" 1"}`)
 	decodetest.Expect(t, format(Bytes, true), none, "Köl12\nabcö1", `{"a":"Köl","b":"12"} 2: column 1: the edge of the column falls inside...`)
+	decodetest.Expect(t, format(Characters, true), none, "Köln12\nBath34\nOslo5", "error: f, line 3: the file ends in a line that is shorter...")
 	for encoding, c := range map[string][2]string{
 		"windows-1252": {"K\xf6ln12", `{"a":"Köln","b":"12"}`},
 		"Shift_JIS":    {"\x93\x8c\x8b\x9e12", `{"a":"東京","b":"12"}`},
@@ -37,6 +38,12 @@ func TestUnits(t *testing.T) {
 			t.Errorf("%s: got %s", encoding, got)
 		}
 	}
+}
+
+func TestOnlyColumnsWithoutATypeAreInferred(t *testing.T) {
+	f := format(Characters, true)
+	f.InferTypes, f.Columns[1].Type = true, 0
+	decodetest.Expect(t, f, f.Shared(), "123456", `{"a":"1234","b":56}`)
 }
 
 func TestLayouts(t *testing.T) {
@@ -53,7 +60,7 @@ func TestLayouts(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add("Köln12\r\n𝄞\"\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		text = "x" + text
+		text = "x" + text + "\n"
 		decodetest.Read(t, format(Bytes, true), decode.Settings{InferTypes: true}, decodetest.Stream("f", text))
 		got := decodetest.Read(t, format(Characters, false), decode.Settings{}, decodetest.Stream("f", text))
 		if !utf8.ValidString(text) || strings.ContainsAny(text, "\x00\x1a") {

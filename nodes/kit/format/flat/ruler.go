@@ -57,6 +57,13 @@ func (r *ruler) measure(line []byte) {
 	}
 }
 
+func (r *ruler) units() int {
+	if len(r.offsets) == 0 {
+		return r.length
+	}
+	return len(r.offsets)
+}
+
 // offset returns the end of the line for a position beyond it: editors drop trailing spaces.
 func (r *ruler) offset(position int) int {
 	switch {

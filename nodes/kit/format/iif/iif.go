@@ -169,7 +169,7 @@ func (p *parser) Cut(b *decode.Block, row decode.Row) {
 	b.Rows = append(b.Rows, row)
 }
 
-func (p *parser) End() (*decode.Header, error) {
+func (p *parser) End(bool) (*decode.Header, error) {
 	if p.opened > 0 {
 		return nil, fmt.Errorf("the file ends before the ENDTRNS of the transaction on line %d, so it was cut off; ask for it again", p.opened)
 	}

@@ -233,6 +233,11 @@ func (r *reader) enter(b *decode.Block, i, step int) int {
 	return i + 1
 }
 
+func lastByte(line []byte) []byte {
+	line = bytes.TrimSpace(line)
+	return line[len(line)-1:]
+}
+
 // IsLines reports whether a text starts as JSON Lines does.
 func IsLines(head []byte) bool {
 	s := scanner{text: bytes.TrimSpace(head)}
@@ -240,7 +245,7 @@ func IsLines(head []byte) bool {
 	if end < 0 {
 		return false
 	}
-	if s.text[0] == '{' && bytes.TrimLeft(s.text[end:], "\r\n")[0] == '{' {
+	if s.text[0] == '{' && bytes.TrimLeft(s.text[end:], "\r\n")[0] == '{' && !bytes.ContainsAny(lastByte(s.text[:end]), "[{,:") {
 		return true // even if the first line is broken
 	}
 	next, _ := s.value(0, 0)

@@ -1,8 +1,10 @@
 package json
 
 import (
+	"context"
 	stdjson "encoding/json"
 	"fmt"
+	"log/slog"
 	"reflect"
 	"strings"
 	"testing"
@@ -39,6 +41,7 @@ func TestShapes(t *testing.T) {
 		"[{\"a\":1},\n{\"a\":2}":                           "error: f, line 2: the file ends in the middle...",
 		"[{\"a\":1},\n]":                                   "error: f, line 2: this is not JSON...",
 		`[{"a":007}]`:                                      "error: f, line 1: this is not JSON: a number without leading zeros...",
+		"{\"l\":[\n{\"a\":1}\n,{":                          "error: f, line 3: the file ends in the middle...",
 		"1,2\n3,4\n":                                       "error: f, line 1: this is not JSON...",
 		strings.Repeat("[", 2*decode.MaxDepth):             "error: f, line 1: values are nested more than...",
 		`{"a":[` + strings.Repeat(`"12345678",`, 1600_000): "error: f, line 1: the record is longer than...",
@@ -122,4 +125,21 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func BenchmarkLines(b *testing.B) {
+	text := strings.Repeat(`{"id":123456,"customer":"Customer 4711","email":"c4711@example.com","town":"Köln","item":"SKU-0042","count":12,`+
+		`"price":19.90,"day":"2026-03-14","paid":true,"note":"the \"blue\" one"}`+"\n", 100_000)
+	job := decode.Job{
+		Log: slog.New(slog.DiscardHandler), Output: func(*pins.Records) error { return nil },
+		Open: func(ctx context.Context) (decode.Reader, error) {
+			return Format{}.Open(ctx, decodetest.Stream("f", text))
+		},
+	}
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		if err := new(decode.Settings).Decode(b.Context(), job); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

@@ -27,7 +27,7 @@ type lines struct{ header *decode.Header }
 
 func (l lines) Classify([]byte, int) (*decode.Header, bool, error) { return l.header, true, nil }
 
-func (l lines) End() (*decode.Header, error) { return l.header, nil }
+func (l lines) End(bool) (*decode.Header, error) { return l.header, nil }
 
 func (lines) Cut(b *decode.Block, row decode.Row) {
 	b.Rows, b.Cells = append(b.Rows, row), append(b.Cells, row.Text)
