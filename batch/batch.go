@@ -188,6 +188,9 @@ func (l *Ledger) Innermost() *Batch {
 	return l.innermost(Unit, TolerantUnit, 0)
 }
 
+// Outermost returns the batch of the run itself.
+func (l *Ledger) Outermost() *Batch { return l.innermost(0) }
+
 func (l *Ledger) innermost(kinds ...Kind) *Batch {
 	b := l.current
 	for b != nil && !slices.Contains(kinds, b.kind) {

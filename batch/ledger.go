@@ -34,6 +34,8 @@ type Config struct {
 	Staging string
 	// Find opens a place by its Ref. It is called from several goroutines.
 	Find func(ref string) (Place, error)
+	// FindService is Find for a [Service].
+	FindService func(ref string) (Service, error)
 	// Steps makes an empty step of each kind, into which a journalled one is decoded.
 	Steps  map[string]func() Step
 	Redact func(string) string

@@ -119,6 +119,9 @@ func (c *Call) holdForOuterConsumers() {
 	if outer.innermost {
 		ledger.CommitWith(ledger.Innermost())
 	}
+	if outer.run {
+		ledger.CommitWith(ledger.Outermost())
+	}
 	for _, scope := range outer.scopes {
 		if scope.batch != nil {
 			ledger.CommitWith(scope.batch)

@@ -22,6 +22,12 @@ type Vetter[In pins.Value] interface {
 	Vet(In) error
 }
 
+// EarlyVetter is a [Consumer] node that can do a [Vetter]'s work with no sink, and so also for a
+// batch's first file.
+type EarlyVetter[In pins.Value] interface {
+	Vet(*Call, In) error
+}
+
 // Consumer declares a node that gathers the values of a batch: the innermost one, or the one that
 // its [BatchScope] field names. Begin is called with the batch's first value on its way.
 func Consumer[N any, In pins.Value](name, doc string, begin func(*N, *Call) (Sink[In], error)) *NodeType {
@@ -48,6 +54,8 @@ func (c *consumer[In]) receive(call *Call, in pins.Value) error {
 	// A scope's node has returned only if it opened no batch, and the one that it was in is now ending.
 	if c.scope != nil && c.scope.batch != nil {
 		target = c.scope.batch
+	} else if c.boundToRun {
+		target = call.run.ledger.Outermost()
 	}
 	return c.deliver(target, in.(In))
 }
@@ -91,6 +99,11 @@ func (c *consumer[In]) sink(target *batch.Batch) (Sink[In], error) {
 func (c *consumer[In]) holdBack(key spoolKey, in In) error {
 	if vetter, ok := c.sinks[key.target].(Vetter[In]); ok {
 		if err := vetter.Vet(in); err != nil {
+			return err
+		}
+	}
+	if vetter, ok := c.impl.(EarlyVetter[In]); ok {
+		if err := vetter.Vet(c.call, in); err != nil {
 			return err
 		}
 	}

@@ -24,6 +24,8 @@ type run struct {
 	inHand  inHand
 	shared  []any
 
+	services services
+
 	counts      state.Run
 	files       int // the number of history records so far
 	failedFiles []state.Change
@@ -50,7 +52,9 @@ func (f *Flow) run(ctx context.Context, trigger *node) state.Run {
 	if trigger != nil {
 		r.counts.Trigger = trigger.id
 	}
-	r.ledger = batch.NewLedger(ctx, f.ledger)
+	config := f.ledger
+	config.FindService = r.findService
+	r.ledger = batch.NewLedger(ctx, config)
 	for _, n := range f.nodes {
 		n.call = &Call{Context: ctx, node: n, run: r, log: f.log.With("node", n.id)}
 	}
@@ -66,6 +70,7 @@ func (f *Flow) run(ctx context.Context, trigger *node) state.Run {
 			return trigger.receive(pins.NoInputData{})
 		})
 	}
+	r.services.close()
 	r.end(err)
 	for _, n := range f.nodes {
 		n.call = nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/pins"
 )
 
 // BatchMode is the setting of a node that opens a batch with [Call.Batch].
@@ -28,6 +29,14 @@ type BatchScope string
 
 const batchScopeDoc = "The id of the node to whose batch this one is bound; by default, the innermost batch. " +
 	"Behind ReadFile, that gives one output per file, and the source's id gives one per run."
+
+// RunWide is a [Consumer] node that may ask, when it has no BatchScope, for the batch of the
+// outermost source instead of the innermost batch. Where no source's batch is open on every path to
+// it, it gets the run itself.
+type RunWide interface {
+	// SpansRun is called once, at load.
+	SpansRun() bool
+}
 
 // nesting is what is known of the batches that are open when a value reaches a node.
 type nesting struct {
@@ -68,6 +77,8 @@ func (n *node) nestingAt(o *outlet, open nesting) nesting {
 		keep := len(open.scopes)
 		if n.scope != nil {
 			keep = slices.Index(open.scopes, n.scope) + 1
+		} else if n.boundToRun {
+			keep = 0
 		}
 		if o.late {
 			keep = max(keep-1, 0)
@@ -77,7 +88,7 @@ func (n *node) nestingAt(o *outlet, open nesting) nesting {
 				open.depth--
 			}
 		}
-		if open.scopes = open.scopes[:keep]; keep == 0 && (o.late || n.scope != nil) {
+		if open.scopes = open.scopes[:keep]; keep == 0 && (o.late || n.scope != nil || n.boundToRun) {
 			open.depth = 0
 		}
 	case n.mode != nil && *n.mode != BatchNever && !o.late:
@@ -91,15 +102,24 @@ func (n *node) nestingAt(o *outlet, open nesting) nesting {
 
 // resolveScopes finds the node that each BatchScope names, and checks that its batch will be open.
 func (f *Flow) resolveScopes() {
-	var scoped []*node
+	var scoped, wide []*node
 	var starts []*outlet
 	for _, n := range f.nodes {
 		if n.scopeName != nil && *n.scopeName != "" {
 			n.scope = find(f.nodes, string(*n.scopeName), nodeID)
 			scoped = append(scoped, n)
+		} else if asks, ok := n.impl.(RunWide); ok && asks.SpansRun() {
+			wide = append(wide, n)
 		}
 		if n.kind.inlet == nil {
 			starts = append(starts, n.outlets...)
+		}
+	}
+	for _, n := range wide { // each may change the nesting of those behind it
+		if open := f.nestings(starts)[n]; len(open.scopes) > 0 && open.scopes[0].kind.inlet.Kind == pins.Start {
+			n.scope = open.scopes[0]
+		} else {
+			n.boundToRun = true
 		}
 	}
 	if len(scoped) == 0 {
@@ -131,8 +151,8 @@ func (n *node) scopeProblem(open nesting) string {
 
 // outerBatches says which of the batches around a source's units have consumers downstream of it.
 type outerBatches struct {
-	innermost bool
-	scopes    []*node
+	innermost, run bool
+	scopes         []*node
 }
 
 // consumedOutside is worked out from the wires, not from what a file happens to emit, so that a file
@@ -144,6 +164,8 @@ func (n *node) consumedOutside() *outerBatches {
 		for next, open := range n.flow.nestings(early) {
 			switch {
 			case !next.kind.consumer:
+			case next.boundToRun:
+				n.outer.run = true
 			case next.scope != nil && next.scope.rank <= n.rank:
 				n.outer.scopes = append(n.outer.scopes, next.scope)
 			case next.scope != nil:

@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/flowrun/flowrun/batch"
+)
+
+// Client is a node whose steps act on a service, such as a database.
+type Client interface {
+	// Service returns the name by which steps find the service, and the function that makes it. The
+	// name holds no secret, and is the same for all settings that reach the same service. Both follow
+	// from fixed settings alone, since they are needed while other calls run and before any has.
+	Service() (ref string, open func(data batch.Place) batch.Service)
+}
+
+// Service returns the service of a node that is a [Client]. Nodes with the same one share it, and
+// the engine closes it when the run ends.
+func (c *Call) Service() batch.Service {
+	ref, _ := c.node.impl.(Client).Service()
+	service, _ := c.run.findService(ref) // this node has it
+	return service
+}
+
+// services holds a run's services by their names.
+type services struct {
+	mu    sync.Mutex
+	byRef map[string]batch.Service
+}
+
+func (r *run) findService(ref string) (batch.Service, error) {
+	s := &r.services
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if service, ok := s.byRef[ref]; ok {
+		return service, nil
+	}
+	for _, n := range r.flow.nodes {
+		if client, ok := n.impl.(Client); ok {
+			if name, open := client.Service(); name == ref {
+				if s.byRef == nil {
+					s.byRef = map[string]batch.Service{}
+				}
+				s.byRef[ref] = open(r.flow.places.data)
+				return s.byRef[ref], nil
+			}
+		}
+	}
+	return nil, errors.New("no node of the flow writes there any more; put its settings back, or give the step up with flowrun state abandon")
+}
+
+func (s *services) close() {
+	for _, service := range s.byRef {
+		service.Close()
+	}
+}
