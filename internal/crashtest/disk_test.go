@@ -94,16 +94,19 @@ func (d *disk) look() error {
 	})
 	for i := range d.files {
 		f := &d.files[i]
-		onServer := within(f.path(), serverDir) || within(found[i], serverDir)
+		durable := syncsItself(f.path()) || syncsItself(found[i])
 		if f.path() != found[i] {
 			f.trail = append(slices.Clip(f.trail), stop{found[i], d.clock.Add(1)})
 		}
-		if onServer || d.ids == nil {
+		if durable || d.ids == nil {
 			f.trail, f.synced = f.trail[len(f.trail)-1:], f.content
 		}
 	}
 	return err
 }
+
+// syncsItself reports whether a file's durability is someone else's promise: a server's, or SQLite's.
+func syncsItself(name string) bool { return within(name, serverDir) || inDatabase(name) }
 
 func (d *disk) lookAt(full string, entry fs.DirEntry) (index int, err error) {
 	info, err := entry.Info()

@@ -42,7 +42,7 @@ func (w *world) upload(m image, name string) image {
 
 // takeOutputs is the reader, which takes away whatever shows in the output folders.
 func (w *world) takeOutputs(m image) image {
-	m = m.then("the reader takes the outputs")
+	m = w.readTable(m.then("the reader takes the outputs"))
 	m.files = slices.DeleteFunc(m.files, func(f file) bool {
 		shows := slices.Contains(w.outputs, path.Dir(f.path())) && !batch.IsTemporary(path.Base(f.path()))
 		if shows {
@@ -152,7 +152,7 @@ func (w *world) checkNames(m image, stage progress) error {
 	for _, f := range m.files {
 		// Nothing is promised of a bad file's download, which no commit covers.
 		whole := f.path() == "data/inbound/bad.csv" || slices.ContainsFunc(m.uploads, func(u upload) bool { return u.content == f.content })
-		if strings.Contains(path.Base(f.path()), ".flowrun") || f.path() != "" && (!whole || w.clears && within(f.path(), dataDir)) {
+		if whole = whole || inDatabase(f.path()); strings.Contains(path.Base(f.path()), ".flowrun") || f.path() != "" && (!whole || w.clears && within(f.path(), dataDir)) {
 			return fmt.Errorf("%s is left over", f.path())
 		}
 	}

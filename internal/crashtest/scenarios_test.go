@@ -18,7 +18,7 @@ type scenario struct {
 	name    string
 	build   func(*rig)
 	sources []string // one named bad.csv cannot be decoded
-	outputs []string // the folders that each get every row once
+	outputs []string // the folders, or the database, that each get every row once
 
 	padding   int    // bytes added to each source file
 	stays     bool   // a source file stays where it is
@@ -39,6 +39,7 @@ var (
 	each = enginetest.Node("WriteFile", settings{"Path": "/each/%FILENAME%"}).As("each")
 	rows = enginetest.Node("WriteRecords", settings{"Path": "/rows/%BASENAME%.jsonl"}).As("rows")
 	all  = enginetest.Node("WriteRecords", settings{"Path": "/all/rows.csv", "BatchScope": "collect"}).As("all")
+	load = enginetest.Node("WriteTable", settings{"Table": "t"})
 	pack = enginetest.Node("Zip", settings{"BatchScope": "collect"})
 )
 
@@ -98,6 +99,13 @@ var scenarios = []scenario{
 	{name: "too large for memory, held back, to a server", sources: onDisk[:1], outputs: []string{"server/out/each"}, padding: 1 << 20, stays: true,
 		build: chain(enginetest.Node("ListFiles", settings{"Connection": "disk/in", "DeduplicateFiles": true, "OnFileError": "Continue"}),
 			read, with(each, settings{"Connection": "server/out", "BatchScope": "listfiles"}))},
+	{name: "table, per file", sources: onDisk, outputs: []string{database},
+		build: chain(collect("disk/in", "Delete"), read, csv, load)},
+	{name: "table, Replace, ErrorFolder", sources: withBad, outputs: []string{"data/each", database}, errors: "disk/in/failed/*",
+		build: func(r *rig) {
+			r.Chain("timer", with(collect("disk/in", "Delete"), settings{"OnFileError": "Continue", "ErrorFolder": "failed"}), read, each)
+			r.Chain("read", csv, with(load, settings{"Mode": "Replace"}))
+		}},
 	{name: "ConfirmComplete Rename", sources: onDisk, outputs: []string{"data/each"},
 		build: chain(with(collect("disk/in", "Delete"), settings{"ConfirmComplete": "Rename"}), read, each)},
 	{name: "new upload, Delete", sources: onServer, outputs: []string{"data/each"}, reuploads: true,

@@ -1,0 +1,149 @@
+package writetable
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// loadsTable has a row for each load, written in the load's own transaction.
+const loadsTable = "flowrun_loads"
+
+// transaction is an open transaction, with the loads that it holds.
+type transaction struct {
+	connection
+	data   batch.Place
+	loads  []*load
+	tables map[string]*table // by the names that loads gave
+	began  time.Time
+	work   time.Duration
+}
+
+// apply carries out a load, unless the database has it. After an error, only a rollback is left.
+func (tx *transaction) apply(ctx context.Context, l *load) error {
+	defer func(start time.Time) { tx.work += time.Since(start) }(time.Now())
+	tx.loads = append(tx.loads, l)
+	if isNew, err := tx.record(ctx, l); err != nil || !isNew {
+		return err
+	}
+	t, err := tx.prepare(ctx, l)
+	if err != nil || l.File == "" {
+		return err
+	}
+	file, err := os.Open(paths.OnDisk(tx.data, string(l.File)))
+	if err != nil {
+		return fmt.Errorf("its staged rows are gone: %w", err)
+	}
+	defer file.Close()
+	_, size := l.size()
+	if info, err := file.Stat(); err != nil || info.Size() != size {
+		return errors.Join(fmt.Errorf("its staged rows in %s are damaged", file.Name()), err)
+	}
+	var offset int64
+	before := map[string]int64{}
+	for _, p := range l.Parts {
+		if p.Rows == 0 {
+			continue
+		}
+		r := t.rows(l, p, io.NewSectionReader(file, offset, p.Bytes))
+		r.before = before[p.Source]
+		if err := tx.insert(ctx, r); err != nil {
+			return tx.blame(fmt.Errorf("%s: %w", p.Source, err))
+		}
+		offset, before[p.Source] = offset+p.Bytes, r.before+p.Rows
+	}
+	return nil
+}
+
+// record enters a load in the table of loads, and reports whether it was not there. If another
+// transaction has just entered it, as a killed process's may have, this waits for that one's end.
+func (tx *transaction) record(ctx context.Context, l *load) (isNew bool, err error) {
+	t, err := tx.table(ctx, loadsTable)
+	if err == nil && t == nil {
+		_, err = tx.create(ctx, loadsTable, []column{{"id", textKind}, {"loaded_at", instantKind}, {"run_id", textKind},
+			{"table_name", textKind}, {"mode", textKind}, {"source", textKind}, {"row_count", integerKind}}, []string{"id"})
+	}
+	var entered [][]string
+	if err == nil {
+		var sources []string
+		for _, p := range l.Parts {
+			sources = append(sources, strings.ToValidUTF8(strings.ReplaceAll(p.Source, "\x00", ""), "\uFFFD"))
+		}
+		count, _ := l.size()
+		entered, err = tx.query(ctx, "INSERT INTO "+loadsTable+" (id, loaded_at, run_id, table_name, mode, source, row_count) "+
+			"VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING 1",
+			l.ID, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.Run, l.Table, l.Mode.String(),
+			strings.Join(slices.Compact(sources), ", "), strconv.FormatInt(count, 10))
+	}
+	if err != nil {
+		return false, fmt.Errorf("record it in %s: %w", loadsTable, err)
+	}
+	return len(entered) > 0, nil
+}
+
+// vet judges the one part of a load by the columns that its table has now.
+func (tx *transaction) vet(ctx context.Context, l *load, encoded []byte) error {
+	t, err := tx.table(ctx, l.Table)
+	if err != nil || t == nil || l.Update == Recreate {
+		return err
+	}
+	missing, err := t.missing(l)
+	if err != nil {
+		return err
+	}
+	known := &table{name: t.name, columns: slices.Clip(t.columns), types: slices.Clip(t.types)}
+	for _, c := range missing {
+		known.columns, known.types = append(known.columns, c.Name), append(known.types, storage{name: tx.typeName(textKind)})
+	}
+	r := known.rows(l, l.Parts[0], bytes.NewReader(encoded))
+	r.before = -1
+	if _, err := tx.query(ctx, "SAVEPOINT probe"); err != nil {
+		return err
+	}
+	refusal := tx.blame(tx.probe(ctx, r))
+	for _, sql := range []string{"ROLLBACK TO probe", "RELEASE probe"} {
+		if _, err := tx.query(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return refusal
+}
+
+// blame marks an error as the file's fault, if it is.
+func (tx *transaction) blame(err error) error {
+	if errors.As(err, new(*misfit)) {
+		return pins.BadFile(err)
+	} else if err != nil && tx.isContent(err) {
+		return pins.BadFile(fmt.Errorf("%w; correct the file, or change the table", err))
+	}
+	return err
+}
+
+// rows lines a part of a load up with the table, which has all its columns.
+func (t *table) rows(l *load, p part, staged io.Reader) *rows {
+	r := &rows{staged: staged, size: p.Bytes, table: t.name, keys: t.spell(l.Keys)}
+	for _, position := range p.Columns {
+		i := match(t.columns, l.Columns[position].Name)
+		r.columns, r.types = append(r.columns, t.columns[i]), append(r.types, t.types[i])
+	}
+	return r
+}
+
+// spell returns some of the table's columns as it spells them.
+func (t *table) spell(names []string) (spelt []string) {
+	for _, name := range names {
+		spelt = append(spelt, t.columns[match(t.columns, name)])
+	}
+	return spelt
+}

@@ -1,0 +1,256 @@
+package writetable
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+)
+
+type postgres struct{ conn *pgconn.PgConn }
+
+func connectPostgres(ctx context.Context, given map[string]string) (connection, error) {
+	// Whatever is left out here would be taken from PG* variables and from files in the home folder.
+	settings := map[string]string{
+		"application_name": "flowrun", "connect_timeout": "30", "timezone": "UTC", "options": "", "passfile": "",
+		"sslmode": "prefer", "sslcert": "", "sslkey": "", "sslpassword": "", "sslrootcert": "", "sslsni": "1",
+		"sslcertmode": "allow", "sslnegotiation": "postgres", "channel_binding": "prefer", "require_auth": "",
+		"target_session_attrs": "any", "min_protocol_version": "", "max_protocol_version": "",
+	}
+	maps.Copy(settings, given)
+	settings["client_encoding"] = "UTF8"
+	var text strings.Builder
+	for key, value := range settings {
+		fmt.Fprintf(&text, "%s='%s' ", key, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value))
+	}
+	config, err := pgconn.ParseConfig(text.String())
+	if faulty, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		faulty.ConnString = "the URL"
+	}
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(config.RuntimeParams, func(_, value string) bool { return value == "" })
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return postgres{conn}, nil
+}
+
+// begin also has deferred constraints judged at once, while a file can still fail for them.
+func (p postgres) begin(ctx context.Context) error {
+	return p.exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE;
+		SELECT set_config('lock_timeout', '%d', true) WHERE current_setting('lock_timeout') = '0';
+		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`, lockTimeout.Milliseconds()))
+}
+
+func (p postgres) exec(ctx context.Context, statements string) error {
+	return explain(p.conn.Exec(ctx, statements).Close())
+}
+
+func (p postgres) query(ctx context.Context, sql string, args ...string) (result [][]string, err error) {
+	values := make([][]byte, len(args))
+	for i, arg := range args {
+		values[i] = []byte(arg)
+	}
+	reply := p.conn.ExecParams(ctx, sql, values, nil, nil, nil).Read()
+	for _, fields := range reply.Rows {
+		row := make([]string, len(fields))
+		for i, field := range fields {
+			row[i] = string(field)
+		}
+		result = append(result, row)
+	}
+	return result, explain(reply.Err)
+}
+
+func (p postgres) describe(ctx context.Context, name string) (*table, error) {
+	found, err := p.query(ctx, `SELECT t.relname, a.attname, format_type(a.atttypid, a.atttypmod), y.typcategory,
+			CASE y.typtype WHEN 'd' THEN format_type(y.typbasetype, y.typtypmod) ELSE format_type(a.atttypid, a.atttypmod) END
+		FROM (SELECT oid, relname FROM pg_class
+			WHERE lower(relname::text) = lower($1::text COLLATE "C") AND relkind IN ('r', 'p', 'v', 'f')
+				AND relnamespace <> 'pg_catalog'::regnamespace AND pg_table_is_visible(oid)
+			ORDER BY relname::text = $1 DESC, relname LIMIT 1) t
+		JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
+		JOIN pg_type y ON y.oid = a.atttypid ORDER BY a.attnum`, name)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	t := &table{name: found[0][0]}
+	for _, row := range found {
+		s := storage{name: row[2]}
+		if row[3] != "S" { // the category of strings
+			s.class, s.scale = classOf(row[4])
+		}
+		t.columns, t.types = append(t.columns, row[1]), append(t.types, s)
+	}
+	return t, nil
+}
+
+func classOf(typeName string) (c class, scale int) {
+	var precision int
+	switch {
+	case slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, typeName):
+		return exactNumber, 0
+	case typeName == "real":
+		return single, 0
+	case typeName == "double precision":
+		return double, 0
+	case typeName == "date":
+		return date, 0
+	case strings.HasSuffix(typeName, "[]"):
+	case strings.HasPrefix(typeName, "timestamp") && strings.Contains(typeName, "without"):
+		return localTime, 0
+	case strings.HasPrefix(typeName, "timestamp"):
+		return instant, 0
+	default:
+		if _, err := fmt.Sscanf(typeName, "numeric(%d,%d)", &precision, &scale); err == nil {
+			return fixedPoint, scale
+		}
+	}
+	return parsed, 0
+}
+
+func (p postgres) reserve(ctx context.Context, name string) error {
+	_, err := p.query(ctx, "SELECT pg_advisory_xact_lock(hashtext('flowrun'), hashtext($1))", name)
+	return err
+}
+
+func (p postgres) uniqueKeys(ctx context.Context, table string) ([][]string, error) {
+	return p.query(ctx, `SELECT i.indexrelid, a.attname FROM pg_index i
+		JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey[0:i.indnkeyatts - 1])
+		WHERE i.indrelid = $1::text::regclass AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL`, quote(table))
+}
+
+func (postgres) typeName(k kind) string {
+	return map[kind]string{textKind: "text", integerKind: "bigint", decimalKind: "numeric", longNumberKind: "numeric",
+		booleanKind: "boolean", dateKind: "date", localTimeKind: "timestamp", instantKind: "timestamptz", jsonKind: "jsonb"}[k]
+}
+
+func (p postgres) insert(ctx context.Context, r *rows) error {
+	if len(r.keys) == 0 {
+		return p.copy(ctx, r, quote(r.table))
+	}
+	scratch, err := p.copyAside(ctx, r)
+	if err != nil {
+		return err
+	}
+	columns, keys := quoteAll(r.columns), quoteAll(r.keys)
+	return p.exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT DISTINCT ON (%s) %s FROM %s ORDER BY %s, flowrun_row DESC%s; TRUNCATE %s",
+		quote(r.table), columns, keys, columns, scratch, keys, r.onConflict(), scratch))
+}
+
+func (p postgres) probe(ctx context.Context, r *rows) error {
+	if !slices.ContainsFunc(r.types, func(s storage) bool { return s.name != "text" }) {
+		return nil
+	}
+	_, err := p.copyAside(ctx, r)
+	return err
+}
+
+// copyAside copies rows into a temporary table with the same types, which numbers them. Loads with
+// the same columns share one, because each table holds locks until the transaction ends.
+func (p postgres) copyAside(ctx context.Context, r *rows) (scratch string, err error) {
+	columns := "flowrun_row bigserial"
+	for i, name := range r.columns {
+		columns += ", " + quote(name) + " " + r.types[i].name
+	}
+	scratch = "pg_temp.flowrun_" + paths.Digest(columns)
+	if err := p.exec(ctx, "CREATE TEMPORARY TABLE IF NOT EXISTS "+scratch+" ("+columns+") ON COMMIT DROP"); err != nil {
+		return "", err
+	}
+	return scratch, p.copy(ctx, r, scratch)
+}
+
+func (p postgres) copy(ctx context.Context, r *rows, into string) error {
+	source, finish := r.staged, func() error { return nil }
+	if !r.isVerbatim() {
+		source, finish = checked(r)
+	}
+	_, err := p.conn.CopyFrom(ctx, source, "COPY "+into+" ("+quoteAll(r.columns)+") FROM STDIN")
+	if refusal := finish(); refusal != nil {
+		return refusal
+	}
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if place := regexp.MustCompile(`COPY .*?, line (\d+)(, column .*)?`).FindStringSubmatch(refusal.Where); place != nil {
+			line, _ := strconv.ParseInt(place[1], 10, 64) // digits
+			if place[2] != "" {
+				return r.inRow(line, fmt.Errorf("%s: %w", place[2][len(", "):], explain(err)))
+			}
+			return r.inRow(line, explain(err))
+		}
+	}
+	return explain(err)
+}
+
+// checked returns the rows as they are after their checks, and a function that ends the reading
+// and returns its error.
+func checked(r *rows) (_ io.Reader, finish func() error) {
+	reader, writer := io.Pipe()
+	done := make(chan error, 1)
+	go func() {
+		out := bufio.NewWriterSize(writer, int(min(r.size, 60<<10)))
+		err := r.each(func(fields [][]byte) error {
+			line := out.AvailableBuffer()
+			for _, field := range fields {
+				if field == nil {
+					line = append(line, null...)
+				}
+				line = append(append(line, field...), '\t')
+			}
+			line[len(line)-1] = '\n'
+			_, err := out.Write(line)
+			return err
+		})
+		if err == nil {
+			err = out.Flush()
+		}
+		writer.CloseWithError(err)
+		done <- err
+	}()
+	return reader, func() error {
+		reader.Close()
+		if err := <-done; !errors.Is(err, io.ErrClosedPipe) {
+			return err
+		}
+		return nil
+	}
+}
+
+// explain adds to a server's error the details that its text leaves out.
+func explain(err error) error {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !ok:
+	case refusal.Code == "42501":
+		return fmt.Errorf("%w; grant that right to the user in the setting Database", err)
+	case refusal.Detail != "":
+		return fmt.Errorf("%w: %s", err, strings.TrimSuffix(refusal.Detail, "."))
+	}
+	return err
+}
+
+// isContent accepts bad data, a broken constraint, an exceeded limit, a trigger's exception and a
+// column named like a system column.
+func (postgres) isContent(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.ContainsFunc([]string{"22", "23", "54", "P0001", "42701"}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
+}
+
+func (p postgres) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	p.conn.Close(ctx)
+}

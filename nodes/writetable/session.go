@@ -1,0 +1,203 @@
+package writetable
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// A trial is wasted if the committer asks for only some of its loads. So the run has them published
+// itself, at these limits, which lie below the committer's.
+const (
+	trialLoads = 256
+	trialAge   = 500 * time.Millisecond
+	largeLoad  = 4 << 20
+)
+
+// leastHold is how long a trial at least waits for its commit before it gives its locks back.
+const leastHold = 3 * time.Second
+
+// session is a run's connection to one database, which the run and the committer share.
+//
+// Its transaction holds the trial: the loads that are staged and not yet published. The trial may be
+// rolled back at any time, and is then repeated from the staged files when it is next needed.
+type session struct {
+	database Database
+	data     batch.Place
+
+	mu     sync.Mutex
+	conn   connection
+	tx     *transaction // nil when none is open
+	staged []*load
+	idle   *time.Timer
+}
+
+// isDue reports whether the loads so far had better be published before one of this size is tried.
+func (s *session) isDue(bytes int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.staged) > 0 &&
+		(s.tx == nil || bytes > largeLoad || len(s.tx.loads) >= trialLoads || time.Since(s.tx.began) > trialAge)
+}
+
+// try adds a load to the trial, where it meets all that is staged before it.
+func (s *session) try(ctx context.Context, l *load) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.rest()
+	if err := s.reach(ctx, s.staged); err != nil {
+		return err
+	}
+	if err := s.tx.apply(ctx, l); err != nil {
+		s.rollBack()
+		return fmt.Errorf("load into the table %s of %s: %w", quote(l.Table), l.Database, err)
+	}
+	s.staged = append(s.staged, l)
+	return nil
+}
+
+// vet judges a few rows by the table's columns, and leaves the trial as it is.
+func (s *session) vet(ctx context.Context, l *load, encoded []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.rest()
+	if s.tx == nil {
+		if err := s.begin(ctx); err != nil {
+			return err
+		}
+	}
+	err := s.tx.vet(ctx, l, encoded)
+	if len(s.tx.loads) == 0 || err != nil && !pins.IsBadFile(err) {
+		s.rollBack()
+	}
+	if err != nil {
+		return fmt.Errorf("load into the table %s of %s: %w", quote(l.Table), l.Database, err)
+	}
+	return nil
+}
+
+// forget takes back a load whose batch was rolled back.
+func (s *session) forget(l *load) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.staged = slices.DeleteFunc(s.staged, func(other *load) bool { return other == l })
+	if s.tx != nil && slices.Contains(s.tx.loads, l) {
+		s.rollBack()
+	}
+}
+
+// publish commits exactly these loads.
+func (s *session) publish(ctx context.Context, loads []*load) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	commit := func() error {
+		err := s.reach(ctx, loads)
+		if err == nil {
+			if _, err = s.conn.query(ctx, "COMMIT"); err != nil {
+				s.rollBack()
+			}
+		}
+		s.tx = nil
+		return err
+	}
+	// The server may have dropped a trial. To repeat it is safe even if its commit went through.
+	hadTrial := s.tx != nil
+	err := commit()
+	if err != nil && hadTrial {
+		err = commit()
+	}
+	if err == nil {
+		s.staged = slices.DeleteFunc(s.staged, func(l *load) bool { return slices.Contains(loads, l) })
+	}
+	return err
+}
+
+// reach makes the open transaction hold exactly these loads. Its errors blame no file, since each of
+// the loads has passed a trial before.
+func (s *session) reach(ctx context.Context, loads []*load) error {
+	if s.tx != nil && !slices.Equal(s.tx.loads, loads[:min(len(loads), len(s.tx.loads))]) {
+		s.rollBack()
+	}
+	if s.tx == nil {
+		if err := s.begin(ctx); err != nil {
+			return err
+		}
+	}
+	for _, l := range loads[len(s.tx.loads):] {
+		if err := s.tx.apply(ctx, l); err != nil {
+			s.rollBack()
+			return fmt.Errorf("the table %s does not take a load that passed its trial: %s", quote(l.Table), err.Error())
+		}
+	}
+	return nil
+}
+
+func (s *session) begin(ctx context.Context) error {
+	if s.conn != nil && s.conn.begin(ctx) != nil { // it may have been dropped while idle
+		s.disconnect()
+	}
+	if s.conn == nil {
+		conn, err := s.database.connect(ctx, s.data)
+		if err == nil {
+			s.conn, err = conn, conn.begin(ctx)
+		}
+		if err != nil {
+			s.disconnect()
+			return fmt.Errorf("cannot write to %s, which the setting Database names: %w", s.database.label(), err)
+		}
+	}
+	s.tx = &transaction{connection: s.conn, data: s.data, began: time.Now(), tables: map[string]*table{}}
+	return nil
+}
+
+// rest has the trial rolled back if it is left alone. The more work it holds, the later that is, so
+// that repeats add only a share to the run's time.
+func (s *session) rest() {
+	if s.idle != nil {
+		s.idle.Stop()
+	}
+	if s.idle = nil; s.tx == nil {
+		return
+	}
+	var idle *time.Timer
+	idle = time.AfterFunc(max(leastHold, 4*s.tx.work), func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.idle == idle {
+			s.rollBack()
+		}
+	})
+	s.idle = idle
+}
+
+func (s *session) rollBack() {
+	if s.tx == nil {
+		return
+	}
+	s.tx = nil
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if _, err := s.conn.query(ctx, "ROLLBACK"); err != nil {
+		s.disconnect()
+	}
+}
+
+func (s *session) disconnect() {
+	if s.conn != nil {
+		s.conn.close()
+	}
+	s.conn, s.tx = nil, nil
+}
+
+// Close implements batch.Service. It rolls back what is open.
+func (s *session) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.disconnect()
+	s.rest()
+}

@@ -1,0 +1,169 @@
+package writetable
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// lockTimeout is how long a load waits for someone else's lock.
+const lockTimeout = 2 * time.Minute
+
+type sqlite struct{ conn *sqlite3.Conn }
+
+func openSQLite(path string) (connection, error) {
+	conn, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	return sqlite{conn}, conn.BusyTimeout(lockTimeout)
+}
+
+func (s sqlite) begin(ctx context.Context) error {
+	pages, err := s.query(ctx, "PRAGMA page_count")
+	if err == nil && pages[0][0] == "0" { // so that readers go on during a load; a file that exists keeps its mode
+		err = s.conn.Exec("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
+	}
+	if err != nil {
+		return err
+	}
+	return s.conn.Exec("PRAGMA synchronous = EXTRA; PRAGMA cache_size = -16384; BEGIN IMMEDIATE")
+}
+
+func (s sqlite) query(ctx context.Context, sql string, args ...string) (result [][]string, err error) {
+	s.conn.SetInterrupt(ctx)
+	statement, _, err := s.conn.Prepare(sql)
+	if err != nil {
+		return nil, err
+	}
+	defer statement.Close()
+	for i, arg := range args {
+		if err := statement.BindText(i+1, arg); err != nil {
+			return nil, err
+		}
+	}
+	for statement.Step() {
+		row := make([]string, statement.ColumnCount())
+		for i := range row {
+			row[i] = statement.ColumnText(i)
+		}
+		result = append(result, row)
+	}
+	return result, statement.Err()
+}
+
+func (s sqlite) describe(ctx context.Context, name string) (*table, error) {
+	found, err := s.query(ctx, `SELECT t.name, c.name, upper(c.type) FROM sqlite_schema t, pragma_table_xinfo(t.name) c
+		WHERE t.type IN ('table', 'view') AND t.name = $1 COLLATE NOCASE ORDER BY c.cid`, name)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	t := &table{name: found[0][0]}
+	for _, row := range found {
+		t.columns, t.types = append(t.columns, row[1]), append(t.types, storage{class: affinity(row[2]), name: row[2]})
+	}
+	return t, nil
+}
+
+// affinity follows SQLite's rules for a declared type, in their order.
+func affinity(declared string) class {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(declared, part) })
+	}
+	switch {
+	case has("INT"):
+		return intOrDouble
+	case has("CHAR", "CLOB", "TEXT", "BLOB") || declared == "":
+		return verbatim
+	case has("REAL", "FLOA", "DOUB"):
+		return double
+	case has("NUM", "DEC"):
+		return intOrDouble
+	case has("BOOL"):
+		return flag
+	}
+	return loose
+}
+
+// reserve has nothing to do, since a transaction is the only writer.
+func (sqlite) reserve(context.Context, string) error { return nil }
+
+func (s sqlite) uniqueKeys(ctx context.Context, table string) ([][]string, error) {
+	return s.query(ctx, `SELECT i.name, c.name FROM pragma_index_list($1) i, pragma_index_info(i.name) c WHERE i."unique" AND NOT i.partial
+		UNION ALL SELECT '', name FROM pragma_table_info($1) WHERE pk`, table)
+}
+
+func (sqlite) typeName(k kind) string {
+	switch k {
+	case integerKind:
+		return "INTEGER"
+	case decimalKind:
+		return "NUMERIC"
+	case booleanKind:
+		return "BOOLEAN"
+	}
+	return "TEXT"
+}
+
+func (s sqlite) insert(ctx context.Context, r *rows) error {
+	s.conn.SetInterrupt(ctx)
+	statement, _, err := s.conn.Prepare(fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)%s",
+		quote(r.table), quoteAll(r.columns), strings.Repeat(", ?", len(r.columns)-1), r.onConflict()))
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	return r.each(func(fields [][]byte) error {
+		for i, field := range fields {
+			if err := bind(statement, i+1, r.types[i].class, field); err != nil {
+				return err
+			}
+		}
+		return statement.Exec()
+	})
+}
+
+func bind(statement *sqlite3.Stmt, parameter int, to class, field []byte) error {
+	switch {
+	case field == nil:
+		return statement.BindNull(parameter)
+	case to == flag:
+		truth, _ := strconv.ParseBool(string(field)) // it has been checked
+		return statement.BindBool(parameter, truth)
+	case to == intOrDouble || to == double:
+		field = bytes.TrimSpace(field)
+		if bytes.IndexByte(field, '.') < 0 {
+			if whole, err := strconv.ParseInt(string(field), 10, 64); err == nil {
+				return statement.BindInt64(parameter, whole)
+			}
+		}
+		number, _ := strconv.ParseFloat(string(field), 64) // likewise
+		return statement.BindFloat(parameter, number)
+	}
+	return statement.BindRawText(parameter, unescape(field))
+}
+
+// probe needs no statement, since SQLite's types take any value.
+func (sqlite) probe(_ context.Context, r *rows) error {
+	if r.isVerbatim() {
+		return nil
+	}
+	return r.each(func([][]byte) error { return nil })
+}
+
+func (sqlite) isContent(err error) bool {
+	return errors.Is(err, sqlite3.CONSTRAINT) || errors.Is(err, sqlite3.MISMATCH) || errors.Is(err, sqlite3.TOOBIG) ||
+		errors.Is(err, sqlite3.ERROR) && strings.Contains(err.Error(), "too many columns")
+}
+
+func (s sqlite) close() {
+	s.conn.SetInterrupt(context.Background())
+	s.conn.Close()
+}

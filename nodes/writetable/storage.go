@@ -1,0 +1,145 @@
+package writetable
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// storage is what a table's column does to the values that it is given. Both databases change some
+// without a word; check refuses those.
+type storage struct {
+	class class
+	name  string // the type, as the database spells it
+	scale int    // for fixedPoint: the digits kept after the point
+}
+
+type class int
+
+const (
+	verbatim    class = iota // keeps any text, even an empty one
+	parsed                   // the database judges the text
+	exactNumber              // and keeps every digit of a number
+	fixedPoint
+	single
+	double
+	intOrDouble // SQLite's numbers
+	loose       // like intOrDouble for a number, and otherwise verbatim
+	flag        // SQLite's booleans: 1 and 0
+	date
+	localTime
+	instant
+)
+
+// check returns why a text that is not empty would not be stored as it is, or nothing.
+func (s storage) check(text []byte) (problem string) {
+	switch s.class {
+	case verbatim, parsed:
+		return ""
+	case flag:
+		if _, err := strconv.ParseBool(string(text)); err != nil {
+			return "is neither true nor false; correct the file, or convert it with a Map node"
+		}
+		return ""
+	case date, localTime, instant:
+		return s.checkMoment(text)
+	}
+	return s.checkNumber(bytes.TrimSpace(text))
+}
+
+func (s storage) checkMoment(text []byte) (problem string) {
+	switch {
+	case len(text) < dateLength || text[4] != '-' || text[7] != '-':
+		return "is not spelt like 2026-12-31; give the column a Type and Format in the decoder's Columns"
+	case s.class == date && len(bytes.Trim(text[dateLength:], "T :.0")) > 0:
+		return "would lose its time of day; give the table's column a type with a time"
+	case s.class == localTime && hasOffset(text):
+		return "would lose its offset; give the table's column the type timestamptz"
+	}
+	return ""
+}
+
+func (s storage) checkNumber(text []byte) (problem string) {
+	unsigned := bytes.TrimLeft(text, "+-")
+	switch {
+	case !isNumber(unsigned) && s.class == loose:
+		return ""
+	case !isNumber(unsigned):
+		return "is no number; correct the file, or give the column a Type and Format in the decoder's Columns"
+	case len(unsigned) > 1 && unsigned[0] == '0' && isDigit(unsigned[1]):
+		return "would lose its leading zeros; make the table's column text, or give it a Type in the decoder's Columns"
+	case !s.keeps(text):
+		return "would lose digits; give the table's column a wider type or text, or round it with a Map node"
+	}
+	return ""
+}
+
+func (s storage) keeps(number []byte) bool {
+	switch s.class {
+	case fixedPoint:
+		significant, exponent := digits(string(number))
+		return significant == "" || -exponent <= s.scale
+	case single:
+		return fitsFloat(number, 32)
+	case double:
+		return isShort(number) || fitsFloat(number, 64)
+	case intOrDouble, loose:
+		return isShort(number) || isInt64(number) || fitsFloat(number, 64)
+	}
+	return true
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
+// isNumber reports whether text is digits, with at most a point and an exponent.
+func isNumber(text []byte) bool {
+	count, points := 0, 0
+	for i, b := range text {
+		switch {
+		case isDigit(b):
+			count++
+		case b == '.':
+			points++
+		default:
+			_, err := strconv.Atoi(string(text[i+1:]))
+			return (b == 'e' || b == 'E') && err == nil && count > 0 && points <= 1
+		}
+	}
+	return count > 0 && points <= 1
+}
+
+// isShort reports whether a number has so few digits that a 64-bit float surely keeps them.
+func isShort(number []byte) bool {
+	return len(number) <= 15 && bytes.IndexByte(number, 'e') < 0 && bytes.IndexByte(number, 'E') < 0
+}
+
+func isInt64(number []byte) bool {
+	_, err := strconv.ParseInt(string(number), 10, 64)
+	return err == nil
+}
+
+// fitsFloat reports whether a number reads the same after a trip through a float.
+func fitsFloat(number []byte, bits int) bool {
+	value, err := strconv.ParseFloat(string(number), bits)
+	want, _ := digits(string(number))
+	got, _ := digits(strconv.FormatFloat(value, 'e', -1, bits))
+	return err == nil && got == want
+}
+
+// digits returns a number's significant digits, and the power of ten of the last.
+func digits(number string) (significant string, exponent int) {
+	mantissa, power, _ := strings.Cut(strings.ToLower(strings.TrimLeft(number, "+-")), "e")
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	exponent, _ = strconv.Atoi(power) // none is zero
+	all := whole + fraction
+	significant = strings.TrimRight(all, "0")
+	return strings.TrimLeft(significant, "0"), exponent - len(fraction) + len(all) - len(significant)
+}
+
+// misfit is a value that its column would not store as it is.
+type misfit struct{ column, typeName, value, problem string }
+
+func (m *misfit) Error() string {
+	return fmt.Sprintf("%.60q in the column %s (%s) %s", m.value, quote(m.column), m.typeName, m.problem)
+}

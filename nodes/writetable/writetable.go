@@ -1,0 +1,122 @@
+// Package writetable is the WriteTable node.
+//
+// A sink stages its rows in a file (stage.go). When its batch ends, the rows are loaded on trial, in a
+// transaction that stays open (session.go), so the database itself refuses a bad file before anything
+// is committed. The journalled step (load.go) then commits that transaction or, if it is gone, repeats
+// the load from the staged file (apply.go).
+package writetable
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Type declares the node.
+var Type = engine.Consumer("WriteTable", "Loads records into a table of SQLite or PostgreSQL. "+
+	"A load is invisible until its file commits, happens exactly once, and is recorded in the table "+loadsTable+". "+
+	"A row that the table refuses, or that it would store with fewer digits, fails its file. No rows leave the table's columns as they are.",
+	(*node).begin).WithSteps(func() batch.Step { return &load{} })
+
+// Mode says what a load does with the rows that the table has.
+type Mode int
+
+// The modes.
+const (
+	Append Mode = iota + 1
+	Replace
+	Upsert
+)
+
+// Choices implements engine.Dropdown.
+func (Mode) Choices() []string { return []string{"Append", "Replace", "Upsert"} }
+
+func (m Mode) String() string { return m.Choices()[m-1] }
+
+// SchemaUpdate says how a load may change a table that exists.
+type SchemaUpdate int
+
+// The ways to treat a table's columns.
+const (
+	AddColumns SchemaUpdate = iota + 1
+	Recreate
+	Preserve
+)
+
+// Choices implements engine.Dropdown.
+func (SchemaUpdate) Choices() []string { return []string{"AddColumns", "Recreate", "Preserve"} }
+
+type node struct {
+	Continue engine.Continue
+
+	Database     Database          `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. The URL's password is kept out of logs."`
+	Table        expr.Template     `default:"%SCHEMA%" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case."`
+	Mode         Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
+	KeyColumns   []string          `doc:"For Upsert: the columns that identify a row. A row with an empty key fails its file."`
+	SchemaUpdate SchemaUpdate      `default:"AddColumns" doc:"For a table that exists. AddColumns adds the columns that it lacks. Recreate, with Replace, drops it and creates it anew. Preserve fails a file with a column that it lacks."`
+	BatchScope   engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run."`
+}
+
+// Check applies the rules between the settings.
+func (n *node) Check(c *engine.Checker) {
+	if n.Table.UsesFile() && !c.HasFile() {
+		c.Errorf("Table", "no file leads to this node, so its name tokens stand for nothing; give a fixed name or %%SCHEMA%%")
+	}
+	if n.Database.isPostgres() && strings.Contains(n.Table.String(), ".") {
+		c.Warnf("Table", "the dot is part of the table's name; to pick a PostgreSQL schema, add ?search_path=NAME to Database")
+	}
+	if !c.Known("Mode") {
+		return
+	}
+	switch keys := n.KeyColumns; {
+	case n.Mode == Upsert && len(keys) == 0:
+		c.Errorf("KeyColumns", "Upsert needs the columns that identify a row; name them here")
+	case n.Mode != Upsert && len(keys) > 0:
+		c.Errorf("KeyColumns", "only Upsert uses keys; set Mode to Upsert, or remove this setting")
+	}
+	for i, key := range n.KeyColumns {
+		if key == "" || match(n.KeyColumns[:i], key) >= 0 {
+			c.Errorf("KeyColumns", "%q is empty or given twice; name each column once", key)
+		}
+	}
+	if n.SchemaUpdate == Recreate && n.Mode != Replace {
+		c.Errorf("SchemaUpdate", "Recreate drops the table with all its rows; set Mode to Replace, or use AddColumns")
+	}
+}
+
+// SpansRun implements engine.RunWide.
+func (n *node) SpansRun() bool { return n.Mode == Replace }
+
+// Service implements engine.Client.
+func (n *node) Service() (ref string, open func(data batch.Place) batch.Service) {
+	return n.Database.ref(), func(data batch.Place) batch.Service { return &session{database: n.Database, data: data} }
+}
+
+// Vet implements engine.EarlyVetter. It refuses what can be told from one block alone.
+func (n *node) Vet(c *engine.Call, block *pins.Records) error {
+	staged, err := n.newStage(c)
+	if err != nil {
+		return err
+	}
+	rows, err := staged.encode(nil, block, "")
+	if err != nil || block.Len() == 0 {
+		return err
+	}
+	return c.Service().(*session).vet(c, staged.finish(), rows)
+}
+
+func (n *node) begin(c *engine.Call) (engine.Sink[*pins.Records], error) {
+	return &sink{node: n, call: c}, nil
+}
+
+// match finds a name as it is spelt, or else in another letter case. It returns -1 for none.
+func match(names []string, name string) int {
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}

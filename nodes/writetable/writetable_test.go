@@ -1,0 +1,65 @@
+package writetable_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/internal/tabletest"
+)
+
+func sqlite(t *testing.T, dataDir string) tabletest.Database {
+	if err := os.MkdirAll(dataDir, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	return tabletest.SQLite(dataDir, "flowrun.db")
+}
+
+func TestSQLite(t *testing.T) { tabletest.Run(t, sqlite) }
+
+func TestSQLiteIsTheDefaultAndHasTypes(t *testing.T) {
+	x := tabletest.NewTrial(t, sqlite)
+	delete(x.Writer, "Database")
+	x.Decoder["InferTypes"] = true
+	x.Loads("n,price,ok,day\n1,0.30000000000000004,true,2026-01-31\n")
+	x.Gives("SELECT typeof(n), price = 0.1 + 0.2, ok, typeof(day) FROM t", "integer|1|1|text")
+	x.Refuses("price\n0.12345678901234567890\n", "would lose digits")
+}
+
+func TestReadersSeeTheOldRowsUntilTheCommit(t *testing.T) {
+	x := tabletest.NewTrial(t, sqlite)
+	x.Writer["Mode"] = "Replace"
+	x.Loads("id\nold\n")
+	x.Put("a.csv", "id\nnew\n")
+	var seen string
+	x.RunAndThen(func() (err error) {
+		seen, err = x.Query("SELECT id FROM t")
+		return err
+	})
+	if x.Gives("SELECT id FROM t", "new"); seen != "old" {
+		t.Errorf("a reader saw %q", seen)
+	}
+}
+
+func TestValidation(t *testing.T) {
+	for want, settings := range map[string]Settings{
+		"Upsert needs":        {"Mode": "Upsert"},
+		"only Upsert":         {"KeyColumns": "id"},
+		"given twice":         {"Mode": "Upsert", "KeyColumns": []string{"id", "ID"}},
+		"Recreate drops":      {"SchemaUpdate": "Recreate"},
+		"before a run starts": {"Database": "=File.FileName"},
+		"in the data folder":  {"Database": "mysql://u:hunter2@h/d"},
+		"%40":                 {"Database": "postgres://u:hunter2/x@h/d"},
+		"lacks the user":      {"Database": "postgres://u:hunter2@h"},
+		"the dot is part of":  {"Database": "postgres://u:hunter2@h/d", "Table": "a.b"},
+		"names no file":       {"Database": "/tables/"},
+	} {
+		x := tabletest.NewTrial(t, sqlite)
+		x.Nodes[len(x.Nodes)-1].Settings = settings
+		_, problems := x.Load()
+		if len(problems) != 1 || !strings.Contains(problems[0].Message, want) || strings.Contains(problems[0].Message, "hunter2") {
+			t.Errorf("%v: want %q, got %v", settings, want, problems)
+		}
+	}
+}
