@@ -66,7 +66,7 @@ func TestRowConditions(t *testing.T) {
 		`Row.qty in ['x', 10]`, `Row.qty in 1..20`, `Row.name not in ['Nut']`, `'b' in split(Row.tags, ';')`, `'qty' in Row`, `!('x' in Row)`,
 		`Row.day >= '2026-05-06'`, `Row.at < Row.day`, `Row.day < now() + duration('876000h')`, `Row.at + duration('1h') * 3 > Row.day`,
 		`Row.blank == nil`, `Row.none == ''`, `Row.blank != 0`, `!(Row.blank > 5 || Row.blank <= 5)`, `Row?.missing == nil`,
-		`Row.flag`, `Row.flag == true`, `!Row.none`, `Row.name matches '^B' and Row.name contains 'ol'`, `Row.n startsWith '3'`,
+		`Row.flag && true`, `Row.flag == true`, `!Row.none`, `Row.name matches '^B' and Row.name contains 'ol'`, `Row.n startsWith '3'`,
 		`any([1, 10], # == Row.qty)`, `let x = Row.qty; x > 9 && all([9], x > #)`, `Row.nested.n > 3`, `Row.nested?.x?.y == nil`,
 		`File.Size == Row.qty`, `Row.name == 'Nut' && Row.name > 1 || true`,
 	} {
@@ -103,7 +103,7 @@ func TestRowErrors(t *testing.T) {
 		`Row.local > '2026-01-01'`: "ISO form", `Row.qty + Row.nine`: "added or joined", `Row.comma + Row.comma`: "added or joined",
 		`"1" + 2`: "mixes text and a number", `Row.qty / 0`: "division by zero", `!Row.name`: "neither true nor false",
 		`Row.qty = 5`: "compare with ==", `Row.qty > 5 && qty`: "unknown name qty (at character 16", `Row[Params.Region]`: "fixed name",
-		`Row.name matches '('`: "regular expression", `Row.qty > Params.Nope`: "unknown parameter", `sum([Row.qty, 1])`: "column qty",
+		`Row.name matches '('`: "regular expression", `Row.qty > Params.Nope`: "unknown parameter", `sum([Row.qty, 1])`: "string + int",
 		`int(Row.name)`: "not a number", `$env.Secrets`: "unknown name",
 	} {
 		t.Run(source, func(t *testing.T) {

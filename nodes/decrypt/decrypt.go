@@ -23,7 +23,7 @@ import (
 // Type declares the node.
 var Type = engine.Processor("Decrypt", `Decrypts an OpenPGP message, armoured or binary.
 Nothing is passed on before its integrity check and its signature have passed. Meanwhile content above 4 MiB waits, decrypted, in the flow's private folder in the data folder.
-A message without an integrity check fails the file, and so does a signature made with SHA-1 or MD5.`, (*node).decrypt)
+A message without an integrity check fails the file, and so does a signature made with SHA-1 or MD5. A message made in text mode keeps its CRLF line ends.`, (*node).decrypt)
 
 type node struct {
 	Output   engine.Output[*pins.FileStream] `doc:"The content, named without .pgp, .gpg or .asc."`

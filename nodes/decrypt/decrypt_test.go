@@ -1,0 +1,102 @@
+package decrypt_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	openpgp "github.com/ProtonMail/go-crypto/openpgp/v2"
+
+	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/nodes"
+)
+
+const table, passphrase = "id,name\n1,Ada\n", "open sesame"
+
+type keyPair struct{ id, public, private string }
+
+func newKey(t *testing.T) keyPair {
+	key, err := openpgp.NewEntity("Test", "", "test@example.com", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var public, private strings.Builder
+	toPublic, _ := armor.Encode(&public, openpgp.PublicKeyType, nil)
+	toPrivate, _ := armor.Encode(&private, openpgp.PrivateKeyType, nil)
+	if err := errors.Join(key.Serialize(toPublic), key.EncryptPrivateKeys([]byte(passphrase), &packet.Config{S2KCount: 65536}),
+		key.SerializePrivateWithoutSigning(toPrivate, nil), toPublic.Close(), toPrivate.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return keyPair{key.PrimaryKey.KeyIdString(), public.String() + "\n", private.String() + "\n"}
+}
+
+func through(t *testing.T, name, content string, node FlowNode) *Rig {
+	rig := New(t, nodes.Builtin())
+	rig.Put(name, content)
+	rig.Chain("timer", rig.List(Settings{"OnFileError": "Continue"}), Node("ReadFile", nil), node, Node("WriteFile", Settings{"Path": "/out/%FILENAME%"}))
+	return rig
+}
+
+func encrypted(t *testing.T, settings Settings) string {
+	rig := through(t, "a.csv", table, Node("Encrypt", settings))
+	rig.Chain("encrypt", Node("WriteFile", Settings{"Path": "/copy/%FILENAME%"}).As("copy"))
+	rig.MustRun()
+	files := rig.Files("out")
+	rig.Expect("copy", files)
+	return files["a.csv.pgp"] + files["a.csv.asc"]
+}
+
+func TestMessages(t *testing.T) {
+	us, partner, other := newKey(t), newKey(t), newKey(t)
+	from := func(signer keyPair, armoured bool) string {
+		return encrypted(t, Settings{"PublicKey": us.public, "PrivateKey": signer.private, "Passphrase": passphrase, "Armor": armoured})
+	}
+	binary, armoured := from(partner, false), from(partner, true)
+	decrypt := Node("Decrypt", Settings{"PrivateKey": strings.ReplaceAll(us.private, "\n", `\n`), "Passphrase": passphrase, "SignerKey": newKey(t).public + partner.public})
+	for _, message := range []string{binary, armoured, "\ufeff" + strings.ReplaceAll(armoured, "\n", "\r\n"), "Dear partner,\n\n" + armoured + "Regards\n"} {
+		rig := through(t, "a.csv.PGP", message, decrypt)
+		rig.MustRun()
+		rig.Expect("out", map[string]string{"a.csv": table})
+	}
+
+	flipped := []byte(binary)
+	flipped[len(flipped)-5] ^= 1
+	for _, c := range []struct{ message, want string }{
+		{string(flipped), "integrity check"},
+		{binary[:len(binary)-10], "cut off"},
+		{armoured[:len(armoured)-100], "cut off"},
+		{armoured + armoured, "more than one message"},
+		{binary + binary, "a.pgp"},
+		{table, "not an OpenPGP message"},
+		{"", "not an OpenPGP message"},
+		{encrypted(t, Settings{"PublicKey": us.public}), "not signed"},
+		{from(other, false), "signed by key " + other.id},
+		{from(us, false), "signed by key " + us.id},
+		{encrypted(t, Settings{"PublicKey": other.public}), "PrivateKey is " + us.id},
+	} {
+		rig := through(t, "a.pgp", c.message, decrypt)
+		rig.Put("good.pgp", binary) // it is taken only if the fault is the other file's own
+		rig.MustFail("a.pgp", c.want)
+		rig.Expect("out", map[string]string{"good": table})
+	}
+}
+
+func TestBadKeysStopTheRunAndStaySecret(t *testing.T) {
+	us := newKey(t)
+	line := strings.Split(us.private, "\n")[3]
+	for want, settings := range map[string]Settings{
+		"does not unlock": {"PrivateKey": us.private, "Passphrase": "not " + passphrase},
+		"is a public key": {"PrivateKey": us.public},
+		"no OpenPGP key":  {"PrivateKey": strings.ReplaceAll(us.private, "\n", " ")},
+		"cannot be read":  {"PrivateKey": line},
+	} {
+		rig := through(t, "a.pgp", "", Node("Decrypt", settings))
+		rig.Put("b.pgp", "")
+		run := rig.MustFail("PrivateKey", want)
+		if said := run.Error + rig.Log(); strings.Contains(said, line) || strings.Contains(said, passphrase) || strings.Contains(said, "b.pgp") || run.FailedFiles > 1 {
+			t.Errorf("%s: %s", want, said)
+		}
+	}
+}
