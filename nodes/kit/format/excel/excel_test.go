@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -96,14 +97,29 @@ func FuzzWorkbook(f *testing.F) {
 		}
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, content []byte) {
-		r, err := Auto().Open(t.Context(), &pins.FileStream{Size: int64(len(content)), Open: func(context.Context) (io.ReadCloser, error) {
-			return inMemory{bytes.NewReader(content)}, nil
-		}})
-		if drain(t, r, err); err == nil {
-			r.Close()
-		}
-	})
+	f.Fuzz(readAll)
+}
+
+func TestDamageToAnXlsBlamesTheFile(t *testing.T) {
+	whole, err := os.ReadFile("../../../exceldecoder/testdata/orders.xls")
+	if err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for at := 0; at < len(whole); at += 5 {
+		damaged := bytes.Clone(whole)
+		damaged[at] = byte(random.Uint32())
+		readAll(t, damaged)
+	}
+}
+
+func readAll(t *testing.T, content []byte) {
+	r, err := Auto().Open(t.Context(), &pins.FileStream{Size: int64(len(content)), Open: func(context.Context) (io.ReadCloser, error) {
+		return inMemory{bytes.NewReader(content)}, nil
+	}})
+	if drain(t, r, err); err == nil {
+		r.Close()
+	}
 }
 
 type inMemory struct{ *bytes.Reader }

@@ -3,6 +3,7 @@ package excel
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -123,7 +124,7 @@ func (l *lookup) load(page int) ([]byte, error) {
 	if slot.number != page+1 {
 		slot.number, slot.data = 0, slices.Grow(slot.data[:0], size)[:size]
 		if n, err := l.file.ReadAt(slot.data, l.ends[page]); n < size {
-			return nil, err
+			return nil, errors.New("reading the strings back: " + err.Error()) // not wrapped: io.EOF would end the sheet
 		}
 		slot.number = page + 1
 	}
