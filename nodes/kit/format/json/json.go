@@ -118,14 +118,15 @@ func (r *reader) parse(b *decode.Block) (used int, err error) {
 		default:
 			next = r.inside(b, used)
 		}
-		if errors.Is(r.err, errShort) && !r.ended {
+		switch {
+		case r.err == nil:
+			used = next
+		case errors.Is(r.err, errShort) && !r.ended:
 			r.line = line
-			break
-		}
-		if r.err != nil {
+			return used, nil
+		default:
 			return 0, decode.Fault(r.file, r.line, "%w", r.err)
 		}
-		used = next
 	}
 	return used, nil
 }

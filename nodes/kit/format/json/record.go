@@ -82,7 +82,11 @@ func (r *reader) object(b *decode.Block, row, i int) int {
 			r.repeated, r.repeatedAt = append(r.repeated[:0], bytes.Trim(l.text, "{,:\" \t\r\n")...), l.column+1
 		}
 		r.stamps[l.column], previous = r.stamp, l.column+1
-		if r.at(i) == '"' {
+		if c := r.at(i); c-'0' < 10 {
+			end, t := r.number(i)
+			b.Cells[row+l.column], i = pins.Span(t, i, end).AsPlain(), end
+			continue
+		} else if c == '"' {
 			if end := plain(text, i+1); r.at(end) == '"' {
 				b.Cells[row+l.column], i = pins.Span(pins.Text, i+1, end).AsPlain(), end+1
 				continue

@@ -115,17 +115,19 @@ func hex(text []byte) rune {
 	return rune(n)
 }
 
+var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 // unescape appends the meaning of what lies between a checked string's quotes.
 func unescape(out, text []byte) []byte {
 	for {
-		i := bytes.IndexByte(text, '\\')
-		if i < 0 {
+		i := plain(text, 0)
+		if i == len(text) {
 			return append(out, text...)
 		}
 		c := text[i+1]
 		out, text = append(out, text[:i]...), text[i+2:]
 		if c != 'u' {
-			out = append(out, "\"\\/\b\f\n\r\t"[bytes.IndexByte([]byte(`"\/bfnrt`), c)])
+			out = append(out, escapes[c])
 			continue
 		}
 		r := hex(text)
