@@ -34,6 +34,9 @@ func Run(t *testing.T, server Server) {
 		"partner-orders.json":     partnerOrders,
 		"archive-to-partner.json": archiveToPartner,
 		"merge-deliveries.json":   mergeDeliveries,
+		"encrypted-payments.json": encryptedPayments,
+		"workbook-tables.json":    workbookTables,
+		"set-aside-bad-rows.json": setAsideBadRows,
 	}
 	names, _ := fs.Glob(examples.Files, "*.json") // the pattern is well formed
 	for _, name := range names {
@@ -117,6 +120,7 @@ type trial struct {
 	*testing.T
 	server             Server
 	name, work, remote string
+	secrets            []string // as variables, besides the password
 }
 
 func (x *trial) run(status int, summary string) binarytest.Result {
@@ -129,7 +133,7 @@ func (x *trial) run(status int, summary string) binarytest.Result {
 	} {
 		args = append(args, "--param", name+"="+value)
 	}
-	result := binarytest.Shell{Dir: x.work, Env: []string{"FLOWRUN_SECRET_SFTPPASSWORD=" + at.Password}}.Run(x, status, args...)
+	result := binarytest.Shell{Dir: x.work, Env: append(x.secrets, "FLOWRUN_SECRET_SFTPPASSWORD="+at.Password)}.Run(x, status, args...)
 	if !strings.Contains(result.Stdout, summary) || strings.Contains(result.Stderr, " WRN ") {
 		x.Fatalf("want the summary %q and no warning:\n%s", summary, result.Output())
 	}
