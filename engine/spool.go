@@ -19,6 +19,7 @@ type spool struct {
 	memory []byte
 	file   *os.File
 	size   int64
+	block  []byte // one encoded block of records, on its way in or out
 }
 
 type spooled struct {
@@ -31,9 +32,8 @@ func (s *spool) add(value pins.Value) (err error) {
 	item := spooled{value: value, inHand: s.run.inHand, start: s.size}
 	switch v := value.(type) {
 	case *pins.Records:
-		var encoded []byte
-		if encoded, err = v.AppendBinary(nil); err == nil {
-			_, err = s.Write(encoded)
+		if s.block, err = v.AppendBinary(s.block[:0]); err == nil {
+			_, err = s.Write(s.block)
 		}
 		item.value = nil
 	case *pins.FileStream:
@@ -69,9 +69,10 @@ func (section) Close() error { return nil }
 func (s *spool) replay(deliver func(pins.Value) error) error {
 	outer := s.run.inHand
 	defer func() { s.run.inHand = outer }()
+	records := &pins.Records{}
 	for _, item := range s.values {
 		if item.value == nil {
-			encoded, records := make([]byte, item.end-item.start), &pins.Records{}
+			encoded := s.block[:item.end-item.start] // it has held each of them
 			if _, err := s.ReadAt(encoded, item.start); err != nil {
 				return err
 			}
