@@ -182,9 +182,14 @@ func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
 		return err
 	}
 	entries, err := at.List(l.ctx, string(area.Dir))
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	} else if err != nil {
+	case errors.Is(err, fs.ErrPermission) && !l.isPrivate(area): // a drop folder, where no later run could do better
+		l.Log.Warn("an earlier run may have left temporary files in a folder that cannot be listed; its owner can remove them",
+			"folder", at.URL(string(area.Dir)), "names", area.Prefix+"*"+tempSuffix)
+		return nil
+	case err != nil:
 		return err
 	}
 	entries = slices.DeleteFunc(entries, func(e store.Entry) bool {

@@ -69,9 +69,12 @@ func (a *app) validate(ctx context.Context, paths []string, connect bool) error 
 		}
 	}
 	for _, check := range result.Connections {
-		if check.Error != "" {
+		switch {
+		case check.Error != "":
 			a.console.printf("%s: node %q: %s", check.Flow, check.Node, check.Error)
-		} else {
+		case check.Note != "":
+			a.console.printf("%s: node %q: reached %s: %s", check.Flow, check.Node, check.URL, check.Note)
+		default:
 			a.console.printf("%s: node %q: reached %s", check.Flow, check.Node, check.URL)
 		}
 	}

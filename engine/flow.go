@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -162,9 +163,13 @@ type ConnectionCheck struct {
 	Node  string
 	URL   string
 	Error string `json:",omitempty"`
+	// Note says what is unusual about a location that was reached.
+	Note string `json:",omitempty"`
 }
 
 // TryConnections logs in at each location that does not depend on a run, and looks for its folder.
+// A node reads from the location that it embeds; one that a setting names is a destination, whose
+// folder may be missing or unreadable.
 func (f *Flow) TryConnections(ctx context.Context) (checks []ConnectionCheck) {
 	for _, n := range f.nodes {
 		for _, at := range n.locations {
@@ -177,7 +182,12 @@ func (f *Flow) TryConnections(ctx context.Context) (checks []ConnectionCheck) {
 				check.URL = f.redactor.String(place.URL(""))
 				_, err = place.List(ctx, "")
 			}
-			if err != nil {
+			switch isDestination := at.prefix != ""; {
+			case isDestination && errors.Is(err, fs.ErrNotExist):
+				check.Note = "the folder does not exist yet; the first output creates it"
+			case isDestination && errors.Is(err, fs.ErrPermission):
+				check.Note = "the folder cannot be listed, as is usual for a drop folder; only a run shows whether it takes files"
+			case err != nil:
 				check.Error = f.redactor.String(err.Error())
 			}
 			checks = append(checks, check)

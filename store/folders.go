@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"sync"
 
@@ -55,7 +53,8 @@ func (s *Store) mkdirWithParents(ctx context.Context, dir string) error {
 	return err
 }
 
-// ensure creates one folder unless it is there, and says whether it is known to be missing still.
+// ensure creates one folder unless it is there, and says whether it may be missing still. In a drop
+// folder, a server cannot say that it is.
 func (s *Store) ensure(ctx context.Context, dir string) (missing bool, err error) {
 	refusal := s.mkdir(ctx, dir)
 	if !refused(refusal) {
@@ -63,7 +62,7 @@ func (s *Store) ensure(ctx context.Context, dir string) (missing bool, err error
 	}
 	switch entry, err := s.driver.Stat(ctx, dir); {
 	case refused(err):
-		return errors.Is(err, fs.ErrNotExist), refusal
+		return true, refusal
 	case err == nil && entry.Kind != Folder:
 		return false, fmt.Errorf("%s is a file; move it away, or choose another folder", dir)
 	default:
