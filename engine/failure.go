@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/pins"
@@ -24,6 +25,9 @@ func (f *Failure) Error() string {
 	message := f.Err.Error()
 	if !strings.Contains(message, f.File) {
 		message = f.File + ": " + message
+	}
+	if errors.Is(f.Err, syscall.ENOSPC) {
+		message += "; make room on that disk and run again"
 	}
 	return fmt.Sprintf("node %q: %s", f.Node, message)
 }
