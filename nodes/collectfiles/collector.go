@@ -129,18 +129,23 @@ func (c *collector) Drop(file *source.File) {
 }
 
 func (c *collector) Take(file *source.File, info *pins.FileInfo, emit func() (*memory.Ref, error)) error {
+	downloaded, err := os.Stat(paths.OnDisk(c.data, file.Staged))
+	if err != nil {
+		return err
+	}
 	copyPath, err := c.nameCopy(file)
 	if err != nil {
 		return err
 	}
 	onDisk := paths.OnDisk(c.data, copyPath)
 	info.FileName, info.FilePath = path.Base(copyPath), onDisk
-	info.Open = func(context.Context) (io.ReadCloser, error) { return os.Open(onDisk) }
+	info.Open = func(context.Context) (io.ReadCloser, error) { return openCopy(onDisk, downloaded) }
 	if c.LogFileInfo {
 		c.call.Log().Info("collected", "file", file.Name, "bytes", info.Size)
 	}
 	mark, err := emit()
 	if err != nil {
+		c.keepFailedCopy(file, copyPath)
 		return err
 	}
 	if step := c.postProcess(file); step != nil {

@@ -3,6 +3,8 @@ package collectfiles
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -18,7 +20,7 @@ import (
 )
 
 const (
-	// copiesTable maps each committed download's path to its copyRecord.
+	// copiesTable maps each download's path to its copyRecord.
 	copiesTable state.Table = "copies"
 	// tidiedTable holds, by node, when its records were last compared with the disk.
 	tidiedTable state.Table = "copies-tidied"
@@ -28,7 +30,7 @@ const (
 // copyRecord says whose a local copy is. It is stored as its fields with spaces between them.
 type copyRecord struct {
 	origin      string // a digest of the remote file's URL
-	taken, size int64
+	taken, size int64  // taken is 0 if the file failed
 	node        string
 }
 
@@ -67,7 +69,7 @@ func (c *collector) nameCopy(file *source.File) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	record := copyRecord{paths.Digest(c.scan.At.Location().UserName + " " + c.scan.At.URL(file.Name)), time.Now().Unix(), file.Fetched, c.call.Node()}
+	record := copyRecord{c.originOf(file), time.Now().Unix(), file.Fetched, c.call.Node()}
 	if _, err := paths.StagingFor(c.call, c.data, c.folder, paths.Dir(copyPath), ""); err != nil {
 		return "", pins.BadFile(err)
 	}
@@ -99,6 +101,37 @@ func (c *collector) nameCopy(file *source.File) (string, error) {
 	return copyPath, err
 }
 
+func (c *collector) originOf(file *source.File) string {
+	return paths.Digest(c.scan.At.Location().UserName + " " + c.scan.At.URL(file.Name))
+}
+
+// keepFailedCopy records a download outside its unit, which is about to be rolled back, so that the
+// download of another remote path does not replace it.
+func (c *collector) keepFailedCopy(file *source.File, copyPath string) {
+	record := copyRecord{c.originOf(file), 0, file.Fetched, c.call.Node()}
+	if err := c.call.Ledger().State.Write([]state.Change{{Table: copiesTable, Key: paths.Key(copyPath), Value: record.encode()}}); err != nil {
+		c.call.Log().Warn("could not record the download of a failed file", "error", err)
+	}
+}
+
+// openCopy opens a download, unless another file has taken its name. Another flow knows nothing of
+// this one's copies, and its file must not pass for ours, whose source would then be deleted unread.
+func openCopy(onDisk string, downloaded fs.FileInfo) (io.ReadCloser, error) {
+	file, err := os.Open(onDisk)
+	if err != nil {
+		return nil, err
+	}
+	now, err := file.Stat()
+	if err == nil && (now.Size() != downloaded.Size() || !now.ModTime().Equal(downloaded.ModTime())) {
+		err = fmt.Errorf("another flow or program has replaced the download %s; give this flow a LocalFileGroup of its own", onDisk)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
 // tidyCopies removes the downloads that are past KeepLocalDays and, once a day, the records of those
 // that someone else has taken away.
 func (c *collector) tidyCopies() error {
@@ -118,7 +151,7 @@ func (c *collector) tidyCopies() error {
 	}
 	err = ledger.State.Scan(copiesTable, "", func(copyPath string, value []byte) bool {
 		record := decodeCopy(value)
-		expired := c.KeepLocalDays != nil && now.Sub(time.Unix(record.taken, 0)) >= time.Duration(*c.KeepLocalDays*float64(day))
+		expired := c.KeepLocalDays != nil && record.taken != 0 && now.Sub(time.Unix(record.taken, 0)) >= time.Duration(*c.KeepLocalDays*float64(day))
 		if record.node == node && (expired || due) && c.clearIf(expired, copyPath, record) {
 			changes = append(changes, state.Change{Table: copiesTable, Key: copyPath})
 		}
