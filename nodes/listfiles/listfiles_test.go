@@ -106,6 +106,21 @@ func TestLimitsCountOnlyNewFiles(t *testing.T) {
 	l.MustFail("0 new files", "MinFiles")
 }
 
+func TestMinFilesSeesDuplicatesByContent(t *testing.T) {
+	l := newLister(t, Settings{"MinFiles": 1, "DeduplicateFiles": true, "DeduplicateBy": "Content"}, "a")
+	l.expect("a")
+	l.MustFail("0 new files", "MinFiles")
+}
+
+func TestTheLastDeliverysMarkerDoesNotVouchForAFreshFile(t *testing.T) {
+	l := newLister(t, Settings{"DoneFile": "%FILENAME%.ok", "ConfirmComplete": "None"}, "a", "a.ok", "b", "b.ok", "c", "c.ok")
+	l.touch("a", time.Minute)
+	l.touch("b", time.Minute)
+	l.touch("b.ok", time.Minute)
+	l.touch("c", time.Hour)
+	l.expect("b c")
+}
+
 func TestDoneFile(t *testing.T) {
 	newLister(t, Settings{"DoneFile": "%FILENAME%.ok", "RecurseSubDirs": true}, "a", "a.OK", "b", "sub/a", "sub/b", "sub/b.ok").expect("a sub/b")
 	newLister(t, Settings{"DoneFile": "READY"}, "a", "b", "READY").expect("a b")

@@ -17,6 +17,12 @@ import (
 // youngAge is how long after its last change a file may still be growing.
 const youngAge = 5 * time.Minute
 
+// youngNow returns the test for a file that may be growing at this moment.
+func youngNow() func(store.Entry) bool {
+	since := time.Now().Add(-youngAge)
+	return func(e store.Entry) bool { return e.Modified.IsZero() || e.Modified.Add(e.Slack).After(since) }
+}
+
 // Sharpen asks the server about each file whose listed size or time is rough and for which needed
 // says so, and drops the files that are gone.
 func Sharpen(ctx context.Context, at *store.Store, files []store.Entry, needed func(store.Entry) bool) ([]store.Entry, error) {
@@ -90,8 +96,7 @@ func (s *Selection) Settled(ctx context.Context, at *store.Store, files []store.
 	if s.ConfirmComplete != ConfirmSize && s.ConfirmComplete != ConfirmSizeAndRename {
 		return files, nil
 	}
-	since := time.Now().Add(-youngAge)
-	young := func(e store.Entry) bool { return e.Modified.IsZero() || e.Modified.Add(e.Slack).After(since) }
+	young := youngNow()
 	files, err := Sharpen(ctx, at, files, young)
 	if err != nil || !slices.ContainsFunc(files, young) {
 		return files, err

@@ -83,11 +83,11 @@ type Selection struct {
 	OrderBy    Order `default:"Name" doc:"The order in which files are taken."`
 	Descending bool  `doc:"Reverse that order."`
 	MaxFiles   int   `min:"0" doc:"The most files to take in one run; the rest wait. 0 means all. Skipped and failed files do not count."`
-	MinFiles   int   `min:"0" doc:"Fail the run, and take nothing, if fewer new files are ready: the delivery that did not come."`
+	MinFiles   int   `min:"0" doc:"Fail the run if fewer new files are ready: the delivery that did not come. Nothing is taken then, unless the shortfall is of duplicates that show only as the files are read."`
 
 	ConfirmComplete Confirm       `default:"Size" doc:"How to tell that an upload has ended. Size: a file modified in the last five minutes, or of unsure age, must look the same twice. Rename: the server must let flowrun rename the file, and back."`
 	SettleSeconds   float64       `default:"2" min:"0" max:"86400" doc:"The time between the two looks. A run waits once, for all its files."`
-	DoneFile        expr.Template `doc:"Take a file only once this marker, such as %FILENAME%.ok, is beside it. Markers are neither taken nor removed."`
+	DoneFile        expr.Template `doc:"Take a file only once this marker, such as %FILENAME%.ok, is beside it. Markers are neither taken nor removed, so a file that is over a minute newer than its marker must also have been unchanged for five minutes."`
 }
 
 // Check applies the rules between the settings.

@@ -108,9 +108,14 @@ func (w *walker) read(ctx context.Context, dir string) (subfolders []string, err
 		relative := join(dir, e.Name)
 		if e.Kind == store.Folder && w.enters(relative) {
 			subfolders = append(subfolders, relative)
-		} else if e.Kind == store.File && w.wants(relative, e.Name) && w.hasMarker(e.Name, markers) {
+		} else if e.Kind == store.File && w.wants(relative, e.Name) {
 			e.Name = relative
 			files = append(files, e)
+		}
+	}
+	if markers != nil {
+		if files, err = w.marked(ctx, files, markers); err != nil {
+			return nil, err
 		}
 	}
 	clear(entries[len(files):])
@@ -188,32 +193,6 @@ func (w *walker) followLinks(ctx context.Context) error {
 		err = w.walk(ctx, link)
 	}
 	return err
-}
-
-func (w *walker) markers(entries []store.Entry) map[string]bool {
-	if w.isMarker == nil {
-		return nil
-	}
-	markers := map[string]bool{}
-	for _, e := range entries {
-		if w.isMarker(e.Name) {
-			markers[w.fold(e.Name)] = true
-		}
-	}
-	return markers
-}
-
-func (w *walker) hasMarker(name string, markers map[string]bool) bool {
-	names := w.names
-	names.File, names.Source = name, name
-	return markers == nil || markers[w.fold(w.DoneFile.Expand(names))]
-}
-
-func (w *walker) fold(name string) string {
-	if w.CaseSensitive {
-		return name
-	}
-	return strings.ToLower(name)
 }
 
 // Within reports whether the clean path p is dir or lies under it.

@@ -92,6 +92,7 @@ type Scan struct {
 	marks    *memory.Marks
 	progress engine.Progress
 	taken    int
+	twins    int // the chosen files that proved to be duplicates once fetched
 	list     pins.FileList
 }
 
@@ -119,8 +120,8 @@ func (s *Scan) Run(taker Taker) error {
 	if err != nil {
 		return err
 	}
-	if len(files) < s.MinFiles {
-		return fmt.Errorf("%d new files are ready in %s, and MinFiles asks for %d; check that the delivery has come", len(files), s.At.URL(""), s.MinFiles)
+	if err := s.enough(len(files)); err != nil {
+		return err
 	}
 	if c.DryRun() {
 		s.plan(files, taker)
@@ -130,7 +131,10 @@ func (s *Scan) Run(taker Taker) error {
 	var left int
 	var stopped bool
 	err = c.Batch(s.BatchMode, func() (err error) {
-		if left, stopped, err = s.takeAll(files, taker); err != nil || stopped || !s.Files.Wired() {
+		if left, stopped, err = s.takeAll(files, taker); err != nil || stopped {
+			return err
+		}
+		if err := s.enough(len(files) - s.twins); err != nil || !s.Files.Wired() {
 			return err
 		}
 		return s.Files.Emit(&s.list)
@@ -144,6 +148,14 @@ func (s *Scan) Run(taker Taker) error {
 		return nil
 	}
 	return s.marks.ForgetGone(c)
+}
+
+// enough applies MinFiles.
+func (s *Scan) enough(ready int) error {
+	if ready >= s.MinFiles {
+		return nil
+	}
+	return fmt.Errorf("%d new files are ready in %s, and MinFiles asks for %d; check that the delivery has come", ready, s.At.URL(""), s.MinFiles)
 }
 
 // choose returns, in order, the files that are wanted, new and complete.

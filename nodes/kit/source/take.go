@@ -89,6 +89,7 @@ func (s *Scan) takeOne(file *File, taker Taker) error {
 	if err == nil {
 		if s.Needs(memory.ByName) || s.Needs(memory.ByContent) { // an earlier file of this run may be its twin
 			if done, err := s.isDone(file.Entry, file.Digest); done || err != nil {
+				s.twins++
 				return err
 			}
 		}
