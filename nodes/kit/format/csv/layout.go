@@ -67,7 +67,7 @@ func (l *layout) findTitles() {
 	if at < 0 && first.filled == 1 && len(l.rows) > 1 && l.rows[1].filled > 1 {
 		at = 1 // a sparse table
 	}
-	if at < 0 || first.reach == reach && first.filled == reach-1 && l.isBlank(first.cells[0]) && !(first.filled == 1 && l.readsAsNames(l.rows[at])) {
+	if at < 0 || first.reach == reach && first.filled == reach-1 && l.isBlank(first.cells[0]) && (first.filled != 1 || !l.readsAsNames(l.rows[at])) {
 		return // a header whose first column has no name is common
 	}
 	if at == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	stdxml "encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -129,7 +130,7 @@ func BenchmarkRead(b *testing.B) {
 			for decoder := stdxml.NewDecoder(strings.NewReader(text)); err == nil; {
 				_, err = decoder.RawToken()
 			}
-			if err != io.EOF {
+			if !errors.Is(err, io.EOF) {
 				b.Fatal(err)
 			}
 		}
