@@ -125,6 +125,9 @@ func meetsConstraints(x *Trial) {
 	x.Refuses("id,n\n5,0\n", "row 1")
 	x.Gives("SELECT * FROM t ORDER BY id", "1|1", "2|3")
 	x.Gives("SELECT source FROM flowrun_loads ORDER BY id", "a.csv", "c.csv")
+	x.Exec("CREATE TABLE child (parent integer REFERENCES t (id) DEFERRABLE INITIALLY DEFERRED)")
+	x.Writer["Table"] = "child"
+	x.Refuses("parent\n9\n", "foreign key")
 }
 
 func namesTables(x *Trial) {

@@ -72,9 +72,6 @@ func (l *load) DoAll(ctx context.Context, attempt *batch.Attempt, steps []batch.
 	if err := s.publish(ctx, loads); err != nil {
 		return fmt.Errorf("%w; put that right, or give the load up with flowrun state abandon", err)
 	}
-	if !s.database.isPostgres() { // the file or its folders may be new
-		attempt.Changed(s.data, paths.Dir(s.database.file))
-	}
 	for _, done := range loads {
 		done.discard(s.data)
 	}

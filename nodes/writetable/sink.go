@@ -95,6 +95,9 @@ func (s *sink) Finish() error {
 		if l.File != "" {
 			ledger.Sync(ledger.Data, string(l.File), bytes)
 		}
+		if file := s.node.Database.file; file != "" { // SQLite syncs its files, but their folders may be new
+			ledger.Sync(ledger.Data, paths.Dir(file), 0)
+		}
 		ledger.Add(batch.Publish, l)
 	}
 	return nil

@@ -82,7 +82,7 @@ func affinity(declared string) class {
 		return intOrDouble
 	case has("CHAR", "CLOB", "TEXT", "BLOB") || declared == "":
 		return verbatim
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as SQLite has it
 		return double
 	case has("NUM", "DEC"):
 		return intOrDouble
@@ -120,7 +120,7 @@ func (s sqlite) insert(ctx context.Context, r *rows) error {
 		return err
 	}
 	defer statement.Close()
-	return r.each(func(fields [][]byte) error {
+	err = r.each(func(fields [][]byte) error {
 		for i, field := range fields {
 			if err := bind(statement, i+1, r.types[i].class, field); err != nil {
 				return err
@@ -128,6 +128,15 @@ func (s sqlite) insert(ctx context.Context, r *rows) error {
 		}
 		return statement.Exec()
 	})
+	if err != nil {
+		return err
+	}
+	// A deferred foreign key would otherwise fail the commit, when the file no longer can.
+	broken, _, err := s.conn.Status(sqlite3.DBSTATUS_DEFERRED_FKS, false)
+	if broken > 0 {
+		return fmt.Errorf("%w: a foreign key refers to no row", sqlite3.CONSTRAINT)
+	}
+	return err
 }
 
 func bind(statement *sqlite3.Stmt, parameter int, to class, field []byte) error {

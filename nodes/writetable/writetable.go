@@ -96,8 +96,12 @@ func (n *node) Service() (ref string, open func(data batch.Place) batch.Service)
 	return n.Database.ref(), func(data batch.Place) batch.Service { return &session{database: n.Database, data: data} }
 }
 
-// Vet implements engine.EarlyVetter. It refuses what can be told from one block alone.
-func (n *node) Vet(c *engine.Call, block *pins.Records) error {
+// Vet implements engine.Vetter. It refuses what can be told from one block alone.
+func (n *node) Vet(c *engine.Call, _ engine.Sink[*pins.Records]) func(*pins.Records) error {
+	return func(block *pins.Records) error { return n.vet(c, block) }
+}
+
+func (n *node) vet(c *engine.Call, block *pins.Records) error {
 	staged, err := n.newStage(c)
 	if err != nil {
 		return err
