@@ -83,19 +83,27 @@ func TestSoakKills(t *testing.T) {
 
 	seen := map[string]map[string]int{"each": {}, "all": {}}
 	random, kills, recoveries := rand.New(rand.NewPCG(2, 2)), size(40, 1000), 0
+	// The span of the kills follows the machine's speed, so that about half of them come after a commit.
+	span, fruitful := 300*time.Millisecond, 0
 	for range kills {
 		var output bytes.Buffer
 		process := flows[random.IntN(len(flows))]()
 		process.Stderr = &output
 		must(t, process.Start())
-		time.Sleep(time.Duration(random.IntN(350_000)) * time.Microsecond)
+		time.Sleep(time.Duration(random.Float64() * float64(span)))
 		must(t, process.Process.Kill())
 		if _ = process.Wait(); process.ProcessState.Exited() || strings.Contains(output.String(), "ERROR") {
 			t.Fatalf("flowrun failed:\n%s", &output)
 		}
 		recoveries += strings.Count(output.String(), "an earlier run committed")
+		before := len(seen["each"])
 		for folder, rows := range seen {
 			takeAway(t, rig, folder, rows)
+		}
+		if len(seen["each"]) > before {
+			span, fruitful = span*9/10, fruitful+1
+		} else {
+			span = min(span*11/10, 5*time.Second)
 		}
 	}
 	stopPartner()
@@ -103,7 +111,10 @@ func TestSoakKills(t *testing.T) {
 	must(t, partnerErr)
 	runOnce(t, flows[0]("--once"))
 
-	t.Logf("%d kills, %d starts that found steps in the journal, %d rows", kills, recoveries, sent)
+	t.Logf("%d kills, %d of them after outputs had appeared; %d starts found steps in the journal; %d rows", kills, fruitful, recoveries, sent)
+	if fruitful == 0 {
+		t.Error("no process lived long enough to commit")
+	}
 	for folder, rows := range seen {
 		takeAway(t, rig, folder, rows)
 		for i := range sent {
