@@ -40,13 +40,23 @@ type session struct {
 // declaredLocation is a location as the flow file has it, some of whose settings may vary with the run.
 type declaredLocation struct {
 	store.Location
-	hostVaries, portVaries, userVaries bool
+	varies map[string]bool // by the keys of a reference
 }
 
 func (p *places) declare(l store.Location, varies func(setting string) bool) {
 	byURL := varies("RemotePath") && l.RemoteHost == store.Defaults().RemoteHost
-	p.declared = append(p.declared, declaredLocation{l,
-		byURL || varies("RemoteHost"), byURL || varies("Port"), byURL || varies("UserName")})
+	p.declared = append(p.declared, declaredLocation{l, map[string]bool{
+		"host": byURL || varies("RemoteHost"), "port": byURL || varies("Port"), "user": byURL || varies("UserName"), "path": true,
+		"bucket": varies("RemotePath") && l.Bucket == "" || varies("Bucket"), "share": varies("RemotePath") && l.Share == "" || varies("Share"),
+		"endpoint": byURL && l.Endpoint == "" || varies("Endpoint") || varies("RemoteHost") || varies("UserName"),
+	}})
+}
+
+// textParts returns the settings that a reference names, but for the protocol and the port.
+func textParts(l *store.Location) map[string]*string {
+	return map[string]*string{
+		"host": &l.RemoteHost, "user": &l.UserName, "path": &l.RemotePath, "bucket": &l.Bucket, "endpoint": &l.Endpoint, "share": &l.Share,
+	}
 }
 
 func (p *places) open(l store.Location) (batch.Place, error) {
@@ -90,19 +100,23 @@ func (p *places) open(l store.Location) (batch.Place, error) {
 // of their parts that hold no secret. Credentials come from the flow as it is when a step is tried.
 func (p *places) reference(l store.Location) string {
 	ref := url.Values{"id": {identity(l)}, "protocol": {l.TransferProtocol.String()}}
-	for key, part := range map[string]string{"host": l.RemoteHost, "port": strconv.Itoa(l.Port), "user": l.UserName, "path": l.RemotePath} {
-		if p.flow.redactor.String(part) == part && (key == "path" || l.TransferProtocol != store.Local) {
-			ref.Set(key, part)
+	l = l.Place()
+	parts := textParts(&l)
+	if l.Port != 0 {
+		parts["port"] = new(strconv.Itoa(l.Port))
+	}
+	for key, part := range parts {
+		if p.flow.redactor.String(*part) == *part && (*part != "" || key == "path") {
+			ref.Set(key, *part)
 		}
 	}
 	return ref.Encode()
 }
 
 func identity(l store.Location) string {
-	if l.TransferProtocol == store.Local {
-		l = store.Location{TransferProtocol: store.Local, RemotePath: l.RemotePath}
-	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%d\x00%s\x00%d\x00%s\x00%s", l.TransferProtocol, l.RemoteHost, l.Port, l.UserName, l.RemotePath))
+	l = l.Place()
+	digest := sha256.Sum256(fmt.Appendf(nil, "%d\x00%s\x00%d\x00%s\x00%s\x00%s\x00%s\x00%s",
+		l.TransferProtocol, l.RemoteHost, l.Port, l.UserName, l.RemotePath, l.Endpoint, l.Bucket, l.Share))
 	return hex.EncodeToString(digest[:8])
 }
 
@@ -120,19 +134,29 @@ func (p *places) find(ref string) (batch.Place, error) {
 	parts, _ := url.ParseQuery(ref) // a damaged one matches nothing
 	local := store.Defaults()
 	local.TransferProtocol, local.RemotePath = store.Local, "."
-	for _, declared := range append(slices.Clip(p.declared), declaredLocation{Location: local}) {
+	// Two folders of one bucket may have different keys, so a node with this very folder comes first.
+	for _, declared := range p.declared {
+		if l, err := declared.Resolve(); err == nil && identity(l) == parts.Get("id") {
+			return p.open(l)
+		}
+	}
+	for _, declared := range append(slices.Clip(p.declared), declaredLocation{local, map[string]bool{"path": true}}) {
 		if l := declared.completed(parts); identity(l) == parts.Get("id") {
 			return p.open(l)
 		}
 	}
-	return batch.Place{}, errors.New("no node of the flow has the account " + parts.Get("user") + "@" + parts.Get("host") +
+	missing := "account " + parts.Get("user") + "@" + parts.Get("host")
+	if parts.Has("bucket") {
+		missing = "bucket " + parts.Get("bucket")
+	}
+	return batch.Place{}, errors.New("no node of the flow has the " + missing +
 		" any more; put its settings back, or give the step up with flowrun state abandon")
 }
 
 // completed fills in, from a reference, the folder and whatever else varies with the run.
 func (d declaredLocation) completed(ref url.Values) store.Location {
 	l := d.Location
-	if d.hostVaries && d.portVaries { // a computed URL may have picked the protocol too
+	if d.varies["host"] && d.varies["port"] { // a computed URL may have picked the protocol too
 		l.TransferProtocol = store.Protocol(1 + slices.Index(l.TransferProtocol.Choices(), ref.Get("protocol")))
 		l.TransferProtocol = cmp.Or(l.TransferProtocol, d.TransferProtocol)
 	}
@@ -142,12 +166,12 @@ func (d declaredLocation) completed(ref url.Values) store.Location {
 	if resolved, err := l.Resolve(); err == nil {
 		l = resolved
 	}
-	for key, part := range map[string]*string{"host": &l.RemoteHost, "user": &l.UserName, "path": &l.RemotePath} {
-		if ref.Has(key) && (key == "path" || key == "host" && d.hostVaries || key == "user" && d.userVaries) {
+	for key, part := range textParts(&l) {
+		if ref.Has(key) && d.varies[key] {
 			*part = ref.Get(key)
 		}
 	}
-	if port, err := strconv.Atoi(ref.Get("port")); err == nil && d.portVaries {
+	if port, err := strconv.Atoi(ref.Get("port")); err == nil && d.varies["port"] {
 		l.Port = port
 	}
 	return l

@@ -130,9 +130,23 @@ func notMissing(err error) error {
 // Remove deletes a file, and never a folder. The error is fs.ErrNotExist only when the file was
 // missing before anything could have deleted it.
 func (s *Store) Remove(ctx context.Context, p string) error {
+	return s.remove(ctx, p, s.driver.Remove)
+}
+
+// RemoveIf is Remove for one version of a file: any other stays, and is [ErrChanged]. A store that has
+// no conditional delete removes whatever is there, so the caller looks first.
+func (s *Store) RemoveIf(ctx context.Context, p string, want Entry) error {
+	remover, ok := s.driver.(ConditionalRemover)
+	if !ok {
+		return s.Remove(ctx, p)
+	}
+	return s.remove(ctx, p, func(ctx context.Context, full string) error { return remover.RemoveIf(ctx, full, want) })
+}
+
+func (s *Store) remove(ctx context.Context, p string, remove func(context.Context, string) error) error {
 	mayBeDone := false
 	return s.on(ctx, "delete", p, noFile, func(full string) error {
-		err := s.driver.Remove(ctx, full)
+		err := remove(ctx, full)
 		if mayBeDone && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}

@@ -27,13 +27,23 @@ func (l Location) Check(report func(setting, message string)) {
 		}
 		return
 	}
+	if l.TransferProtocol.isObjectStore() {
+		l.checkBucket(report)
+		return
+	}
+	if l.TransferProtocol == SMB {
+		if l = l.resolveShare(); l.Share == "" || strings.ContainsAny(l.Share, `/\`) {
+			report("Share", "SMB needs the name of one share; give it here and the folder in RemotePath, or write RemotePath as smb://host/share/folder")
+		}
+	}
 	l.checkHost(report)
 	if l.KeyPassphrase != "" && l.ClientCredentials == "" {
 		report("KeyPassphrase", "there is no key to unlock; name its file in ClientCredentials, or use Password")
 	}
-	if l.TransferProtocol == SFTP {
+	switch l.TransferProtocol {
+	case SFTP:
 		l.checkSFTP(report)
-	} else {
+	case FTP, FTPS:
 		l.checkFTP(report)
 	}
 }

@@ -55,6 +55,20 @@ type Resolver interface {
 	RealPath(ctx context.Context, dir string) (string, error)
 }
 
+// ConditionalRemover is a Driver whose store can delete one version of a file and no other.
+type ConditionalRemover interface {
+	// RemoveIf deletes a file if it is still want, and is otherwise [ErrChanged].
+	RemoveIf(ctx context.Context, path string, want Entry) error
+}
+
+// Copier is a Driver whose server copies files by itself.
+type Copier interface {
+	// Copy copies a file, if it is still want, to a path of target, which is a driver of the same
+	// account and perhaps of another bucket or share. Unless replace is set, a taken name is
+	// fs.ErrExist. A copy that the server cannot make is errors.ErrUnsupported.
+	Copy(ctx context.Context, from string, want Entry, target Driver, to string, replace bool) error
+}
+
 // Kind says what an Entry is.
 type Kind uint8
 
@@ -76,12 +90,15 @@ type Entry struct {
 	// seconds, the year or the zone. It is zero for a time that is right to the second or better.
 	Slack time.Duration
 	Kind  Kind
+	// Tag is a checksum of the ETag or the generation, and zero in a store that has neither.
+	// It is this short so that it makes an Entry no larger.
+	Tag uint32
 }
 
-// Same reports whether two entries can be one version of a file: their sizes are equal, and their
-// times are within both Slacks. What a server does not say is not compared.
+// Same reports whether two entries can be one version of a file: their sizes and tags are equal, and
+// their times are within both Slacks. What a server does not say is not compared.
 func (e Entry) Same(other Entry) bool {
-	if e.Size >= 0 && other.Size >= 0 && e.Size != other.Size {
+	if e.Size >= 0 && other.Size >= 0 && e.Size != other.Size || e.Tag != 0 && other.Tag != 0 && e.Tag != other.Tag {
 		return false
 	}
 	return e.Modified.IsZero() || other.Modified.IsZero() || e.Modified.Sub(other.Modified).Abs() <= e.Slack+other.Slack

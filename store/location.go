@@ -11,12 +11,21 @@ const (
 	SFTP
 	FTPS
 	Local
+	S3
+	Azure
+	GCS
+	SMB
+	HDFS
 )
 
 // Choices names the protocols, from number 1.
-func (Protocol) Choices() []string { return []string{"FTP", "SFTP", "FTPS", "Local"} }
+func (Protocol) Choices() []string {
+	return []string{"FTP", "SFTP", "FTPS", "Local", "S3", "Azure", "GCS", "SMB", "HDFS"}
+}
 
 func (p Protocol) String() string { return p.Choices()[p-1] }
+
+func (p Protocol) isObjectStore() bool { return p == S3 || p == Azure || p == GCS }
 
 // TransferMode says whether an FTP server may convert line ends.
 type TransferMode int
@@ -34,26 +43,37 @@ func (TransferMode) Choices() []string { return []string{"Binary", "Ascii"} }
 // "for" tag names the protocols to which one applies.
 type Location struct {
 	TransferProtocol Protocol `default:"SFTP" doc:"How to reach the files."`
-	RemoteHost       string   `default:"localhost" for:"FTP,SFTP,FTPS" doc:"The server's name or address."`
-	Port             int      `min:"0" max:"65535" for:"FTP,SFTP,FTPS" doc:"The server's port. 0 means the protocol's usual one."`
-	RemotePath       string   `doc:"The folder. FTP and FTPS need one that starts with /. On SFTP, empty means the login folder. A URL (sftp:, ftp:, ftps:, file:) also sets the protocol, the host and the port."`
-	UserName         string   `max:"256" for:"FTP,SFTP,FTPS" doc:"The account to log in as."`
-	Password         string   `max:"256" secret:"true" for:"FTP,SFTP,FTPS" doc:"The account's password, best given as =Secrets.Name. SFTP offers it only when it is set, also as keyboard-interactive."`
+	RemoteHost       string   `default:"localhost" for:"FTP,SFTP,FTPS,SMB,HDFS" doc:"The server's name or address."`
+	Port             int      `min:"0" max:"65535" for:"FTP,SFTP,FTPS,SMB,HDFS" doc:"The server's port. 0 means the protocol's usual one."`
+	RemotePath       string   `doc:"The folder. FTP and FTPS need one that starts with /. On SFTP, empty means the login folder. A URL (sftp:, ftp:, ftps:, file:, s3:, wasbs:, gs:, smb:, hdfs:) also sets the protocol, the host, the port and the bucket or share."`
+	UserName         string   `max:"256" for:"FTP,SFTP,FTPS,Azure,SMB,HDFS" doc:"The account to log in as. On Azure, the storage account."`
+	Password         string   `max:"256" secret:"true" for:"FTP,SFTP,FTPS,Azure,SMB" doc:"The account's password, best given as =Secrets.Name. On Azure, the account's key. SFTP offers it only when it is set, also as keyboard-interactive."`
 
 	ClientCredentials      string `for:"SFTP,FTPS" doc:"Files separated by semicolons: private keys for SFTP, client certificates (PEM or PKCS#12) for FTPS."`
 	KeyPassphrase          string `secret:"true" for:"SFTP,FTPS" doc:"The passphrase of the files in ClientCredentials."`
 	HostKey                string `for:"SFTP" doc:"The server's public key, or its SHA256: fingerprint. With neither this nor KnownHostsFile, the first key seen is stored and a changed key is refused."`
 	KnownHostsFile         string `for:"SFTP" doc:"An OpenSSH known_hosts file that lists the server."`
-	CaFile                 string `for:"FTPS" doc:"A PEM file of the authorities to trust in place of the system's."`
+	CaFile                 string `for:"FTPS,S3,Azure,GCS" doc:"A PEM file of the authorities to trust in place of the system's."`
 	CertificateFingerprint string `for:"FTPS" doc:"The SHA-256 fingerprint of the one server certificate to trust."`
 	ImplicitTLS            bool   `name:"ImplicitTls" for:"FTPS" doc:"Start with TLS, usually on port 990, instead of asking for it."`
 
-	MaxConnections       int      `default:"4" min:"1" max:"64" for:"FTP,SFTP,FTPS" doc:"The most connections to open. A server that allows fewer works too."`
-	TimeoutSeconds       float64  `default:"30" min:"0.01" for:"FTP,SFTP,FTPS" doc:"How long to wait without progress, at any stage. A slow transfer that moves is never cut."`
+	Bucket                string `for:"S3,Azure,GCS" doc:"The bucket. On Azure, the container."`
+	Region                string `for:"S3" doc:"The bucket's region, such as eu-west-1. If it is empty, the store is asked."`
+	Endpoint              string `for:"S3,Azure,GCS" doc:"The address of a compatible store or an emulator, such as https://minio.example.com:9000. Empty means the provider's own."`
+	AccessKeyID           string `name:"AccessKeyId" for:"S3" doc:"The id of the access key."`
+	SecretAccessKey       string `secret:"true" for:"S3" doc:"The secret of the access key, best given as =Secrets.Name."`
+	SasURI                string `name:"SasUri" secret:"true" for:"Azure" doc:"A shared access signature, as the whole URI of an account or a container, in place of UserName and Password."`
+	ServiceAccount        string `secret:"true" for:"GCS" doc:"A service account's JSON key: the name of its file, or its text."`
+	UseAmbientCredentials bool   `for:"S3,Azure,GCS" doc:"Use the credentials of this machine: those in the provider's environment variables, or else those of its cloud role."`
+	Share                 string `for:"SMB" doc:"The share. If it is empty, it is the first part of RemotePath."`
+	Domain                string `for:"SMB" doc:"The Windows domain of the account."`
+
+	MaxConnections       int      `default:"4" min:"1" max:"64" for:"FTP,SFTP,FTPS,S3,Azure,GCS,SMB,HDFS" doc:"The most connections to open. A server that allows fewer works too. On S3, Azure and GCS, each stands for 32 requests at once."`
+	TimeoutSeconds       float64  `default:"30" min:"0.01" for:"FTP,SFTP,FTPS,S3,Azure,GCS,SMB,HDFS" doc:"How long to wait without progress, at any stage. A slow transfer that moves is never cut."`
 	Retries              int      `default:"2" min:"0" max:"1000" doc:"How often to try again after a network fault. A refused login is never tried again."`
 	RetryIntervalSeconds float64  `default:"1" min:"0" doc:"The wait before the first retry. It doubles with each further one."`
 	RetryableErrors      []string `doc:"Reply codes or texts that also count as network faults."`
-	StayConnectedSeconds float64  `default:"60" min:"-1" for:"FTP,SFTP,FTPS" doc:"How long to keep idle connections between runs: 0 never, -1 always."`
+	StayConnectedSeconds float64  `default:"60" min:"-1" for:"FTP,SFTP,FTPS,S3,Azure,GCS,SMB,HDFS" doc:"How long to keep idle connections between runs: 0 never, -1 always."`
 
 	SequentialReads  bool         `for:"FTP,SFTP,FTPS" doc:"For servers that let a file be read only once: read one file at a time, front to back, and ask nothing about it once it is open."`
 	LegacyAlgorithms bool         `for:"SFTP,FTPS" doc:"Also offer the outdated ciphers and key exchanges that old servers need."`

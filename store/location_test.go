@@ -45,8 +45,44 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestResolveBucketsAndShares(t *testing.T) {
+	for _, c := range []struct {
+		want     string
+		location store.Location
+	}{
+		{"S3  b /", store.Location{RemotePath: "s3://b"}},
+		{"S3  b /in/a b", store.Location{RemotePath: "s3://b/in/a%20b/"}},
+		{"S3  b /in", store.Location{TransferProtocol: store.S3, RemotePath: "b/in"}},
+		{"S3 https://h:9000 b /in@x", store.Location{RemotePath: "s3:///b@h:9000/in@x"}},
+		{"S3 http://h:9000 b /in", store.Location{RemotePath: "s3:///b@http://h:9000/in"}},
+		{"S3 http://h:9000 b /in", store.Location{RemotePath: "s3://b@h:9000/in", Endpoint: "http://h:9000/"}},
+		{"S3 https://h:9000 b /in", store.Location{TransferProtocol: store.S3, RemoteHost: "h", Port: 9000, Bucket: "b", RemotePath: "in"}},
+		{"GCS  b /in", store.Location{RemotePath: "gs://b/in"}},
+		{"Azure https://acct.blob.core.windows.net c /in", store.Location{RemotePath: "wasb://c@acct.blob.core.windows.net/in"}},
+		{"Azure https://acct.blob.core.windows.net c /", store.Location{TransferProtocol: store.Azure, UserName: "acct", Bucket: "c"}},
+		{"Azure https://acct.blob.core.windows.net c /in", store.Location{TransferProtocol: store.Azure, SasURI: "https://acct.blob.core.windows.net/c?sig=x", RemotePath: "in"}},
+		{"Azure http://127.0.0.1:1/acct c /", store.Location{TransferProtocol: store.Azure, SasURI: "http://127.0.0.1:1/acct/c?sig=x"}},
+		{"Azure http://127.0.0.1:1/acct c /in", store.Location{RemotePath: "wasb://c@127.0.0.1:1/in", UserName: "acct"}},
+		{"SMB ann@h:445 docs /in", store.Location{RemotePath: "smb://corp;ann@h/docs/in"}},
+		{"SMB ann@h:445 docs /in/a", store.Location{TransferProtocol: store.SMB, UserName: `corp\ann`, RemotePath: `\\h\docs\in\a`}},
+		{"HDFS @h:8020  /", store.Location{RemotePath: "hdfs://h"}},
+	} {
+		l, err := c.location.Resolve()
+		again, _ := l.Resolve()
+		p := l.Place()
+		server := p.Endpoint
+		if p.RemoteHost != "" {
+			server = p.UserName + "@" + p.Address()
+		}
+		if got := fmt.Sprint(p.TransferProtocol, " ", server, " ", p.Bucket+p.Share, " ", p.RemotePath); err != nil || got != c.want || !reflect.DeepEqual(l, again) {
+			t.Errorf("got %q, %v; want %q", got, err, c.want)
+		}
+	}
+}
+
 func TestPasswordInAURLIsRefusedUnseen(t *testing.T) {
-	for _, url := range []string{"sftp://u:hunter2@h/", "ftp://u:hunter2%@h/", "ftp://u:hunter2/x@h/", "ftp://u:12/hunter2@h/", "http://u:hunter2@h"} {
+	for _, url := range []string{"sftp://u:hunter2@h/", "ftp://u:hunter2%@h/", "ftp://u:hunter2/x@h/", "ftp://u:12/hunter2@h/", "http://u:hunter2@h",
+		"s3://id:hunter2@b/", "s3://id:hunter2/x@b/", "wasbs://c@h/in?sv=1&sig=hunter2"} {
 		if _, err := (store.Location{RemotePath: url}).Resolve(); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", url, err)
 		}
@@ -61,6 +97,13 @@ func TestCheck(t *testing.T) {
 	}{
 		{"", store.Location{RemoteHost: "::1", HostKey: "256 " + fingerprint + " host (ED25519)"}},
 		{"", store.Location{RemotePath: "ftps://h/in", CertificateFingerprint: strings.Repeat("AB:", 31) + "AB", ServerTimeZone: "UTC"}},
+		{"", store.Location{RemotePath: "s3://b", AccessKeyID: "id", SecretAccessKey: "key"}},
+		{"Bucket: S3 needs", store.Location{TransferProtocol: store.S3}},
+		{"SecretAccessKey:", store.Location{RemotePath: "s3://b", AccessKeyID: "id"}},
+		{"Endpoint:", store.Location{RemotePath: "s3://b", Endpoint: "https://id:key@h"}},
+		{"SasUri:", store.Location{RemotePath: "wasbs://c@h", SasURI: "https://h/c"}},
+		{"UserName:", store.Location{TransferProtocol: store.Azure, Bucket: "c"}},
+		{"Share:", store.Location{RemotePath: "smb://h"}},
 		{"RemoteHost: this holds a port", store.Location{RemoteHost: "h:22"}},
 		{"RemoteHost: this is a URL", store.Location{RemoteHost: "sftp://h"}},
 		{"RemoteHost: this holds an account", store.Location{RemoteHost: "ann@h"}},

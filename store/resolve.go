@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -16,6 +17,22 @@ func Defaults() Location {
 		TransferProtocol: SFTP, RemoteHost: "localhost", TransferMode: Binary,
 		MaxConnections: 4, TimeoutSeconds: 30, Retries: 2, RetryIntervalSeconds: 1, StayConnectedSeconds: 60,
 	}
+}
+
+// Place returns only those of a resolved location's settings that say where its files are. They hold no
+// credential, so they stay the same when a key or a signature is changed.
+func (l Location) Place() Location {
+	place := Location{TransferProtocol: l.TransferProtocol, RemotePath: l.RemotePath}
+	switch {
+	case l.TransferProtocol.isObjectStore():
+		place.Endpoint, place.Bucket = l.Endpoint, l.Bucket
+	case l.TransferProtocol != Local:
+		place.RemoteHost, place.Port, place.UserName = l.RemoteHost, l.Port, l.UserName
+	}
+	if l.TransferProtocol == SMB {
+		place.Share = l.Share
+	}
+	return place
 }
 
 // Address returns "host:port".
@@ -32,8 +49,12 @@ func (l Location) port() int {
 
 func (l Location) usualPort() int {
 	switch {
-	case l.TransferProtocol == Local:
+	case l.TransferProtocol == Local || l.TransferProtocol.isObjectStore():
 		return 0
+	case l.TransferProtocol == SMB:
+		return 445
+	case l.TransferProtocol == HDFS:
+		return 8020
 	case l.TransferProtocol == SFTP:
 		return 22
 	case l.TransferProtocol == FTPS && l.ImplicitTLS:
@@ -43,7 +64,8 @@ func (l Location) usualPort() int {
 }
 
 // Resolve applies a URL in RemotePath, fills in the usual port, and makes a Local path absolute and
-// slash-separated. Resolving twice changes nothing.
+// slash-separated. In a bucket, a share or HDFS, the path then starts with a slash. Resolving twice
+// changes nothing.
 func (l Location) Resolve() (Location, error) {
 	l, err := l.applyURL()
 	if err != nil {
@@ -52,6 +74,12 @@ func (l Location) Resolve() (Location, error) {
 	l.RemoteHost = strings.Trim(l.RemoteHost, "[] \t")
 	l.Port = l.port()
 	switch {
+	case l.TransferProtocol.isObjectStore():
+		return l.resolveBucket()
+	case l.TransferProtocol == SMB:
+		return l.resolveShare(), nil
+	case l.TransferProtocol == HDFS:
+		l.RemotePath = path.Join("/", l.RemotePath)
 	case l.TransferProtocol == SFTP && (l.RemotePath == "~" || strings.HasPrefix(l.RemotePath, "~/")):
 		l.RemotePath = "." + l.RemotePath[1:]
 	case l.TransferProtocol == Local && l.RemotePath == "":
@@ -66,9 +94,31 @@ func (l Location) Resolve() (Location, error) {
 	return l, nil
 }
 
+// resolveShare takes the forms that Windows shows: \\host\share\folder and DOMAIN\user.
+func (l Location) resolveShare() Location {
+	folder := strings.ReplaceAll(l.RemotePath, `\`, "/")
+	if rest, isUNC := strings.CutPrefix(folder, "//"); isUNC {
+		l.RemoteHost, folder, _ = strings.Cut(rest, "/")
+		l.Share = ""
+	}
+	if l.Share = strings.Trim(l.Share, `/\ `); l.Share == "" {
+		l.Share, folder, _ = strings.Cut(strings.TrimLeft(folder, "/"), "/")
+	}
+	l.RemotePath = path.Join("/", folder)
+	if i := strings.IndexAny(l.UserName, `\;`); i >= 0 {
+		l.Domain, l.UserName = l.UserName[:i], l.UserName[i+1:]
+	}
+	return l
+}
+
 func (p Protocol) scheme() string {
-	if p == Local {
+	switch p {
+	case Local:
 		return "file"
+	case Azure:
+		return "wasbs"
+	case GCS:
+		return "gs"
 	}
 	return strings.ToLower(p.String())
 }
@@ -80,10 +130,14 @@ func (l Location) applyURL() (Location, error) {
 		return l, nil // a path, perhaps with a drive letter
 	}
 	protocol := FTP
-	for !strings.EqualFold(protocol.scheme(), scheme) {
+	for !strings.EqualFold(protocol.scheme(), scheme) && (protocol != Azure || !strings.EqualFold("wasb", scheme)) {
 		if protocol++; int(protocol) > len(protocol.Choices()) {
-			return l, fmt.Errorf("is a URL of the unknown kind %q; use sftp:, ftp:, ftps: or file:", scheme)
+			return l, fmt.Errorf("is a URL of the unknown kind %q; use sftp:, ftp:, ftps:, file:, s3:, wasbs:, gs:, smb: or hdfs:", scheme)
 		}
+	}
+	if protocol.isObjectStore() {
+		l.TransferProtocol = protocol
+		return l.applyBucketURL(scheme, rest)
 	}
 	// "#" and "?" are ordinary characters in a folder's name.
 	u, err := url.Parse(scheme + ":" + strings.NewReplacer("#", "%23", "?", "%3F").Replace(rest))
@@ -116,6 +170,8 @@ func (l Location) applyURL() (Location, error) {
 		l.UserName = name
 	}
 	switch {
+	case protocol == SMB && strings.Trim(u.Path, "/") != "":
+		l.Share, l.RemotePath, _ = strings.Cut(strings.Trim(u.Path, "/"), "/")
 	case protocol != SFTP && u.Path == "":
 		l.RemotePath = "/"
 	case protocol == SFTP && (u.Path == "/~" || strings.HasPrefix(u.Path, "/~/")):

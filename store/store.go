@@ -53,6 +53,10 @@ func (s *Store) Location() Location { return s.location }
 // Width is how many calls on small files are worth having in flight at once.
 func (s *Store) Width() int { return s.driver.Width() }
 
+// IsObjectStore reports whether the store is a bucket. There a file appears whole or not at all, a
+// folder is only the start of its files' names, and a rename is a copy and a delete.
+func (s *Store) IsObjectStore() bool { return s.location.TransferProtocol.isObjectStore() }
+
 // Close drops every connection.
 func (s *Store) Close() error { return s.driver.Close() }
 
@@ -103,10 +107,17 @@ func (s *Store) URL(p string) string { return s.url(s.FullPath(p)) }
 func (s *Store) url(full string) string {
 	l := s.location
 	u := url.URL{Scheme: l.TransferProtocol.scheme(), Path: full}
-	if l.TransferProtocol != Local {
+	if l.TransferProtocol.isObjectStore() {
+		u.Host = l.Bucket
+		if endpoint, err := url.Parse(l.Endpoint); err == nil && endpoint.Host != "" {
+			u.User, u.Host = url.User(l.Bucket), endpoint.Host
+		}
+	} else if l.TransferProtocol != Local {
 		u.Host = strings.TrimSuffix(l.Address(), ":"+strconv.Itoa(l.usualPort()))
 		if !path.IsAbs(full) {
 			u.Path = path.Join("/~", full)
+		} else if l.TransferProtocol == SMB {
+			u.Path = path.Join("/", l.Share, full)
 		}
 	} else if !path.IsAbs(full) {
 		u.Path = "/" + full // a drive letter

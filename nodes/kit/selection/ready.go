@@ -93,7 +93,7 @@ func (s *Selection) ByAge(ctx context.Context, at *store.Store, files []store.En
 
 // Settled leaves out the files that may still be growing, after one wait for all of them.
 func (s *Selection) Settled(ctx context.Context, at *store.Store, files []store.Entry, log *slog.Logger) ([]store.Entry, error) {
-	if s.ConfirmComplete != ConfirmSize && s.ConfirmComplete != ConfirmSizeAndRename {
+	if s.ConfirmComplete != ConfirmSize && s.ConfirmComplete != ConfirmSizeAndRename || at.IsObjectStore() {
 		return files, nil
 	}
 	young := youngNow()
