@@ -16,23 +16,19 @@ type Sink[In pins.Value] interface {
 	Abort()
 }
 
-// Vetter is a Sink that can refuse a value for what it holds, such as a column that the output has
-// not. Vet is called for a value that is held back, while its file can still fail alone.
+// Vetter is a [Consumer] node that can refuse a value for what it holds, such as a column that the
+// output has not, while the value is held back and its file can still fail alone.
 type Vetter[In pins.Value] interface {
-	Vet(In) error
-}
-
-// EarlyVetter is a [Consumer] node that can do a [Vetter]'s work with no sink, and so also for a
-// batch's first file.
-type EarlyVetter[In pins.Value] interface {
-	Vet(*Call, In) error
+	// Vet is called once for each such file, with the batch's sink, or nil if that has not begun.
+	// The function that it returns sees the file's values in turn, and must leave the sink as it is.
+	Vet(*Call, Sink[In]) func(In) error
 }
 
 // Consumer declares a node that gathers the values of a batch: the innermost one, or the one that
 // its [BatchScope] field names. Begin is called with the batch's first value on its way.
 func Consumer[N any, In pins.Value](name, doc string, begin func(*N, *Call) (Sink[In], error)) *NodeType {
 	t := define[N](name, doc, inletOf[In](pins.Input), func(impl any, n *node) handler {
-		c := &consumer[In]{node: n, sinks: map[*batch.Batch]Sink[In]{}, spools: map[spoolKey]*spool{},
+		c := &consumer[In]{node: n, sinks: map[*batch.Batch]Sink[In]{}, held: map[spoolKey]*heldBack[In]{},
 			begin: func(call *Call) (Sink[In], error) { return begin(impl.(*N), call) }}
 		return c.receive
 	})
@@ -42,12 +38,18 @@ func Consumer[N any, In pins.Value](name, doc string, begin func(*N, *Call) (Sin
 
 type consumer[In pins.Value] struct {
 	*node
-	begin  func(*Call) (Sink[In], error)
-	sinks  map[*batch.Batch]Sink[In]
-	spools map[spoolKey]*spool
+	begin func(*Call) (Sink[In], error)
+	sinks map[*batch.Batch]Sink[In]
+	held  map[spoolKey]*heldBack[In]
 }
 
 type spoolKey struct{ unit, target *batch.Batch }
+
+// heldBack is the values of one tolerant unit.
+type heldBack[In pins.Value] struct {
+	spool
+	vet func(In) error // nil unless the node is a Vetter
+}
 
 func (c *consumer[In]) receive(call *Call, in pins.Value) error {
 	target := call.run.ledger.Innermost()
@@ -97,24 +99,17 @@ func (c *consumer[In]) sink(target *batch.Batch) (Sink[In], error) {
 
 // holdBack spools a value until the tolerant unit around it has ended well.
 func (c *consumer[In]) holdBack(key spoolKey, in In) error {
-	if vetter, ok := c.sinks[key.target].(Vetter[In]); ok {
-		if err := vetter.Vet(in); err != nil {
-			return err
-		}
-	}
-	if vetter, ok := c.impl.(EarlyVetter[In]); ok {
-		if err := vetter.Vet(c.call, in); err != nil {
-			return err
-		}
-	}
 	r := c.call.run
-	held, ok := c.spools[key]
+	held, ok := c.held[key]
 	if !ok {
-		held = &spool{run: r}
-		c.spools[key] = held
+		held = &heldBack[In]{spool: spool{run: r}}
+		if vetter, ok := c.impl.(Vetter[In]); ok {
+			held.vet = vetter.Vet(c.call, c.sinks[key.target])
+		}
+		c.held[key] = held
 		release := func() {
-			if c.spools[key] == held {
-				delete(c.spools, key)
+			if c.held[key] == held {
+				delete(c.held, key)
 			}
 			held.close()
 		}
@@ -129,6 +124,11 @@ func (c *consumer[In]) holdBack(key spoolKey, in In) error {
 			}
 			return err
 		})
+	}
+	if held.vet != nil {
+		if err := held.vet(in); err != nil {
+			return err
+		}
 	}
 	return held.add(in)
 }

@@ -18,30 +18,31 @@ type csvEncoder struct {
 	sources []int        // for each column of the header, its place in schema, or -1
 }
 
-func (e *csvEncoder) vet(block *pins.Records) error {
+func (e *csvEncoder) trial() func(*pins.Records) error {
+	draft := *e
+	draft.w = io.Discard
+	return draft.admit
+}
+
+// admit does all for a block but write its rows.
+func (e *csvEncoder) admit(block *pins.Records) error {
 	if e.header != nil && e.header.Name != block.Schema.Name {
 		return secondSchema("CSV", e.header.Name, block.Schema.Name)
 	}
-	if !e.started || block.Len() == 0 {
-		return nil
-	}
-	return e.match(block.Schema)
-}
-
-func (e *csvEncoder) write(block *pins.Records) error {
-	if err := e.vet(block); err != nil || len(block.Schema.Columns) == 0 {
-		return err
-	}
-	if !e.started {
+	if !e.started && len(block.Schema.Columns) > 0 {
 		e.header = block.Schema
 	}
-	if block.Len() == 0 {
+	if block.Len() == 0 || len(block.Schema.Columns) == 0 {
 		return nil
 	}
 	if err := e.match(block.Schema); err != nil {
 		return err
 	}
-	if err := e.start(); err != nil {
+	return e.start()
+}
+
+func (e *csvEncoder) write(block *pins.Records) error {
+	if err := e.admit(block); err != nil || len(block.Schema.Columns) == 0 {
 		return err
 	}
 	return writeRows(e.w, block, e.appendRow)

@@ -44,8 +44,9 @@ func formatOf(name string) (Format, error) {
 
 // encoder writes one file. It gets at least one block, and must not keep any.
 type encoder interface {
-	// vet returns the error that write would give for what the block holds, and writes nothing.
-	vet(block *pins.Records) error
+	// trial returns a function that gives the errors that write would give for further blocks, and
+	// leaves the encoder as it is.
+	trial() func(*pins.Records) error
 	write(block *pins.Records) error
 	// finish writes the end of the file.
 	finish() error

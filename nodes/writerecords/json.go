@@ -45,7 +45,9 @@ func newKey(before byte, column pins.Column) key {
 	return k
 }
 
-func (*jsonEncoder) vet(*pins.Records) error { return nil }
+func (*jsonEncoder) trial() func(*pins.Records) error {
+	return func(*pins.Records) error { return nil }
+}
 
 func (e *jsonEncoder) write(block *pins.Records) error {
 	if block.Schema != e.schema {

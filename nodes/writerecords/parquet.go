@@ -22,6 +22,9 @@ type parquetEncoder struct {
 	profiles []profile
 }
 
+// trial has nothing to add to vet: a second schema is a fault of the settings, and ends the run whenever it shows.
+func (e *parquetEncoder) trial() func(*pins.Records) error { return e.vet }
+
 func (e *parquetEncoder) vet(block *pins.Records) error {
 	if e.schema != nil && e.name != block.Schema.Name {
 		return secondSchema("Parquet", e.name, block.Schema.Name)

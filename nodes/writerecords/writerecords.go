@@ -2,6 +2,7 @@
 package writerecords
 
 import (
+	"io"
 	"path"
 	"strings"
 
@@ -79,12 +80,26 @@ func (s *sink) Add(block *pins.Records) error {
 }
 
 // Vet implements engine.Vetter.
-func (s *sink) Vet(block *pins.Records) error {
-	target, err := s.node.Target(s.call)
-	if err != nil || s.byTarget[target] == nil {
-		return err
+func (n *node) Vet(c *engine.Call, begun engine.Sink[*pins.Records]) func(*pins.Records) error {
+	trials := map[output.Target]func(*pins.Records) error{}
+	return func(block *pins.Records) error {
+		target, err := n.Target(c)
+		if err != nil {
+			return err
+		}
+		if trials[target] == nil {
+			format, err := n.format(target.Path)
+			if err != nil {
+				return err
+			}
+			encoder := format.encoder(io.Discard, nil)
+			if s, ok := begun.(*sink); ok && s.byTarget[target] != nil {
+				encoder = s.byTarget[target]
+			}
+			trials[target] = encoder.trial()
+		}
+		return trials[target](block)
 	}
-	return s.byTarget[target].vet(block)
 }
 
 func (s *sink) Finish() error {

@@ -33,6 +33,14 @@ func TestAFileWithANewColumnFailsAlone(t *testing.T) {
 	rig.Expect("out", map[string]string{"all.csv": "a,b\n1,2\n3,4\n"})
 }
 
+func TestTheFirstFileFailsAloneToo(t *testing.T) {
+	rig := flow(t, settings{"OnFileError": "Continue"}, nil, settings{"Path": "/out/all.xlsx", "BatchScope": "list"},
+		"long\n"+strings.Repeat("x", 40_000), "a\n1\n")
+	if run := rig.MustFail("1.csv", `"long"`); run.Files != 1 || len(rig.Files("out")) != 1 {
+		t.Errorf("%d files were taken, and %d written", run.Files, len(rig.Files("out")))
+	}
+}
+
 func TestEachSchemaNeedsItsOwnCSV(t *testing.T) {
 	byFile, files := settings{"SchemaName": "='s' + File.FileName[:1]"}, []string{"a\n1\n", "b\n2\n"}
 	rig := flow(t, nil, byFile, settings{"Path": "/out/all.csv", "BatchScope": "list"}, files...)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -31,11 +32,25 @@ type xlsxEncoder struct {
 	byName map[string]*sheet
 }
 
-func (e *xlsxEncoder) vet(block *pins.Records) error {
-	s := e.byName[block.Schema.Name]
-	if s == nil {
-		s = new(sheet)
+func (e *xlsxEncoder) trial() func(*pins.Records) error {
+	drafts := map[string]*sheet{}
+	for name, s := range e.byName {
+		drafts[name] = &sheet{table: table{columns: slices.Clip(s.columns), rows: s.rows}}
 	}
+	return func(block *pins.Records) error {
+		s := cmp.Or(drafts[block.Schema.Name], new(sheet))
+		if err := s.vet(block); err != nil {
+			return err
+		}
+		s.adopt(block.Schema)
+		s.rows += block.Len()
+		drafts[block.Schema.Name] = s
+		return nil
+	}
+}
+
+// vet refuses a block that would take the sheet past Excel's limits.
+func (s *sheet) vet(block *pins.Records) error {
 	refuse := func(format string, args ...any) error {
 		return pins.BadFile(fmt.Errorf("the sheet for %q %s; write CSV or Parquet instead", block.Schema.Name, fmt.Sprintf(format, args...)))
 	}
@@ -69,13 +84,13 @@ func excelLength(text string) (length int) {
 }
 
 func (e *xlsxEncoder) write(block *pins.Records) error {
-	if err := e.vet(block); err != nil {
-		return err
-	}
 	s := e.byName[block.Schema.Name]
 	if s == nil {
 		s = &sheet{table: table{spool: e.spool}}
 		e.sheets, e.byName[block.Schema.Name] = append(e.sheets, s), s
+	}
+	if err := s.vet(block); err != nil {
+		return err
 	}
 	s.adopt(block.Schema)
 	s.widths = append(s.widths, make([]int, len(s.columns)-len(s.widths))...)
