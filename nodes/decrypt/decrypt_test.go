@@ -7,6 +7,7 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"github.com/ProtonMail/go-crypto/openpgp/s2k"
 	openpgp "github.com/ProtonMail/go-crypto/openpgp/v2"
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
@@ -25,7 +26,7 @@ func newKey(t *testing.T) keyPair {
 	var public, private strings.Builder
 	toPublic, _ := armor.Encode(&public, openpgp.PublicKeyType, nil)
 	toPrivate, _ := armor.Encode(&private, openpgp.PrivateKeyType, nil)
-	if err := errors.Join(key.Serialize(toPublic), key.EncryptPrivateKeys([]byte(passphrase), &packet.Config{S2KCount: 65536}),
+	if err := errors.Join(key.Serialize(toPublic), key.EncryptPrivateKeys([]byte(passphrase), &packet.Config{S2KConfig: &s2k.Config{S2KCount: 65536}}),
 		key.SerializePrivateWithoutSigning(toPrivate, nil), toPublic.Close(), toPrivate.Close()); err != nil {
 		t.Fatal(err)
 	}
