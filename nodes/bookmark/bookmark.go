@@ -15,7 +15,7 @@ import (
 // Type declares the node.
 var Type = engine.Processor("Bookmark", `Passes on only the rows that are new since the last run.
 Those are the rows whose Field is beyond the highest value that was committed before the run, and the rows at that value that were not seen before it.
-The bookmark moves when a file commits, and rolls back with it. Rows below it never pass, so a file that comes late, or that failed while a newer one committed, needs "flowrun state forget-bookmark".`, (*node).pass)
+The bookmark moves when a file commits, and rolls back with it. Rows below it never pass, even in a file that comes late or that failed while a newer one committed. The log counts each file's dropped rows, and warns if they are all below the bookmark.`, (*node).pass)
 
 type node struct {
 	Output engine.Output[*pins.Records] `doc:"The new rows. If there are none, writers still give their output."`
@@ -24,6 +24,7 @@ type node struct {
 
 	fresh   rows.Picked
 	digests digester
+	tally   *tally
 }
 
 // floor is a bookmark as it was before the run.
@@ -53,6 +54,7 @@ func (n *node) pass(c *engine.Call, block *pins.Records) error {
 	}
 	highest, moved := stored, false
 	var atHighest []int
+	tally := n.tallyOf(c, before.Value)
 	n.fresh.Reset(block)
 	for row := range block.Len() {
 		_, text := block.Value(row, column)
@@ -66,9 +68,15 @@ func (n *node) pass(c *engine.Call, block *pins.Records) error {
 			return c.BadRow(row, fmt.Errorf("%.80q in column %s cannot be compared with the bookmark, %s; "+
 				"correct it, or start afresh with `flowrun state forget-bookmark`", text, n.Field, highest.Value))
 		}
-		if !n.isNew(before, at, block, row) {
+		switch since, _ := before.compare(at); {
+		case since < 0:
+			tally.below++
+			continue
+		case since == 0 && before.has(n.digests.of(block, row)):
+			tally.seen++
 			continue
 		}
+		tally.passed++
 		n.fresh.Add(row)
 		if order > 0 {
 			highest.at, highest.Value, moved, atHighest = at, string(text), true, atHighest[:0]
@@ -96,12 +104,9 @@ func (m *mark) compare(at expr.Position) (order int, ok bool) {
 	return at.Compare(m.at)
 }
 
-func (n *node) isNew(before *floor, at expr.Position, block *pins.Records, row int) bool {
-	if order, _ := before.compare(at); order != 0 {
-		return order > 0
-	}
-	_, seen := slices.BinarySearchFunc(before.seen, n.digests.of(block, row), digest.compare)
-	return !seen
+func (f *floor) has(row digest) bool {
+	_, seen := slices.BinarySearchFunc(f.seen, row, digest.compare)
+	return seen
 }
 
 // floorOf returns the bookmark as this run first found it.

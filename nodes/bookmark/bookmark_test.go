@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -61,6 +62,23 @@ func TestAFailedFileLeavesTheBookmark(t *testing.T) {
 	f.Put("b.csv", "id,at\n2,11\n")
 	f.MustRun()
 	f.expect("2")
+}
+
+func TestDroppedRowsAreCounted(t *testing.T) {
+	f := newFeed(t)
+	f.Put("a.csv", "id,at\n1,1\nx,2\n")
+	f.Put("b.csv", "id,at\n3,3\n4,4\n")
+	f.MustFail("a.csv")
+	f.expect("3 4")
+	f.Put("a.csv", "id,at\n1,1\n2,2\n")
+	f.Put("b.csv", "id,at\n3,3\n4,4\n5,5\n")
+	f.MustRun()
+	f.expect("5")
+	for _, want := range []string{`WARN.*every row is below.*file=a.csv bookmark=4 dropped=2 passed=0`, `INFO.*file=b.csv bookmark=4 dropped=2 passed=1`} {
+		if !regexp.MustCompile(want).MatchString(f.Log()) {
+			t.Errorf("the log lacks %s:\n%s", want, f.Log())
+		}
+	}
 }
 
 func TestManyRowsAtOneValue(t *testing.T) {
