@@ -151,6 +151,10 @@ func TestSheetSettings(t *testing.T) {
 	rig.MustRun()
 	rig.Expect("out", map[string]string{"S1.jsonl": `{"column_1":1,"column_2":1.234}` + "\n"})
 
+	for _, merge := range []bool{false, true} {
+		flow(t, book("", grid("n", "1"), grid("n", "2", "many")), Settings{"MergeSheets": merge, "Columns": []Settings{{"Name": "n", "Type": "integer"}}}).
+			MustFail(`line 3, column 1: in sheet "S2", "many" in n is not a number`)
+	}
 	flow(t, content, Settings{"Sheets": []Settings{{"Name": "Orders"}}}).MustFail(`no sheet "Orders"`, "S1, S2")
 	if loaded, problems := flow(t, "", Settings{"Sheets": []Settings{{}}}).Load(); loaded != nil || !strings.Contains(fmt.Sprint(problems), "a Name or an Index") {
 		t.Errorf("got %v", problems)

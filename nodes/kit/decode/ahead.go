@@ -9,6 +9,10 @@ import (
 // blocksAhead is enough to ride out an uneven consumer, and few enough to stay in the CPU's caches.
 const blocksAhead = 6
 
+// leastAheadBytes is the size of block from which parsing ahead pays. Where the schema changes every
+// few rows, handing a block to another goroutine costs more than parsing it.
+const leastAheadBytes = 8 << 10
+
 // eachBlock opens a reader and hands its blocks to use, in order and on the caller's goroutine.
 func eachBlock(ctx context.Context, open Opener, use func(*Block) error) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -18,6 +22,12 @@ func eachBlock(ctx context.Context, open Opener, use func(*Block) error) error {
 		return err
 	}
 	next := parse(ctx, reader)
+	for ; !next.final() && len(next.block.Data) < leastAheadBytes; next = parse(ctx, reader) {
+		if err := next.deliver(use); err != nil {
+			reader.Close()
+			return err
+		}
+	}
 	if next.final() { // a small file needs no goroutine
 		if err := reader.Close(); next.err == nil {
 			next.err = err

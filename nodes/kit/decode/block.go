@@ -19,6 +19,7 @@ type Reader interface {
 // pointer; a reader that meets a new sheet or a new key makes a new one.
 type Header struct {
 	Schema  string   // the table's name, if the format has one; SchemaName overrides it
+	Sheet   string   // the sheet that the rows are in, for messages
 	Names   []string // one for each column, as written
 	Unnamed bool     // the file has no header, and Names are blank
 	Notes   []string // what the reader passed over or assumed, for the log
@@ -39,6 +40,7 @@ type Block struct {
 	Rows     []Row
 	Rejected []Rejection // in the order of the file
 	Last     bool
+	Parts    *Parts // the first block may have it
 
 	spare   []pins.Cell
 	records pins.Records

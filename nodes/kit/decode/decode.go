@@ -3,6 +3,7 @@ package decode
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -35,14 +36,22 @@ func (s *Settings) Decode(ctx context.Context, job Job) error {
 			return d.deliver(ctx, b)
 		}
 		// A CSV file or a table needs all columns at the start, so this reading only finds them.
+		if widest == nil && b.Parts != nil {
+			if found := b.Parts.examine(ctx, s.InferTypes); found.header != nil {
+				widest, d.survey = found.header, found.survey
+				return errExamined
+			}
+		}
 		widest = b.Header
 		return d.examine(b)
 	})
-	if err != nil || widest == nil {
+	if err != nil && !errors.Is(err, errExamined) || widest == nil {
 		return err
 	}
 	return d.reread(ctx, widest)
 }
+
+var errExamined = errors.New("the rest of the file has been examined")
 
 // decoding is the state of one call of Decode.
 type decoding struct {
@@ -132,6 +141,11 @@ func (d *decoding) reject(b *Block) error {
 		return nil
 	}
 	slices.SortStableFunc(b.Rejected, func(x, y Rejection) int { return cmp.Compare(x.Line, y.Line) })
+	if sheet := b.Header.Sheet; sheet != "" {
+		for i := range b.Rejected {
+			b.Rejected[i].Reason = fmt.Sprintf("in sheet %q, %s", sheet, b.Rejected[i].Reason)
+		}
+	}
 	if d.job.Rejected == nil {
 		first := b.Rejected[0]
 		return pins.BadFile(fmt.Errorf("%s, line %d, column %d: %s (to set bad rows aside, wire the Rejected pin)",

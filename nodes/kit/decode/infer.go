@@ -70,6 +70,19 @@ func (e *evidence) add(text []byte) {
 	if point := bytes.IndexByte(text, '.'); t == pins.Decimal && !couldBeThousands(bytes.TrimPrefix(text[:point], []byte("-")), text[point+1:]) {
 		e.decimalPoint = true
 	}
+	e.admit(t)
+}
+
+// merge takes in the evidence of other rows.
+func (e *evidence) merge(other evidence) {
+	e.types, e.decimalPoint = e.types|other.types, e.decimalPoint || other.decimalPoint
+	if other.filled {
+		e.admit(other.common)
+	}
+}
+
+// admit widens the common type to take a value of type t.
+func (e *evidence) admit(t pins.Type) {
 	switch {
 	case !e.filled || t == e.common:
 		e.filled, e.common = true, t

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -38,6 +39,9 @@ func OpenWindow(ctx context.Context, file *pins.FileStream, declared func(head [
 	source, err := openText(ctx, file, declared)
 	return &Window{source: source}, err
 }
+
+// IsUTF8 reports whether the file's bytes are the text itself.
+func (w *Window) IsUTF8() bool { return strings.EqualFold(w.source.charset, "UTF-8") }
 
 // Close closes the file.
 func (w *Window) Close() error { return w.source.Close() }

@@ -129,7 +129,7 @@ func (s *sampler) Next(b *decode.Block) error {
 		return err
 	}
 	s.read, s.hasRows = s.read+len(b.Data)+len(b.Cells), s.hasRows || len(b.Rows)+len(b.Rejected) > 0
-	s.preview.Complete = b.Last
+	s.preview.Complete, b.Parts = b.Last, nil
 	b.Last = b.Last || s.hasRows && s.read >= previewBytes
 	if detector, ok := s.Reader.(interface{ Detected() map[string]any }); ok && b.Last {
 		s.preview.Settings = detector.Detected()

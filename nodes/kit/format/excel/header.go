@@ -80,7 +80,7 @@ func (r *reader) readHeader() error {
 	if r.table == nil || !r.format.MergeSheets {
 		r.table, r.number = r.newTable(), 0
 	}
-	return r.table.begin(first, names[first:], notes)
+	return r.table.begin(r.task.name, first, names[first:], notes)
 }
 
 // countTitles returns how many of the rows read ahead lie above the header.

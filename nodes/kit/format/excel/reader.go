@@ -121,7 +121,7 @@ func (r *reader) add(b *decode.Block, from *row) {
 	b.Data = append(b.Data, from.data...)
 	place := decode.Row{Line: from.line, Number: r.number, Text: pins.Span(pins.Text, base, len(b.Data))}
 	if from.unsaved > 0 {
-		b.Rejected = append(b.Rejected, decode.Rejection{Row: place, Column: from.unsaved, Reason: fmt.Sprintf("in sheet %q, %s", r.task.name, unsavedFormula)})
+		b.Rejected = append(b.Rejected, decode.Rejection{Row: place, Column: from.unsaved, Reason: unsavedFormula})
 		return
 	}
 	first := len(b.Cells)

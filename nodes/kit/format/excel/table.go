@@ -38,8 +38,9 @@ func (t *table) renew(notes []string) {
 }
 
 // begin starts a sheet, whose columns from first on have these names.
-func (t *table) begin(first int, names, notes []string) error {
+func (t *table) begin(sheet string, first int, names, notes []string) error {
 	t.renew(notes)
+	t.header.Sheet = sheet
 	t.places = slices.Repeat([]int{-1}, first)
 	repeats := map[string]int{}
 	for i, name := range names {

@@ -36,7 +36,22 @@ func (f Format) Open(ctx context.Context, file *pins.FileStream) (decode.Reader,
 	if err != nil {
 		return nil, err
 	}
-	return &reader{Format: f, Window: window, file: file.Name, path: path, scanner: scanner{line: 1}}, nil
+	r := &reader{Format: f, Window: window, file: file.Name, path: path, scanner: scanner{line: 1}}
+	if window.IsUTF8() && path.isRoot() {
+		r.parts = &decode.Parts{File: file, Seam: "\n{", Format: linesPart{}}
+	}
+	return r, nil
+}
+
+// linesPart reads a stretch of a file that is known to be JSON Lines.
+type linesPart struct{}
+
+func (linesPart) Open(ctx context.Context, part *pins.FileStream) (decode.Reader, error) {
+	window, err := decode.OpenWindow(ctx, part, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &reader{Window: window, path: &path{spreads: true}, documents: 1, lines: true}, nil
 }
 
 // reader implements decode.Reader. It enters the arrays and objects around the records a token at a
@@ -46,8 +61,9 @@ type reader struct {
 	*decode.Window
 	decode.Keyed
 	scanner
-	file string
-	path *path
+	file  string
+	path  *path
+	parts *decode.Parts // if the file turns out to be JSON Lines
 
 	open      []container
 	documents int  // values at the top so far
@@ -105,7 +121,9 @@ func (r *reader) checkEnd() error {
 func (r *reader) parse(b *decode.Block) (used int, err error) {
 	r.text, r.ended = b.Data, r.Ended
 	if r.documents == 0 {
-		r.lines = !r.IsArray && IsLines(r.text)
+		if r.lines = !r.IsArray && IsLines(r.text); r.lines {
+			b.Parts = r.parts
+		}
 	}
 	for used < len(r.text) && !r.Full() {
 		r.err = nil

@@ -4,8 +4,10 @@ import (
 	"context"
 	stdjson "encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -87,6 +89,32 @@ func TestTheFirstBlockHasTheKeysAndTypesOfTheLast(t *testing.T) {
 			}
 		}
 		decodetest.Expect(t, Format{}, decode.Settings{}, text[:len(text)-3], "error: f, line 30001: the file ends...")
+	}
+}
+
+// localFile can be read at any offset, and so in parts.
+type localFile struct{ *strings.Reader }
+
+func (localFile) Close() error { return nil }
+
+func TestPartsFindWhatOneReadingDoes(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	long := `{"pad":"` + strings.Repeat("x", 4000) + `","n":"1"}` + "\n"
+	half := strings.Repeat(long, 140)
+	for name, text := range map[string]string{
+		"late keys":               half + `{"b":1,"d":"1.234"}` + "\n" + half + `{"a":true,"b":0.5,"d":"1.5","n":"x","e":null}`,
+		"a record across a seam":  half + `{"l":[` + strings.Repeat("\n"+`{"inner":1},`, 2000) + "\n" + `{"inner":2}` + "\n]}\n" + half,
+		"a bad row with a key":    half + half + `{"lost":1,}` + "\n" + `{"kept":1}`,
+		"cut off":                 half + half + `{"a":`,
+		"bytes that are not text": half + half + "{\"a\":\"\xff\"}",
+	} {
+		whole, inParts := decodetest.Stream("f", text), decodetest.Stream("f", text)
+		inParts.Open = func(context.Context) (io.ReadCloser, error) { return localFile{strings.NewReader(text)}, nil }
+		settings := decode.Settings{InferTypes: true}
+		want, got := decodetest.Read(t, Format{}, settings, whole), decodetest.Read(t, Format{}, settings, inParts)
+		if got.String() != want.String() || !reflect.DeepEqual(got.Schemas, want.Schemas) {
+			t.Errorf("%s: got %v, %v; want %v, %v", name, got.Schemas, got.Err, want.Schemas, want.Err)
+		}
 	}
 }
 
