@@ -14,7 +14,9 @@ func (s *Store) Upload(ctx context.Context, p string, open func() (io.ReadCloser
 	return s.on(ctx, "upload", p, noFolder, func(full string) error {
 		sent, err := s.write(ctx, full, open, size)
 		// Not every server says why it refuses a file, so any refusal at the start may be a missing folder.
-		if !refused(err) || errors.As(err, new(foreign)) || sent > 0 && !errors.Is(err, fs.ErrNotExist) {
+		// A driver may have read ahead by then.
+		atStart := sent == 0 || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+		if !refused(err) || errors.As(err, new(foreign)) || !atStart {
 			return err
 		}
 		if again, err := s.makeWay(ctx, full, err); !again {
