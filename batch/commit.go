@@ -114,19 +114,25 @@ const maxWarnings = 20
 // touchSources deletes or renames the source files of published commits, and retires those.
 func (l *Ledger) touchSources(published []*effects) error {
 	steps := stepsOf(published, Source)
-	changes, err := l.carryOut(steps)
-	if err == nil {
-		err = l.write(changes)
-	}
-	if err != nil {
-		return err
+	for todo := steps; len(todo) > 0; {
+		changes, err := l.carryOut(todo)
+		if err == nil {
+			err = l.write(changes)
+		}
+		if err != nil {
+			return err
+		}
+		todo = slices.DeleteFunc(slices.Clone(todo), func(e *entry) bool { return !e.advanced || e.err != nil })
 	}
 	var done []*entry
 	warned := 0
 	for _, e := range steps {
 		if e.done {
 			done = append(done, e)
-		} else if e.err != nil && warned < maxWarnings && l.ctx.Err() == nil {
+			continue
+		}
+		l.left.add(e)
+		if e.err != nil && warned < maxWarnings && l.ctx.Err() == nil {
 			warned++
 			l.Log.Warn(fmt.Sprintf("could not %s; the file is not taken again, and later runs try again", e.step), "error", e.err)
 		}
@@ -171,6 +177,7 @@ func stepsOf(commits []*effects, phase Phase) (steps []*entry) {
 func (l *Ledger) carryOut(steps []*entry) ([]state.Change, error) {
 	byPlace := map[string][]*entry{}
 	for _, e := range steps {
+		e.advanced = false
 		byPlace[e.step.Place()] = append(byPlace[e.step.Place()], e)
 	}
 	var places sync.WaitGroup
@@ -182,20 +189,24 @@ func (l *Ledger) carryOut(steps []*entry) ([]state.Change, error) {
 	var changed []placedPath
 	var changes []state.Change
 	for _, e := range steps {
-		switch {
-		case e.done:
+		if e.done || e.advanced {
 			changed = append(changed, e.changed...)
-			changes = append(append(changes, state.Change{Table: journalTable, Key: e.key}), e.then...)
-			e.changed, e.then = nil, nil
-		case e.err != nil:
+		}
+		if e.err != nil {
 			e.Attempts++
 			e.LastError = l.Redact(e.err.Error())
+		}
+		switch {
+		case e.done:
+			changes = append(append(changes, state.Change{Table: journalTable, Key: e.key}), e.then...)
+		case e.err != nil, e.advanced:
 			change, err := l.encode(e)
 			if err != nil {
 				return nil, err
 			}
 			changes = append(changes, change)
 		}
+		e.changed, e.then = nil, nil
 	}
 	return changes, l.sync(changed)
 }
@@ -212,12 +223,8 @@ func (l *Ledger) attemptAt(ref string, steps []*entry) {
 		steps[0].err = err
 		return
 	}
-	width := at.Width()
-	if at.Location().TransferProtocol == store.Local {
-		width = 1
-	}
 	// Each step holds its own error. One returned here only keeps the rest from being started.
-	_ = Each(len(steps), width, func(i int) error {
+	_ = Each(len(steps), l.width(steps), func(i int) error {
 		e := steps[i]
 		l.attempt(at, e)
 		if e.Phase != Source || isOutage(e.err) {
@@ -225,6 +232,25 @@ func (l *Ledger) attemptAt(ref string, steps []*entry) {
 		}
 		return l.ctx.Err()
 	})
+}
+
+// width is how many of these steps are worth trying at once, which their widest server decides.
+func (l *Ledger) width(steps []*entry) int {
+	refs := map[string]bool{steps[0].step.Place(): true}
+	for _, e := range steps {
+		if step, ok := e.step.(Reaching); ok {
+			for _, ref := range step.Reaches() {
+				refs[ref] = true
+			}
+		}
+	}
+	width := 1
+	for ref := range refs {
+		if at, err := l.Find(ref); err == nil && at.Location().TransferProtocol != store.Local {
+			width = max(width, at.Width())
+		}
+	}
+	return width
 }
 
 // isOutage reports whether err is the lack of an answer, rather than a refusal.
@@ -235,7 +261,7 @@ func isOutage(err error) bool {
 func (l *Ledger) attempt(at Place, e *entry) {
 	attempt := Attempt{At: at, Log: l.Log, Repeat: e.repeat, MayBeDone: e.mayBeDone, ledger: l, entry: e}
 	e.err = Protect(func() error { return e.step.Do(l.ctx, &attempt) })
-	e.done = e.err == nil
+	e.done = e.err == nil && !e.advanced
 }
 
 func (l *Ledger) write(changes []state.Change) error {

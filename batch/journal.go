@@ -29,6 +29,7 @@ type entry struct {
 	repeat    bool
 	mayBeDone bool
 	done      bool
+	advanced  bool // the last attempt has reached a checkpoint
 	err       error
 	// What the attempt that succeeded has left to sync and to write.
 	changed []placedPath

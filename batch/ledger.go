@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
@@ -53,13 +55,15 @@ type Ledger struct {
 	unwritten overlay
 	committer *committer
 	staging   staging
+	left      leftovers
+	memory    *semaphore.Weighted // see [Attempt.Reserve]
 	// syncedAbove is the set of placedPaths that this run has synced for the sake of what lies below them.
 	syncedAbove sync.Map
 }
 
 // NewLedger prepares a run. When ctx ends, whatever is not yet in the journal is rolled back.
 func NewLedger(ctx context.Context, config Config) *Ledger {
-	l := &Ledger{Config: config, ctx: ctx}
+	l := &Ledger{Config: config, ctx: ctx, memory: semaphore.NewWeighted(StepMemory)}
 	l.committer = newCommitter(l)
 	return l
 }

@@ -55,6 +55,21 @@ func (a *Attempt) Changed(at Place, paths ...string) {
 	}
 }
 
+// Checkpoint says that a step on a source file has come part of the way. When Do returns, what it has
+// changed is synced and the step is journalled as it then is. Unless Do failed, it is called again.
+func (a *Attempt) Checkpoint() { a.entry.advanced = true }
+
+// StepMemory is how many bytes a run's steps may hold at once.
+const StepMemory = 64 << 20
+
+// Reserve waits for a share of StepMemory.
+func (a *Attempt) Reserve(ctx context.Context, bytes int64) (release func(), err error) {
+	return func() { a.ledger.memory.Release(bytes) }, a.ledger.memory.Acquire(ctx, bytes)
+}
+
+// Redact removes secrets from a text that is to be stored.
+func (a *Attempt) Redact(text string) string { return a.ledger.Redact(text) }
+
 // Then has a change of state written together with the step's end.
 func (a *Attempt) Then(change state.Change) { a.entry.then = append(a.entry.then, change) }
 
@@ -73,6 +88,12 @@ func (a *Attempt) Scratch() (*os.File, string, error) { return a.ledger.Scratch(
 type Output interface {
 	// Output names what is delivered.
 	Output() string
+}
+
+// Reaching is a Step that also acts at other places than its own.
+type Reaching interface {
+	// Reaches returns their Refs.
+	Reaches() []string
 }
 
 // Subject is a Step that nodes can look up with [Ledger.Pending].

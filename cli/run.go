@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -43,7 +44,14 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	ctx, abort := context.WithCancel(context.Background())
 	defer abort()
 	var failed atomic.Bool
-	options.DryRun, options.Log = dryRun, report.flowLog()
+	var loaded []*engine.Flow
+	options.Once, options.DryRun, options.Log = once, dryRun, report.flowLog()
+	options.Opened = func(name string) *engine.Flow {
+		if i := slices.IndexFunc(loaded, func(f *engine.Flow) bool { return f.Name() == name }); i >= 0 {
+			return loaded[i]
+		}
+		return nil
+	}
 	options.Observe = func(event engine.Event) {
 		// On a timer, the next run makes up for a failed one, unless it was aborted.
 		if event.Kind == engine.RunEnded && event.Run.Status == state.Failed && (once || ctx.Err() != nil) {

@@ -60,7 +60,7 @@ func (c *Call) File() *pins.FileInfo { return c.run.inHand.file }
 // Names returns what the tokens of a name template stand for now.
 func (c *Call) Names() expr.Names {
 	in := c.run.inHand
-	names := expr.Names{File: in.name, Source: in.name, Schema: in.schema, RunID: c.RunID(), Time: c.run.counts.Start}
+	names := expr.Names{File: in.name, Source: in.name, Schema: in.schema, RunID: c.RunID(), Time: c.run.roundStart}
 	if in.file != nil {
 		names.Source = path.Base(in.file.RelativePath)
 	}

@@ -62,6 +62,11 @@ func (d *decoder) object(fields []Setting, object *flows.Value, target reflect.V
 		}
 		d.open = d.open || wasOpen
 	}
+	if to, ok := target.Addr().Interface().(*Destination); ok {
+		if err := to.split(); err != nil {
+			d.report(object.Pos, prefix+"RemotePath", err.Error())
+		}
+	}
 	if at, ok := target.Addr().Interface().(locator); ok {
 		d.locate(at.location(), given, prefix)
 	}

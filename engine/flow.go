@@ -34,6 +34,7 @@ type Flow struct {
 	places   places
 	ledger   batch.Config
 	running  sync.Mutex
+	closed   bool
 	stop     sync.Once
 	stopping chan struct{}
 }
@@ -69,6 +70,13 @@ func (ignoreWrites) Write([]state.Change) error { return nil }
 
 // OpenWith is Open with state that the caller has opened. The flow closes it.
 func (f *Flow) OpenWith(opened *state.Store) error {
+	if err := f.attach(opened); err != nil {
+		return errors.Join(err, opened.Close())
+	}
+	return nil
+}
+
+func (f *Flow) attach(opened *state.Store) error {
 	f.state = opened
 	data := store.Defaults()
 	data.TransferProtocol, data.RemotePath = store.Local, f.options.DataDir
@@ -77,7 +85,7 @@ func (f *Flow) OpenWith(opened *state.Store) error {
 		err = errors.New("the flow was loaded only to be checked")
 	}
 	if err != nil {
-		return errors.Join(err, opened.Close())
+		return err
 	}
 	f.places.data = batch.Place{Store: dataStore}
 	f.ledger = batch.Config{
@@ -93,6 +101,7 @@ func (f *Flow) Close() error {
 	f.running.Lock()
 	defer f.running.Unlock()
 	f.places.close()
+	f.closed = true
 	return f.state.Close()
 }
 

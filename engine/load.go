@@ -29,6 +29,13 @@ type Options struct {
 	Log *slog.Logger
 	// Observe is told of each event. It must be quick, and safe for concurrent use.
 	Observe func(Event)
+	// Once makes nodes that repeat by themselves do their work once.
+	Once bool
+	// Opened, unless nil, returns the flow of a name that this process has open, or nil. A flow that
+	// another one runs shares that flow's state, and takes turns with it.
+	Opened func(name string) *Flow
+
+	callers []*Flow // the flows that run this one, outermost first
 }
 
 // LoadFile reads a flow file and loads it.
@@ -59,6 +66,9 @@ func load(file *flows.Flow, problems flows.Problems, options Options) (*Flow, fl
 		n.configure()
 	}
 	f.resolveScopes()
+	for _, n := range f.nodes {
+		n.check(n.unknown, f.report)
+	}
 
 	problems, f.problems = f.problems, nil
 	problems.Sort()

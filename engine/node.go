@@ -31,11 +31,13 @@ type node struct {
 	hasName      bool
 	repeats      bool
 	takesRecords bool
+	inUnits      []*node // nil until it is worked out
 
 	// The settings.
 	given     map[string]flows.Pos
 	programs  map[*flows.Value]*expr.Program
 	varying   []field
+	unknown   []string // those that have no value at load
 	locations []nodeLocation
 	mode      *BatchMode
 	scopeName *BatchScope
@@ -70,7 +72,7 @@ func newNode(f *Flow, source flows.Node, kind *NodeType) *node {
 	return n
 }
 
-// configure decodes and checks the node's settings, as far as they are known at load.
+// configure decodes the node's settings, as far as they are known at load.
 func (n *node) configure() {
 	d := &decoder{node: n}
 	d.report = func(at flows.Pos, setting, message string) {
@@ -86,7 +88,7 @@ func (n *node) configure() {
 			d.report(f.value.Pos, f.name, "this setting is needed before a run starts; use only Params and Secrets in it")
 		}
 	}
-	n.check(d.unknown, n.flow.report)
+	n.unknown = d.unknown
 	if trigger, ok := n.impl.(Scheduled); ok {
 		n.repeats = trigger.Repeats()
 	}

@@ -22,6 +22,7 @@ type NodeType struct {
 	goType   reflect.Type
 	bind     func(impl any, n *node) handler
 	consumer bool
+	attends  bool
 	steps    []func() batch.Step
 	declared func() *declaration
 }

@@ -23,6 +23,8 @@ type run struct {
 	ledger  *batch.Ledger
 	inHand  inHand
 	shared  []any
+	// roundStart is the time that name templates give: that of the run, or of its round.
+	roundStart time.Time
 
 	services services
 
@@ -49,6 +51,7 @@ func (f *Flow) run(ctx context.Context, trigger *node) state.Run {
 
 	r := &run{flow: f, ctx: ctx, aborted: ctx.Done()}
 	r.counts = state.Run{ID: uuid.Must(uuid.NewV7()).String(), Trigger: "recovery", Start: time.Now(), Status: state.Running}
+	r.roundStart = r.counts.Start
 	if trigger != nil {
 		r.counts.Trigger = trigger.id
 	}

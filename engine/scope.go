@@ -163,7 +163,7 @@ func (n *node) consumedOutside() *outerBatches {
 		early := slices.DeleteFunc(slices.Clone(n.outlets), func(o *outlet) bool { return o.late })
 		for next, open := range n.flow.nestings(early) {
 			switch {
-			case !next.kind.consumer:
+			case !next.kind.consumer, next.kind.attends:
 			case next.boundToRun:
 				n.outer.run = true
 			case next.scope != nil && next.scope.rank <= n.rank:

@@ -1,0 +1,53 @@
+package engine
+
+import "github.com/flowrun/flowrun/pins"
+
+// Attending renames a [Consumer]'s inlet, and says that the node feeding it asks it beforehand, with
+// [Consult], and does its work for it. So its wire alone does not delay that node's commits.
+func (t *NodeType) Attending(inlet string) *NodeType {
+	t.inlet.Name, t.attends = inlet, true
+	return t
+}
+
+// Targets returns those of the nodes wired to an outlet that are a T, in the order of the wires.
+func Targets[T any, V pins.Value](o Output[V]) (targets []T) {
+	for _, n := range o.outlet.targets {
+		if target, ok := n.impl.(T); ok {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// Feeders returns those of the nodes wired to the checked node's inlet that are a T.
+func Feeders[T any](c *Checker) (feeders []T) {
+	for _, o := range c.node.feeds {
+		if feeder, ok := o.node.impl.(T); ok {
+			feeders = append(feeders, feeder)
+		}
+	}
+	return feeders
+}
+
+// Consult calls ask for each of an outlet's [Targets], with that node's call, and with its settings
+// as they are for value. Nothing is emitted.
+func Consult[T any, V pins.Value](o Output[V], value V, ask func(T, *Call) error) error {
+	for _, n := range o.outlet.targets {
+		target, ok := n.impl.(T)
+		if !ok {
+			continue
+		}
+		if len(n.varying) > 0 {
+			if err := n.refresh(value); err != nil {
+				return n.blame(err)
+			}
+		}
+		if err := ask(target, n.call); err != nil {
+			return n.blame(err)
+		}
+	}
+	return nil
+}
+
+// Blame names the node as the origin of an error that another node will return.
+func (c *Call) Blame(err error) error { return c.node.blame(err) }

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/state"
+)
+
+// Once reports whether a node that repeats by itself is to do its work only once.
+func (c *Call) Once() bool { return c.run.flow.options.Once || c.DryRun() }
+
+// Round calls work as if it were a run of its own, so that a node can repeat it for ever: pending
+// steps are tried first, it commits by itself, and it has its own time and [PerRun] values.
+// No batch may be open; see [Checker.InBatch].
+func (c *Call) Round(work func() error) error {
+	r := c.run
+	shared, start, files := r.shared, r.roundStart, r.files
+	defer func() { r.shared, r.roundStart = shared, start }()
+	r.shared, r.roundStart = nil, time.Now()
+	err := r.ledger.Retry()
+	if err == nil {
+		err = r.ledger.Apart(work)
+	}
+	if err != nil || r.files == files {
+		return err
+	}
+	if err = r.flow.state.Write(append(r.failedFiles, r.counts.Change())); err == nil {
+		r.failedFiles = nil
+	}
+	return err
+}
+
+// NewRecord returns a record of the run's history, in the node's name, for a step to complete and write.
+func (c *Call) NewRecord(file *pins.FileInfo) *state.File {
+	return &state.File{Run: c.RunID(), Seq: c.run.nextFile(), Node: c.node.id, URL: c.Redact(file.Url), Size: file.Size}
+}
+
+// InUnit reports whether a source file can be in hand, and so not yet committed, when the node is called.
+func (c *Checker) InUnit() bool { return len(c.node.units()) > 0 }
+
+// InBatch reports whether some other node's batch is open when the node is called.
+func (c *Checker) InBatch() bool { return len(c.node.nesting().scopes) > 0 }
+
+func (n *node) nesting() nesting {
+	var starts []*outlet
+	for _, trigger := range n.flow.triggers() {
+		starts = append(starts, trigger.outlets...)
+	}
+	return n.flow.nestings(starts)[n]
+}
+
+// units returns the sources whose file can be in hand when a value reaches n.
+func (n *node) units() []*node {
+	if n.inUnits != nil {
+		return n.inUnits
+	}
+	n.inUnits = []*node{}
+	for _, o := range n.feeds {
+		from, sources := o.node, slices.Clip(o.node.units())
+		if isSource := from.kind.inlet == nil || from.kind.inlet.Kind == pins.Start; isSource && slices.Equal(o.Types, typeNames[*pins.FileInfo]()) {
+			sources = append(sources, from)
+		}
+		for _, source := range sources {
+			if !from.outlasts(source) && !slices.Contains(n.inUnits, source) {
+				n.inUnits = append(n.inUnits, source)
+			}
+		}
+	}
+	return n.inUnits
+}
+
+// outlasts reports whether n is a consumer whose batch ends only after the units of source have.
+func (n *node) outlasts(source *node) bool {
+	if !n.kind.consumer || n.boundToRun {
+		return n.boundToRun
+	}
+	scopes := n.nesting().scopes
+	if n.scope != nil {
+		scopes = scopes[:slices.Index(scopes, n.scope)+1]
+	}
+	for len(scopes) > 1 && *scopes[len(scopes)-1].mode == BatchAuto { // it opens none inside another
+		scopes = scopes[:len(scopes)-1]
+	}
+	return len(scopes) > 0 && scopes[len(scopes)-1].rank <= source.rank
+}
