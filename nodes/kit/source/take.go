@@ -28,7 +28,7 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 		cancel()
 		close(idle)
 		for _, file := range ahead {
-			<-file.fetched
+			<-file.fetched //nolint:errcheck // a later run meets any fault again
 			taker.Drop(file)
 		}
 	}()
