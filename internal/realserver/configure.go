@@ -25,6 +25,9 @@ func (s *Server) configure(settings []string) ([]string, error) {
 	if s.Kind == OpenSSH {
 		return s.openSSH(settings)
 	}
+	if s.Kind == Samba {
+		return s.samba(settings)
+	}
 	first := firstPassivePort + passiveRangeSize*rand.IntN(passiveRanges)
 	s.PassivePorts = [2]int{first, first + passiveRangeSize - 1}
 	s.Location.TransferProtocol = store.FTP

@@ -1,0 +1,68 @@
+package hdfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"syscall"
+
+	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+var (
+	errLost      = errors.New("the connection was lost; check the network and the server")
+	errIsFolder  = final{errors.New("it is a folder, not a file")}
+	errNotFolder = final{errors.New("the path has a file where a folder should be")}
+)
+
+// final is an error that is not the library's, and so needs no classifying.
+type final struct{ error }
+
+// notReady is a file that its writer has not closed. Sources leave it for a later run.
+type notReady struct{}
+
+func (notReady) Error() string        { return "the file is still being written" }
+func (notReady) Is(target error) bool { return target == store.ErrChanged }
+
+// classify turns an error of the library into one of [store.Driver].
+func (c *client) classify(err error) error {
+	var ours final
+	var remote hdfs.Error
+	if errors.As(err, &ours) {
+		return ours.error
+	} else if errors.As(err, &remote) {
+		return fromException(remote.Exception(), remote.Message())
+	}
+	for _, plain := range []error{nil, syscall.ENOTEMPTY, fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, fs.ErrInvalid} {
+		if errors.Is(err, plain) {
+			return plain
+		}
+	}
+	if strings.Contains(err.Error(), "StandbyException") { // the library keeps only its text
+		return store.Transient(errors.New("this NameNode is on standby; give the active one as RemoteHost"))
+	}
+	return store.Transient(cause(c.ctx, err))
+}
+
+// fromException words a Java exception, without its stack trace.
+func fromException(class, message string) error {
+	name := class[strings.LastIndexByte(class, '.')+1:]
+	message, _, _ = strings.Cut(message, "\n")
+	err := fmt.Errorf("the server says: %s (%s)", message, name)
+	switch name {
+	case "FileNotFoundException":
+		return fs.ErrNotExist
+	case "AccessControlException":
+		return fs.ErrPermission
+	case "FileAlreadyExistsException":
+		return fs.ErrExist
+	case "ParentNotDirectoryException":
+		return errNotFolder.error
+	case "SafeModeException", "RetriableException", "NotReplicatedYetException", "LeaseExpiredException", "RecoveryInProgressException":
+		return store.Transient(err)
+	}
+	return err
+}

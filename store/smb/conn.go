@@ -1,0 +1,141 @@
+package smb
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/cloudsoda/go-smb2"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+// A server grants credits, and a request holds one for each 64 KiB of itself or its reply.
+const (
+	creditBytes = 64 << 10
+	maxCredits  = 512
+	listCredits = 1 << 20 / creditBytes
+)
+
+// conn is a session on one share. Its requests heed the socket's context and never a caller's, since
+// the library loses handles and credits when it gives up on a request.
+type conn struct {
+	*socket
+	share   *smb2.Share
+	credits *semaphore.Weighted
+	load    int // guarded by the pool
+}
+
+// ask makes one call to the library.
+func (c *conn) ask(credits int, call func() error) error {
+	if c.credits.Acquire(c.ctx, int64(credits)) != nil {
+		return store.Transient(context.Cause(c.ctx))
+	}
+	c.expect(1)
+	over, err := classify(call())
+	c.expect(-1)
+	c.credits.Release(int64(credits))
+	if over {
+		c.cancel(err)
+		return store.Transient(context.Cause(c.ctx))
+	}
+	return err
+}
+
+func (c *conn) open(name string, flag int) (f *smb2.File, err error) {
+	err = c.ask(1, func() error {
+		f, err = c.share.OpenFile(name, flag, 0o666)
+		return err
+	})
+	return f, err
+}
+
+// release closes a file whose outcome is known. It waits, since an open file cannot be renamed or deleted.
+func (c *conn) release(f *smb2.File) { _ = c.ask(1, f.Close) }
+
+func (c *conn) look(stat func(string) (fs.FileInfo, error), name string) (e store.Entry, err error) {
+	err = c.ask(1, func() error {
+		info, err := stat(name)
+		if err == nil {
+			e = entry(info)
+		}
+		return err
+	})
+	return e, err
+}
+
+const guest = "Guest"
+
+// connect logs in and opens the share. Its error is a [store.ConnectError].
+func connect(ctx context.Context, l store.Location) (_ *conn, err error) {
+	s, err := dial(ctx, l.Address(), l.Timeout())
+	if err != nil {
+		return nil, store.Transient(connectError("cannot connect: %v; check RemoteHost and Port", err))
+	}
+	c := &conn{socket: s, credits: semaphore.NewWeighted(maxCredits)}
+	s.expect(1)
+	defer s.expect(-1)
+	if err := c.login(l); err != nil {
+		s.cancel(err)
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *conn) login(l store.Location) error {
+	user := l.UserName
+	if user == "" {
+		user = guest
+	}
+	asGuest := strings.EqualFold(user, guest) && l.Password == ""
+	dialer := smb2.Dialer{
+		MaxCreditBalance: maxCredits,
+		Negotiator:       smb2.Negotiator{RequireMessageSigning: !asGuest}, // a guest has no key to sign with
+		Initiator:        &smb2.NTLMInitiator{User: user, Password: l.Password, Domain: l.Domain},
+	}
+	session, err := dialer.DialConn(c.ctx, c.socket, l.RemoteHost)
+	if heard := c.stopRecording(); err != nil {
+		return c.loginError(err, "the login as "+user+" was refused", "check UserName, Password and Domain")
+	} else if !asGuest && madeGuest(heard) {
+		return connectError("the server does not know %s, and would let it in only as a guest; check UserName, Password and Domain, or leave them empty to be a guest", user)
+	}
+	share, err := session.WithContext(c.ctx).Mount(l.Share, smb2.WithMapPosix())
+	if _, cause := classify(err); hasStatus(cause, statusBadShareName) {
+		return connectError("the server has no share %q; check Share, or the first part of RemotePath", l.Share)
+	} else if err != nil {
+		return c.loginError(err, fmt.Sprintf("the share %q was refused to %s", l.Share, user), "check the account's rights to it")
+	}
+	c.share = share.WithContext(c.ctx)
+	return nil
+}
+
+func (c *conn) loginError(err error, what, remedy string) error {
+	_, cause := classify(err)
+	switch {
+	case !store.IsTransient(cause), errors.As(err, new(*smb2.InvalidResponseError)):
+		return connectError("%s: %v; %s", what, cause, remedy)
+	case c.ctx.Err() != nil:
+		cause = context.Cause(c.ctx)
+	}
+	return store.Transient(connectError("cannot set up an SMB 2 or 3 session: %v", cause))
+}
+
+func connectError(format string, a ...any) error {
+	return &store.ConnectError{Message: fmt.Sprintf(format, a...)}
+}
+
+// madeGuest reads the flags of a login's last reply (MS-SMB2 2.2.6). The library keeps them to
+// itself, and stops signing for a guest even when told that signing is required.
+func madeGuest(replies []byte) bool {
+	const flagsAt, isGuestOrNull = 64 + 2, 0x1 | 0x2
+	var last []byte
+	for len(replies) >= 4 {
+		end := min(4+int(binary.BigEndian.Uint32(replies)&0xFFFFFF), len(replies))
+		last, replies = replies[4:end], replies[end:]
+	}
+	return len(last) <= flagsAt || last[flagsAt]&isGuestOrNull != 0
+}

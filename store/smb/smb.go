@@ -1,0 +1,186 @@
+// Package smb is the store driver for Windows shares and Samba, over SMB 2 and 3.
+package smb
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/cloudsoda/go-smb2"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+const (
+	callsPerConn = 64
+	namesPerCall = 4096
+)
+
+type driver struct {
+	*pool
+	ahead    *semaphore.Weighted // the pieces that all transfers together may have besides their first
+	buffers  sync.Pool
+	renaming sync.Map // a name in lower case, and a channel that is closed when the rename to it is over
+}
+
+// New returns the driver for an SMB location.
+func New(l store.Location, env store.Env) (store.Driver, error) {
+	d := &driver{pool: newPool(l, env.Log), ahead: semaphore.NewWeighted(maxAhead / pieceSize)}
+	d.buffers.New = func() any { return new([pieceSize]byte) }
+	return d, nil
+}
+
+func (d *driver) Width() int { return callsPerConn * max(d.location.MaxConnections, 1) }
+
+// backslash stands for one in a name. The library maps the other characters that Windows forbids
+// to the same private range of Unicode, as Linux and macOS do.
+const backslash = "\uf026"
+
+// onWire spells a path as the library takes it.
+func onWire(p string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(path.Clean("/"+p), "/"), `\`, backslash)
+}
+
+// checkNames refuses what would reach the server as another name.
+func checkNames(paths ...string) error {
+	for _, p := range paths {
+		if !utf8.ValidString(p) {
+			return errors.New("SMB takes only Unicode names, and this one is not UTF-8; rename the file")
+		}
+	}
+	return nil
+}
+
+// on runs a call about one path. Size is how many bytes it is about to move.
+func (d *driver) on(ctx context.Context, p string, size int64, call func(c *conn, name string) error) error {
+	if err := checkNames(p); err != nil {
+		return err
+	}
+	return d.with(ctx, size, func(c *conn) error { return call(c, onWire(p)) })
+}
+
+func entry(info fs.FileInfo) store.Entry {
+	const junction, symlink = 0xA0000003, 0xA000000C // other reparse points are files, such as deduplicated ones
+	stat := info.Sys().(*smb2.FileStat)
+	e := store.Entry{
+		Name: strings.ReplaceAll(stat.FileName, backslash, `\`), Size: stat.EndOfFile,
+		Modified: stat.LastWriteTime, Accessed: max(stat.LastAccessTime.Unix(), 0),
+	}
+	if stat.ReparsePointTag == junction || stat.ReparsePointTag == symlink {
+		e.Kind = store.Link
+	} else if info.IsDir() {
+		e.Kind = store.Folder
+	}
+	return e
+}
+
+func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, err error) {
+	err = d.on(ctx, dir, 0, func(c *conn, name string) error {
+		folder, err := c.open(name, os.O_RDONLY)
+		if err != nil {
+			return err
+		}
+		defer c.release(folder)
+		for ctx.Err() == nil {
+			var infos []fs.FileInfo
+			read := func() (err error) {
+				infos, err = folder.Readdir(namesPerCall)
+				return err
+			}
+			// The library sends this request even if it has too few credits for it, as happens
+			// when a server grants fewer than we ask for. Alone, it has them all.
+			if err = c.ask(listCredits, read); hasStatus(err, statusInvalidParameter) {
+				err = c.ask(maxCredits, read)
+			}
+			switch {
+			case errors.Is(err, io.EOF), hasStatus(err, statusNoSuchFile) && entries == nil: // an empty drive has not even "."
+				return nil
+			case hasStatus(err, statusInvalidParameter):
+				return errNotFolder
+			case err != nil:
+				return err
+			case len(entries)+len(infos) > store.MaxNames:
+				return store.ErrTooManyNames
+			}
+			for _, info := range infos {
+				entries = append(entries, entry(info))
+			}
+		}
+		return ctx.Err()
+	})
+	return entries, err
+}
+
+func (d *driver) Stat(ctx context.Context, p string) (e store.Entry, err error) {
+	err = d.on(ctx, p, 0, func(c *conn, name string) error {
+		e, err = c.look(c.share.Stat, name)
+		return err
+	})
+	e.Name = path.Base(p)
+	return e, err
+}
+
+func (d *driver) Rename(ctx context.Context, from, to string, replace bool) error {
+	if err := checkNames(to); err != nil {
+		return err
+	}
+	// The library always asks the server to replace. So we look first, and take turns at each name.
+	done, err := d.claim(ctx, strings.ToLower(to))
+	if err != nil {
+		return err
+	}
+	defer done()
+	return d.on(ctx, from, 0, func(c *conn, name string) error {
+		if !replace {
+			if _, err := c.look(c.share.Lstat, onWire(to)); err == nil {
+				return fs.ErrExist
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		return c.ask(1, func() error { return c.share.Rename(name, onWire(to)) })
+	})
+}
+
+func (d *driver) claim(ctx context.Context, name string) (done func(), err error) {
+	mine := make(chan struct{})
+	for {
+		theirs, taken := d.renaming.LoadOrStore(name, mine)
+		if !taken {
+			return func() {
+				d.renaming.Delete(name)
+				close(mine)
+			}, nil
+		}
+		select {
+		case <-theirs.(chan struct{}):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (d *driver) Remove(ctx context.Context, file string) error {
+	return d.on(ctx, file, 0, func(c *conn, name string) error {
+		// The library would delete an empty folder too.
+		if e, err := c.look(c.share.Lstat, name); err != nil {
+			return err
+		} else if e.Kind == store.Folder {
+			return errIsFolder
+		}
+		return c.ask(1, func() error { return c.share.Remove(name) })
+	})
+}
+
+func (d *driver) Mkdir(ctx context.Context, dir string) error {
+	return d.on(ctx, dir, 0, func(c *conn, name string) error {
+		return c.ask(1, func() error { return c.share.Mkdir(name, 0o777) })
+	})
+}
