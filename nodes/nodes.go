@@ -29,8 +29,10 @@ import (
 	"github.com/flowrun/flowrun/nodes/zip"
 	"github.com/flowrun/flowrun/store"
 	"github.com/flowrun/flowrun/store/ftp"
+	"github.com/flowrun/flowrun/store/hdfs"
 	"github.com/flowrun/flowrun/store/local"
 	"github.com/flowrun/flowrun/store/sftp"
+	"github.com/flowrun/flowrun/store/smb"
 )
 
 // Builtin returns the registry of the flowrun binary. The nodes are in the order of the reference.
@@ -62,6 +64,9 @@ func Builtin() engine.Registry {
 			writetable.Type,
 			log.Type,
 		},
-		Drivers: store.Drivers{store.FTP: ftp.New, store.SFTP: sftp.New, store.FTPS: ftp.New, store.Local: local.New},
+		Drivers: store.Drivers{
+			store.FTP: ftp.New, store.SFTP: sftp.New, store.FTPS: ftp.New, store.Local: local.New,
+			store.SMB: smb.New, store.HDFS: hdfs.New,
+		},
 	}
 }
