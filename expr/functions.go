@@ -50,6 +50,10 @@ func (c *rowCompiler) function(n *ast.BuiltinNode) step {
 		return textual(argument(0), func(out, text []byte) []byte { return append(out, bytes.TrimSpace(text)...) })
 	case "len/1":
 		return unary(argument(0), always(pins.Integer), length)
+	case "indexOf/2":
+		return binary(argument(0), argument(1), always(pins.Integer), positionBy(bytes.Index))
+	case "lastIndexOf/2":
+		return binary(argument(0), argument(1), always(pins.Integer), positionBy(bytes.LastIndex))
 	case "date/1":
 		return unary(argument(0), always(pins.DateTime), toDate)
 	}

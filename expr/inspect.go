@@ -117,19 +117,14 @@ func checkField(variable, name string, value any) error {
 	if v.Kind() != reflect.Struct {
 		return nil
 	}
-	var known []string
-	for _, f := range reflect.VisibleFields(v.Type()) {
-		if tag := f.Tag.Get("expr"); f.IsExported() && tag != "-" {
-			known = append(known, cmp.Or(tag, f.Name))
-		}
-	}
-	switch {
+	switch known := Fields(value); {
 	case slices.Contains(known, name):
 		return nil
 	case len(known) == 0:
 		return fmt.Errorf("unknown field %s.%s; here %[1]s is %[3]s, which has no fields", variable, name, v.Type().Name())
+	default:
+		return fmt.Errorf("unknown field %s.%s; use one of %s", variable, name, strings.Join(known, ", "))
 	}
-	return fmt.Errorf("unknown field %s.%s; use one of %s", variable, name, strings.Join(known, ", "))
 }
 
 // checkCall allows only the methods of times and durations, none of which has an effect.

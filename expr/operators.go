@@ -59,8 +59,28 @@ func order(a, b *value) (int, error) {
 		return a.time.Compare(b.time), nil
 	case a.kind != pins.Text || b.kind != pins.Text:
 		return 0, fmt.Errorf("%s and %s have no order; compare numbers, dates or text", a, b)
+	case a.loose && a.hidesOrder() && b.looksNumeric():
+		return 0, a.hasNoOrder()
+	case b.loose && b.hidesOrder() && a.looksNumeric():
+		return 0, b.hasNoOrder()
 	}
 	return bytes.Compare(a.text, b.text), nil
+}
+
+// hidesOrder reports whether text stands for an amount or a date whose order is not that of its
+// characters, as 9,5 and 31/12/2026 do, and 09:30 and 2026-12 do not.
+func (v *value) hidesOrder() bool {
+	switch digits := len(v.text) - len(bytes.TrimLeft(v.text, "0123456789")); {
+	case digits == len(v.text):
+	case digits == 2 && v.text[2] == ':', digits == 4 && (v.text[4] == '-' || v.text[4] == '/'):
+		return false
+	}
+	return v.looksNumeric()
+}
+
+func (v *value) hasNoOrder() error {
+	return fmt.Errorf("%s looks like a number or a date, but would be ordered as text; "+
+		"give the column its Type in the decoder's Columns, or put both sides in string()", v)
 }
 
 func orderOfDurations(a, b *value) (int, error) {

@@ -1,10 +1,12 @@
 package expr
 
 import (
+	"encoding/json"
 	"math/big"
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -18,7 +20,7 @@ func testRow() *pins.Records {
 		}
 	}
 	add(pins.Text, "qty=10", "nine=9", "price= 2.50", "same=2.5", "name=Bolt", "code=007", "seven=7", "blank=", "comma=1,5",
-		"id=9007199254740993", "day=2026-05-06", "local=06/05/2026", "Unit price=0.1", "flag=TRUE", "tags=a;b")
+		"id=9007199254740993", "day=2026-05-06", "local=06/05/2026", "Unit price=0.1", "flag=TRUE", "tags=a;b", "clock=09:30", "town=Köln")
 	add(pins.Integer, "n=3")
 	add(pins.DateTime, "at=2026-05-06T01:00:00+02:00")
 	add(pins.JSON, `nested={"ids":[12345678901234567890123,2],"n":"4"}`)
@@ -68,6 +70,7 @@ func TestRowConditions(t *testing.T) {
 		`Row.blank == nil`, `Row.none == ''`, `Row.blank != 0`, `!(Row.blank > 5 || Row.blank <= 5)`, `Row?.missing == nil`,
 		`Row.flag && true`, `Row.flag == true`, `!Row.none`, `Row.name matches '^B' and Row.name contains 'ol'`, `Row.n startsWith '3'`,
 		`any([1, 10], # == Row.qty)`, `let x = Row.qty; x > 9 && all([9], x > #)`, `Row.nested.n > 3`, `Row.nested?.x?.y == nil`,
+		`Row.clock < '17:00'`, `string(Row.comma) > '1,4'`,
 		`File.Size == Row.qty`, `Row.name == 'Nut' && Row.name > 1 || true`,
 	} {
 		if got, err := evalRow(source); got != "boolean true" || err != nil {
@@ -89,6 +92,8 @@ func TestRowValues(t *testing.T) {
 		`float(replace(Row.comma, ',', '.')) * 2`: "decimal 3.0", `sum([float(Row["Unit price"]), 0.2])`: "decimal 0.3", `len(Row.name)`: "integer 4",
 		`Row.nested.ids[0] + 1`: "decimal 12345678901234567890124", `{a: Row.n, b: Row.name[0:1]}`: `json {"a":3,"b":"B"}`,
 		`date(Row.local, '02/01/2006').Format('2006-01-02')`: "text 2026-05-06", `date(Row.day).Year()`: "integer 2026",
+		`Row.town[:2]`: "text Kö", `Row.town[-3:9]`: "text öln", `Row.town[indexOf(Row.town, 'l'):]`: "text ln", `lastIndexOf(Row.town, 'n')`: "integer 3",
+		`Row.none[1:]`: "null ", `Row.nested.ids[1:]`: "json [2]", `Row.nested?.x?.y[1:]`: "null ", `Row.at[:Row.nine + 1]`: "text 2026-05-06",
 		`Row.n > 2 ? Params.Region : nil`: "text eu", `(date(Row.day) - Row.at).Hours()`: "decimal 1",
 	} {
 		if got, err := evalRow(source); got != want || err != nil {
@@ -101,6 +106,7 @@ func TestRowErrors(t *testing.T) {
 	for source, want := range map[string]string{
 		`Row.name > 5`: `"Bolt" in column name is not a number`, `Row.comma == 1.5`: "separators", `Row.name in [1, 2]`: "not a number",
 		`Row.local > '2026-01-01'`: "ISO form", `Row.qty + Row.nine`: "added or joined", `Row.comma + Row.comma`: "added or joined",
+		`Row.local > '31/12/2025'`: "ordered as text", `'10,5' > Row.comma`: "ordered as text", `fromBase64('/w==')`: "not UTF-8", `Row.name[Row.price:]`: "no position",
 		`"1" + 2`: "mixes text and a number", `Row.qty / 0`: "division by zero", `!Row.name`: "neither true nor false",
 		`Row.qty = 5`: "compare with ==", `Row.qty > 5 && qty`: "unknown name qty (at character 16", `Row[Params.Region]`: "fixed name",
 		`Row.name matches '('`: "regular expression", `Row.qty > Params.Nope`: "unknown parameter", `sum([Row.qty, 1])`: "string + int",
@@ -151,4 +157,43 @@ func TestNumbersAgreeWithFractions(t *testing.T) {
 			check("/", a.dividedBy(b), new(big.Rat).Quo(x, y))
 		}
 	}
+}
+
+// FuzzNumber wants the value that math/big reads, and a spelling that is JSON.
+func FuzzNumber(f *testing.F) {
+	for _, seed := range []string{"0", "-0.0", "+1.50", ".5", "5.", "1e-3", "1E+30", "999999999999999999.9", "1e", "1_0", "0x10"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		n, ok := parseNumber([]byte(text))
+		if !ok {
+			return
+		}
+		spelled := n.append(nil)
+		want, isNumber := new(big.Rat).SetString(text)
+		if got, _ := new(big.Rat).SetString(string(spelled)); !isNumber || !json.Valid(spelled) || got.Cmp(want) != 0 {
+			t.Fatalf("%q reads as %s", text, spelled)
+		}
+	})
+}
+
+// FuzzRow wants no panic, and results that have the form of their type.
+func FuzzRow(f *testing.F) {
+	for _, seed := range []string{
+		`Row.qty > 5 && Row.name in ['Nut', 'Bolt']`, `round(Row.qty * Row.price / 3, 2) % 2 ** 3`, `Row?.note ?? Row.none ?? -Row.n`,
+		`Row.at - duration('1h') < Row.day ? Row.nested.ids : upper(Row.name)[1:3]`, `sum(map(split(Row.tags, ';'), len(#)))`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		p, err := bindRow(source)
+		if err != nil {
+			return
+		}
+		switch kind, text, err := p.Value(0); {
+		case err != nil, kind == pins.Null, kind == pins.Date, kind == pins.DateTime:
+		case !utf8.Valid(text), kind != pins.Text && !json.Valid(text):
+			t.Fatalf("%s gives %q, which is no %s", source, text, kind)
+		}
+	})
 }

@@ -69,6 +69,8 @@ func (c *rowCompiler) own(node ast.Node) step {
 		}
 	case *ast.ChainNode:
 		return c.own(n.Node)
+	case *ast.SliceNode:
+		return c.slice(n)
 	case *ast.VariableDeclaratorNode:
 		return c.let(n)
 	case *ast.ConditionalNode:

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -56,6 +57,9 @@ func (v *value) setAny(result any) (*value, error) {
 	case nil:
 		return v.set(pins.Null, nil), nil
 	case string:
+		if !utf8.ValidString(x) {
+			return nil, fmt.Errorf("the result %.80q is not UTF-8 text; keep binary data in Base64", x)
+		}
 		return v.setString(pins.Text, x), nil
 	case bool:
 		return v.setString(pins.Boolean, strconv.FormatBool(x)), nil

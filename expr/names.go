@@ -1,0 +1,37 @@
+package expr
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/expr-lang/expr/builtin"
+)
+
+// Tokens lists the tokens of name templates, without their percent signs.
+func Tokens() []string { return tokens() }
+
+// Functions lists the functions that expressions can call.
+func Functions() []string { return slices.Sorted(slices.Values(builtin.Names)) }
+
+// Fields lists the fields that expressions can name in a value, which may be a pointer.
+func Fields(value any) (names []string) {
+	v := reflect.Indirect(reflect.ValueOf(value))
+	for _, f := range reflect.VisibleFields(v.Type()) {
+		if tag := f.Tag.Get("expr"); f.IsExported() && tag != "-" {
+			names = append(names, cmp.Or(tag, f.Name))
+		}
+	}
+	return names
+}
+
+// Names lists the secrets that are set, in upper case. s may be nil.
+func (s *Secrets) Names() []string {
+	if s == nil {
+		return nil
+	}
+	all := maps.Clone(s.vars)
+	maps.Copy(all, s.fromPath)
+	return slices.Sorted(maps.Keys(all))
+}
