@@ -28,7 +28,7 @@ func startOf(file *scratch.File) string {
 func decompressorOf(file *scratch.File) decompressor {
 	switch start := startOf(file); {
 	case strings.HasPrefix(start, "\x1f\x8b"):
-		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
+		return openGzip
 	case strings.HasPrefix(start, "BZh"):
 		return func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }
 	case strings.HasPrefix(start, "\x28\xb5\x2f\xfd"), len(start) > 4 && start[1:4] == "\x2a\x4d\x18": // a frame, or a skippable one
@@ -41,6 +41,37 @@ func decompressorOf(file *scratch.File) decompressor {
 		}
 	}
 	return nil
+}
+
+// members reads the members of a gzip file as one stream. Unlike the library, it takes the zeros with
+// which some tar programs fill their last block.
+type members struct {
+	*gzip.Reader
+	packed *bufio.Reader
+}
+
+func openGzip(r io.Reader) (io.ReadCloser, error) {
+	packed := bufio.NewReader(r)
+	first, err := gzip.NewReader(packed)
+	return members{first, packed}, err
+}
+
+func (m members) Read(p []byte) (int, error) {
+	m.Multistream(false)
+	n, err := m.Reader.Read(p)
+	if err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
+		return n, err
+	}
+	for {
+		next, err := m.packed.ReadByte()
+		if err != nil {
+			return n, err
+		}
+		if next != 0 {
+			_ = m.packed.UnreadByte() // it follows a ReadByte
+			return n, m.Reset(m.packed)
+		}
+	}
 }
 
 func (a *archive) compressed(packed *scratch.File, decompress decompressor) error {

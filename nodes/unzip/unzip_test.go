@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"hash/crc32"
 	"io/fs"
 	"strings"
@@ -66,6 +67,7 @@ func TestFormats(t *testing.T) {
 	tarred := tarOf(tar.Header{Name: "./d/a.csv"}, tar.Header{Name: "./d/._a.csv"}, tar.Header{Name: "l.csv", Typeflag: tar.TypeSymlink, Linkname: "d/a.csv"})
 	for _, c := range []struct{ name, content, want string }{
 		{"in/a.csv.GZ", gzipOf(table[:5]) + gzipOf(table[5:]), "in/a.csv"},
+		{"padded.tgz", gzipOf(tarred) + string(make([]byte, 9000)), "d/a.csv"},
 		{"a.csv.zst", string(zstd.EncodeTo(nil, []byte(table))), "a.csv"},
 		{"a.tar", tarred, "d/a.csv"},
 		{"misnamed.zip", gzipOf(tarred), "d/a.csv"},
@@ -88,6 +90,9 @@ func TestFaultsCommitNothing(t *testing.T) {
 	for _, c := range []struct{ content, want string }{
 		{two[:second] + "Bob" + two[second+3:], "damaged (entry b.csv"},
 		{two[:len(two)-30], "cut off"},
+		{two + zipOf(table, zip.FileHeader{Name: "c.csv"}), "entries that its directory lacks"},
+		{packed + "\x00\x00more than zeros", "damaged"},
+		{packed + packed[:1], "cut off"},
 		{packed[:len(packed)-4], "cut off"},
 		{packed[:len(packed)-8] + "12345678", "damaged"},
 		{tarOf(tar.Header{Name: "a.csv"}, tar.Header{Name: "b.csv"})[:1024], "cut off"},
@@ -104,6 +109,15 @@ func TestFaultsCommitNothing(t *testing.T) {
 		rig.MustFail("a.zip", c.want)
 		rig.Expect("out", map[string]string{"good": table})
 	}
+}
+
+func TestTooManyEntries(t *testing.T) {
+	// A directory of empty records, whose count the end record gives modulo 65,536.
+	const entries, record = 1_000_001, "PK\x01\x02"
+	directory := strings.Repeat(record+string(make([]byte, 42)), entries)
+	end := binary.LittleEndian.AppendUint16([]byte("PK\x05\x06\x00\x00\x00\x00\x00\x00"), entries%65536)
+	end = append(binary.LittleEndian.AppendUint32(end, uint32(len(directory))), make([]byte, 6)...)
+	unzipping(t, "a.zip", directory+string(end), nil).MustFail("a.zip has more than 1000000 entries")
 }
 
 func TestLargeNestedContentFansOut(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zip"
@@ -32,6 +33,9 @@ func (a *archive) zip(file *scratch.File) error {
 	}
 	if len(reader.File) > maxEntries {
 		return a.tooManyEntries()
+	}
+	if hidesEntries(file, reader) {
+		return a.fault("starts with entries that its directory lacks, as when one upload is added to another; have it sent again")
 	}
 	reader.RegisterDecompressor(bzip2Method, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
 	reader.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
@@ -64,6 +68,20 @@ func (a *archive) zip(file *scratch.File) error {
 		}
 	}
 	return nil
+}
+
+// hidesEntries reports whether a zip starts with an entry that is not in its directory, which the
+// library passes over as it does a self-extractor's program.
+func hidesEntries(file *scratch.File, reader *zip.Reader) bool {
+	var header [30]byte // ends in the lengths of the name and the extra field
+	if _, err := file.ReadAt(header[:], 0); err != nil || string(header[:4]) != "PK\x03\x04" {
+		return false
+	}
+	first := int64(len(header)) + int64(binary.LittleEndian.Uint16(header[26:])) + int64(binary.LittleEndian.Uint16(header[28:]))
+	return !slices.ContainsFunc(reader.File, func(entry *zip.File) bool {
+		offset, err := entry.DataOffset()
+		return offset == first || err != nil // which shows again when the entry is opened
+	})
 }
 
 func (a *archive) readable(entry *zip.File, name string) error {
