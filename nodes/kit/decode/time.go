@@ -24,6 +24,8 @@ type times struct {
 	layout   string
 	unsure   bool   // layout fitted a value such as 01/01/2026, which shows no order
 	order    string // dayFirst or monthFirst, once a value has shown which
+
+	bareFraction int // the digits of a format that ends as ssfff does
 }
 
 const dayFirst, monthFirst = "2/1/2006", "1/2/2006"
@@ -32,13 +34,20 @@ func timeConverter(c Column) (converter, error) {
 	t := &times{dateOnly: pins.Type(c.Type) == pins.Date, format: c.Format}
 	var err error
 	if c.Format != "" {
-		t.layout, err = goLayout(c.Format)
+		format := c.Format
+		if whole := strings.TrimRight(format, "fS"); whole != format && strings.HasSuffix(whole, "s") {
+			format, t.bareFraction = whole, len(format)-len(whole) // Go reads a fraction after any seconds
+		}
+		t.layout, err = goLayout(strings.ReplaceAll(format, "_", underscore))
 	}
 	return t.append, err
 }
 
 func (t *times) append(out, text []byte) ([]byte, error) {
 	value := string(text)
+	if t.format != "" {
+		value = t.respell(value)
+	}
 	parsed, err := time.Parse(t.layout, value)
 	switch {
 	case err != nil && t.format != "":
@@ -53,11 +62,22 @@ func (t *times) append(out, text []byte) ([]byte, error) {
 		return nil, errTimeOfDay
 	case t.dateOnly:
 		return parsed.AppendFormat(out, time.DateOnly), nil
-	case strings.Contains(t.layout, "Z07"):
+	case strings.Contains(t.layout, "Z07"), strings.HasSuffix(t.layout, " UTC"):
 		return parsed.AppendFormat(out, time.RFC3339Nano), nil
 	}
 	return parsed.AppendFormat(out, "2006-01-02T15:04:05.999999999"), nil
 }
+
+// respell makes a value fit what a Go layout can say: there, an underscore means padding, and a
+// fraction of a second needs a point.
+func (t *times) respell(value string) string {
+	if point := len(value) - t.bareFraction; t.bareFraction > 0 && point > 0 {
+		value = value[:point] + "." + value[point:]
+	}
+	return strings.ReplaceAll(value, "_", underscore)
+}
+
+const underscore = "~" // what stands for one in a layout
 
 // findLayout tries the common forms, and remembers the one that fits.
 func (t *times) findLayout(value string) (time.Time, error) {
@@ -102,7 +122,7 @@ func parseWithClock(date, value string) (time.Time, string) {
 		return time.Time{}, "" // more is wrong than text after the date
 	}
 	for _, clock := range [...]string{"T15:04:05", " 15:04:05", "T15:04", " 15:04", " 3:04:05 PM", " 3:04 PM", " 3:04:05 pm", " 3:04 pm"} {
-		for _, zone := range [...]string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"} {
+		for _, zone := range [...]string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
 			if parsed, err := time.Parse(date+clock+zone, value); err == nil {
 				return parsed, date + clock + zone
 			}

@@ -100,6 +100,8 @@ func TestEveryWayToSaveATableGivesTheSameRows(t *testing.T) {
 		"ends in comma":    "no,town,\n7,Köln,\n8,Bath,\n",
 		"header does":      "no,town,,\n7,Köln\n8,Bath\n",
 		"rows do":          "no,town\n7,Köln,\n8,Bath,\n",
+		"pages":            "no,town\n7,Köln\nno,town\n8,Bath\n",
+		"joined files":     "\ufeff\"no\",town\n7,Köln\n\ufeff\"no\",town\n8,Bath\n",
 		"many blanks":      strings.Repeat(",\n", blockBytes) + "no,town\n7,Köln\n8,Bath\n",
 	} {
 		if got, err := read(auto, decode.Settings{}, text); err != nil || got.String() != "no·town / 7·Köln / 8·Bath" {

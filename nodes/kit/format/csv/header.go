@@ -166,6 +166,9 @@ func (r *reader) adopt(l *layout, text []byte) int {
 	for i, cell := range header.cells {
 		r.head.Names[i] = string(cell.In(l.data))
 	}
+	if header.filled > 1 && !slices.ContainsFunc(header.cells, l.isValue) {
+		r.named = r.head.Names
+	}
 	for _, title := range l.rows[:l.header] {
 		r.head.Notes = append(r.head.Notes, fmt.Sprintf("passed over line %d as a title above the header: %.200q",
 			title.line, strings.TrimSpace(string(text[title.start:title.next]))))

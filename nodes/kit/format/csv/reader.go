@@ -39,9 +39,10 @@ type reader struct {
 
 	head       *decode.Header // nil until it is found
 	headerLine int
-	least      int // the fields that a row must have
-	most       int // the fields that it may have, if those beyond the header's are blank
-	numbers    int // rows of data so far
+	named      []string // the header's names, if no row of data could have the same
+	least      int      // the fields that a row must have
+	most       int      // the fields that it may have, if those beyond the header's are blank
+	numbers    int      // rows of data so far
 }
 
 // buffers are kept from file to file.
@@ -168,7 +169,7 @@ func (r *reader) addRow(b *decode.Block) error {
 	}
 	r.line = s.line
 	cells := s.cells[first:]
-	if err == nil && r.isBlank(cells, start) {
+	if err == nil && (r.isBlank(cells, start) || r.repeatsHeader(cells)) {
 		s.cells = s.cells[:first]
 		return nil
 	}
@@ -196,6 +197,21 @@ func (r *reader) isBlank(cells []pins.Cell, start int) bool {
 	}
 	count, _ := r.filled(cells)
 	return count == 0
+}
+
+// repeatsHeader reports whether a row is the header once more, as where files were joined or a report has pages.
+func (r *reader) repeatsHeader(cells []pins.Cell) bool {
+	if len(cells) != len(r.named) || string(cells[1].In(r.data)) != r.named[1] {
+		return false
+	}
+	for i, name := range r.named {
+		text := string(cells[i].In(r.data))
+		// Behind a byte order mark, quotes have passed for plain characters.
+		if marked, ok := strings.CutPrefix(text, "\ufeff"); text != name && (!ok || strings.Trim(marked, `"`) != name) {
+			return false
+		}
+	}
+	return true
 }
 
 // fit pads or trims the row from cell first on to the header's width, or says why it cannot.

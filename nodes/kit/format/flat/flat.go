@@ -120,6 +120,7 @@ type parser struct {
 	skip    int
 	trim    bool
 	ruler   ruler
+	lines   int     // so far
 	layout  *layout // of the last line
 	short   bool    // that line is the first of its layout to fall short of the others' length
 }
@@ -139,6 +140,7 @@ func (p *parser) add(prefix, name string, columns []Column) {
 }
 
 func (p *parser) Classify(line []byte, number int) (*decode.Header, bool, error) {
+	p.lines = number
 	if p.short = false; number <= p.skip || len(bytes.TrimSpace(line)) == 0 {
 		return nil, false, nil
 	}
@@ -203,5 +205,18 @@ func (p *parser) End(openLine bool) (*decode.Header, error) {
 	if openLine && p.short {
 		return nil, errors.New("the file ends in a line that is shorter than all others, so it was cut off; ask for it again, or end the line if it is whole")
 	}
+	if openLine && p.lines == 1 && p.layout != nil && p.layout.holdsSeveral() {
+		return nil, errors.New("the file is one line that is as long as several rows; have it sent with a line end after each row, " +
+			"or, if it is one row, add a column for the rest of the line")
+	}
 	return p.first, nil
+}
+
+// holdsSeveral reports whether the layout's first line is a multiple of what its columns cover.
+func (l *layout) holdsSeveral() bool {
+	reach := 0
+	for _, at := range l.places {
+		reach = max(reach, at.end)
+	}
+	return l.length > reach && l.length%reach == 0
 }

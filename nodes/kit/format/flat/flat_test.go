@@ -27,6 +27,7 @@ func TestUnits(t *testing.T) {
 	decodetest.Expect(t, format(Characters, false), none, " Ay  1", `{"a":" Ay ","b":" 1"}`)
 	decodetest.Expect(t, format(Bytes, true), none, "Köl12\nabcö1", `{"a":"Köl","b":"12"} 2: column 1: the edge of the column falls inside...`)
 	decodetest.Expect(t, format(Characters, true), none, "Köln12\nBath34\nOslo5", "error: f, line 3: the file ends in a line that is shorter...")
+	decodetest.Expect(t, format(Characters, true), none, "Köln12Bath34", "error: f, line 1: the file is one line...")
 	for encoding, c := range map[string][2]string{
 		"windows-1252": {"K\xf6ln12", `{"a":"Köln","b":"12"}`},
 		"Shift_JIS":    {"\x93\x8c\x8b\x9e12", `{"a":"東京","b":"12"}`},
