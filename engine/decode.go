@@ -175,6 +175,11 @@ func (d *decoder) expression(s *Setting, name string, v *flows.Value, source str
 		d.report(v.Pos, name, err.Error())
 		return
 	}
+	if text, isText := result.(string); isText && program.Static() && len(program.Secrets()) > 0 {
+		if redactor := &d.node.flow.redactor; redactor.String(text) == text {
+			redactor.Add(text) // a secret in another form, such as Base64
+		}
+	}
 	d.computed = source
 	d.value(s, name, computed, target)
 	d.computed = ""

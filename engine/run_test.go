@@ -104,6 +104,10 @@ func TestSecretsAreRedacted(t *testing.T) {
 	if all := rig.MustFail("cannot use Bearer").Error + rig.Log(); strings.Contains(all, "swordfish") || !strings.Contains(all, "about Bearer") {
 		t.Error(all)
 	}
+	rig.Nodes[1].Settings["Text"] = "=upper(Secrets.Token)"
+	if all := rig.MustFail("cannot use").Error + rig.Log(); strings.Contains(all, "SWORDFISH") {
+		t.Error(all)
+	}
 }
 
 func open(t testing.TB, rig *Rig) *engine.Flow {
