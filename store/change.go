@@ -42,47 +42,75 @@ func (s *Store) makeWay(ctx context.Context, full string, refusal error) (again 
 }
 
 func (s *Store) write(ctx context.Context, full string, open func() (io.ReadCloser, error), size int64) (int64, error) {
+	return feed(open, size, func(r io.Reader) error { return s.driver.Write(ctx, full, r, size) })
+}
+
+// feed hands a source to write. One of the wrong size ends in an error, so that an object store never
+// shows it.
+func feed(open func() (io.ReadCloser, error), size int64, write func(io.Reader) error) (int64, error) {
 	r, err := open()
 	if err != nil {
 		return 0, foreign{err}
 	}
 	defer r.Close()
-	source := countingReader{r: r}
-	err = s.driver.Write(ctx, full, &source, size)
+	source := countingReader{r: r, size: size}
+	err = write(&source)
 	switch {
 	case source.err != nil:
 		err = foreign{source.err}
 	case err == nil && size >= 0 && source.n != size:
-		err = foreign{fmt.Errorf("sent %d bytes in place of %d: %w", source.n, size, ErrChanged)}
+		err = foreign{source.wrongSize()}
 	}
 	return source.n, err
 }
 
 type countingReader struct {
-	r   io.Reader
-	n   int64
-	err error
+	r       io.Reader
+	n, size int64
+	err     error
 }
 
 func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
 	c.n += int64(n)
+	if err == io.EOF && c.size >= 0 && c.n != c.size {
+		err = c.wrongSize()
+	}
 	if err != nil && err != io.EOF {
 		c.err = err
 	}
 	return n, err
 }
 
+func (c *countingReader) wrongSize() error {
+	return fmt.Errorf("sent %d bytes in place of %d: %w", c.n, c.size, ErrChanged)
+}
+
 // Rename moves a file, and creates the folders above to. A taken name is fs.ErrExist unless replace is
 // set. The error is fs.ErrNotExist only when from was missing before anything could have moved it.
 func (s *Store) Rename(ctx context.Context, from, to string, replace bool) error {
+	return s.RenameIf(ctx, from, Entry{Size: -1}, to, replace)
+}
+
+// RenameIf is Rename for one version of a file, as [Store.RemoveIf] is Remove.
+func (s *Store) RenameIf(ctx context.Context, from string, want Entry, to string, replace bool) error {
+	rename := s.rename
+	if renamer, ok := s.driver.(ConditionalRenamer); ok {
+		rename = func(ctx context.Context, from, to string, replace bool) error {
+			err := renamer.RenameIf(ctx, from, want, to, replace)
+			if errors.Is(err, fs.ErrExist) {
+				return errNameTaken
+			}
+			return err
+		}
+	}
 	target, err := s.locate(to)
 	if err != nil {
 		return err
 	}
 	mayBeDone := false
 	return s.on(ctx, "rename", from, noFile, func(source string) error {
-		err := s.rename(ctx, source, target, replace)
+		err := rename(ctx, source, target, replace)
 		if mayBeDone && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}

@@ -61,7 +61,7 @@ func (d *download) attempt(ctx context.Context) error {
 			r.left, offset = offset, 0
 		}
 	}
-	err := d.store.driver.Read(ctx, d.path, offset, d.size, d)
+	err := d.read(ctx, offset)
 	switch {
 	case errors.Is(d.stop, errTooLong):
 		if d.store.location.SequentialReads {
@@ -83,6 +83,13 @@ func (d *download) attempt(ctx context.Context) error {
 		return changed
 	}
 	return err
+}
+
+func (d *download) read(ctx context.Context, offset int64) error {
+	if reader, ok := d.store.driver.(ConditionalReader); ok {
+		return reader.ReadIf(ctx, d.path, d.want, offset, d)
+	}
+	return d.store.driver.Read(ctx, d.path, offset, d.size, d)
 }
 
 func (d *download) checkUnchanged(ctx context.Context) error {

@@ -61,6 +61,19 @@ type ConditionalRemover interface {
 	RemoveIf(ctx context.Context, path string, want Entry) error
 }
 
+// ConditionalRenamer is a Driver that can rename one version of a file and no other, and needs no
+// folder made for it.
+type ConditionalRenamer interface {
+	// RenameIf is Rename if the file is still want, and is otherwise [ErrChanged].
+	RenameIf(ctx context.Context, from string, want Entry, to string, replace bool) error
+}
+
+// ConditionalReader is a Driver whose store says which version of a file it sends.
+type ConditionalReader interface {
+	// ReadIf is Read if the file is still want, and is otherwise [ErrChanged].
+	ReadIf(ctx context.Context, path string, want Entry, offset int64, w io.Writer) error
+}
+
 // Copier is a Driver whose server copies files by itself.
 type Copier interface {
 	// Copy copies a file, if it is still want, to a path of target, which is a driver of the same
@@ -118,6 +131,9 @@ type Drivers map[Protocol]NewDriver
 type Env struct {
 	Log      *slog.Logger
 	HostKeys HostKeys
+	// Retry, which [Open] sets, repeats one of a call's many requests as the location says, so that a
+	// fault does not cost them all. A call that fails with its error is not tried again.
+	Retry func(ctx context.Context, try func() error) error
 }
 
 // HostKeys remembers the SSH host key first seen at each "host:port".

@@ -36,7 +36,7 @@ func (s *Store) retry(ctx context.Context, done *int64, try func() error) error 
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !s.retryable(err):
+		case !s.retryable(err) || errors.As(err, new(spent)):
 			return err
 		}
 		now := s.progress.Load()
@@ -60,6 +60,19 @@ func (s *Store) retry(ctx context.Context, done *int64, try func() error) error 
 		}
 		strikes++
 	}
+}
+
+// spent is the fault of a request that has had its retries.
+type spent struct{ error }
+
+func (s spent) Unwrap() error { return s.error }
+
+func (s *Store) retryRequest(ctx context.Context, try func() error) error {
+	err := s.retry(ctx, nil, try)
+	if IsTransient(err) {
+		return spent{err}
+	}
+	return err
 }
 
 func (s *Store) backoff(strikes int) time.Duration {

@@ -40,11 +40,12 @@ func Open(l Location, drivers Drivers, env Env) (*Store, error) {
 	if env.Log == nil {
 		env.Log = slog.New(slog.DiscardHandler)
 	}
-	driver, err := newDriver(l, env)
-	if err != nil {
+	s := &Store{location: l, log: env.Log}
+	env.Retry = s.retryRequest
+	if s.driver, err = newDriver(l, env); err != nil {
 		return nil, err
 	}
-	return &Store{location: l, driver: driver, log: env.Log}, nil
+	return s, nil
 }
 
 // Location returns the resolved settings.

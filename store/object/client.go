@@ -1,0 +1,258 @@
+package object
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+// requestsPerConnection is what each of MaxConnections stands for. A connection to an object store
+// carries one request at a time, and the stores are made for hundreds of them.
+const requestsPerConnection = 32
+
+// maxReply bounds a reply that is read into memory. A page of a listing has a few megabytes at most.
+const maxReply = 64 << 20
+
+// Client sends each request once, ends it when it makes no progress, and words its failure. No error
+// holds a URL, since a URL may be signed.
+type Client struct {
+	// Retry tries one request of many again as the location says, so that a fault does not cost all of them.
+	Retry func(ctx context.Context, try func() error) error
+
+	location  store.Location
+	transport *http.Transport
+	slots     chan struct{}
+	alive     context.Context
+	end       context.CancelFunc
+	provider  Provider
+}
+
+// Provider is what a Client needs to know of one.
+type Provider struct {
+	// Sign adds the credentials to a request.
+	Sign func(*http.Request) error
+	// Credentials names the settings that hold them, for messages.
+	Credentials string
+}
+
+// NewClient prepares a client. It does not connect.
+func NewClient(l store.Location, env store.Env, provider Provider) (*Client, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
+	if l.CaFile != "" {
+		pem, err := os.ReadFile(l.CaFile)
+		if err != nil {
+			return nil, fmt.Errorf("CaFile: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("CaFile %s holds no certificate; give a PEM file", l.CaFile)
+		}
+	}
+	width := requestsPerConnection * max(l.MaxConnections, 1)
+	c := &Client{Retry: env.Retry, location: l, provider: provider, slots: make(chan struct{}, width), transport: &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: l.Timeout()}).DialContext,
+		TLSClientConfig: config, TLSHandshakeTimeout: l.Timeout(),
+		// S3 closes an idle connection after about 20 seconds, which would fail the request that meets it.
+		MaxIdleConnsPerHost: width, IdleConnTimeout: 15 * time.Second, DisableCompression: true,
+	}}
+	c.alive, c.end = context.WithCancel(context.Background())
+	return c, nil
+}
+
+// HTTP returns a plain client, for fetching tokens.
+func (c *Client) HTTP() *http.Client {
+	return &http.Client{Transport: c.transport, Timeout: c.location.Timeout()}
+}
+
+func (c *Client) close() {
+	c.end()
+	c.transport.CloseIdleConnections()
+}
+
+// Request is one call to a store.
+type Request struct {
+	Method, URL string
+	Query       url.Values
+	Header      http.Header
+	Body        []byte
+	// Work is how many bytes the store has to copy or join before it can answer.
+	Work int64
+}
+
+// slowestWork is the bytes a second at which a silent store is still taken to be working.
+const slowestWork = 10 << 20
+
+// Open sends a request. A reply that is no success is a [*Refusal], or a fault that wraps one. The caller closes the body.
+func (c *Client) Open(ctx context.Context, r Request) (*http.Response, error) {
+	// The slot is free once the reply begins: a body may wait for an upload that needs a slot too.
+	select {
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if len(r.Query) > 0 {
+		r.URL += "?" + strings.ReplaceAll(r.Query.Encode(), "+", "%20")
+	}
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, nil)
+	if err != nil {
+		return nil, errors.New("this makes no valid address; check Endpoint, Region and Bucket")
+	}
+	if r.Header != nil {
+		request.Header = r.Header.Clone()
+	}
+	request.Header.Set("User-Agent", "flowrun")
+	request.ContentLength = int64(len(r.Body))
+	if err := c.provider.Sign(request); err != nil {
+		return nil, err
+	}
+	w := c.watch(ctx, c.location.Timeout()+time.Duration(r.Work/slowestWork)*time.Second)
+	if len(r.Body) > 0 {
+		body := &sending{watch: w, data: r.Body}
+		defer body.end()
+		request.Body, request.GetBody = body.open(), func() (io.ReadCloser, error) { return body.open(), nil }
+	}
+	reply, err := c.transport.RoundTrip(request.WithContext(w.ctx))
+	if err != nil {
+		defer w.end()
+		return nil, w.explain(request.URL.Host, err)
+	}
+	w.timer.Stop()
+	reply.Body = &receiving{watch: w, body: reply.Body}
+	if reply.StatusCode < http.StatusMultipleChoices {
+		return reply, nil
+	}
+	defer reply.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10)) // the status says enough without it
+	return nil, c.Refuse(reply, text)
+}
+
+// Do is Open for a reply that fits in memory. The reply's body is closed.
+func (c *Client) Do(ctx context.Context, r Request) (*http.Response, []byte, error) {
+	reply, err := c.Open(ctx, r)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReply))
+	return reply, body, err
+}
+
+// MD5 returns the checksum with which a store verifies the data that it is sent.
+func MD5(data []byte) string {
+	sum := md5.Sum(data)
+	return base64.StdEncoding.EncodeToString(sum[:])
+}
+
+// Escape writes a key as the path of a URL, leaving only slashes and unreserved characters as they are.
+func Escape(key string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(url.QueryEscape(key), "+", "%20"), "%2F", "/")
+}
+
+// watch ends a request whose timer runs out. The timer runs only while we wait for the store.
+type watch struct {
+	ctx      context.Context
+	timer    *time.Timer
+	patience time.Duration
+	end      func()
+}
+
+var (
+	errSilent = errors.New("silent")
+	errClosed = errors.New("the store is closed")
+)
+
+func (c *Client) watch(ctx context.Context, patience time.Duration) *watch {
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(patience, func() { cancel(errSilent) })
+	detach := context.AfterFunc(c.alive, func() { cancel(errClosed) })
+	return &watch{ctx, timer, patience, func() {
+		timer.Stop()
+		detach()
+		cancel(nil)
+	}}
+}
+
+func (w *watch) explain(host string, err error) error {
+	switch cause := context.Cause(w.ctx); {
+	case errors.Is(cause, errSilent):
+		return store.Transient(fmt.Errorf("the store made no progress for %s; if it is only slow, raise TimeoutSeconds", w.patience))
+	case cause != nil:
+		return cause
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return &store.ConnectError{Message: fmt.Sprintf("the certificate of %s is refused: %v; if you trust its authority, give that in CaFile", host, err)}
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return &store.ConnectError{Message: host + " does not speak TLS; if it is meant not to, start Endpoint with http://"}
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return store.Transient(&store.ConnectError{Message: fmt.Sprintf("cannot reach %s: %v; check Endpoint and the network", host, op.Err)})
+	}
+	return store.Transient(fmt.Errorf("the connection broke: %v", err.Error()))
+}
+
+// sending is a request's body. The transport may read on after an early reply, when the buffer is
+// another part's already, so end cuts it off.
+type sending struct {
+	watch *watch
+	mu    sync.Mutex
+	data  []byte
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func (s *sending) open() io.ReadCloser {
+	r := bytes.NewReader(s.data)
+	return io.NopCloser(readerFunc(func(p []byte) (int, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.data == nil && r.Len() > 0 {
+			return 0, errClosed
+		} else if s.data != nil {
+			s.watch.timer.Reset(s.watch.patience)
+		}
+		return r.Read(p)
+	}))
+}
+
+func (s *sending) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.data = nil
+}
+
+// receiving is a reply's body.
+type receiving struct {
+	watch *watch
+	body  io.ReadCloser
+}
+
+func (r *receiving) Read(p []byte) (int, error) {
+	r.watch.timer.Reset(r.watch.patience)
+	n, err := r.body.Read(p)
+	r.watch.timer.Stop()
+	if err != nil && err != io.EOF {
+		err = r.watch.explain("the store", err)
+	}
+	return n, err
+}
+
+func (r *receiving) Close() error {
+	defer r.watch.end()
+	return r.body.Close()
+}

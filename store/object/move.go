@@ -1,0 +1,103 @@
+package object
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+// Rename implements store.Driver.
+func (d *Driver) Rename(ctx context.Context, from, to string, replace bool) error {
+	return d.RenameIf(ctx, from, store.Entry{Size: -1}, to, replace)
+}
+
+// RenameIf implements store.ConditionalRenamer. Where the store cannot rename, it copies and then
+// deletes, and a repeat takes up a rename that was cut off between the two.
+func (d *Driver) RenameIf(ctx context.Context, from string, want store.Entry, to string, replace bool) error {
+	source, err := d.find(ctx, from, want)
+	switch {
+	case err != nil || from == to && replace:
+		return err
+	case from == to:
+		return fs.ErrExist
+	}
+	done, replace, err := d.isCopied(ctx, source, d, keyOf(to), replace)
+	if err != nil {
+		return err
+	}
+	if !done {
+		if mover, ok := d.api.(Mover); ok {
+			if err := mover.Move(ctx, source, keyOf(to), replace); !errors.Is(err, errors.ErrUnsupported) {
+				return d.explain(ctx, source, replace, err)
+			}
+		}
+		if err := d.copy(ctx, source, d, keyOf(to), replace); err != nil {
+			return err
+		}
+	}
+	if err = d.api.Delete(ctx, source); errors.Is(err, ErrCondition) || errors.Is(err, fs.ErrNotExist) {
+		return nil // our version has moved, and what has its name now is another file
+	}
+	return err
+}
+
+// Copy implements store.Copier.
+func (d *Driver) Copy(ctx context.Context, from string, want store.Entry, target store.Driver, to string, replace bool) error {
+	other, ok := target.(*Driver)
+	if !ok {
+		return errors.ErrUnsupported
+	}
+	source, err := d.find(ctx, from, want)
+	if err != nil {
+		return err
+	}
+	done, replace, err := d.isCopied(ctx, source, other, keyOf(to), replace)
+	if done || err != nil {
+		return err
+	}
+	return d.copy(ctx, source, other, keyOf(to), replace)
+}
+
+// isCopied reports whether key holds an earlier copy of source. Anything else there is fs.ErrExist,
+// unless it may be replaced. So may a copy of our own that has not ended well.
+func (d *Driver) isCopied(ctx context.Context, source Object, target *Driver, key string, replace bool) (done, overwrite bool, err error) {
+	existing, err := target.vacant(ctx, key)
+	if !errors.Is(err, fs.ErrExist) {
+		return false, replace, err
+	}
+	if existing.Origin == d.origin(source) {
+		return !existing.Unfinished && existing.Size == source.Size, true, nil
+	}
+	if replace {
+		return false, true, nil
+	}
+	return false, false, err
+}
+
+func (d *Driver) copy(ctx context.Context, source Object, target *Driver, key string, replace bool) error {
+	return d.explain(ctx, source, replace, d.api.Copy(ctx, source, target.api, key, d.origin(source), replace))
+}
+
+// origin stands for one version of one object.
+func (d *Driver) origin(o Object) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", d.client.location.Bucket, o.Key, o.Version, o.Modified.Unix()))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+// explain finds out which condition of a copy or a move did not hold: the source's or the target's.
+func (d *Driver) explain(ctx context.Context, source Object, replace bool, err error) error {
+	if !errors.Is(err, ErrCondition) {
+		return err
+	}
+	if _, findErr := d.find(ctx, source.Key, source.entry()); findErr != nil {
+		return findErr
+	}
+	if replace {
+		return errors.New(err.Error())
+	}
+	return fs.ErrExist
+}

@@ -1,0 +1,178 @@
+package object
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flowrun/flowrun/store"
+)
+
+const (
+	// maxParts is S3's limit. The others allow more.
+	maxParts = 10_000
+	// abortWait bounds the tidying up after a failed or cancelled upload.
+	abortWait = 2 * time.Second
+)
+
+// Write implements store.Driver. The object appears once r has ended without an error, and never before.
+func (d *Driver) Write(ctx context.Context, path string, r io.Reader, size int64) error {
+	key := keyOf(path)
+	if key == "" {
+		return errBucket
+	}
+	parts := d.cut(r, size)
+	first, release, err := parts.next(ctx)
+	if err != nil {
+		return err
+	}
+	if first.Last {
+		defer release()
+		return d.api.Put(ctx, key, first.Data)
+	}
+	id, receipts, err := d.send(ctx, key, first, release, parts)
+	if err != nil {
+		return err
+	}
+	if err = d.api.Complete(ctx, key, id, receipts, true); err != nil {
+		Abandon(ctx, d.api, key, id)
+	}
+	return err
+}
+
+// Hold implements store.Holder.
+func (d *Driver) Hold(ctx context.Context, path string, r io.Reader, size int64) (store.Held, error) {
+	if d.uploads.Streamed {
+		return store.Held{}, errors.ErrUnsupported
+	}
+	held := store.Held{Expires: time.Now().Add(d.uploads.Lifetime), Fragile: d.uploads.Fragile}
+	parts := d.cut(r, size)
+	first, release, err := parts.next(ctx)
+	if err == nil {
+		held.ID, held.Parts, err = d.send(ctx, keyOf(path), first, release, parts)
+	}
+	return held, err
+}
+
+// Release implements store.Holder.
+func (d *Driver) Release(ctx context.Context, path string, held store.Held, replace bool) error {
+	err := d.api.Complete(ctx, keyOf(path), held.ID, held.Parts, replace)
+	if errors.Is(err, ErrCondition) {
+		return fs.ErrExist
+	}
+	return err
+}
+
+// Drop implements store.Holder.
+func (d *Driver) Drop(ctx context.Context, path string, held store.Held) error {
+	return d.api.Abort(ctx, keyOf(path), held.ID)
+}
+
+// send begins an upload and sends its parts, as many at once as there is memory for.
+func (d *Driver) send(ctx context.Context, key string, part Part, release func(), parts *cutter) (id string, receipts []string, err error) {
+	if id, err = d.api.Begin(ctx, key); err != nil {
+		release()
+		return "", nil, err
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	if d.uploads.Streamed {
+		group.SetLimit(1)
+	}
+	var results []*string
+	for err == nil {
+		this, done, receipt := part, release, new(string)
+		results = append(results, receipt)
+		group.Go(func() error {
+			defer done()
+			return d.client.Retry(groupCtx, func() (err error) {
+				*receipt, err = d.api.PutPart(groupCtx, key, id, this)
+				return err
+			})
+		})
+		if part.Last {
+			break
+		}
+		part, release, err = parts.next(groupCtx)
+	}
+	if sendErr := group.Wait(); sendErr != nil {
+		err = sendErr
+	}
+	if err != nil {
+		Abandon(ctx, d.api, key, id)
+		return "", nil, err
+	}
+	for _, receipt := range results {
+		receipts = append(receipts, *receipt)
+	}
+	return id, receipts, nil
+}
+
+// Abandon aborts an upload that has failed, even if its context has ended.
+func Abandon(ctx context.Context, api API, key, id string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortWait)
+	defer cancel()
+	_ = api.Abort(ctx, key, id) // the parts that stay are invisible
+}
+
+// cutter reads a stream as parts.
+type cutter struct {
+	*Driver
+	r      *bufio.Reader
+	size   int64 // or -1
+	number int
+	offset int64
+}
+
+func (d *Driver) cut(r io.Reader, size int64) *cutter {
+	return &cutter{Driver: d, r: bufio.NewReaderSize(r, 16), size: size} // the buffer is only for peeking
+}
+
+// length is the size of the next part, such that the object has at most maxParts.
+func (c *cutter) length() int64 {
+	if c.size < 0 {
+		return partSize << (c.number / (maxParts / 10))
+	}
+	return min(partSize*(1+c.size/(maxParts*partSize)), max(c.size-c.offset, 1))
+}
+
+// next reads a part, once there is memory for it. Release gives that back.
+func (c *cutter) next(ctx context.Context) (_ Part, release func(), err error) {
+	length := c.length()
+	weight := min(length, int64(c.parts)*partSize/2)
+	if err := c.writing.Acquire(ctx, weight); err != nil {
+		return Part{}, nil, err
+	}
+	var data []byte
+	release = func() { c.writing.Release(weight) }
+	if length == partSize {
+		buffer := c.buffers.Get().(*[partSize]byte)
+		data, release = buffer[:], func() {
+			c.buffers.Put(buffer)
+			c.writing.Release(weight)
+		}
+	} else {
+		data = make([]byte, length)
+	}
+	// Not io.ReadFull, whose error for a short read is also that of a source that was cut off.
+	n := 0
+	for n < len(data) && err == nil {
+		var more int
+		more, err = c.r.Read(data[n:])
+		n += more
+	}
+	if err == nil {
+		_, err = c.r.Peek(1)
+	}
+	if err != nil && err != io.EOF {
+		release()
+		return Part{}, nil, err
+	}
+	c.number++
+	c.offset += int64(n)
+	return Part{Number: c.number, Offset: c.offset - int64(n), Data: data[:n], Last: err != nil}, release, nil
+}

@@ -1,0 +1,196 @@
+// Package s3 is the store driver for Amazon S3 and the stores that speak its API.
+//
+// It signs with the AWS SDK and sends the few requests itself, with none of the newer checksums and
+// chunked bodies that compatible stores reject.
+package s3
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+
+	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/object"
+)
+
+const originHeader = "X-Amz-Meta-Flowrun-Origin"
+
+type bucket struct {
+	name, endpoint string
+	client         *object.Client
+	credentials    aws.CredentialsProvider // nil for a public bucket
+	signer         *v4.Signer
+	region         atomic.Pointer[string]
+}
+
+// New implements store.NewDriver.
+func New(l store.Location, env store.Env) (store.Driver, error) {
+	b := &bucket{name: l.Bucket, endpoint: l.Endpoint, signer: v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })}
+	region := cmp.Or(strings.ToLower(strings.TrimSpace(l.Region)), "us-east-1")
+	if !isName(region) {
+		return nil, fmt.Errorf("Region %q is no region's name; give one such as eu-west-1, or leave it out", l.Region)
+	}
+	b.region.Store(&region)
+	var err error
+	if b.client, err = object.NewClient(l, env, object.Provider{Sign: b.sign, Credentials: "AccessKeyId and SecretAccessKey"}); err != nil {
+		return nil, err
+	}
+	if l.AccessKeyID != "" {
+		b.credentials = fixed(aws.Credentials{AccessKeyID: strings.TrimSpace(l.AccessKeyID), SecretAccessKey: strings.TrimSpace(l.SecretAccessKey)})
+	} else if l.UseAmbientCredentials {
+		b.credentials = ambient(b.client.HTTP())
+	}
+	// A day is the shortest lifecycle rule on AWS, and what MinIO allows by default.
+	return object.NewDriver(b, object.Uploads{Lifetime: 24 * time.Hour}, b.client), nil
+}
+
+// isName reports whether text can be one part of a host's name.
+func isName(text string) bool {
+	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+}
+
+func domain(region string) string {
+	if strings.HasPrefix(region, "cn-") {
+		return "amazonaws.com.cn"
+	}
+	return "amazonaws.com"
+}
+
+func (b *bucket) url(region, key string) string {
+	host := "s3." + region + "." + domain(region)
+	if b.endpoint == "" && isName(b.name) { // a name with dots is not covered by the certificate
+		return "https://" + b.name + "." + host + "/" + object.Escape(key)
+	}
+	address := cmp.Or(b.endpoint, "https://"+host) + "/" + url.PathEscape(b.name)
+	if key != "" {
+		address += "/" + object.Escape(key)
+	}
+	return address
+}
+
+func (b *bucket) sign(r *http.Request) error {
+	if b.credentials == nil {
+		return nil
+	}
+	credentials, err := b.credentials.Retrieve(r.Context())
+	if err != nil {
+		return object.NoCredentials("UseAmbientCredentials", err)
+	}
+	const payload = "UNSIGNED-PAYLOAD" // the signed Content-MD5 vouches for it, at less cost
+	r.Header.Set("X-Amz-Content-Sha256", payload)
+	return b.signer.SignHTTP(r.Context(), credentials, r, payload, "s3", *b.region.Load(), time.Now())
+}
+
+// send has try make a request on key. It does so again where the store names another region, or knows no conditions.
+func (b *bucket) send(key string, r object.Request, try func(object.Request) error) error {
+	region := *b.region.Load()
+	r.URL = b.url(region, key)
+	err := try(r)
+	if refusal, ok := errors.AsType[*object.Refusal](err); ok && refusal.Region != "" && refusal.Region != region && isName(refusal.Region) {
+		b.region.Store(&refusal.Region)
+		r.URL = b.url(refusal.Region, key)
+		err = try(r)
+	}
+	if errors.Is(err, errors.ErrUnsupported) && r.Header.Get("If-Match")+r.Header.Get("If-None-Match") != "" {
+		r.Header.Del("If-Match")
+		r.Header.Del("If-None-Match")
+		err = try(r)
+	}
+	return err
+}
+
+// call makes a request, and reads its reply into result unless that is nil.
+func (b *bucket) call(ctx context.Context, key string, r object.Request, result any) (reply *http.Response, err error) {
+	err = b.send(key, r, func(r object.Request) (err error) {
+		var body []byte
+		if reply, body, err = b.client.Do(ctx, r); err != nil || result == nil {
+			return err
+		}
+		// A slow copy or completion answers 200 at once, and says only then how it went.
+		var root struct{ XMLName xml.Name }
+		if r.Method != http.MethodGet && xml.Unmarshal(body, &root) == nil && root.XMLName.Local == "Error" {
+			return b.client.Refuse(reply, body)
+		}
+		return object.Unreadable(xml.Unmarshal(body, result))
+	})
+	return reply, err
+}
+
+func (b *bucket) List(ctx context.Context, prefix, token string) (page object.Page, err error) {
+	query := url.Values{"list-type": {"2"}, "prefix": {prefix}, "delimiter": {"/"}, "encoding-type": {"url"}}
+	if token != "" {
+		query.Set("continuation-token", token)
+	}
+	var result struct {
+		XMLName                             xml.Name `xml:"ListBucketResult"`
+		IsTruncated                         bool
+		NextContinuationToken, EncodingType string
+		Folders                             []string `xml:"CommonPrefixes>Prefix"`
+		Contents                            []struct {
+			Key, ETag    string
+			Size         int64
+			LastModified time.Time
+		}
+	}
+	if _, err := b.call(ctx, "", object.Request{Method: http.MethodGet, Query: query}, &result); err != nil {
+		return page, err
+	}
+	decode := func(key string) string {
+		if result.EncodingType != "url" {
+			return key
+		}
+		key, decodeErr := url.QueryUnescape(key)
+		err = cmp.Or(err, object.Unreadable(decodeErr))
+		return key
+	}
+	for _, o := range result.Contents {
+		page.Objects = append(page.Objects, object.Object{Key: decode(o.Key), Size: o.Size, Modified: o.LastModified, Version: o.ETag})
+	}
+	for _, folder := range result.Folders {
+		page.Folders = append(page.Folders, decode(folder))
+	}
+	if result.IsTruncated {
+		if page.Next = result.NextContinuationToken; page.Next == "" {
+			return page, errors.New("the store cuts its listing short and gives no way on; it has to support ListObjectsV2")
+		}
+	}
+	return page, err
+}
+
+func (b *bucket) Head(ctx context.Context, key string) (object.Object, error) {
+	reply, err := b.call(ctx, key, object.Request{Method: http.MethodHead, Header: http.Header{"Accept-Encoding": {"identity"}}}, nil)
+	if err != nil {
+		return object.Object{}, err
+	}
+	return object.Describe(key, reply, originHeader), nil
+}
+
+func (b *bucket) Get(ctx context.Context, key string, header http.Header) (o object.Object, reply *http.Response, err error) {
+	header.Set("Accept-Encoding", "identity")
+	err = b.send(key, object.Request{Method: http.MethodGet, Header: header}, func(r object.Request) (err error) {
+		if reply, err = b.client.Open(ctx, r); err == nil {
+			o = object.Describe(key, reply, originHeader)
+		}
+		return err
+	})
+	return o, reply, err
+}
+
+func (b *bucket) Delete(ctx context.Context, o object.Object) error {
+	header := http.Header{}
+	if o.Version != "" {
+		header.Set("If-Match", o.Version)
+	}
+	_, err := b.call(ctx, o.Key, object.Request{Method: http.MethodDelete, Header: header}, nil)
+	return err
+}
