@@ -77,8 +77,7 @@ func parse(ctx context.Context, reader Reader) (p parsed) {
 			p.err = fmt.Errorf("the decoder panicked: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	p.block = blocks.Get().(*Block)
-	p.block.reset()
+	p.block = newBlock()
 	if p.err = context.Cause(ctx); p.err == nil {
 		p.err = reader.Next(p.block)
 	}

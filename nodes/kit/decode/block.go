@@ -73,8 +73,10 @@ func Fault(file string, line int, format string, args ...any) error {
 // blocks lets a run of many small files allocate no buffers.
 var blocks = sync.Pool{New: func() any { return new(Block) }}
 
-func (b *Block) reset() {
+func newBlock() *Block {
+	b := blocks.Get().(*Block)
 	*b = Block{Data: b.Data[:0], Cells: b.Cells[:0], Rows: b.Rows[:0], Rejected: b.Rejected[:0], spare: b.spare[:0]}
+	return b
 }
 
 // addText copies text into the block and returns its cell.

@@ -66,14 +66,19 @@ func (l *Lines) Next(b *Block) error {
 		if l.held = b.Header != nil && b.Header != l.header; l.held {
 			break
 		}
-		if b.Header = l.header; l.isRow {
-			l.rows++
-			start := len(b.Data)
-			b.Data = append(b.Data, l.scanner.Bytes()...)
-			l.format.Cut(b, Row{Line: l.line, Number: l.rows, Text: pins.Span(pins.Text, start, len(b.Data))})
-		}
+		l.take(b)
 	}
 	return nil
+}
+
+// take adds the line in hand to a block.
+func (l *Lines) take(b *Block) {
+	if b.Header = l.header; l.isRow {
+		l.rows++
+		start := len(b.Data)
+		b.Data = append(b.Data, l.scanner.Bytes()...)
+		l.format.Cut(b, Row{Line: l.line, Number: l.rows, Text: pins.Span(pins.Text, start, len(b.Data))})
+	}
 }
 
 // advance moves to the next line that has a header.

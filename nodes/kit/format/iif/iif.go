@@ -19,7 +19,8 @@ type Format struct{}
 
 // Open starts a reader at the beginning of a file.
 func (Format) Open(ctx context.Context, file *pins.FileStream) (decode.Reader, error) {
-	return decode.OpenLines(ctx, file, &parser{kinds: map[string]*kind{}})
+	lines, err := decode.OpenLines(ctx, file, &parser{kinds: map[string]*kind{}})
+	return &decode.Gathered{Lines: lines}, err
 }
 
 // Is reports whether a text starts with a header line such as !TRNS.

@@ -1,6 +1,8 @@
 package iif
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/flowrun/flowrun/nodes/kit/decode"
@@ -14,7 +16,7 @@ func TestFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "", head: "",
 		head + "TRNS\t5\t\"a, \"\"b\"\"\"\nSPL\t-5\t\t\n\t\t\nENDTRNS\ntrns\t6\nENDTRNS": `TRNS{"SUM":"5","MEMO":"a, \"b\"","_transaction":1} ` +
-			`SPL{"SUM":"-5","_transaction":1} TRNS{"SUM":"6","MEMO":"","_transaction":2}`,
+			`TRNS{"SUM":"6","MEMO":"","_transaction":2} SPL{"SUM":"-5","_transaction":1}`,
 		"!A,X,Y\nA,\"1,2\",3\" nail\n!A,Z\nA,4": `A{"X":"1,2","Y":"3\" nail"} A{"Z":"4"}`,
 		"!A\tX\nA\t1\t2\n":                      "2: column 3: the row has a value beyond...",
 		head + "TRNS\t5\nSPL\t-":                "error: f, line 5: the file ends before the ENDTRNS...",
@@ -30,6 +32,21 @@ func TestSettingsApplyToEachSchema(t *testing.T) {
 	settings := decode.Settings{SchemaName: "qb", InferTypes: true, Columns: []decode.Column{{Name: "memo", Type: decode.ColumnType(pins.Boolean)}}}
 	decodetest.Expect(t, Format{}, settings, head+"TRNS\t5\tY\nSPL\t-5.50\nENDTRNS\n",
 		`qb_TRNS{"SUM":5,"memo":true,"_transaction":1} qb_SPL{"SUM":-5.50,"_transaction":1}`)
+}
+
+func TestALargeFileGivesFewBlocksAndEveryRow(t *testing.T) {
+	const count = 40_000
+	got := decodetest.Read(t, Format{}, decode.Settings{}, decodetest.Stream("f", head+strings.Repeat("TRNS\t5\tx\nSPL\t-5\nENDTRNS\n", count)))
+	seen := map[string]int{}
+	for _, row := range got.Rows {
+		schema, _, _ := strings.Cut(row, "{")
+		if seen[schema]++; !strings.HasSuffix(row, fmt.Sprintf(":%d}", seen[schema])) {
+			t.Fatalf("%s is row %d of its schema", row, seen[schema])
+		}
+	}
+	if seen["TRNS"] != count || seen["SPL"] != count || len(got.Schemas) > 10 {
+		t.Errorf("got %v with %d changes of schema, %v", seen, len(got.Schemas), got.Err)
+	}
 }
 
 // FuzzRead wants no panic, well-formed cells, and errors that blame the file.
