@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ type conn struct {
 	portAsked string // the passive command whose reply is still to be read
 	port      int    // a passive port that no transfer has used
 	portTime  time.Time
+
+	early answers // for the next ask
 
 	lastUsed time.Time
 	heard    bool // whether the server has answered the present operation
@@ -76,6 +79,10 @@ func (c *conn) send(commands ...string) error {
 
 // ask returns the reply to each command, in one round trip where the server can take that.
 func (c *conn) ask(commands ...string) ([]reply, error) {
+	if early := c.early; early.commands != nil && slices.Equal(early.commands, commands) {
+		c.early = answers{}
+		return early.replies, nil
+	}
 	lockstep := c.server.lockstep.Load()
 	if !lockstep {
 		if err := c.send(commands...); err != nil {

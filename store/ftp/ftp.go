@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"path"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,9 @@ type driver struct {
 	log      *slog.Logger
 	pool     *pool
 	server   habits
+	// A change follows a look at its file, and must not wait behind transfers while that look grows old.
+	looks, changes errands
+	reserved       sync.Map // the names that files are being renamed to
 }
 
 // habits is what the connections of one driver have learnt about their server.
@@ -42,6 +46,7 @@ type habits struct {
 	dataProven  atomic.Bool // a data connection has worked
 	dialFirst   atomic.Bool // wants the data connection before the command
 	noHalfClose atomic.Bool // the path to it ends a download when our side of the connection is closed
+	lostBatch   atomic.Bool // a connection broke under several errands, so each now risks only its own retries
 	dashA       atomic.Int32
 	laxCWD      atomic.Int32 // enters folders that do not exist
 	warned      atomic.Bool  // about a listing line in no known form
@@ -69,7 +74,8 @@ func New(location store.Location, env store.Env) (store.Driver, error) {
 			return nil, &store.ConnectError{Message: err.Error()}
 		}
 	}
-	d.pool = newPool(d.Width(), d.connect)
+	d.pool = newPool(min(d.Width(), max(location.MaxConnections, 1)), d.connect)
+	d.looks.driver, d.changes.driver, d.changes.urgent = d, d, true
 	return d, nil
 }
 
@@ -77,7 +83,7 @@ func (d *driver) Width() int {
 	if d.location.SequentialReads {
 		return 1
 	}
-	return max(d.location.MaxConnections, 1)
+	return max(d.location.MaxConnections, 1) * errandsPerTrip
 }
 
 func (d *driver) Close() error {
@@ -89,16 +95,28 @@ func (d *driver) Close() error {
 // forgot it, rather than to the server.
 const longIdle = 10 * time.Second
 
-// with runs one operation on a connection of its own. If a kept connection turns out to be dead
-// before the server has said a word, the operation moves to another.
-func (d *driver) with(ctx context.Context, operation func(*conn) error, paths ...string) error {
+func checkPaths(paths ...string) error {
 	for _, p := range paths {
 		if strings.ContainsAny(p, lineBreakers) {
 			return fmt.Errorf("the name %q holds a line break or a NUL, which FTP cannot send; rename it", p)
 		}
 	}
+	return nil
+}
+
+// with runs one operation on a connection of its own.
+func (d *driver) with(ctx context.Context, operation func(*conn) error, paths ...string) error {
+	if err := checkPaths(paths...); err != nil {
+		return err
+	}
+	return d.withConn(ctx, false, operation)
+}
+
+// withConn moves the operation to another connection if a kept one turns out to be dead before the
+// server has said a word.
+func (d *driver) withConn(ctx context.Context, urgent bool, operation func(*conn) error) error {
 	for {
-		c, err := d.pool.take(ctx)
+		c, err := d.pool.take(ctx, urgent)
 		if err != nil {
 			return err
 		}
@@ -123,12 +141,18 @@ func (d *driver) with(ctx context.Context, operation func(*conn) error, paths ..
 	}
 }
 
-func (d *driver) Stat(ctx context.Context, name string) (entry store.Entry, err error) {
-	err = d.with(ctx, func(c *conn) error {
+func (d *driver) Stat(ctx context.Context, name string) (store.Entry, error) {
+	if err := checkPaths(name); err != nil {
+		return store.Entry{}, err
+	}
+	var entry store.Entry
+	if err := d.looks.do(ctx, step{statCommands(name), func(c *conn) (err error) {
 		entry, err = c.stat(name)
 		return err
-	}, name)
-	return entry, err
+	}}); err != nil {
+		return store.Entry{}, err
+	}
+	return entry, nil
 }
 
 func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, err error) {
@@ -140,9 +164,13 @@ func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, e
 }
 
 func (d *driver) Remove(ctx context.Context, name string) error {
-	return d.with(ctx, func(c *conn) error {
-		return c.explain(c.must("DELE "+name), name)
-	}, name)
+	if err := checkPaths(name); err != nil {
+		return err
+	}
+	return d.changes.do(ctx, step{
+		func(*conn) []string { return []string{"DELE " + name} },
+		func(c *conn) error { return c.explain(c.must("DELE "+name), name) },
+	})
 }
 
 func (d *driver) Mkdir(ctx context.Context, dir string) error {
@@ -163,32 +191,56 @@ func (d *driver) Mkdir(ctx context.Context, dir string) error {
 }
 
 func (d *driver) Rename(ctx context.Context, from, to string, replace bool) error {
-	var unanswered error
-	return d.with(ctx, func(c *conn) error {
-		// Many servers overwrite without a word, and FTP has no way to forbid it but to look first.
-		if !replace {
-			if _, err := c.stat(to); err == nil {
-				return fmt.Errorf("%s: %w", to, fs.ErrExist)
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+	if err := checkPaths(from, to); err != nil {
+		return err
+	}
+	release, err := d.reserve(ctx, to)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if replace {
+		return d.renameOver(ctx, from, to)
+	}
+	// Many servers overwrite without a word, and FTP has no way to forbid it but to look first.
+	look := step{statCommands(to), func(c *conn) error {
+		if _, err := c.stat(to); err == nil {
+			return fmt.Errorf("%s: %w", to, fs.ErrExist)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
+		return nil
+	}}
+	move := step{
+		func(*conn) []string { return renameCommands(from, to) },
+		func(c *conn) error { return c.rename(from, to) },
+	}
+	// In a batch, a server that kept the old name of a failed rename could apply the next RNTO to it.
+	if d.server.queues.Load() {
+		return d.changes.do(ctx, look, move)
+	}
+	return d.withConn(ctx, true, (&errand{steps: []step{look, move}}).alone)
+}
+
+func (d *driver) renameOver(ctx context.Context, from, to string) error {
+	var unanswered error
+	return d.withConn(ctx, true, func(c *conn) error {
 		err := c.rename(from, to)
 		if unanswered != nil && errors.Is(err, fs.ErrNotExist) {
 			return unanswered // the attempt on the dead connection may be what moved the file
 		}
-		if replace {
-			unanswered = err
-		}
+		unanswered = err
 		return err
-	}, from, to)
+	})
 }
+
+func renameCommands(from, to string) []string { return []string{"RNFR " + from, "RNTO " + to} }
 
 func (c *conn) rename(from, to string) error {
 	if err := c.checkNewName(to); err != nil {
 		return err
 	}
-	replies, err := c.ask("RNFR "+from, "RNTO "+to)
+	replies, err := c.ask(renameCommands(from, to)...)
 	switch {
 	case err != nil:
 		return err

@@ -22,8 +22,8 @@ const (
 
 var errClosed = errors.New("the connections to the server have been closed")
 
-// pool hands out connections, first come first served. It opens the first alone, so that a wrong
-// password is tried once, and the others side by side as calls wait for them.
+// pool hands out connections, first come first served unless a call is urgent. It opens the first
+// alone, so that a wrong password is tried once, and the others side by side as calls wait for them.
 type pool struct {
 	connect func(context.Context) (*conn, error)
 	size    int
@@ -54,13 +54,17 @@ func newPool(size int, connect func(context.Context) (*conn, error)) *pool {
 	return p
 }
 
-func (p *pool) take(ctx context.Context) (*conn, error) {
+func (p *pool) take(ctx context.Context, urgent bool) (*conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	turn := make(chan grant, 1)
 	p.mu.Lock()
-	p.waiting = append(p.waiting, turn)
+	if urgent {
+		p.waiting = slices.Insert(p.waiting, 0, turn)
+	} else {
+		p.waiting = append(p.waiting, turn)
+	}
 	p.dispatch()
 	p.mu.Unlock()
 	select {

@@ -13,9 +13,25 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
+// statCommands gives what stat asks first.
+func statCommands(name string) func(*conn) []string {
+	return func(c *conn) []string {
+		if c.server.mlst.Load() {
+			return c.inBinary(factCommands(name))
+		}
+		return c.inBinary(probeWithParent(name))
+	}
+}
+
+func factCommands(name string) []string {
+	return []string{"SIZE " + name, "MDTM " + name, "MLST " + name}
+}
+
+func probeWithParent(name string) []string { return append(probe(name), "CWD "+path.Dir(name)) }
+
 // stat describes a name, usually in one round trip. It reports fs.ErrNotExist only on evidence.
 func (c *conn) stat(name string) (store.Entry, error) {
-	commands := append(probe(name), "CWD "+path.Dir(name))
+	commands := probeWithParent(name)
 	if c.server.mlst.Load() {
 		if entry, settled, err := c.statByFacts(name); settled {
 			return entry, err
@@ -57,7 +73,7 @@ func (c *conn) stat(name string) (store.Entry, error) {
 // statByFacts asks MLST what a name is. SIZE and MDTM go along, since for a link MLST may give the
 // link's own size and time.
 func (c *conn) statByFacts(name string) (entry store.Entry, settled bool, err error) {
-	replies, err := c.askInBinary("SIZE "+name, "MDTM "+name, "MLST "+name)
+	replies, err := c.askInBinary(factCommands(name)...)
 	if err != nil {
 		return entry, true, err
 	}
@@ -93,14 +109,18 @@ func probed(name string, replies []reply) store.Entry {
 
 // askInBinary is ask for commands that include SIZE, which servers refuse in Ascii mode.
 func (c *conn) askInBinary(commands ...string) ([]reply, error) {
-	if c.location.TransferMode != store.ASCII {
-		return c.ask(commands...)
-	}
-	replies, err := c.ask(append(append([]string{"TYPE I"}, commands...), "TYPE A")...)
-	if err != nil {
-		return nil, err
+	replies, err := c.ask(c.inBinary(commands)...)
+	if err != nil || c.location.TransferMode != store.ASCII {
+		return replies, err
 	}
 	return replies[1:], nil
+}
+
+func (c *conn) inBinary(commands []string) []string {
+	if c.location.TransferMode != store.ASCII {
+		return commands
+	}
+	return append(append([]string{"TYPE I"}, commands...), "TYPE A")
 }
 
 func provesMissing(r reply) bool {
