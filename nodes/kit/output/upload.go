@@ -3,6 +3,7 @@ package output
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -10,10 +11,15 @@ import (
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/store"
 )
 
-// maxLargeUploads bounds the outputs that wait on this machine's disk for their upload.
-const maxLargeUploads = 16
+const (
+	// maxLargeUploads bounds the outputs that wait on this machine's disk for their upload.
+	maxLargeUploads = 16
+	// maxCopied is the size up to which copying a file takes less time than waiting for its upload.
+	maxCopied = 16 << 20
+)
 
 // uploadSlots bounds a run's uploads in the background.
 type uploadSlots struct{ byPlace map[slotKey]chan struct{} }
@@ -40,6 +46,11 @@ func (u *uploadSlots) of(at batch.Place, large bool) chan struct{} {
 // upload sends the content to a temporary name on the server while the run goes on. The commit waits for it.
 func (f *File) upload(step *publish, settle func(context.Context) error) error {
 	c, ledger, at := f.call, f.call.Ledger(), f.target.at
+	if f.original != nil && f.size <= maxCopied {
+		if err := f.copyOriginal(); err != nil {
+			return err
+		}
+	}
 	area, err := f.target.stagingArea(c)
 	if err != nil {
 		return err
@@ -81,6 +92,19 @@ func (f *File) upload(step *publish, settle func(context.Context) error) error {
 		return wait()
 	}
 	return nil
+}
+
+// copyOriginal makes the content our own, so that its upload can outlast the call.
+func (f *File) copyOriginal() error {
+	original, size := io.NewSectionReader(f.original, 0, math.MaxInt64), f.size
+	f.original, f.size = nil, 0
+	if _, err := io.Copy(f, original); err != nil {
+		return err
+	}
+	if f.size != size {
+		return fmt.Errorf("read %d bytes in place of %d: %w", f.size, size, store.ErrChanged)
+	}
+	return f.end()
 }
 
 func (f *File) reader() (io.ReadCloser, error) {
