@@ -79,7 +79,7 @@ func pipeline(input func(*lab) fileSet) func(*lab) race {
 		peers := l.server.peers(fetchAndDelete, inbound)
 		for i, p := range peers {
 			convert := l.duckDB("from "+readCSV(inbound+"/*.csv"), "all.jsonl")
-			peers[i] = contestant{p.name + " + " + convert.name, append(p.commands, convert.commands...)}
+			peers[i] = contestant{name: p.name + " + " + convert.name, commands: append(p.commands, convert.commands...)}
 		}
 		collect := l.collect(settings{"LocalFileGroup": "/inbound", "RemotePostProc": "Delete"})
 		return race{

@@ -44,9 +44,12 @@ type race struct {
 type contestant struct {
 	name     string
 	commands [][]string
+	limit    time.Duration // after which a command is stopped; 0 for never
 }
 
-func peer(name string, command ...string) contestant { return contestant{name, [][]string{command}} }
+func peer(name string, command ...string) contestant {
+	return contestant{name: name, commands: [][]string{command}}
+}
 
 // score is an attempt, or the summary of several.
 type score struct {
@@ -55,8 +58,10 @@ type score struct {
 	peakMiB int // of the largest process
 }
 
-// hopeless is how many times slower than the fastest peer another must be to get no second attempt.
+// hopeless is how many times slower than the fastest peer another must be to be stopped and left out.
 const hopeless = 1.5
+
+var errHopeless = errors.New("stopped, since another peer is much faster")
 
 func (w workload) run(ctx context.Context, o options) (_ result, err error) {
 	l, err := newLab(ctx, o)
@@ -80,11 +85,18 @@ func (w workload) run(ctx context.Context, o options) (_ result, err error) {
 	attempts := make([][]score, len(contestants))
 	for round := range o.runs {
 		for i, c := range contestants { // in turns, so that a slow spell of the machine hits everyone
-			if round > 0 && i > 0 && attempts[i][0].time.Seconds() > hopeless*fastest(attempts[1:]).time.Seconds() {
+			limit := time.Duration(hopeless * float64(fastest(attempts[1:]).time))
+			if round == 0 {
+				c.limit = limit
+			} else if i > 0 && (len(attempts[i]) == 0 || attempts[i][0].time > limit && len(attempts[i]) == 1) {
 				continue
 			}
 			s, err := l.attempt(r, c, r.secondRun && i == 0)
-			if err != nil {
+			if errors.Is(err, errHopeless) {
+				fmt.Fprintf(os.Stderr, "%s: %s %v\n", w.name, c.name, err)
+				time.Sleep(time.Second) // for its last requests to reach the server
+				continue
+			} else if err != nil {
 				return result{}, fmt.Errorf("%s: %w", c.name, err)
 			}
 			fmt.Fprintf(os.Stderr, "%s: %s %s, %d MiB\n", w.name, s.name, duration(s.time), s.peakMiB)
@@ -129,8 +141,14 @@ func (l *lab) attempt(r race, c contestant, twice bool) (score, error) {
 func (l *lab) measure(c contestant) (score, error) {
 	s := score{name: c.name}
 	for _, command := range c.commands {
+		command = append([]string{"time", "-f", "%M", "-o", l.path("peak")}, command...)
+		if c.limit > 0 {
+			command = append([]string{"timeout", "--signal", "KILL", fmt.Sprint(c.limit.Seconds())}, command...)
+		}
 		start := time.Now()
-		if _, err := l.output(append([]string{"time", "-f", "%M", "-o", l.path("peak")}, command...)...); err != nil {
+		if _, err := l.output(command...); err != nil && c.limit > 0 && time.Since(start) >= c.limit {
+			return s, errHopeless
+		} else if err != nil {
 			return s, err
 		}
 		s.time += time.Since(start)
@@ -176,6 +194,9 @@ func summary(attempts []score) score {
 // fastest summarises the best of the contestants. With none, its name is empty.
 func fastest(contestants [][]score) (best score) {
 	for _, attempts := range contestants {
+		if len(attempts) == 0 {
+			continue
+		}
 		if s := summary(attempts); best.name == "" || s.time < best.time {
 			best = s
 		}

@@ -97,7 +97,7 @@ func (l *lab) useSFTP(at store.Location, key string) {
 		strings.Join(ssh, " "), at.UserName, at.Address())
 	l.server.location["ClientCredentials"] = key
 	l.server.peers = func(d direction, local string) []contestant {
-		peers := []contestant{rclone(d, rcloneRemote(remote, at), local, sftpConnections), lftp(d, login, at.RemotePath, local, sftpConnections)}
+		peers := []contestant{lftp(d, login, at.RemotePath, local, sftpConnections), rclone(d, rcloneRemote(remote, at), local, sftpConnections)}
 		if d == fetch && at.RemoteHost == near { // it takes one file at a time on one channel, which any delay ruins
 			command := append([]string{"sftp", "-q", "-r", "-P", strconv.Itoa(at.Port)}, ssh...)
 			peers = append(peers, peer("sftp", append(command, at.UserName+"@"+near+":"+at.RemotePath+"/.", local)...))
@@ -126,8 +126,8 @@ func (l *lab) useFTP(at store.Location) error {
 		security, at.UserName, at.Password, at.Address())
 	l.server.peers = func(d direction, local string) []contestant {
 		return []contestant{
-			rclone(d, rcloneRemote(remote, at), local, ftpConnections, trust...),
 			lftp(d, login, at.RemotePath, local, ftpConnections),
+			rclone(d, rcloneRemote(remote, at), local, ftpConnections, trust...),
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ func uploads() []workload {
 	return []workload{
 		{"sftp-upload-small-far", target{ratio: 2}, sftpFar, upload(smallFiles(2000, 4<<10), copied)},
 		{"sftp-upload-records-far", target{ratio: 2}, sftpFar, upload(orderFiles(1000), rewritten)},
+		{"sftp-upload-medium-far", target{ratio: 1}, sftpFar, upload(smallFiles(500, 256<<10), copied)},
 		{"sftp-upload-large-far", target{ratio: 1}, sftpFar, upload(largeFile(512<<20), copied)},
 		{"ftp-upload-small-far", target{ratio: 1}, serve(realserver.Vsftpd, far), upload(smallFiles(500, 4<<10), copied)},
 		{"ftps-upload-small-far", target{ratio: 1}, serve(realserver.VsftpdTLS, far), upload(smallFiles(500, 4<<10), copied)},
