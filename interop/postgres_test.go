@@ -63,7 +63,7 @@ func (c *cluster) types(x *tabletest.Trial) {
 }
 
 func (c *cluster) refusals(x *tabletest.Trial) {
-	x.Exec("CREATE TABLE t (id int UNIQUE DEFERRABLE INITIALLY DEFERRED, price numeric(6,2), code varchar(2), day date, at timestamp)")
+	x.Exec("CREATE TABLE t (id int UNIQUE DEFERRABLE INITIALLY DEFERRED, price numeric(6,2), code varchar(2), day date, at timestamp, hour time(0), fee money)")
 	x.Refuses("code\n"+strings.Repeat("ok\n", 50_000)+"a\x00\n", "NUL")
 	x.Refuses("code\nok\nlong\n", "row 2", "column code", "too long")
 	x.Refuses("id\n1.5\n"+strings.Repeat("1\n", 500_000), "row 1", "column id")
@@ -72,6 +72,10 @@ func (c *cluster) refusals(x *tabletest.Trial) {
 	x.Refuses("day\n01/02/2026\n", "2026-12-31")
 	x.Refuses("day\n2026-01-02T10:00:00\n", "time of day")
 	x.Refuses("at\n2026-01-02T10:00:00+02:00\n", "offset")
+	x.Refuses("at\n2026-01-02 10:00 PM\n2026-01-02 10:00 PST\n", "row 2", "offset")
+	x.Refuses("hour\n10:00:00.000\n10:00:00.7\n", "row 2", "fraction of a second")
+	x.Refuses("hour\n10:00+02\n", "offset")
+	x.Refuses("fee\n1.005\n", "would lose digits")
 	x.Refuses(strings.Repeat("é", 32)+"\n1\n", "64 bytes")
 	x.Refuses("xmin\n1\n", "system column")
 	x.Gives("SELECT count(*) FROM t", "0")

@@ -109,18 +109,30 @@ func classOf(typeName string) (c class, scale int) {
 	case typeName == "double precision":
 		return double, 0
 	case typeName == "date":
-		return date, 0
+		return date, finestScale
+	case typeName == "money":
+		return fixedPoint, 2
 	case strings.HasSuffix(typeName, "[]"):
-	case strings.HasPrefix(typeName, "timestamp") && strings.Contains(typeName, "without"):
-		return localTime, 0
+	case strings.HasPrefix(typeName, "timestamp") && strings.HasSuffix(typeName, "without time zone"):
+		return localTime, scaleOfTime(typeName)
 	case strings.HasPrefix(typeName, "timestamp"):
-		return instant, 0
+		return instant, scaleOfTime(typeName)
+	case strings.HasSuffix(typeName, "without time zone"):
+		return clock, scaleOfTime(typeName)
 	default:
 		if _, err := fmt.Sscanf(typeName, "numeric(%d,%d)", &precision, &scale); err == nil {
 			return fixedPoint, scale
 		}
 	}
 	return parsed, 0
+}
+
+// scaleOfTime reads the one digit of a type such as timestamp(3) with time zone.
+func scaleOfTime(typeName string) int {
+	if _, rest, ok := strings.Cut(typeName, "("); ok && isDigit(rest[0]) {
+		return int(rest[0] - '0')
+	}
+	return finestScale
 }
 
 func (p postgres) reserve(ctx context.Context, name string) error {

@@ -12,7 +12,7 @@ import (
 type storage struct {
 	class class
 	name  string // the type, as the database spells it
-	scale int    // for fixedPoint: the digits kept after the point
+	scale int    // for fixedPoint and times: the digits kept after the point
 }
 
 type class int
@@ -30,6 +30,7 @@ const (
 	date
 	localTime
 	instant
+	clock // a time of day without an offset
 )
 
 // check returns why a text that is not empty would not be stored as it is, or nothing.
@@ -42,22 +43,37 @@ func (s storage) check(text []byte) (problem string) {
 			return "is neither true nor false; correct the file, or convert it with a Map node"
 		}
 		return ""
-	case date, localTime, instant:
+	case date, localTime, instant, clock:
 		return s.checkMoment(text)
 	}
 	return s.checkNumber(bytes.TrimSpace(text))
 }
 
 func (s storage) checkMoment(text []byte) (problem string) {
+	_, fraction, _ := bytes.Cut(text, []byte("."))
+	fraction = fraction[:len(fraction)-len(bytes.TrimLeft(fraction, "0123456789"))]
 	switch {
-	case len(text) < dateLength || text[4] != '-' || text[7] != '-':
+	case s.class != clock && (len(text) < dateLength || text[4] != '-' || text[7] != '-'):
 		return "is not spelt like 2026-12-31; give the column a Type and Format in the decoder's Columns"
+	case s.scale < finestScale && len(bytes.TrimRight(fraction, "0")) > s.scale:
+		return "would lose a fraction of a second; give the table's column a finer type"
+	case s.class == clock && hasZone(text):
+		return "would lose its offset; give the table's column the type timetz"
 	case s.class == date && len(bytes.Trim(text[dateLength:], "T :.0")) > 0:
 		return "would lose its time of day; give the table's column a type with a time"
-	case s.class == localTime && hasOffset(text):
+	case s.class == localTime && hasZone(text[dateLength:]):
 		return "would lose its offset; give the table's column the type timestamptz"
 	}
 	return ""
+}
+
+// finestScale is PostgreSQL's microsecond. No type keeps more, so rounding to it is no fault.
+const finestScale = 6
+
+// hasZone reports whether a time of day has more than its digits and AM or PM, such as +02 or PST.
+func hasZone(time []byte) bool {
+	rest := bytes.TrimSpace(bytes.TrimLeft(time, "Tt 0123456789:."))
+	return len(rest) > 0 && !bytes.EqualFold(rest, []byte("AM")) && !bytes.EqualFold(rest, []byte("PM"))
 }
 
 func (s storage) checkNumber(text []byte) (problem string) {
