@@ -131,6 +131,8 @@ func (m *message) verify(details *openpgp.MessageDetails, blocks *pgp.Blocks) er
 func (m *message) explain(err error) error {
 	recipients, isMessage := m.recipients()
 	switch {
+	case !isMessage && m.isClearSigned():
+		return fmt.Errorf("%s is signed in the clear, which this node does not check; have it made with gpg --sign or --encrypt, not --clearsign", m.name)
 	case !isMessage:
 		return fmt.Errorf("%s is not an OpenPGP message, or only the start of one; if it is not meant to be one, keep it from this node with the source's FileNamePattern", m.name)
 	case recipients == nil && m.PrivateKey != "" && errors.Is(err, pgperrors.ErrKeyIncorrect):
@@ -144,6 +146,12 @@ func (m *message) explain(err error) error {
 		return fmt.Errorf("%s has another Passphrase, or is cut off or damaged (%w); check that, or have it sent again", m.name, err)
 	}
 	return fmt.Errorf("%s fails its integrity check, so it is cut off or damaged (%w); have it sent again", m.name, err)
+}
+
+func (m *message) isClearSigned() bool {
+	start := make([]byte, 64)
+	n, _ := m.file.ReadAt(start, 0) // a short file gives what it has
+	return bytes.Contains(start[:n], []byte("-----BEGIN PGP SIGNED MESSAGE"))
 }
 
 // recipients reads the ids of the keys to which the message is encrypted.

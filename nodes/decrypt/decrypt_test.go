@@ -71,6 +71,7 @@ func TestMessages(t *testing.T) {
 		{armoured + armoured, "more than one message"},
 		{binary + binary, "a.pgp"},
 		{table, "not an OpenPGP message"},
+		{"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n" + table, "--clearsign"},
 		{"", "not an OpenPGP message"},
 		{encrypted(t, Settings{"PublicKey": us.public}), "not signed"},
 		{from(other, false), "signed by key " + other.id},
