@@ -227,7 +227,7 @@ func (l *Ledger) attemptAt(ref string, steps []*entry) {
 	_ = Each(len(steps), l.width(steps), func(i int) error {
 		e := steps[i]
 		l.attempt(at, e)
-		if e.Phase != Source || isOutage(e.err) {
+		if e.Phase != Source || IsOutage(e.err) {
 			return e.err // later outputs must not overtake this one, and a server that is down refuses all
 		}
 		return l.ctx.Err()
@@ -253,8 +253,8 @@ func (l *Ledger) width(steps []*entry) int {
 	return width
 }
 
-// isOutage reports whether err is the lack of an answer, rather than a refusal.
-func isOutage(err error) bool {
+// IsOutage reports whether err is the lack of an answer, rather than a refusal.
+func IsOutage(err error) bool {
 	return store.IsTransient(err) || errors.As(err, new(*store.ConnectError))
 }
 

@@ -112,7 +112,7 @@ func (l *Ledger) resume() error {
 // They may wait for days, and a staged file that goes meanwhile must not pass for a published one.
 func (l *Ledger) noteWaiting(steps []*entry) (changes []state.Change, err error) {
 	for _, e := range steps {
-		if e.done || e.mayBeDone || e.err != nil && (isOutage(e.err) || l.ctx.Err() != nil) {
+		if e.done || e.mayBeDone || e.err != nil && (IsOutage(e.err) || l.ctx.Err() != nil) {
 			continue
 		}
 		e.Waiting = true
