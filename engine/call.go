@@ -160,7 +160,7 @@ func (c *Call) Stopping() <-chan struct{} {
 	if c.run.ledger.InUnit() {
 		return nil
 	}
-	return c.run.flow.stopping
+	return c.run.start.Stop
 }
 
 // Interruptible calls work with a context that also ends when the node should stop, and then

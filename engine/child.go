@@ -30,6 +30,7 @@ func (c *Call) RunFlow(path string, params map[string]string) error {
 	if err != nil {
 		return err
 	}
+	child.stopping = c.run.start.Stop
 	release, err := child.openAsChild(c)
 	if err != nil {
 		return err
@@ -87,7 +88,6 @@ func (f *Flow) child(path string, params map[string]string) (*Flow, error) {
 			child.redactor.Add(secret)
 		}
 	}
-	child.stopping = f.stopping
 	return child, nil
 }
 

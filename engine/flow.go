@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -37,6 +36,7 @@ type Flow struct {
 	closed   bool
 	stop     sync.Once
 	stopping chan struct{}
+	trial    *Trial
 }
 
 // Name returns the flow's name.
@@ -148,17 +148,13 @@ func (f *Flow) Serve(ctx context.Context) {
 	}
 	watching, cancel := context.WithCancel(ctx)
 	var watchers sync.WaitGroup
-	for _, trigger := range f.triggers() {
-		if trigger.repeats {
-			watchers.Go(func() {
-				trigger.impl.(Scheduled).Watch(watching, func() {
-					if !f.stopped() {
-						f.run(ctx, trigger)
-					}
-				})
-			})
-		}
-	}
+	watchers.Go(func() {
+		f.Watch(watching, func(trigger string) {
+			if !f.stopped() {
+				f.Fire(ctx, Start{Trigger: trigger, Stop: f.stopping})
+			}
+		})
+	})
 	select {
 	case <-f.stopping:
 	case <-ctx.Done():
@@ -189,14 +185,9 @@ func (f *Flow) TryConnections(ctx context.Context) (checks []ConnectionCheck) {
 			place, err := f.places.open(at.Location.Location)
 			if err == nil {
 				check.URL = f.redactor.String(place.URL(""))
-				_, err = place.List(ctx, "")
+				check.Note, err = TryFolder(ctx, place.Store, at.prefix != "")
 			}
-			switch isDestination := at.prefix != ""; {
-			case isDestination && errors.Is(err, fs.ErrNotExist):
-				check.Note = "the folder does not exist yet; the first output creates it"
-			case isDestination && errors.Is(err, fs.ErrPermission):
-				check.Note = "the folder cannot be listed, as is usual for a drop folder; only a run shows whether it takes files"
-			case err != nil:
+			if err != nil {
 				check.Error = f.redactor.String(err.Error())
 			}
 			checks = append(checks, check)

@@ -52,6 +52,15 @@ func Load(name string, content []byte, options Options) (*Flow, flows.Problems) 
 }
 
 func load(file *flows.Flow, problems flows.Problems, options Options) (*Flow, flows.Problems) {
+	f, problems := assemble(file, problems, options)
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	return f, problems
+}
+
+// assemble returns the flow as far as its problems allow.
+func assemble(file *flows.Flow, problems flows.Problems, options Options) (*Flow, flows.Problems) {
 	if file == nil {
 		return nil, problems
 	}
@@ -79,9 +88,6 @@ func load(file *flows.Flow, problems flows.Problems, options Options) (*Flow, fl
 	problems = slices.CompactFunc(problems, func(a, b flows.Problem) bool {
 		return a.Pos == b.Pos && a.Message == b.Message && (a.Setting == b.Setting || a.Node != b.Node)
 	})
-	if problems.HasErrors() {
-		return nil, problems
-	}
 	return f, problems
 }
 

@@ -18,6 +18,7 @@ import (
 // run is one run of a flow.
 type run struct {
 	flow    *Flow
+	start   Start
 	ctx     context.Context
 	aborted <-chan struct{}
 	ledger  *batch.Ledger
@@ -44,12 +45,16 @@ type inHand struct {
 
 // run carries out one run, begun by trigger, or only finishes the journal if that is nil.
 func (f *Flow) run(ctx context.Context, trigger *node) state.Run {
+	return f.runFrom(ctx, trigger, Start{Stop: f.stopping})
+}
+
+func (f *Flow) runFrom(ctx context.Context, trigger *node, start Start) state.Run {
 	f.running.Lock()
 	defer f.running.Unlock()
 	f.places.wake()
 	defer f.places.rest()
 
-	r := &run{flow: f, ctx: ctx, aborted: ctx.Done()}
+	r := &run{flow: f, start: start, ctx: ctx, aborted: ctx.Done()}
 	r.counts = state.Run{ID: uuid.Must(uuid.NewV7()).String(), Trigger: "recovery", Start: time.Now(), Status: state.Running}
 	r.roundStart = r.counts.Start
 	if trigger != nil {

@@ -56,8 +56,9 @@ type Setting struct {
 	Item     *Setting  `json:",omitempty"`
 	Fields   []Setting `json:",omitempty"`
 
-	index []int
-	fixed bool
+	index  []int
+	fixed  bool
+	goType reflect.Type
 }
 
 // declaration is what a struct declares.
@@ -88,7 +89,7 @@ func (d *declaration) addFields(t reflect.Type, prefix []int, group string) {
 			s.Name, s.index, s.Group = cmp.Or(tag("name"), field.Name), index, group
 			s.Doc, s.Default = cmp.Or(tag("doc"), s.Doc), tag("default")
 			s.Required, s.Secret = tag("required") == "true", tag("secret") == "true"
-			s.fixed = tag("fixed") == "true"
+			s.fixed, s.goType = tag("fixed") == "true", field.Type
 			s.Min, s.Max = bound(tag("min")), bound(tag("max"))
 			if tag("condition") == "true" {
 				s.Type = TypeCondition

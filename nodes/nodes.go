@@ -22,15 +22,19 @@ import (
 	"github.com/flowrun/flowrun/nodes/route"
 	"github.com/flowrun/flowrun/nodes/timer"
 	"github.com/flowrun/flowrun/nodes/unzip"
+	"github.com/flowrun/flowrun/nodes/upload"
 	"github.com/flowrun/flowrun/nodes/writefile"
 	"github.com/flowrun/flowrun/nodes/writerecords"
 	"github.com/flowrun/flowrun/nodes/writetable"
 	"github.com/flowrun/flowrun/nodes/xmldecoder"
 	"github.com/flowrun/flowrun/nodes/zip"
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/azure"
 	"github.com/flowrun/flowrun/store/ftp"
+	"github.com/flowrun/flowrun/store/gcs"
 	"github.com/flowrun/flowrun/store/hdfs"
 	"github.com/flowrun/flowrun/store/local"
+	"github.com/flowrun/flowrun/store/s3"
 	"github.com/flowrun/flowrun/store/sftp"
 	"github.com/flowrun/flowrun/store/smb"
 )
@@ -40,6 +44,7 @@ func Builtin() engine.Registry {
 	return engine.Registry{
 		Nodes: []*engine.NodeType{
 			timer.Type,
+			upload.Type,
 			collectfiles.Type,
 			listfiles.Type,
 			readfile.Type,
@@ -66,7 +71,7 @@ func Builtin() engine.Registry {
 		},
 		Drivers: store.Drivers{
 			store.FTP: ftp.New, store.SFTP: sftp.New, store.FTPS: ftp.New, store.Local: local.New,
-			store.SMB: smb.New, store.HDFS: hdfs.New,
+			store.S3: s3.New, store.Azure: azure.New, store.GCS: gcs.New, store.SMB: smb.New, store.HDFS: hdfs.New,
 		},
 	}
 }

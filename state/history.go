@@ -78,10 +78,12 @@ type File struct {
 
 func filesPrefix(runID string) string { return runID + "/" }
 
+func fileKey(runID string, seq int) string {
+	return string(binary.BigEndian.AppendUint64([]byte(filesPrefix(runID)), uint64(seq)))
+}
+
 // Change returns the change that records the file.
 func (f File) Change() Change {
-	var seq [8]byte
-	binary.BigEndian.PutUint64(seq[:], uint64(f.Seq))
 	size := 32 + len(f.Node) + len(f.URL) + len(f.Error)
 	for _, output := range f.Outputs {
 		size += 2 + len(output)
@@ -94,27 +96,40 @@ func (f File) Change() Change {
 	for _, output := range f.Outputs {
 		value = appendField(value, output)
 	}
-	return Change{filesTable, filesPrefix(f.Run) + string(seq[:]), value}
+	return Change{filesTable, fileKey(f.Run, f.Seq), value}
 }
 
 // Files visits a run's files in order, until visit returns false. Their times are in UTC.
 func (s *Store) Files(runID string, visit func(File) bool) error {
-	var r reader
+	var bad error
 	prefix := filesPrefix(runID)
 	err := s.Scan(filesTable, prefix, func(key string, value []byte) bool {
 		var seq [8]byte
+		var f File
 		copy(seq[:], key[len(prefix):])
-		r = reader{rest: value}
-		f := File{
-			Run: runID, Seq: int(binary.BigEndian.Uint64(seq[:])),
-			Size: r.signed(), Rows: r.signed(), Time: time.Unix(r.signed(), r.signed()).UTC(),
-		}
-		outputs := r.signed()
-		f.Node, f.URL, f.Error = string(r.field()), string(r.field()), string(r.field())
-		for ; outputs > 0 && r.err == nil; outputs-- {
-			f.Outputs = append(f.Outputs, string(r.field()))
-		}
-		return r.err == nil && visit(f)
+		f, bad = decodeFile(FileRef{runID, int(binary.BigEndian.Uint64(seq[:]))}, value)
+		return bad == nil && visit(f)
 	})
-	return errors.Join(err, badRecord(filesTable, r.err))
+	return errors.Join(err, bad)
+}
+
+// File returns one file's record, and whether there is one.
+func (s *Store) File(at FileRef) (File, bool, error) {
+	value, err := s.Get(filesTable, fileKey(at.Run, at.Seq))
+	if value == nil || err != nil {
+		return File{}, false, err
+	}
+	f, err := decodeFile(at, value)
+	return f, err == nil, err
+}
+
+func decodeFile(at FileRef, value []byte) (File, error) {
+	r := reader{rest: value}
+	f := File{Run: at.Run, Seq: at.Seq, Size: r.signed(), Rows: r.signed(), Time: time.Unix(r.signed(), r.signed()).UTC()}
+	outputs := r.signed()
+	f.Node, f.URL, f.Error = string(r.field()), string(r.field()), string(r.field())
+	for ; outputs > 0 && r.err == nil; outputs-- {
+		f.Outputs = append(f.Outputs, string(r.field()))
+	}
+	return f, badRecord(filesTable, r.err)
 }

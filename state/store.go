@@ -50,20 +50,19 @@ func (s *Store) Owned() bool { return s.served }
 
 // Own opens a flow's state in order to run the flow, and creates it if need be. While the Store is
 // open it serves visitors, and another Own, in any process, fails with [ErrRunning].
-func Own(dataDir, flow string) (_ *Store, err error) {
-	dir := Dir(dataDir, flow)
-	if err := createFolder(dir, flow); err != nil {
-		return nil, fmt.Errorf("cannot create the state of flow %q: %w; give --data a folder that you can write to", flow, err)
+func Own(dataDir, flow string) (store *Store, err error) {
+	dir, h := Dir(dataDir, flow), &held{}
+	if err = h.claim(dir, flow); err == nil {
+		store, err = h.attend(dir, flow)
 	}
-	h := &held{}
-	defer func() {
-		if err != nil {
-			h.Close()
-		}
-	}()
-	if err := h.claim(dir, flow); err != nil {
-		return nil, err
+	if err != nil {
+		h.Close()
 	}
+	return store, err
+}
+
+// attend opens the store for its owner, and serves visitors.
+func (h *held) attend(dir, flow string) (*Store, error) {
 	lock := flock.New(filepath.Join(dir, storeLockFile))
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
 	defer cancel()
@@ -132,6 +131,9 @@ func (h *held) onClose(release func() error) { h.releases = append(h.releases, r
 
 // claim takes the lock that only owners touch, so that a visitor never looks like a second owner.
 func (h *held) claim(dir, flow string) error {
+	if err := createFolder(dir, flow); err != nil {
+		return fmt.Errorf("cannot create the state of flow %q: %w; give --data a folder that you can write to", flow, err)
+	}
 	lock, pidPath := flock.New(filepath.Join(dir, ownerLockFile)), filepath.Join(dir, pidFile)
 	if locked, err := lock.TryLock(); err != nil {
 		return lockError(dir, err)

@@ -127,6 +127,9 @@ func (s *Scan) Run(taker Taker) error {
 		s.plan(files, taker)
 		return nil
 	}
+	if c.Trial() {
+		files = s.sample(files, taker)
+	}
 	// A stop is no failure of the batch: the files taken so far commit.
 	var left int
 	var stopped bool
@@ -152,7 +155,7 @@ func (s *Scan) Run(taker Taker) error {
 
 // enough applies MinFiles.
 func (s *Scan) enough(ready int) error {
-	if ready >= s.MinFiles {
+	if ready >= s.MinFiles || s.Call.Trial() {
 		return nil
 	}
 	return fmt.Errorf("%d new files are ready in %s, and MinFiles asks for %d; check that the delivery has come", ready, s.At.URL(""), s.MinFiles)
@@ -203,6 +206,18 @@ func (s *Scan) isDone(file store.Entry, digest string) (done bool, err error) {
 		s.Call.FileSkipped()
 	}
 	return done, err
+}
+
+// sample returns the files that a test run takes, and says what a real run would do to them.
+func (s *Scan) sample(files []store.Entry, taker Taker) []store.Entry {
+	if s.MaxFiles > 0 {
+		files = files[:min(len(files), s.MaxFiles)]
+	}
+	files = s.Call.Sample(files)
+	for _, e := range files {
+		s.Call.Plan("%s: %s", e.Name, taker.Plan(&File{Entry: e}))
+	}
+	return files
 }
 
 func (s *Scan) plan(files []store.Entry, taker Taker) {
