@@ -55,6 +55,11 @@ func (n FlowNode) As(id string) FlowNode {
 
 // Connection returns the settings that reach a test server.
 func Connection(l store.Location) Settings {
+	if l.Bucket != "" {
+		return Settings{"TransferProtocol": l.TransferProtocol.String(), "Endpoint": l.Endpoint, "Bucket": l.Bucket, "RemotePath": l.RemotePath,
+			"AccessKeyId": l.AccessKeyID, "SecretAccessKey": l.SecretAccessKey, "UserName": l.UserName, "Password": l.Password, "SasUri": l.SasURI,
+			"Retries": l.Retries, "RetryIntervalSeconds": l.RetryIntervalSeconds}
+	}
 	return Settings{"TransferProtocol": l.TransferProtocol.String(), "RemoteHost": l.RemoteHost, "Port": l.Port, "UserName": l.UserName,
 		"Password": l.Password, "RemotePath": l.RemotePath, "CertificateFingerprint": l.CertificateFingerprint, "CaFile": l.CaFile}
 }

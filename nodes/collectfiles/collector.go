@@ -72,8 +72,8 @@ func (c *collector) Fetch(ctx context.Context, file *source.File) (err error) {
 		return err
 	}
 	// A file that was replaced since the listing would be taken now under the old version's size and
-	// time, and then again under its own.
-	if (c.RemotePostProc != leave && c.CheckUnchanged || c.Needs(memory.ByVersion)) && !c.SequentialReads {
+	// time, and then again under its own. The download itself checks a tag.
+	if (c.RemotePostProc != leave && c.CheckUnchanged || c.Needs(memory.ByVersion)) && !c.SequentialReads && file.Tag == 0 {
 		return c.scan.Unchanged(ctx, file)
 	}
 	return nil

@@ -50,7 +50,9 @@ func partQuery(id string, number int) url.Values {
 func (b *bucket) PutPart(ctx context.Context, key, id string, part object.Part) (string, error) {
 	header := http.Header{"Content-Md5": {object.MD5(part.Data)}}
 	reply, err := b.call(ctx, key, object.Request{Method: http.MethodPut, Query: partQuery(id, part.Number), Header: header, Body: part.Data}, nil)
-	if err != nil {
+	if len(part.Data) == 0 && object.HasCode(err, "MissingContentLength") {
+		return "", fmt.Errorf("the store takes no empty part: %w", errors.ErrUnsupported)
+	} else if err != nil {
 		return "", err
 	}
 	return reply.Header.Get("ETag"), nil

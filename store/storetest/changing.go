@@ -35,8 +35,10 @@ func testRename(t *testing.T, s Server) {
 	wantError(t, s.Store.Rename(ctx, "a", "b", false), fs.ErrExist)
 	wantError(t, s.Store.Rename(ctx, "gone", "b", false), fs.ErrNotExist)
 	wantError(t, s.Store.Rename(ctx, "gone", "b", true), fs.ErrNotExist)
-	if err := s.Store.Rename(ctx, "a", "b/below-a-file", false); err == nil || errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("a rename into a file gave %v", err)
+	if !s.Store.IsObjectStore() {
+		if err := s.Store.Rename(ctx, "a", "b/below-a-file", false); err == nil || errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("a rename into a file gave %v", err)
+		}
 	}
 	s.Holds(t, "a", a)
 	s.Holds(t, "b", b)

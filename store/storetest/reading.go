@@ -10,9 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/store"
 )
@@ -42,8 +44,12 @@ func testList(t *testing.T, s Server) {
 		s.Put(t, fmt.Sprintf("many/%d", i), nil)
 	}
 	modified := time.Now().Add(-72 * time.Hour).Truncate(time.Second)
-	must(t, os.Chtimes(filepath.Join(s.Dir, "a.csv"), modified, modified))
 	want := store.Entry{Size: 5, Modified: modified}
+	if s.Dir == "" {
+		want.Modified, want.Slack = time.Now(), 5*time.Minute
+	} else {
+		must(t, os.Chtimes(filepath.Join(s.Dir, "a.csv"), modified, modified))
+	}
 
 	got := list(t, s, "")
 	if a := got["a.csv"]; len(got) != 3 || a.Kind != store.File || a.Size != 5 || !a.Same(want) || got["empty"].Kind != store.Folder {
@@ -90,8 +96,13 @@ func testOddNames(t *testing.T, s Server) {
 	if runtime.GOOS != "windows" {
 		names = append(names, "trail ", `back\slash`, `..\up`, "st*r?", `"quoted"`, "a -> b", strings.Repeat("n", 255))
 	}
-	if runtime.GOOS == "linux" {
+	if p := s.Store.Location().TransferProtocol; runtime.GOOS == "linux" && p != store.SMB && p != store.HDFS { // their names are Unicode
 		names = append(names, "latin\xe9\xfc.csv")
+	}
+	if s.Store.IsObjectStore() { // keys are UTF-8, and Azure reads a backslash as a slash
+		names = append(slices.DeleteFunc(names, func(name string) bool {
+			return !utf8.ValidString(name) || strings.Contains(name, `\`) && s.Store.Location().TransferProtocol == store.Azure
+		}), "a+b 50%.csv", "a&b=<c>")
 	}
 	for _, name := range names {
 		s.Put(t, name, []byte(name))

@@ -17,7 +17,7 @@ import (
 type Server struct {
 	// Store is rooted at an empty folder. The suite closes it.
 	Store *store.Store
-	// Dir is that folder on this machine.
+	// Dir is that folder on this machine. An object store or HDFS has none, and is set up and looked at through Store.
 	Dir string
 }
 
@@ -35,6 +35,9 @@ func Run(t *testing.T, start func(t *testing.T) Server) {
 		t.Run(c.name, func(t *testing.T) {
 			s := start(t)
 			defer s.Store.Close()
+			if test, differs := withoutFolders(c.name); differs && s.Store.IsObjectStore() {
+				c.test = test
+			}
 			c.test(t, s)
 		})
 	}
@@ -55,6 +58,10 @@ func Source(data []byte) func() (io.ReadCloser, error) {
 // Put creates a file behind the store's back, and returns it as a listing would, less its time.
 func (s Server) Put(t testing.TB, name string, data []byte) store.Entry {
 	t.Helper()
+	if s.Dir == "" {
+		must(t, s.Store.Upload(t.Context(), name, Source(data), int64(len(data))))
+		return store.Entry{Name: filepath.Base(name), Size: int64(len(data))}
+	}
 	path := filepath.Join(s.Dir, name)
 	s.mkdir(t, filepath.Dir(name))
 	must(t, os.WriteFile(path, data, 0o666))
@@ -64,7 +71,10 @@ func (s Server) Put(t testing.TB, name string, data []byte) store.Entry {
 
 func (s Server) mkdir(t testing.TB, name string) {
 	t.Helper()
-	if name == "." {
+	if s.Dir == "" {
+		must(t, s.Store.MkdirAll(t.Context(), name))
+	}
+	if name == "." || s.Dir == "" {
 		return
 	}
 	s.mkdir(t, filepath.Dir(name))
@@ -78,7 +88,9 @@ func (s Server) mkdir(t testing.TB, name string) {
 // Holds fails the test unless the file is on the disk with exactly this content.
 func (s Server) Holds(t testing.TB, name string, want []byte) {
 	t.Helper()
-	if got, err := os.ReadFile(filepath.Join(s.Dir, name)); err != nil || !bytes.Equal(got, want) {
+	if s.Dir == "" {
+		s.Serves(t, name, store.Entry{Size: -1}, want)
+	} else if got, err := os.ReadFile(filepath.Join(s.Dir, name)); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("%q holds %d bytes (%v), not the %d expected", name, len(got), err, len(want))
 	}
 }
@@ -95,7 +107,11 @@ func (s Server) Serves(t testing.TB, name string, entry store.Entry, want []byte
 
 func (s Server) lacks(t testing.TB, name string) {
 	t.Helper()
-	if _, err := os.Lstat(filepath.Join(s.Dir, name)); !errors.Is(err, os.ErrNotExist) {
+	_, err := os.Lstat(filepath.Join(s.Dir, name))
+	if s.Dir == "" {
+		_, err = s.Store.Stat(t.Context(), name)
+	}
+	if !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("%q is there (%v)", name, err)
 	}
 }

@@ -69,6 +69,9 @@ func (m *Memory) Open(c *engine.Call, location *engine.Location, at batch.Place)
 	if byURL || location.Computed("RemoteHost", "UserName") {
 		scope += "\x00" + strings.ToLower(resolved.RemoteHost) + "\x00" + resolved.UserName
 	}
+	if place := resolved.Place(); place.Bucket+place.Share != "" && location.Computed("RemotePath", "Bucket", "Share", "Endpoint", "SasUri") {
+		scope += "\x00" + place.Endpoint + "\x00" + place.Bucket + place.Share
+	}
 	sum := sha256.Sum256([]byte(scope))
 	marks := &Marks{Memory: *m, call: c, at: at, prefix: string(sum[:8]), folder: paths.Digest(at.FullPath(""))}
 	if m.DeduplicateFiles && m.ForgetWhenGone {
@@ -92,6 +95,9 @@ func (m *Marks) key(file store.Entry, digest string) string {
 		subject = "name\x00" + path.Base(file.Name)
 	case ByVersion:
 		subject = "version\x00" + m.at.FullPath(file.Name) + "\x00" + strconv.FormatInt(file.Size, 10) + "\x00" + strconv.FormatInt(file.Modified.UnixMicro(), 10)
+		if file.Tag != 0 { // an object's time has only whole seconds
+			subject += "\x00" + strconv.FormatUint(uint64(file.Tag), 10)
+		}
 	case ByContent:
 		subject = "content\x00" + digest
 	}

@@ -88,7 +88,8 @@ type Target struct {
 	root, staging string
 	done          *expr.Template
 	ifExists      IfExists
-	direct        bool
+	direct        bool // the content waits in the data folder
+	held          bool // and, from before the commit, in an unfinished upload
 }
 
 // Target works out where the value in hand goes.
@@ -99,6 +100,9 @@ func (d *Destination) Target(c *engine.Call) (Target, error) {
 		if t.at, err = c.Open(d.Connection.Location); err != nil {
 			return t, err
 		}
+	}
+	if !d.Direct && t.at.CanHold() {
+		t.direct, t.held = true, true
 	}
 	clean := func(p string) string {
 		cleaned, cleanErr := paths.Clean(p)

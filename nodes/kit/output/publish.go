@@ -26,6 +26,8 @@ type publish struct {
 	Marker   bool      `json:",omitempty"`
 	// Direct means that From is in the data folder, and is uploaded instead of renamed.
 	Direct bool `json:",omitempty"`
+	// Held is the unfinished upload of a Direct output, where the store has such a thing.
+	Held *store.Held `json:",omitempty"`
 	// Lost is set when someone else removed the staged file, so that a repeat does not take that for success.
 	Lost bool `json:",omitempty"`
 
@@ -49,6 +51,9 @@ func (p *publish) Do(ctx context.Context, a *batch.Attempt) error {
 		p.at = a.At.Store
 	}
 	a.Changed(a.At, p.To.Dir())
+	if p.Held != nil {
+		return p.release(ctx, a)
+	}
 	if p.Direct {
 		return p.send(ctx, a)
 	}

@@ -34,12 +34,19 @@ func (f *File) Stage() error {
 	if err := f.target.checkReplaceable(step); err != nil {
 		return err
 	}
+	var marker *publish
 	nameMarker := func() {}
 	if f.target.done != nil {
 		var err error
-		if nameMarker, err = f.stageMarker(step); err != nil {
+		if marker, nameMarker, err = f.stageMarker(step); err != nil {
 			return err
 		}
+	}
+	if f.target.held {
+		return f.handOver(batch.Publish, step, func(context.Context) error {
+			f.holdEarly(step, marker, nameMarker)
+			return nil
+		})
 	}
 	// Most clashes can wait for the publish. These cannot: Fail must leave the source untouched, a marker
 	// needs the final name, and after a crash a half-sent Direct file would pass for a clash.
@@ -112,12 +119,12 @@ func (f *File) claim(step *publish) (wanted bool, err error) {
 	return true, nil
 }
 
-// stageMarker stages the done file of step, and returns the function that names it after step's final name.
-func (f *File) stageMarker(step *publish) (func(), error) {
+// stageMarker stages the done file of step, and returns it with the function that names it after step's final name.
+func (f *File) stageMarker(step *publish) (*publish, func(), error) {
 	marker := Create(f.call, f.target)
 	defer marker.Discard()
 	if err := marker.end(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	announce := marker.newStep()
 	if announce.IfExists = Skip; announce.Direct { // an empty file that is there already is as good
@@ -125,7 +132,7 @@ func (f *File) stageMarker(step *publish) (func(), error) {
 	}
 	announce.Marker = true
 	template, names := *f.target.done, f.call.Names()
-	return func() {
+	return announce, func() {
 		names.File = path.Base(string(step.To))
 		announce.To = batch.Path(path.Join(step.To.Dir(), paths.Fit(template.Expand(names))))
 	}, marker.handOver(batch.Announce, announce, nil)

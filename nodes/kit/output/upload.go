@@ -57,41 +57,52 @@ func (f *File) upload(step *publish, settle func(context.Context) error) error {
 	}
 	staged := area.NewPath()
 	step.From = batch.Path(staged)
-	finished := make(chan struct{})
-	var failure error
-	slots := engine.PerRun[uploadSlots](c).of(at, f.size > 16*maxInMemory)
-	slots <- struct{}{}
-	go func(content File) {
-		defer close(finished)
-		defer func() { <-slots }()
-		defer batch.Recover(&failure)
-		failure = at.Upload(c, staged, content.reader, content.size)
+	content := *f
+	wait := f.inBackground(func() error {
+		err := at.Upload(c, staged, content.reader, content.size)
 		if content.area != nil {
 			ledger.Discard(content.area, content.path)
 		}
-		if failure == nil && settle != nil {
-			failure = settle(c)
+		if err == nil && settle != nil {
+			err = settle(c)
 		}
-	}(*f)
+		return err
+	})
+	f.release = append(f.release, func() {
+		_ = wait() // a cancelled upload might create the file after its removal
+		ledger.Discard(area, staged)
+	})
+	if f.original != nil { // it is open only during this call
+		return wait()
+	}
+	return nil
+}
+
+// inBackground does an upload's work beside the run, and makes the commit wait for it.
+func (f *File) inBackground(work func() error) (wait func() error) {
+	c := f.call
+	finished := make(chan struct{})
+	var failure error
+	slots := engine.PerRun[uploadSlots](c).of(f.target.at, f.size > 16*maxInMemory)
+	slots <- struct{}{}
+	go func() {
+		defer close(finished)
+		defer func() { <-slots }()
+		defer batch.Recover(&failure)
+		failure = work()
+	}()
 	blame := engine.Failure{Node: c.Node()}
 	if file := c.File(); file != nil {
 		blame.File = file.RelativePath
 	}
-	wait := func() error {
+	wait = func() error {
 		if <-finished; failure != nil {
 			return &engine.Failure{Node: blame.Node, File: blame.File, Err: failure}
 		}
 		return nil
 	}
-	f.release = append(f.release, func() {
-		<-finished // a cancelled upload might create the file after its removal
-		ledger.Discard(area, staged)
-	})
-	ledger.Await(wait)
-	if f.original != nil { // it is open only during this call
-		return wait()
-	}
-	return nil
+	c.Ledger().Await(wait)
+	return wait
 }
 
 // copyOriginal makes the content our own, so that its upload can outlast the call.
