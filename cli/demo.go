@@ -10,15 +10,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/internal/demo"
 	"github.com/flowrun/flowrun/state"
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var serve bool
+	var flags serveFlags
+	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Run an example flow against an embedded SFTP server",
 		Long: `Run an example flow against an embedded SFTP server, and show the result.
+With --serve, files keep arriving and you watch the flow in the editor.
 
 It leaves nothing behind, unless --data names a new or empty folder in which to keep its files.`,
 		Args: cobra.NoArgs,
@@ -26,9 +30,15 @@ It leaves nothing behind, unless --data names a new or empty folder in which to 
 			if !c.Flags().Changed("log-level") {
 				a.level = slog.LevelWarn
 			}
+			if serve {
+				return a.serveDemo(c.Flags().Changed("data"), flags)
+			}
 			return a.demo(c.Flags().Changed("data"))
 		},
 	}
+	command.Flags().BoolVar(&serve, "serve", false, "keep running, with the editor")
+	flags.addTo(command)
+	return command
 }
 
 // demoResult is what the demo shows.
@@ -44,15 +54,11 @@ func (a *app) demo(keep bool) (err error) {
 	ctx, abort := context.WithCancel(context.Background())
 	release := stopOnSignals(log, abort, func() {}) // it is over in a moment, and then clears up
 	defer release()
-	dir := a.dataDir
-	if !keep {
-		if dir, err = os.MkdirTemp("", "flowrun-demo-"); err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-	} else if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		return usagef("%s is not empty, and the demo would mix its samples with what is there; give --data a new folder", dir)
+	dir, clearUp, err := a.demoFolder(keep)
+	if err != nil {
+		return err
 	}
+	defer clearUp()
 	result, err := playDemo(ctx, dir, engine.Options{Registry: a.registry, Log: log})
 	if err != nil {
 		return err
@@ -85,6 +91,54 @@ func (a *app) demo(keep bool) (err error) {
 		say("The files are in %s. Give that as --data to `flowrun runs` or `flowrun state` to see more.", dir)
 	}
 	return nil
+}
+
+func (a *app) demoFolder(keep bool) (dir string, clearUp func(), err error) {
+	if !keep {
+		dir, err = os.MkdirTemp("", "flowrun-demo-")
+		return dir, func() { os.RemoveAll(dir) }, err
+	}
+	if entries, _ := os.ReadDir(a.dataDir); len(entries) > 0 {
+		err = usagef("%s is not empty, and the demo would mix its samples with what is there; give --data a new folder", a.dataDir)
+	}
+	return a.dataDir, func() {}, err
+}
+
+func (a *app) serveDemo(keep bool, flags serveFlags) error {
+	options, err := a.options()
+	if err != nil {
+		return err
+	}
+	dir, clearUp, err := a.demoFolder(keep)
+	if err != nil {
+		return err
+	}
+	defer clearUp()
+	stage, err := demo.Start(dir)
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	site, err := stage.WriteFlows()
+	if err != nil {
+		return err
+	}
+	options.DataDir = dir
+	if options.Secrets, err = expr.LoadSecrets([]string{"FLOWRUN_SECRET_SftpPassword=" + site.Password}, a.secrets); err != nil {
+		return err
+	}
+	if a.json {
+		a.console.printJSON(site, "")
+	} else {
+		a.console.printf("An SFTP server on %s port %d shows %s to the user %s with the password %s (the secret SftpPassword).",
+			site.Host, site.Port, site.ServerDir, site.User, site.Password)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	delivered := make(chan error, 1)
+	go func() { delivered <- stage.Deliver(ctx) }()
+	err = a.serve(site.FlowDir, options, flags)
+	stop()
+	return errors.Join(err, <-delivered)
 }
 
 func playDemo(ctx context.Context, dir string, options engine.Options) (result demoResult, err error) {

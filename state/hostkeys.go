@@ -49,3 +49,18 @@ func (s *Store) HostKeys() ([]HostKey, error) {
 	slices.SortFunc(keys, func(a, b HostKey) int { return strings.Compare(a.Address, b.Address) })
 	return keys, err
 }
+
+// OnlyHostKeys returns a view of a Backend in which all else is empty.
+func OnlyHostKeys(b Backend) Backend { return onlyHostKeys{Memory(), b} }
+
+type onlyHostKeys struct {
+	Backend
+	full Backend
+}
+
+func (o onlyHostKeys) Get(table Table, key string) ([]byte, error) {
+	if table == hostKeysTable {
+		return o.full.Get(table, key)
+	}
+	return o.Backend.Get(table, key)
+}

@@ -59,6 +59,9 @@ func (s *Selection) Patterns() (*Patterns, error) {
 	return p, nil
 }
 
+// Recurses reports whether files in subfolders are wanted too.
+func (s *Selection) Recurses() bool { return s.RecurseSubDirs }
+
 func matchAll(string) bool { return true }
 
 func compile(text string, syntax Syntax, caseSensitive bool) (func(string) bool, error) {

@@ -1,0 +1,69 @@
+package draft
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Catalog is what flows can be made of.
+type Catalog struct {
+	Nodes                        []nodeType
+	Location                     []engine.Setting
+	Protocols                    []string
+	Variables, Functions, Tokens []word
+	Values                       map[string][]word
+}
+
+type nodeType struct {
+	Name, Summary, Doc, Role string
+	Pins                     []engine.Pin
+	Settings                 []engine.Setting
+}
+
+type word struct {
+	Name   string
+	Doc    string `json:",omitzero"`
+	Fields []word `json:",omitzero"`
+}
+
+func words(names []string) (list []word) {
+	for _, name := range names {
+		list = append(list, word{Name: name})
+	}
+	return list
+}
+
+// NewCatalog reads the catalog off a registry.
+func NewCatalog(registry engine.Registry) Catalog {
+	c := Catalog{Location: engine.LocationSettings(), Functions: words(expr.Functions()), Values: map[string][]word{}, Variables: []word{
+		{"Secrets", "The secrets, by name.", nil},
+		{"Params", "The flow's parameters, by name.", nil},
+		{"Run", "The run so far.", words(expr.Fields(expr.Run{}))},
+		{"File", "The source file in hand.", words(expr.Fields(pins.FileInfo{}))},
+		{"Input", "The value that has arrived.", nil},
+		{"Row", "The row in hand, by column; only in a row expression or condition.", nil},
+	}}
+	for _, t := range registry.Nodes {
+		c.Nodes = append(c.Nodes, nodeType{t.Name, t.Summary(), t.Doc, t.Role(), t.Pins(), t.Settings()})
+	}
+	for _, protocol := range slices.Sorted(maps.Keys(registry.Drivers)) {
+		c.Protocols = append(c.Protocols, protocol.String())
+	}
+	for _, value := range pins.All() {
+		c.Values[value.TypeName()] = words(expr.Fields(value))
+	}
+	docs := map[string]string{
+		"FILENAME": "The file's name.", "BASENAME": "The name without its ending.", "EXT": "The ending, with its dot.",
+		"SOURCENAME": "The source file's name, also inside an archive.", "RELDIR": "The subfolder.", "SCHEMA": "The name of the rows' schema.",
+		"RUNID": "The run's id.", "DATE": "The run's date, as in 2027-01-31.", "TIMESTAMP": "The run's time in UTC, to the millisecond.",
+	}
+	for _, token := range expr.Tokens() {
+		c.Tokens = append(c.Tokens, word{Name: "%" + token + "%", Doc: docs[token]})
+	}
+	c.Tokens = append(c.Tokens, word{Name: "%DATE:yyyyMMdd%", Doc: "The run's date in a form made of yyyy, yy, MM, dd, HH, mm, ss and fff."})
+	return c
+}

@@ -1,0 +1,45 @@
+// Package draft answers the editor's questions about a flow that is not saved. It changes nothing.
+package draft
+
+import (
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/state"
+)
+
+// Draft is a flow as the editor has it, with its secrets put back.
+type Draft struct {
+	// Path is where its file is or would be.
+	Path    string
+	Content []byte
+	// Refused is the problems of the markers that were not honoured.
+	Refused []document.Problem
+	// State is that of the saved flow, and is only read.
+	State   *state.Store
+	Options engine.Options
+}
+
+// Validation is what the engine makes of a draft.
+type Validation struct {
+	Problems []document.Problem
+	Nodes    map[string]engine.NodeShape
+	Batches  []engine.BatchShape
+}
+
+// Validate checks the draft.
+func (d Draft) Validate() (v Validation) {
+	d.Options.CheckOnly = true
+	inspected := engine.Inspect(d.Path, d.Content, d.Options)
+	v.Nodes, v.Batches = inspected.Shape()
+	v.Problems = d.place(inspected.Problems)
+	return v
+}
+
+func (d Draft) place(problems flows.Problems) []document.Problem {
+	placed := document.Place(d.Content, problems)
+	for i := range placed {
+		placed[i].Line, placed[i].Column = 0, 0 // no one sees this text
+	}
+	return append(placed, d.Refused...)
+}

@@ -1,0 +1,185 @@
+package draft
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/state"
+)
+
+// The bounds of a test run, besides those that the request gives.
+const (
+	trialTime  = 30 * time.Second
+	trialBytes = 256 << 20
+	trialRows  = 1_000_000 // on one wire
+	trialLines = 200       // of plans, and of the log
+)
+
+// TestOptions says how far a test run goes.
+type TestOptions struct {
+	MaxFiles, MaxRows int
+	IncludeTaken      bool
+	Upload            *struct {
+		Node, Name string
+		Content    []byte
+	}
+}
+
+// TestResult is what a test run showed.
+type TestResult struct {
+	Error, Node  string `json:",omitzero"`
+	Problems     []document.Problem
+	Truncated    bool
+	Wires        []*wirePreview
+	Plans        []plan
+	Log          []logLine
+	Milliseconds int64
+}
+
+type plan struct{ Node, Text string }
+
+type logLine struct {
+	Level string
+	Node  string `json:",omitzero"`
+	Text  string
+}
+
+// trial is a test run under way.
+type trial struct {
+	mu sync.Mutex // nodes may log from other goroutines
+	TestResult
+}
+
+// Test runs the draft without committing anything. Scratch is an empty folder that stands in for the data folder.
+func (d Draft) Test(ctx context.Context, scratch string, o TestOptions) TestResult {
+	t, start := &trial{}, time.Now()
+	d.Options.DataDir, d.Options.Log, d.Options.Observe = scratch, slog.New(trialLog{trial: t}), t.observe
+	flow, problems := engine.Load(d.Path, d.Content, d.Options)
+	if t.Problems = d.place(problems); document.HasErrors(t.Problems) {
+		t.Error = "the flow has problems, so nothing ran"
+	} else if err := t.run(ctx, flow, d.State, o); err != nil {
+		t.Error = flow.Redact(err.Error())
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.Milliseconds = time.Since(start).Milliseconds()
+	return t.TestResult
+}
+
+func (t *trial) run(ctx context.Context, flow *engine.Flow, saved *state.Store, o TestOptions) (err error) {
+	starts, err := starts(flow, o)
+	if err != nil {
+		return err
+	}
+	ctx, enough := context.WithTimeout(ctx, trialTime)
+	defer enough()
+	previews := newPreviews(flow, min(cmp.Or(max(o.MaxRows, 0), 50), 500), enough)
+	bounds := &engine.Trial{State: saved, MaxFiles: min(cmp.Or(max(o.MaxFiles, 0), 5), 50), MaxBytes: trialBytes, See: previews.see}
+	if o.IncludeTaken {
+		bounds.State = state.OnlyHostKeys(saved)
+	}
+	if err := flow.OpenTrial(bounds); err != nil {
+		return err
+	}
+	defer flow.Close()
+	t.Wires = previews.wires
+	for _, start := range starts {
+		run := flow.Fire(ctx, start)
+		if t.Truncated = bounds.Sampled || ctx.Err() != nil; ctx.Err() != nil {
+			break
+		} else if run.Error != "" {
+			_, _ = fmt.Sscanf(run.Error, "node %q", &t.Node) // not every failure is a node's
+			return errors.New(run.Error)
+		}
+	}
+	if ctx.Err() != nil && !previews.sawData {
+		return fmt.Errorf("no file arrived within %v, the limit of a test run; test the connection, or try a smaller file", trialTime)
+	}
+	return nil
+}
+
+func starts(flow *engine.Flow, o TestOptions) (starts []engine.Start, err error) {
+	plain, receivers := flow.Triggers()
+	if o.Upload == nil {
+		for _, trigger := range plain {
+			starts = append(starts, engine.Start{Trigger: trigger})
+		}
+		if len(starts) == 0 {
+			err = errors.New("only an upload starts this flow; give its Upload node a sample file")
+		}
+		return starts, err
+	}
+	if !slices.ContainsFunc(receivers, func(id string) bool { return strings.EqualFold(id, o.Upload.Node) }) {
+		return nil, fmt.Errorf("%q is no enabled Upload node", o.Upload.Node)
+	}
+	file, err := Uploaded(o.Upload.Name, int64(len(o.Upload.Content)), func(context.Context) (io.ReadCloser, error) {
+		return sample{bytes.NewReader(o.Upload.Content)}, nil
+	})
+	return []engine.Start{{Trigger: o.Upload.Node, File: file}}, err
+}
+
+type sample struct{ *bytes.Reader }
+
+func (sample) Close() error { return nil }
+
+// Uploaded describes a file that someone has sent. Only the last part of its name counts.
+func Uploaded(name string, size int64, open pins.Opener) (*pins.FileInfo, error) {
+	name = strings.TrimSpace(name[strings.LastIndexAny(name, `/\`)+1:])
+	if strings.Trim(name, ".") == "" || len(name) > 255 || isPrivate(name) || strings.ContainsFunc(name, func(r rune) bool { return r < ' ' }) {
+		return nil, errors.New("the file needs a name of at most 255 bytes without control characters, as in ?name=orders.csv")
+	}
+	now := time.Now()
+	return &pins.FileInfo{FileName: name, FilePath: name, RelativePath: name, Size: size,
+		CreateDateTime: now, LastAccessDateTime: now, ModifiedDateTime: now, Open: open}, nil
+}
+
+func (t *trial) observe(event engine.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if event.Kind == engine.NodePlan && len(t.Plans) < trialLines {
+		t.Plans = append(t.Plans, plan{event.Node, event.Text})
+	}
+}
+
+// trialLog keeps what a test run logs, which the flow has redacted.
+type trialLog struct {
+	*trial
+	node string
+}
+
+func (trialLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (h trialLog) WithGroup(string) slog.Handler                  { return h }
+
+func (h trialLog) WithAttrs(attrs []slog.Attr) slog.Handler {
+	for _, attr := range attrs {
+		if attr.Key == "node" {
+			h.node = attr.Value.String()
+		}
+	}
+	return h
+}
+
+func (h trialLog) Handle(_ context.Context, record slog.Record) error {
+	text := record.Message
+	for attr := range record.Attrs {
+		text += " " + attr.String()
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.Log) < trialLines {
+		h.Log = append(h.Log, logLine{record.Level.String(), h.node, text})
+	}
+	return nil
+}

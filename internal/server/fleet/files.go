@@ -1,0 +1,193 @@
+package fleet
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/flows"
+)
+
+// revision stands for a file's content. It is salted, so that no password in the file can be guessed from it.
+func (fl *Fleet) revision(content []byte) string {
+	sum := sha256.Sum256(append([]byte(fl.salt), content...))
+	return hex.EncodeToString(sum[:12])
+}
+
+// mayHaveChanged is for whoever holds the fleet's editing lock.
+func (f *Flow) mayHaveChanged() bool {
+	info, err := f.fleet.root.Stat(fileOf(f.ID))
+	was := f.seen
+	f.seen = info
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return err != nil || was == nil || !os.SameFile(was, info) || was.Size() != info.Size() || !was.ModTime().Equal(info.ModTime()) ||
+		time.Since(info.ModTime()).Abs() < 3*scanInterval || // a coarse clock may hide a second change
+		f.retryDue()
+}
+
+func (f *Flow) read() ([]byte, error) {
+	if info, err := f.fleet.root.Stat(fileOf(f.ID)); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a file")
+	}
+	file, err := f.fleet.root.Open(fileOf(f.ID))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, flows.MaxFileSize+1))
+}
+
+// Read returns the flow's file as it is now, with its revision. The content is nil if it cannot be
+// read; the flow's status says why.
+func (f *Flow) Read() (content []byte, revision string) {
+	f.fleet.editing.Lock()
+	defer f.fleet.editing.Unlock()
+	content, _ = f.reload()
+	return content, f.fleet.revision(content)
+}
+
+// Create adds a paused flow.
+func (fl *Fleet) Create(id string, content []byte) (*Flow, error) {
+	fl.editing.Lock()
+	defer fl.editing.Unlock()
+	_, err := fl.root.Lstat(fileOf(id))
+	for _, f := range fl.Flows() {
+		if strings.EqualFold(f.ID, id) { // some file systems would take the two for one
+			err = nil
+		}
+	}
+	if err == nil {
+		return nil, conflictf("there is a flow %q already; choose another name", id)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	} else if fl.closing() {
+		return nil, errStopping
+	}
+	if err := fl.markPaused(id, true); err != nil {
+		return nil, err
+	}
+	if err := fl.write(fileOf(id), content); err != nil {
+		return nil, err
+	}
+	f := fl.admit(id)
+	_, err = f.reload()
+	return f, err
+}
+
+// Save replaces the flow's file with what edit makes of it, unless it no longer has this revision.
+func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) error {
+	f.fleet.editing.Lock()
+	defer f.fleet.editing.Unlock()
+	content, err := f.readRevision(revision)
+	if err != nil {
+		return err
+	}
+	edited, err := edit(content)
+	if err != nil || string(edited) == string(content) {
+		return err
+	}
+	if err := f.fleet.write(fileOf(f.ID), edited); err != nil {
+		return err
+	}
+	_, err = f.reload()
+	return err
+}
+
+func (f *Flow) readRevision(revision string) ([]byte, error) {
+	content, err := f.read()
+	if errors.Is(err, fs.ErrNotExist) || err == nil && f.fleet.revision(content) != revision {
+		return nil, conflictf("someone else has changed %s since you loaded it; load it again, and repeat your changes", fileOf(f.ID))
+	}
+	return content, err
+}
+
+// Delete removes the flow's file, if it has this revision or none is given. It returns once the file
+// in hand has committed.
+func (f *Flow) Delete(revision string) error {
+	retired, err := f.remove(revision)
+	if err == nil {
+		<-retired
+	}
+	return err
+}
+
+func (f *Flow) remove(revision string) (<-chan struct{}, error) {
+	fl := f.fleet
+	fl.editing.Lock()
+	defer fl.editing.Unlock()
+	if current, err := fl.Flow(f.ID); current != f {
+		return nil, errors.Join(err, ErrNotFound)
+	}
+	if revision != "" {
+		if _, err := f.readRevision(revision); err != nil {
+			return nil, err
+		}
+	}
+	if err := fl.root.Remove(fileOf(f.ID)); err != nil {
+		return nil, err
+	}
+	// The mark that it is paused stays, in case the file comes back from version control.
+	return fl.drop(f), syncFolder(fl.dir)
+}
+
+// write replaces a file in one step, and keeps its mode. A new one is private, as it may hold a password.
+func (fl *Fleet) write(name string, content []byte) error {
+	mode := fs.FileMode(0o600)
+	if info, err := fl.root.Stat(name); err == nil {
+		mode = info.Mode().Perm()
+	}
+	draft := ".flowrun-" + rand.Text() + ".tmp"
+	file, err := fl.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err == nil {
+		_, err = file.Write(content)
+		if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
+			err = fl.root.Rename(draft, name)
+		}
+	}
+	if err != nil {
+		_ = fl.root.Remove(draft) // if it was made at all
+		return fmt.Errorf("cannot save %s: %w; check that flowrun may write to %s", name, err, fl.dir)
+	}
+	return syncFolder(fl.dir)
+}
+
+func (fl *Fleet) pausedMark(id string) string {
+	return filepath.Join(fl.options.DataDir, ".flowrun", "paused", fileOf(id))
+}
+
+func (fl *Fleet) markPaused(id string, paused bool) (err error) {
+	mark := fl.pausedMark(id)
+	folder := filepath.Dir(mark)
+	if err = os.MkdirAll(folder, 0o777); err == nil && paused {
+		err = os.WriteFile(mark, nil, 0o600)
+	} else if err == nil {
+		err = os.RemoveAll(mark)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot record whether the flow is paused: %w", err)
+	}
+	return errors.Join(syncFolder(folder), syncFolder(filepath.Dir(folder)))
+}
+
+func syncFolder(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

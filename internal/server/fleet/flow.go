@@ -1,0 +1,261 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/state"
+)
+
+// Flow is one file of the folder, with the version of it that is in use.
+type Flow struct {
+	ID    string
+	fleet *Fleet
+	// turn is held for a run, and to change the version in use.
+	turn chan struct{}
+	gone chan struct{}
+
+	// These belong to the fleet's editing lock.
+	seen   fs.FileInfo
+	missed bool
+
+	mu             sync.Mutex
+	name, revision string
+	problems       []document.Problem
+	retryAt        time.Time // zero unless the file is sound and yet could not start
+	current, next  *version
+	paused         bool
+	unwatch        context.CancelFunc
+	live
+}
+
+// version is a loaded flow.
+type version struct {
+	flow  *engine.Flow
+	logic string // stands for all of the file but its comments and layout
+	*History
+}
+
+// History is a flow's state. Its versions share it as long as they have the same Name.
+type History struct {
+	*state.Store
+	Index  *state.Index
+	keeper *state.Keeper
+}
+
+// lent is state that a version does not close.
+type lent struct{ state.Backend }
+
+func (lent) Close() error { return nil }
+
+func (f *Flow) inUse() *version {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.current
+}
+
+// History returns the state of the version in use. A flow that has none has an empty one, without an Index.
+func (f *Flow) History() *History {
+	if v := f.inUse(); v != nil {
+		return v.History
+	}
+	return &History{Store: state.New(state.Memory())}
+}
+
+// change calls edit under the flow's lock, and announces a new status.
+func (f *Flow) change(edit func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	edit()
+	f.changed = f.fleet.changes.Add(1)
+}
+
+func (f *Flow) retryDue() bool { return !f.retryAt.IsZero() && time.Now().After(f.retryAt) }
+
+// reload reads the file and, if it is new and sound, has it used from the next run on. It is for
+// whoever holds the fleet's editing lock.
+func (f *Flow) reload() ([]byte, error) {
+	content, err := f.read()
+	revision := f.fleet.revision(content)
+	f.mu.Lock()
+	known := revision == f.revision && !f.retryDue()
+	f.mu.Unlock()
+	if known {
+		return content, err
+	}
+	name, next, problems := f.load(content, err)
+	turn := false
+	f.change(func() {
+		if f.current != nil && next != nil && f.current.logic == next.logic {
+			next = nil // moving a node must not restart the timers
+		}
+		f.name, f.revision, f.problems, f.next, f.retryAt = name, revision, problems, next, time.Time{}
+		turn = next != nil && f.tryTurn()
+	})
+	if turn {
+		f.endTurn()
+	}
+	return content, err
+}
+
+func (f *Flow) load(content []byte, readErr error) (name string, v *version, problems []document.Problem) {
+	path := f.fleet.Path(f.ID)
+	var flow *engine.Flow
+	found := flows.Problems{{File: path, Message: fmt.Sprintf("cannot read the flow: %v; it has to be a file in the folder of flows", readErr)}}
+	if readErr == nil {
+		flow, found = engine.Load(path, content, f.fleet.options)
+	}
+	if problems = document.Place(content, found); flow == nil {
+		if !errors.Is(readErr, fs.ErrNotExist) {
+			f.fleet.options.Log.Warn("a flow has errors; an earlier version of it, if any, stays in use", "error", found)
+		}
+		if file, _ := flows.Parse(path, content); file != nil {
+			return file.Name, nil, problems
+		}
+		return f.ID, nil, problems
+	}
+	doc, _ := flows.ParseDocument(path, content) // it has loaded
+	doc.Root.Delete("Layout")
+	for _, node := range doc.Root.Member("Nodes").Items {
+		node.Delete("Note")
+	}
+	logic, _ := doc.Root.MarshalJSON()
+	return flow.Name(), &version{flow: flow, logic: f.fleet.revision(logic)}, problems
+}
+
+func (f *Flow) tryTurn() bool {
+	select {
+	case f.turn <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+// endTurn puts a version that is waiting into use, and gives up the turn.
+func (f *Flow) endTurn() {
+	for {
+		f.mu.Lock()
+		next := f.next
+		if f.next = nil; next == nil || f.isGone() {
+			<-f.turn
+			f.mu.Unlock()
+			return
+		}
+		f.mu.Unlock()
+		if err := f.use(next); err != nil {
+			f.change(func() {
+				f.problems = append(f.problems[:len(f.problems):len(f.problems)], document.Problem{Message: err.Error()})
+				f.retryAt = time.Now().Add(retryInterval)
+			})
+			if f.refused != err.Error() {
+				f.fleet.options.Log.Error("a flow cannot start", "file", fileOf(f.ID), "error", err)
+			}
+			f.refused = err.Error()
+		}
+	}
+}
+
+// use is for whoever has the turn.
+func (f *Flow) use(next *version) (err error) {
+	old := f.inUse()
+	if old != nil && old.flow.Name() == next.flow.Name() {
+		next.History = old.History
+	} else if next.History, err = f.fleet.claim(f, next.flow.Name()); err != nil {
+		return err
+	}
+	if err := next.flow.OpenWith(state.New(lent{next.keeper})); err != nil {
+		f.fleet.release(next, old)
+		return err
+	}
+	f.change(func() {
+		if f.current = next; old == nil || old.History != next.History {
+			f.lastRun = nil
+		}
+		f.watch()
+	})
+	f.fleet.release(old, next)
+	return nil
+}
+
+func (fl *Fleet) claim(f *Flow, name string) (*History, error) {
+	fl.mu.Lock()
+	other := fl.named[name]
+	if other == nil {
+		fl.named[name] = f
+	}
+	fl.mu.Unlock()
+	if other != nil {
+		return nil, fmt.Errorf("the flow in %s also has the Name %q, so they would share their state; give each its own", fileOf(other.ID), name)
+	}
+	keeper, err := fl.pool.Keep(fl.options.DataDir, name)
+	if err != nil {
+		fl.unname(name)
+		return nil, err
+	}
+	return &History{state.New(keeper), state.OpenIndex(fl.options.DataDir, name), keeper}, nil
+}
+
+func (fl *Fleet) unname(name string) {
+	fl.mu.Lock()
+	defer fl.mu.Unlock()
+	delete(fl.named, name)
+}
+
+// release closes a version, and its state unless the one that stays has it too. Either may be nil.
+func (fl *Fleet) release(v, stays *version) {
+	if v == nil {
+		return
+	}
+	err := v.flow.Close()
+	if stays == nil || stays.History != v.History {
+		err = errors.Join(err, v.keeper.Close())
+		fl.unname(v.flow.Name())
+	}
+	if err != nil {
+		fl.options.Log.Error("a flow did not close cleanly", "flow", v.flow.Name(), "error", err)
+	}
+}
+
+func (f *Flow) isGone() bool {
+	select {
+	case <-f.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+// retire ends the flow for good, once the file in hand has committed.
+func (f *Flow) retire() {
+	f.change(func() {
+		close(f.gone)
+		f.watch()
+	})
+	f.Stop(false)
+	f.turn <- struct{}{}
+	f.fleet.release(f.inUse(), nil)
+}
+
+// SetPaused switches the flow's timers and uploads off or on. The run in hand goes on.
+func (f *Flow) SetPaused(paused bool) error {
+	f.fleet.editing.Lock()
+	defer f.fleet.editing.Unlock()
+	if err := f.fleet.markPaused(f.ID, paused); err != nil {
+		return err
+	}
+	f.change(func() {
+		if f.paused != paused {
+			f.paused = paused
+			f.watch()
+		}
+	})
+	return nil
+}

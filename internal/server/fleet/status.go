@@ -1,0 +1,148 @@
+package fleet
+
+import (
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/state"
+)
+
+// Status is how a flow stands. The API's description explains its fields.
+type Status struct {
+	ID                                 string `json:"Id"`
+	Name, Revision, State              string
+	Paused, Stale, Stopping, Scheduled bool
+	Uploads                            []string
+	Problems                           []document.Problem
+	Run, LastRun                       *state.Run `json:",omitzero"`
+	LastFile                           time.Time  `json:",omitzero"`
+	PendingSteps                       int
+	Nodes                              map[string]NodeLive
+
+	// Totals covers the runs since the process started.
+	Totals state.Total `json:"-"`
+}
+
+// NodeLive is what to show under a node.
+type NodeLive struct {
+	Text     string           `json:",omitzero"`
+	Progress *engine.Progress `json:",omitzero"`
+}
+
+// live is what a flow's runs change.
+type live struct {
+	changed      uint64 // the fleet's count of changes at this flow's latest
+	run, lastRun *state.Run
+	nodes        map[string]NodeLive
+	totals       state.Total
+	pending      int
+	stop, abort  func() // nil between runs
+	stopping     bool
+	stops        atomic.Int64 // how often it was asked to stop
+	releaseState func()
+	refused      string // why it last could not start; this belongs to the turn
+}
+
+// Changed returns what [Fleet.Changes] was after this flow's latest change.
+func (f *Flow) Changed() uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.changed
+}
+
+// Status returns how the flow stands.
+func (f *Flow) Status() Status {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := Status{ID: f.ID, Name: f.name, Revision: f.revision, State: "invalid", Paused: f.paused, Stopping: f.stopping,
+		Problems: f.problems, Run: f.run, PendingSteps: f.pending, Nodes: maps.Clone(f.nodes), Totals: f.totals}
+	v := f.current
+	if v == nil {
+		return s
+	}
+	switch s.State = "idle"; {
+	case f.run != nil:
+		s.State = "running"
+	case f.paused:
+		s.State = "paused"
+	}
+	s.Stale, s.Scheduled = f.next != nil || document.HasErrors(f.problems), v.flow.Repeats()
+	_, s.Uploads = v.flow.Triggers()
+	// A run that could not write to the state is in no index.
+	if s.LastRun, s.LastFile = v.Index.Latest(); f.lastRun != nil {
+		s.LastRun = f.lastRun
+	}
+	return s
+}
+
+// observe also sees the runs that another flow starts on this one's state.
+func (f *Flow) observe(event engine.Event) {
+	switch event.Kind {
+	case engine.NodeProgress:
+		progress := event.Progress
+		f.change(func() { f.nodes[event.Node] = NodeLive{Progress: &progress} })
+	case engine.NodeStatus:
+		f.change(func() { f.nodes[event.Node] = NodeLive{Text: event.Text} })
+	case engine.RunStarted:
+		release := func() {}
+		if v := f.inUse(); v != nil {
+			release, _ = v.keeper.Hold() // the run's first write meets the same error
+		}
+		f.change(func() { f.run, f.releaseState = event.Run, release })
+	case engine.RunEnded:
+		if v := f.inUse(); v != nil {
+			f.catchUp(v.History)
+		}
+		var release func()
+		f.change(func() {
+			maps.DeleteFunc(f.nodes, func(_ string, n NodeLive) bool { return n.Progress != nil })
+			f.totals.Add(event.Run.Total())
+			release, f.run, f.lastRun, f.releaseState = f.releaseState, nil, event.Run, nil
+		})
+		if release != nil {
+			release()
+		}
+	}
+}
+
+// Recount brings the number of pending steps up to date.
+func (f *Flow) Recount() {
+	if v := f.inUse(); v != nil {
+		f.catchUp(v.History)
+	}
+}
+
+// catchUp updates the index, and counts the pending steps.
+func (f *Flow) catchUp(h *History) int {
+	steps, err := batch.PendingSteps(h)
+	if err == nil {
+		err = h.Index.Update(h.Store)
+	}
+	if err != nil {
+		f.fleet.options.Log.Error("cannot read the flow's history", "file", fileOf(f.ID), "error", err)
+	}
+	f.change(func() { f.pending = len(steps) })
+	return len(steps)
+}
+
+// Search returns the newest files, at most limit from the run in hand and as many from earlier ones,
+// whose names hold part.
+func (f *Flow) Search(part string, limit int) (found []state.FileRef, err error) {
+	f.mu.Lock()
+	v, run := f.current, f.run
+	f.mu.Unlock()
+	if v == nil {
+		return nil, nil
+	}
+	if run != nil {
+		if found, err = v.SearchRun(run.ID, part, limit); err != nil {
+			return nil, err
+		}
+	}
+	earlier, err := v.Index.Search(v.Store, part, limit)
+	return append(found, earlier...), err
+}

@@ -1,0 +1,176 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/state"
+)
+
+func (s *Server) statuses() (all []fleet.Status) {
+	for _, f := range s.fleet.Flows() {
+		all = append(all, f.Status())
+	}
+	return all
+}
+
+func (s *Server) listFlows(x *exchange) error { return x.reply(s.statuses()) }
+
+func (s *Server) readFlow(x *exchange, f *fleet.Flow) error {
+	content, revision := f.Read()
+	file := map[string]any{"Id": f.ID, "Revision": revision, "Status": f.Status()}
+	if _, problems := flows.Parse(f.ID, content); len(problems) == 0 {
+		doc, _ := flows.ParseDocument(f.ID, content)
+		document.Respell(doc.Root, s.config.Options.Registry)
+		document.Complete(doc.Root)
+		s.vault.Hide(f.ID, doc.Root)
+		file["Flow"] = doc.Root
+	}
+	return x.reply(file)
+}
+
+// received is a flow from a request, with its secrets put back.
+type received struct {
+	flow    *flows.Value
+	renamed map[string]string
+	refused []document.Problem
+}
+
+func (s *Server) receive(text jsontext.Value) (received, error) {
+	if len(text) == 0 {
+		return received{}, failf(http.StatusBadRequest, "the request has no Flow")
+	}
+	doc, problems := flows.ParseDocument("", text)
+	if doc == nil {
+		return received{}, unusable(errors.New(problems[0].Message))
+	}
+	document.Respell(doc.Root, s.config.Options.Registry)
+	return received{doc.Root, document.TakeRenames(doc.Root), s.vault.Reveal(doc.Root)}, nil
+}
+
+// receiveToSave refuses a flow that would lose a secret, or that could not be opened again.
+func (s *Server) receiveToSave(text jsontext.Value) (received, error) {
+	r, err := s.receive(text)
+	if err != nil {
+		return r, err
+	}
+	if len(r.refused) > 0 {
+		p := r.refused[0]
+		return r, unusable(errors.New(flows.Problem{Node: p.Node, Setting: strings.TrimPrefix(p.Connection+"."+p.Setting, "."), Message: p.Message}.String()))
+	}
+	content, _ := r.flow.MarshalJSON()
+	return r, wellFormed(content)
+}
+
+func wellFormed(content []byte) error {
+	if _, problems := flows.Parse("", content); len(problems) > 0 {
+		return unusable(errors.New(flows.Problem{Node: problems[0].Node, Message: problems[0].Message}.String()))
+	}
+	return nil
+}
+
+func isID(id string) bool {
+	first, _ := utf8.DecodeRuneInString(id)
+	plain := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	return plain(first) && len(id) <= 100 && !strings.ContainsFunc(id, func(r rune) bool { return !plain(r) && !strings.ContainsRune("-_. ", r) })
+}
+
+func (s *Server) createFlow(x *exchange) error {
+	var request struct {
+		ID   string `json:"Id"`
+		Flow jsontext.Value
+	}
+	if err := x.decode(maxBody, &request); err != nil {
+		return err
+	}
+	id := strings.TrimSuffix(strings.TrimSpace(request.ID), ".json")
+	if !isID(id) {
+		return unusable(fmt.Errorf("%q cannot name a flow's file; start with a letter or a digit, and use at most 100 of those, spaces, dots, - and _", id))
+	}
+	r, err := s.receiveToSave(request.Flow)
+	if err != nil {
+		return err
+	}
+	content := flows.Format(r.flow)
+	if err := wellFormed(content); err != nil {
+		return err
+	}
+	f, err := s.fleet.Create(id, content)
+	if err != nil {
+		return err
+	}
+	x.status = http.StatusCreated
+	return s.readFlow(x, f)
+}
+
+func (s *Server) saveFlow(x *exchange, f *fleet.Flow) error {
+	var request struct {
+		Revision string
+		Flow     jsontext.Value
+	}
+	if err := x.decode(maxBody, &request); err != nil {
+		return err
+	}
+	r, err := s.receiveToSave(request.Flow)
+	if err != nil {
+		return err
+	}
+	err = f.Save(request.Revision, func(content []byte) ([]byte, error) {
+		doc, problems := flows.ParseDocument(f.ID, content)
+		if doc == nil {
+			return nil, failf(http.StatusConflict, "%v; put that right in a text editor first", problems[0])
+		}
+		document.Respell(doc.Root, s.config.Options.Registry)
+		content = doc.Rewrite(r.flow, r.renamed)
+		return content, wellFormed(content)
+	})
+	if err != nil {
+		return err
+	}
+	return s.readFlow(x, f)
+}
+
+func deleteFlow(x *exchange, f *fleet.Flow) error {
+	if err := f.Delete(x.query("revision")); err != nil {
+		return err
+	}
+	return x.done()
+}
+
+func setPaused(paused bool) func(*exchange, *fleet.Flow) error {
+	return func(x *exchange, f *fleet.Flow) error {
+		if err := f.SetPaused(paused); err != nil {
+			return err
+		}
+		return x.reply(f.Status())
+	}
+}
+
+func runFlow(x *exchange, f *fleet.Flow) error {
+	ended, err := f.Run(x.Context())
+	if err != nil {
+		return err
+	}
+	var result struct{ Runs []state.Run }
+	if x.flag("wait") {
+		select {
+		case result.Runs = <-ended:
+		case <-x.Context().Done():
+		}
+	}
+	return x.reply(result)
+}
+
+func stopFlow(x *exchange, f *fleet.Flow) error {
+	f.Stop(x.flag("abort"))
+	return x.reply(f.Status())
+}

@@ -1,0 +1,103 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/nodes/kit/memory"
+	"github.com/flowrun/flowrun/state"
+	"github.com/flowrun/flowrun/store"
+)
+
+type changed struct {
+	Changed int
+	Message string
+}
+
+// marksOf returns the mark that a file's record has left, if it is still there. A mark knows only its
+// path below the source's folder, so of those that fit it is the one that was set as the record was made.
+func marksOf(f *fleet.Flow, record state.File) (marks []memory.Mark, err error) {
+	address, err := url.PathUnescape(record.URL)
+	if err != nil || record.Error != "" {
+		return nil, nil // a file that failed leaves none
+	}
+	err = memory.List(f.History(), func(m memory.Mark) {
+		if m.Node == record.Node && strings.HasSuffix(address, "/"+string(m.Path)) && !m.Taken.Before(record.Time) {
+			marks = append(marks, m)
+		}
+	})
+	if len(marks) > 1 {
+		marks = []memory.Mark{slices.MinFunc(marks, func(a, b memory.Mark) int { return a.Taken.Compare(b.Taken) })}
+	}
+	return marks, err
+}
+
+func forgetFile(x *exchange, f *fleet.Flow) error {
+	record, err := recordOf(x, f)
+	if err != nil {
+		return err
+	}
+	marks, err := marksOf(f, record)
+	if err != nil {
+		return err
+	}
+	n, err := memory.Forget(f.History(), func(m memory.Mark) bool { return slices.Contains(marks, m) })
+	if err != nil {
+		return err
+	} else if n == 0 {
+		return x.reply(changed{0, "This file has no mark, so the next run takes it anyway if the source still has it under this name."})
+	}
+	return x.reply(changed{n, "The next run takes this file again, if the source still has it under this name."})
+}
+
+func listPending(x *exchange, f *fleet.Flow) error {
+	steps, err := batch.PendingSteps(f.History())
+	if err != nil {
+		return err
+	}
+	return x.reply(steps)
+}
+
+func abandonCommit(x *exchange, f *fleet.Flow) error {
+	var n int
+	err := f.Between(x.Context(), func() (err error) {
+		defer f.Recount()
+		n, err = batch.Abandon(f.History(), x.PathValue("commit"))
+		return err
+	})
+	if err != nil {
+		return err
+	} else if n == 0 {
+		return failf(http.StatusNotFound, "no commit %s is pending", x.PathValue("commit"))
+	}
+	return x.reply(changed{n, "Outputs that were not published are lost, and the source files stay where they are."})
+}
+
+func acceptHostKey(x *exchange, f *fleet.Flow) error {
+	var request struct{ Address, Type, Fingerprint string }
+	if err := x.decode(4<<10, &request); err != nil {
+		return err
+	}
+	_, fingerprint, err := store.ParseHostKey(request.Fingerprint)
+	if err != nil {
+		return unusable(err)
+	}
+	history := f.History()
+	key, found, err := history.HostKey(request.Address)
+	if err != nil {
+		return err
+	} else if !found {
+		return unusable(errors.New("the flow has no host key for this address; its first run stores the one that the server shows"))
+	}
+	key.Type, key.Fingerprint, key.Seen = request.Type, fingerprint, time.Now()
+	if err := history.SetHostKey(request.Address, key); err != nil {
+		return err
+	}
+	return x.reply(changed{1, "The host key of " + key.Address + " is now " + fingerprint + "."})
+}
