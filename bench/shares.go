@@ -9,7 +9,7 @@ import (
 )
 
 // smbTransfers is how many files rclone moves at once when it is tuned, each on a connection of its own.
-const smbTransfers = 32
+const smbTransfers = 64
 
 func shares() []workload {
 	return []workload{
@@ -47,7 +47,8 @@ func (l *lab) useSamba(tuned bool) error {
 			if !tuned {
 				return []contestant{peer("rclone, untuned", "rclone", "--config", "/dev/null", "copy", remote, local)}
 			}
-			return []contestant{rclone(d, remote, local, smbTransfers)}
+			return []contestant{rclone(d, remote, local, smbTransfers,
+				"--multi-thread-streams", "64", "--multi-thread-chunk-size", "4M", "--multi-thread-cutoff", "16M")}
 		},
 	}
 	return l.relay(at.Port)

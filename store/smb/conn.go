@@ -26,12 +26,14 @@ const (
 type conn struct {
 	*socket
 	share   *smb2.Share
+	granted int
 	credits *semaphore.Weighted
 	load    int // guarded by the pool
 }
 
 // ask makes one call to the library.
 func (c *conn) ask(credits int, call func() error) error {
+	credits = min(credits, c.granted)
 	if c.credits.Acquire(c.ctx, int64(credits)) != nil {
 		return store.Transient(context.Cause(c.ctx))
 	}
@@ -76,7 +78,7 @@ func connect(ctx context.Context, l store.Location) (_ *conn, err error) {
 	if err != nil {
 		return nil, store.Transient(connectError("cannot connect: %v; check RemoteHost and Port", err))
 	}
-	c := &conn{socket: s, credits: semaphore.NewWeighted(maxCredits)}
+	c := &conn{socket: s}
 	s.expect(1)
 	defer s.expect(-1)
 	if err := c.login(l); err != nil {
@@ -98,9 +100,11 @@ func (c *conn) login(l store.Location) error {
 		Initiator:        &smb2.NTLMInitiator{User: user, Password: l.Password, Domain: l.Domain},
 	}
 	session, err := dialer.DialConn(c.ctx, c.socket, l.RemoteHost)
-	if heard := c.stopRecording(); err != nil {
+	granted, madeGuest := readLogin(c.stopRecording())
+	c.granted, c.credits = granted, semaphore.NewWeighted(int64(granted))
+	if err != nil {
 		return c.loginError(err, "the login as "+user+" was refused", "check UserName, Password and Domain")
-	} else if !asGuest && madeGuest(heard) {
+	} else if !asGuest && madeGuest {
 		return connectError("the server does not know %s, and would let it in only as a guest; check UserName, Password and Domain, or leave them empty to be a guest", user)
 	}
 	share, err := session.WithContext(c.ctx).Mount(l.Share, smb2.WithMapPosix())
@@ -128,14 +132,19 @@ func connectError(format string, a ...any) error {
 	return &store.ConnectError{Message: fmt.Sprintf(format, a...)}
 }
 
-// madeGuest reads the flags of a login's last reply (MS-SMB2 2.2.6). The library keeps them to
-// itself, and stops signing for a guest even when told that signing is required.
-func madeGuest(replies []byte) bool {
-	const flagsAt, isGuestOrNull = 64 + 2, 0x1 | 0x2
-	var last []byte
+// readLogin takes from a login's replies (MS-SMB2 2.2.1.2 and 2.2.6) two things that the library gets
+// wrong. It counts more credits than were granted, for which a server hangs up. And it stops signing
+// for a guest, even when told that signing is required.
+func readLogin(replies []byte) (credits int, madeGuest bool) {
+	const creditsAt, flagsAt, isGuestOrNull = 14, 64 + 2, 0x1 | 0x2
+	credits = 1
 	for len(replies) >= 4 {
 		end := min(4+int(binary.BigEndian.Uint32(replies)&0xFFFFFF), len(replies))
-		last, replies = replies[4:end], replies[end:]
+		if reply := replies[4:end]; len(reply) > flagsAt {
+			credits += int(binary.LittleEndian.Uint16(reply[creditsAt:])) - 1
+			madeGuest = reply[flagsAt]&isGuestOrNull != 0 // the last one counts
+		}
+		replies = replies[end:]
 	}
-	return len(last) <= flagsAt || last[flagsAt]&isGuestOrNull != 0
+	return min(max(credits, 1), maxCredits), madeGuest
 }

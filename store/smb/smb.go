@@ -95,7 +95,7 @@ func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, e
 				return err
 			}
 			// The library sends this request even if it has too few credits for it, as happens
-			// when a server grants fewer than we ask for. Alone, it has them all.
+			// when a busy server holds some back. Alone, it has them all.
 			if err = c.ask(listCredits, read); hasStatus(err, statusInvalidParameter) {
 				err = c.ask(maxCredits, read)
 			}
