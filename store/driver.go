@@ -114,7 +114,11 @@ func (e Entry) Same(other Entry) bool {
 	if e.Size >= 0 && other.Size >= 0 && e.Size != other.Size || e.Tag != 0 && other.Tag != 0 && e.Tag != other.Tag {
 		return false
 	}
-	return e.Modified.IsZero() || other.Modified.IsZero() || e.Modified.Sub(other.Modified).Abs() <= e.Slack+other.Slack
+	slack := e.Slack + other.Slack
+	if e.Tag != 0 && other.Tag != 0 {
+		slack += time.Second // a store may round a time one way in listings, and another in headers
+	}
+	return e.Modified.IsZero() || other.Modified.IsZero() || e.Modified.Sub(other.Modified).Abs() <= slack
 }
 
 // MaxNames is the most entries that a folder may hold. A driver stops reading a longer listing, with

@@ -99,9 +99,9 @@ func testOddNames(t *testing.T, s Server) {
 	if p := s.Store.Location().TransferProtocol; runtime.GOOS == "linux" && p != store.SMB && p != store.HDFS { // their names are Unicode
 		names = append(names, "latin\xe9\xfc.csv")
 	}
-	if s.Store.IsObjectStore() { // keys are UTF-8, and Azure reads a backslash as a slash
+	if s.Store.IsObjectStore() { // keys are UTF-8, and Azure and SeaweedFS read a backslash as a slash
 		names = append(slices.DeleteFunc(names, func(name string) bool {
-			return !utf8.ValidString(name) || strings.Contains(name, `\`) && s.Store.Location().TransferProtocol == store.Azure
+			return !utf8.ValidString(name) || strings.Contains(name, `\`)
 		}), "a+b 50%.csv", "a&b=<c>")
 	}
 	for _, name := range names {
