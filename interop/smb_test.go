@@ -148,4 +148,3 @@ func testSambaFlow(t *testing.T, server *realserver.Server) {
 	must(t, syscall.FcntlFlock(locked.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}))
 	testFlowWaits(t, s.Store, "a.csv", "locked.csv", locked.Close)
 }
-
