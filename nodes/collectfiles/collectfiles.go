@@ -7,7 +7,7 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/action"
-	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/download"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/nodes/kit/source"
 )
@@ -15,7 +15,7 @@ import (
 // Type declares the node.
 var Type = engine.Source("CollectFiles", `Downloads files from a folder, and deletes, renames or moves them once their results are safe.
 It keeps many downloads in flight, and passes the files on one at a time, in order. A file arrives under a hidden name, is checked against the server's size, and gets its name just before Output.`,
-	(*node).run).WithSteps(action.New, newClearCopy)
+	(*node).run).WithSteps(action.New, download.NewStep)
 
 type postProc int
 
@@ -29,16 +29,19 @@ const (
 
 func (postProc) Choices() []string { return []string{"None", "Delete", "Rename", "Move", "Copy"} }
 
+// clash is what happens when a file's new name is taken.
+type clash int
+
+func (clash) Choices() []string { return []string{"KeepBoth", "Fail", "Replace"} }
+
 type node struct {
-	LocalFileGroup    string        `required:"true" doc:"The folder, in the data folder, that takes the downloads, such as /inbound/partner."`
-	LocalNameTemplate expr.Template `default:"%FILENAME%" doc:"A download's name. It replaces an earlier download of the same remote path; one of another remote path gets a suffix instead."`
-	FlattenFolders    bool          `doc:"Put the files of subfolders straight into LocalFileGroup."`
-	KeepLocalDays     *float64      `min:"0" max:"100000" doc:"Remove this node's downloads so many days after their commit; 0 means at once. Without it, they stay."`
+	download.Settings
+	FlattenFolders bool `doc:"Put the files of subfolders straight into LocalFileGroup."`
 
 	RemotePostProc  postProc      `default:"None" doc:"What to do to the remote file. It is part of the file's commit, and happens only once every output is in place."`
 	CheckUnchanged  bool          `default:"true" doc:"Touch the remote file only if its size and time are still those of the download; otherwise leave it, to be taken again. Turn this off only for a server whose times drift."`
 	RenameTemplate  expr.Template `default:"%FILENAME%.processed" doc:"For Rename: the new name, in the file's own folder. Names of this form are never taken."`
-	RenameIfExists  action.Clash  `default:"KeepBoth" doc:"What to do when the new name is taken. KeepBoth adds a timestamp."`
+	RenameIfExists  clash         `default:"KeepBoth" doc:"What to do when the new name is taken. KeepBoth adds a timestamp."`
 	ArchiveFolder   expr.Template `doc:"For Move and Copy: a folder on the same server, absolute or relative to RemotePath. It may hold date tokens. Subfolders are kept."`
 	ArchiveFileName expr.Template `default:"%BASENAME%_%TIMESTAMP%%EXT%" doc:"For Move and Copy: the name in ArchiveFolder."`
 	ErrorFolder     expr.Template `doc:"With OnFileError Continue: a folder on the same server, given like ArchiveFolder, to which a failed file is moved."`
@@ -49,12 +52,7 @@ type node struct {
 
 func (n *node) Check(c *engine.Checker) {
 	n.Source.Check(c)
-	if _, err := paths.Clean(n.LocalFileGroup); err != nil {
-		c.Errorf("LocalFileGroup", "%v", err)
-	}
-	if text := n.LocalNameTemplate.String(); text == "" || strings.HasSuffix(text, "/") {
-		c.Errorf("LocalNameTemplate", "this gives no name; use a template such as %%FILENAME%%")
-	}
+	n.Settings.Check(c)
 	for setting, folder := range map[string]expr.Template{"ArchiveFolder": n.ArchiveFolder, "ErrorFolder": n.ErrorFolder} {
 		if folder.UsesFile() || strings.Contains(folder.String(), "://") {
 			c.Errorf(setting, "give a folder on the same server, with no tokens but those for dates and the run; subfolders are kept anyway")
@@ -94,11 +92,24 @@ func (n *node) checkPostProc(c *engine.Checker) {
 	if n.RemotePostProc == archive && n.SequentialReads {
 		c.Errorf("RemotePostProc", "Copy reads each file again, which SequentialReads rules out; use Move")
 	}
-	stays := n.RemotePostProc == leave || n.RemotePostProc == archive
-	if c.Repeats() && stays && !n.DeduplicateFiles && !n.SequentialReads {
+	if c.Repeats() && !n.Origin().RemovesTaken() && !n.DeduplicateFiles && !n.SequentialReads {
 		c.Warnf("DeduplicateFiles", "every run will take the same files again; set this to true, or have RemotePostProc delete, rename or move them")
 	}
 }
+
+func (n *node) Origin() action.Origin {
+	origin := n.Source.Origin()
+	origin.InPlace, origin.Removers = false, map[action.When]string{}
+	if n.RemotePostProc != leave && n.RemotePostProc != archive {
+		origin.Removers[action.OnSuccess] = "RemotePostProc"
+	}
+	if n.setsAside() {
+		origin.Removers[action.OnFailure] = "ErrorFolder"
+	}
+	return origin
+}
+
+func (n *node) setsAside() bool { return n.OnFileError == source.CarryOn && !n.ErrorFolder.IsZero() }
 
 func (n *node) run(c *engine.Call) error {
 	scan, err := n.Begin(c, "collected")
@@ -107,9 +118,6 @@ func (n *node) run(c *engine.Call) error {
 	}
 	collector, err := newCollector(n, scan)
 	if err != nil {
-		return err
-	}
-	if err := collector.tidyCopies(); err != nil {
 		return err
 	}
 	return scan.Run(collector)

@@ -2,24 +2,21 @@ package collectfiles
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
-	"os"
-	"path"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/kit/download"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
-	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/nodes/kit/source"
 	"github.com/flowrun/flowrun/pins"
-	"github.com/flowrun/flowrun/store/local"
 )
 
 // smallFile is the size up to which a download is gathered in memory and written in one go.
@@ -31,8 +28,7 @@ type collector struct {
 	scan   *source.Scan
 	call   *engine.Call
 	data   batch.Place
-	folder string // LocalFileGroup, clean
-	area   *batch.Area
+	folder *download.Folder
 	remote remoteFolders
 	// disk bounds the small files being written, since each blocks a thread and they contend for one folder.
 	disk    chan struct{}
@@ -42,24 +38,17 @@ type collector struct {
 func newCollector(n *node, scan *source.Scan) (*collector, error) {
 	c := &collector{node: n, scan: scan, call: scan.Call, data: scan.Call.Ledger().Data, disk: make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))}
 	c.buffers.New = func() any { return new(bytes.Buffer) }
-	folder, err := paths.Clean(n.LocalFileGroup)
-	if err != nil {
+	var err error
+	if c.folder, err = n.OpenFolder(c.call); err != nil {
 		return nil, err
 	}
-	c.folder = paths.ForThisSystem(folder)
-	if err := c.findOwnProducts(); err != nil || c.call.DryRun() {
-		return c, err
-	}
-	if err := c.data.MkdirAll(c.call, c.folder); err != nil {
-		return nil, err
-	}
-	c.area, err = paths.StagingFor(c.call, c.data, c.folder, c.folder, "")
-	return c, err
+	c.folder.Irreplaceable = n.SequentialReads
+	return c, c.findOwnProducts()
 }
 
 // touchesRemote reports whether a step may act on the remote file.
 func (c *collector) touchesRemote() bool {
-	return c.RemotePostProc != leave || c.OnFileError == source.CarryOn && !c.ErrorFolder.IsZero()
+	return c.RemotePostProc != leave || c.setsAside() || c.scan.Acts()
 }
 
 func (c *collector) Fetch(ctx context.Context, file *source.File) (err error) {
@@ -73,7 +62,7 @@ func (c *collector) Fetch(ctx context.Context, file *source.File) (err error) {
 	}
 	// A file that was replaced since the listing would be taken now under the old version's size and
 	// time, and then again under its own. The download itself checks a tag.
-	if (c.RemotePostProc != leave && c.CheckUnchanged || c.Needs(memory.ByVersion)) && !c.SequentialReads && file.Tag == 0 {
+	if ((c.RemotePostProc != leave || c.scan.Removes()) && c.CheckUnchanged || c.Needs(memory.ByVersion)) && !c.SequentialReads && file.Tag == 0 {
 		return c.scan.Unchanged(ctx, file)
 	}
 	return nil
@@ -109,67 +98,36 @@ func (c *collector) download(ctx context.Context, file *source.File) error {
 	})
 }
 
-func (c *collector) stage(file *source.File, write func(io.Writer) error) error {
-	staged, stagedPath, err := c.area.Create()
-	if err != nil {
-		return err
+func (c *collector) stage(file *source.File, write func(io.Writer) error) (err error) {
+	var modified time.Time
+	if file.Slack == 0 {
+		modified = file.Modified
 	}
-	file.Staged = stagedPath
-	writer := &local.WriteBehind{File: staged}
-	if err = cmp.Or(write(writer), writer.Close()); err == nil && file.Slack == 0 && !file.Modified.IsZero() {
-		_ = os.Chtimes(staged.Name(), file.Modified, file.Modified) // a courtesy that not every file system grants
-	}
+	file.Staged, err = c.folder.Stage(modified, write)
+	file.Local = file.Staged
 	return err
 }
 
-func (c *collector) Drop(file *source.File) {
-	if file.Staged != "" {
-		c.call.Ledger().Discard(c.area, file.Staged)
-	}
-}
+func (c *collector) Drop(file *source.File) { c.folder.Drop(file.Staged) }
 
-func (c *collector) Take(file *source.File, info *pins.FileInfo, emit func() (*memory.Ref, error)) error {
-	downloaded, err := os.Stat(paths.OnDisk(c.data, file.Staged))
+func (c *collector) Take(file *source.File, info *pins.FileInfo, emit func() error) error {
+	wanted, err := c.folder.PathFor(c.namesOf(file), c.FlattenFolders)
 	if err != nil {
 		return err
 	}
-	copyPath, err := c.nameCopy(file)
-	if err != nil {
-		return err
-	}
-	onDisk := paths.OnDisk(c.data, copyPath)
-	info.FileName, info.FilePath = path.Base(copyPath), onDisk
-	info.Open = func(context.Context) (io.ReadCloser, error) { return openCopy(onDisk, downloaded) }
-	if c.LogFileInfo {
-		c.call.Log().Info("collected", "file", file.Name, "bytes", info.Size)
-	}
-	mark, err := emit()
-	if err != nil {
-		c.keepFailedCopy(file, copyPath)
-		return err
-	}
-	if step := c.postProcess(file); step != nil {
-		step.Mark = mark
-		c.call.Ledger().Add(batch.Source, step)
-	}
-	return nil
-}
-
-func (c *collector) SetAside(file *source.File) error {
-	if !c.ErrorFolder.IsZero() {
-		c.call.Ledger().Add(batch.Source, c.setAside(file))
-	}
-	return nil
+	origin := c.scan.At.Location().UserName + " " + c.scan.At.URL(file.Name)
+	return c.folder.Keep(file.Staged, wanted, origin, info, func(copyPath string) error {
+		if file.Staged, file.Local = "", copyPath; c.LogFileInfo {
+			c.call.Log().Info("collected", "file", file.Name, "bytes", info.Size)
+		}
+		return emit()
+	})
 }
 
 func (c *collector) Plan(file *source.File) string {
-	copyPath, err := c.copyPath(file)
+	copyPath, err := c.folder.PathFor(c.namesOf(file), c.FlattenFolders)
 	if err != nil {
 		return "fail: " + err.Error()
 	}
-	plan := "download it to /" + copyPath
-	if step := c.postProcess(file); step != nil {
-		plan += ", then " + step.String()
-	}
-	return plan
+	return "download it to /" + copyPath
 }

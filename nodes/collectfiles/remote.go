@@ -6,12 +6,12 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/action"
+	"github.com/flowrun/flowrun/nodes/kit/output"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/nodes/kit/source"
@@ -21,7 +21,6 @@ import (
 // remoteFolders is where this run puts files on the server.
 type remoteFolders struct {
 	archive, failed string
-	steps           int
 }
 
 // isHere reports whether a folder setting plainly names the folder that the files come from.
@@ -57,7 +56,7 @@ func (c *collector) findOwnProducts() (err error) {
 		return err
 	}
 	if at := c.scan.At; at.Location().TransferProtocol == store.Local {
-		downloads, _ := os.Stat(paths.OnDisk(c.data, c.folder)) // nil until the first download
+		downloads, _ := os.Stat(paths.OnDisk(c.data, c.folder.Path)) // nil until the first download
 		isDownloads := func(dir string) bool {
 			info, err := os.Stat(paths.OnDisk(at, dir))
 			return err == nil && downloads != nil && os.SameFile(info, downloads)
@@ -102,41 +101,29 @@ func (c *collector) resolveFolder(setting expr.Template) (folder string, isOwn f
 	return template.Expand(c.call.Names()), template.Matcher(), nil
 }
 
-// postProcess returns the step that RemotePostProc asks for, or nil.
-func (c *collector) postProcess(file *source.File) *action.Step {
-	names := c.namesOf(file)
-	switch c.RemotePostProc {
-	case remove:
-		return c.step(action.Delete, file, "", "")
-	case rename:
-		step := c.step(action.Rename, file, "", c.RenameTemplate.Expand(names))
-		step.IfExists = c.RenameIfExists
-		return step
-	case move:
-		return c.step(action.Rename, file, c.remote.archive, c.ArchiveFileName.Expand(names))
-	case archive:
-		return c.step(action.Copy, file, c.remote.archive, c.ArchiveFileName.Expand(names))
+// Direct applies RemotePostProc and ErrorFolder.
+func (c *collector) Direct(when action.When, file *source.File, step *action.Step) {
+	step.Only.Drifts = !c.CheckUnchanged
+	switch {
+	case when == action.OnFailure && c.setsAside():
+		step.Move = c.target(file, c.remote.failed, path.Base(file.Name))
+	case when != action.OnSuccess:
+	case c.RemotePostProc == remove:
+		step.Delete = true
+	case c.RemotePostProc == rename:
+		step.Move = c.target(file, "", c.RenameTemplate.Expand(c.namesOf(file)))
+		step.Move.IfExists = []output.IfExists{output.KeepBoth, output.Fail, output.Replace}[c.RenameIfExists-1]
+	case c.RemotePostProc == move:
+		step.Move = c.target(file, c.remote.archive, c.ArchiveFileName.Expand(c.namesOf(file)))
+	case c.RemotePostProc == archive:
+		step.Copies = append(step.Copies, c.target(file, c.remote.archive, c.ArchiveFileName.Expand(c.namesOf(file))))
 	}
-	return nil
 }
 
-func (c *collector) setAside(file *source.File) *action.Step {
-	return c.step(action.Rename, file, c.remote.failed, path.Base(file.Name))
-}
-
-// step acts on the version of the file that was downloaded. Its new name, if any, keeps its subfolder.
-func (c *collector) step(verb action.Verb, file *source.File, folder, name string) *action.Step {
-	step := &action.Step{Verb: verb, At: c.scan.At.Ref, Path: batch.Path(file.Name),
-		Only: &action.Version{Size: file.Size, Modified: file.Modified, Slack: file.Slack, Drifts: !c.CheckUnchanged}}
-	if !c.SequentialReads {
-		step.Only.Digest = file.Digest
-	}
-	if verb != action.Delete {
-		c.remote.steps++
-		step.To = batch.Path(path.Join(folder, paths.Dir(file.Name), paths.Fit(name)))
-		step.Suffix = expr.Timestamp(c.call.Names().Time) + "-" + strconv.Itoa(c.remote.steps)
-	}
-	return step
+// target is a new name for a file on its own server. It keeps its subfolder.
+func (c *collector) target(file *source.File, folder, name string) *action.Target {
+	return &action.Target{At: c.scan.At.Ref, Path: batch.Path(path.Join(folder, paths.Dir(file.Name), paths.Fit(name))),
+		IfExists: output.KeepBoth, Suffix: action.Suffix(c.call)}
 }
 
 func (c *collector) namesOf(file *source.File) expr.Names {

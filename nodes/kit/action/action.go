@@ -1,4 +1,5 @@
-// Package action is the journalled step that deletes, renames or copies a source file.
+// Package action is what happens to a source file itself: the journalled [Step] that copies, moves or
+// deletes it, and the FileAction [Rule]s from which a source makes such steps.
 package action
 
 import (
@@ -6,64 +7,41 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
-	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
 
-// Verb is what a step does to its file.
-type Verb string
-
-// The verbs.
-const (
-	Delete Verb = "delete"
-	Rename Verb = "rename"
-	Copy   Verb = "copy"
-)
-
-// Clash says what happens when the new name is taken. The zero value keeps both files.
-type Clash int
-
-// The ways to settle a clash.
-const (
-	KeepBoth Clash = iota + 1
-	Fail
-	Replace
-)
-
-// Choices implements engine.Dropdown.
-func (Clash) Choices() []string { return []string{"KeepBoth", "Fail", "Replace"} }
-
-// Version is a file as it was when it was taken.
-type Version struct {
-	Size     int64
-	Modified time.Time
-	Slack    time.Duration `json:",omitempty"`
-	Digest   string        `json:",omitempty"` // of the content, if that may be read again
-	// Drifts means that the server's sizes and times tell nothing.
-	Drifts bool `json:",omitempty"`
-}
-
-// Is reports whether a listed file looks like this version.
-func (v *Version) Is(file store.Entry) bool {
-	return v.Drifts && v.Size == file.Size || file.Same(store.Entry{Size: v.Size, Modified: v.Modified, Slack: v.Slack})
-}
-
-// Step acts on one file.
+// Step is all that one commit does to one file. It goes by stages, each of which is durable and in the
+// journal before the next begins: write the copies, give them their names, move or delete the file.
 type Step struct {
-	Verb     Verb
-	At       string `json:",omitempty"`
-	Path     batch.Path
-	To       batch.Path `json:",omitempty"`
-	IfExists Clash      `json:",omitempty"`
-	Suffix   string     `json:",omitempty"` // for KeepBoth
+	At   string `json:",omitempty"`
+	Path batch.Path
 	// Only is the version that the step is for. Any other is left alone, and Mark is dropped so that
-	// it is taken in its turn.
+	// it is taken in its turn. A step with no copies may leave it out.
 	Only *Version    `json:",omitempty"`
 	Mark *memory.Ref `json:",omitempty"`
+
+	Copies []*Target `json:",omitempty"`
+	Move   *Target   `json:",omitempty"`
+	Delete bool      `json:",omitempty"`
+
+	// Download is a file in the data folder that may have the content, and so save reading it again.
+	Download batch.Path `json:",omitempty"`
+	// History, unless nil, is written when the step ends.
+	History *state.File `json:",omitempty"`
+	// Early is set for a step before the file's outputs. It is dropped if it is refused.
+	Early bool `json:",omitempty"`
+	// Dropped means that all that is left to do is to clear the copies that have no name yet.
+	Dropped bool `json:",omitempty"`
+
+	ended   bool
+	failure error
 }
 
 // New makes an empty step, for engine.NodeType.WithSteps.
@@ -74,6 +52,17 @@ func (*Step) Kind() string { return "action/1" }
 
 // Place implements batch.Step.
 func (s *Step) Place() string { return s.At }
+
+// Staged implements batch.Staged, for a step that acts on a scratch file.
+func (s *Step) Staged() string { return string(s.Path) }
+
+// Reaches implements batch.Reaching.
+func (s *Step) Reaches() (refs []string) {
+	for _, t := range s.targets() {
+		refs = append(refs, t.At)
+	}
+	return refs
+}
 
 // Subject implements batch.Subject.
 func (s *Step) Subject() string { return subject(s.At, string(s.Path)) }
@@ -91,90 +80,181 @@ func Pending(ledger *batch.Ledger, at batch.Place, file store.Entry) (found, thi
 	return found, thisVersion
 }
 
-func (s *Step) String() string {
-	if s.Verb == Delete {
-		return fmt.Sprintf("delete %s", s.Path)
+// IsEmpty reports whether the step has nothing to do.
+func (s *Step) IsEmpty() bool { return len(s.Copies) == 0 && s.Move == nil && !s.Delete }
+
+func (s *Step) targets() []*Target {
+	if s.Move == nil {
+		return s.Copies
 	}
-	return fmt.Sprintf("%s %s to %s", s.Verb, s.Path, s.To)
+	return append(slices.Clip(s.Copies), s.Move)
+}
+
+func (s *Step) removes() bool { return s.Delete || s.Move != nil && s.Move.Stage != skipped }
+
+func (s *Step) String() string {
+	name, isScratch := string(s.Path), s.At == "" && s.History != nil
+	if isScratch {
+		name = s.History.URL
+	}
+	var parts []string
+	for _, t := range s.Copies {
+		parts = append(parts, fmt.Sprintf("copy %s to %s", name, t))
+	}
+	switch {
+	case s.Delete && !isScratch:
+		parts = append(parts, "delete "+name)
+	case s.Move != nil && s.Move.Folder == "":
+		parts = append(parts, fmt.Sprintf("rename %s to %s", name, s.Move))
+	case s.Move != nil:
+		parts = append(parts, fmt.Sprintf("move %s to %s", name, s.Move))
+	}
+	return strings.Join(parts, ", then ")
 }
 
 // Do implements batch.Step. A file that is gone counts as done.
 func (s *Step) Do(ctx context.Context, a *batch.Attempt) error {
-	a.Changed(a.At, s.Path.Dir())
-	if s.Verb != Delete {
-		a.Changed(a.At, s.To.Dir()) // also if an earlier run did the step, and could not sync it
+	if s.Dropped {
+		return s.clear(ctx, a)
 	}
-	err := s.verify(ctx, a)
-	if err == nil {
-		err = s.act(ctx, a)
+	if s.Early && a.Repeat { // its run is over, so the file must stay for the next
+		s.Copies, s.Move, s.Delete = s.targets(), nil, false
 	}
+	done, err := s.advance(ctx, a)
+	s.failure = err
 	switch {
+	case err == nil && done:
+		s.end(a, s.removes())
+		return nil
+	case err == nil || ctx.Err() != nil || batch.IsOutage(err):
+		return err
+	case s.Early:
 	case errors.Is(err, store.ErrChanged):
 		a.Log.Warn(fmt.Sprintf("did not %s: the file has changed since it was taken, and will be taken again as a new version", s))
-		if err := s.clearHalfCopy(ctx, a); err != nil || s.Mark == nil {
-			return err
-		}
-		return s.Mark.Drop(a)
-	case errors.Is(err, fs.ErrNotExist) && s.Verb != Delete:
-		// What is missing may be the folder to move to.
-		if _, statErr := a.At.Stat(ctx, string(s.Path)); errors.Is(statErr, fs.ErrNotExist) {
-			return s.clearHalfCopy(ctx, a)
-		}
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	}
-	return err
-}
-
-// verify returns store.ErrChanged unless the file is the version that was taken. Size and time
-// cannot tell where the time is rough, or after a delay in which the step may have been done and the
-// name used again; then the content does.
-func (s *Step) verify(ctx context.Context, a *batch.Attempt) error {
-	only := s.Only
-	if only == nil || only.Drifts && !a.Repeat {
-		return nil
-	}
-	now, err := a.At.Stat(ctx, string(s.Path))
-	if err != nil {
+	case errors.Is(err, errGone):
+		a.Log.Warn(fmt.Sprintf("did not %s: %v", s, err))
+		s.Mark = nil
+	default:
 		return err
 	}
-	if !only.Is(now) {
-		return store.ErrChanged
-	}
-	if only.Digest == "" || !a.Repeat && only.Slack+now.Slack == 0 && !now.Modified.IsZero() {
-		return nil
-	}
-	digest, err := a.At.Digest(ctx, string(s.Path), now)
-	if err == nil && digest != only.Digest {
-		return store.ErrChanged
-	}
-	return err
+	// Until the journal says so, a temporary file that is gone would pass for a finished copy.
+	s.Dropped = true
+	a.Checkpoint()
+	return nil
 }
 
-func (s *Step) act(ctx context.Context, a *batch.Attempt) error {
-	from := string(s.Path)
-	switch s.Verb {
-	case Delete:
-		return a.At.Remove(ctx, from)
-	case Copy:
-		return s.copy(ctx, a)
-	}
-	err := s.rename(ctx, a, from)
-	if errors.Is(err, store.ErrCrossDevice) {
-		if err = s.copy(ctx, a); err == nil {
-			err = a.At.Remove(ctx, from)
+var errGone = errors.New("someone else has removed the file")
+
+// advance carries out the next stage, and reports whether that was the last.
+func (s *Step) advance(ctx context.Context, a *batch.Attempt) (done bool, err error) {
+	var unwritten, unnamed []placedTarget
+	var move placedTarget
+	for _, t := range s.targets() {
+		to, err := a.Find(t.At)
+		if err != nil {
+			return false, err
+		}
+		switch placed := (placedTarget{t, to}); {
+		case t.Litter:
+			if err := to.Remove(ctx, s.temporary(t)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return false, err
+			}
+			a.Changed(to, t.Path.Dir())
+		case t == s.Move && t.Stage == wanted && sameFolders(a.At, to) && !to.IsObjectStore() && !t.Far:
+			move = placed
+		case t.Stage == wanted:
+			unwritten = append(unwritten, placed)
+		case t.Stage == written:
+			unnamed = append(unnamed, placed)
 		}
 	}
-	return err
-}
-
-// rename gives a file the step's new name, or the next best that IfExists allows.
-func (s *Step) rename(ctx context.Context, a *batch.Attempt, from string) error {
-	err := a.At.Rename(ctx, from, string(s.To), s.IfExists == Replace)
-	if errors.Is(err, fs.ErrExist) && s.IfExists != Fail {
-		err = a.At.Rename(ctx, from, s.otherName(), false)
+	switch {
+	case len(unwritten) > 0:
+		return false, s.write(ctx, a, unwritten)
+	case len(unnamed) > 0:
+		return false, s.name(ctx, a, unnamed)
+	case !s.removes():
+		return true, nil
 	}
-	return err
+	err = s.remove(ctx, a, move)
+	if errors.Is(err, store.ErrCrossDevice) {
+		s.Move.Far = true
+		a.Checkpoint()
+		return false, nil
+	}
+	return true, err
 }
 
-func (s *Step) otherName() string { return paths.WithSuffix(string(s.To), s.Suffix) }
+// remove deletes the file, or renames it if there is a target.
+func (s *Step) remove(ctx context.Context, a *batch.Attempt, move placedTarget) error {
+	a.Changed(a.At, s.Path.Dir())
+	if move.Target != nil {
+		a.Changed(move.at, move.Path.Dir()) // also if an earlier run did the step, and could not sync it
+	}
+	now, err := s.verify(ctx, a)
+	if err == nil && move.Target != nil {
+		err = s.rename(ctx, a, a.At, string(s.Path), move)
+	} else if err == nil {
+		err = a.At.RemoveIf(ctx, string(s.Path), now)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if move.Target != nil { // what is missing may be the folder to move to
+		if _, statErr := a.At.Stat(ctx, string(s.Path)); !errors.Is(statErr, fs.ErrNotExist) {
+			return err
+		}
+		if a.Repeat {
+			move.Stage = named
+		}
+	}
+	return nil
+}
+
+// clear ends a step that was dropped.
+func (s *Step) clear(ctx context.Context, a *batch.Attempt) error {
+	for _, t := range s.targets() {
+		to, err := a.Find(t.At)
+		if err != nil || to.IsObjectStore() {
+			continue
+		}
+		// Where the removal is refused, no file could be written either.
+		if err := to.Remove(ctx, s.temporary(t)); err == nil || errors.Is(err, fs.ErrNotExist) {
+			a.Changed(to, t.Path.Dir())
+		} else if batch.IsOutage(err) || ctx.Err() != nil {
+			return err
+		}
+	}
+	s.end(a, false)
+	if s.Mark == nil {
+		return nil
+	}
+	return s.Mark.Drop(a)
+}
+
+// end records what has come of the step.
+func (s *Step) end(a *batch.Attempt, removed bool) {
+	s.ended = true
+	var results []string
+	for _, t := range s.targets() {
+		if t.Stage != named {
+			continue
+		}
+		if t.Receipt != "" && !removed {
+			a.Then(state.Change{Table: receiptTable, Key: t.Receipt, Value: s.Only.receipt()})
+		}
+		result := a.Redact(t.String())
+		if s.Only != nil && s.Only.Digest != "" {
+			result += " sha256:" + s.Only.Digest
+		}
+		results = append(results, result)
+	}
+	if removed && s.At != "" {
+		results = append(results, "source removed")
+	}
+	if s.History != nil && len(results) > 0 {
+		record := *s.History
+		record.Time, record.Outputs = time.Now(), results
+		a.Then(record.Change())
+	}
+}

@@ -31,7 +31,7 @@ func (OnError) Choices() []string { return []string{"Stop", "Continue"} }
 // Source is the pins and settings of a node that takes files from a folder.
 type Source struct {
 	Output   engine.Output[*pins.FileInfo] `doc:"Each file, one at a time and in order."`
-	Files    engine.Output[*pins.FileList] `doc:"The files that were taken, once, after the last of them."`
+	Files    engine.Output[*pins.FileList] `doc:"The files that were taken, once, after the last of them. A FileAction is wired here."`
 	Continue engine.Continue               `doc:"Fires once the files are done, also when none matched. Never after an error."`
 	Failed   engine.Failed
 
@@ -59,8 +59,11 @@ type File struct {
 	// is not the server's.
 	Staged  string
 	Fetched int64
+	// Local is where in the data folder the content is now, if it is there.
+	Local string
 
 	listedSize int64
+	twin       bool // it is known to be a duplicate
 	fetched    chan error
 }
 
@@ -71,11 +74,11 @@ type Taker interface {
 	Fetch(ctx context.Context, file *File) error
 	// Drop is called last for every fetched file, to clear what Take has not used.
 	Drop(file *File)
-	// Take runs in the file's unit. It completes info and calls emit, which returns the file's mark.
-	Take(file *File, info *pins.FileInfo, emit func() (*memory.Ref, error)) error
-	// SetAside runs in a unit of its own, after a file failed and the source carries on.
-	SetAside(file *File) error
-	// Plan says what would be done to a file, for a dry run.
+	// Take runs in the file's unit. It completes info and calls emit.
+	Take(file *File, info *pins.FileInfo, emit func() error) error
+	// Direct adds to a step what the node's own settings do to the file at that moment.
+	Direct(when action.When, file *File, step *action.Step)
+	// Plan says what Take would do, for a dry run.
 	Plan(file *File) string
 }
 
@@ -88,7 +91,13 @@ type Scan struct {
 	Own selection.Own
 	// Verb is for the status line, as in "collected".
 	Verb string
+	// Polls says that this is one scan of many, which keeps quiet if it takes nothing.
+	Polls bool
+	// Seen, unless nil, has the files that earlier polls have dealt with, and gains those of this one.
+	Seen Seen
 
+	orders   *action.Orders
+	failed   int
 	marks    *memory.Marks
 	progress engine.Progress
 	taken    int
@@ -111,8 +120,13 @@ func (s *Scan) Run(taker Taker) error {
 	defer func() { c.Status("%d/%d files %s", s.taken, s.progress.Total, s.Verb) }()
 	var files []store.Entry
 	err := c.Interruptible(func(ctx context.Context) (err error) {
-		files, err = s.choose(ctx)
-		return err
+		if s.orders, err = action.Enlist(c, s.Files, s.At); err != nil {
+			return err
+		}
+		if files, err = s.choose(ctx); err != nil || len(files) < s.MinFiles {
+			return err
+		}
+		return s.judge(ctx, files)
 	})
 	if err == nil {
 		files, err = s.Unlocked(c, s.At, files)
@@ -137,7 +151,7 @@ func (s *Scan) Run(taker Taker) error {
 		if left, stopped, err = s.takeAll(files, taker); err != nil || stopped {
 			return err
 		}
-		if err := s.enough(len(files) - s.twins); err != nil || !s.Files.Wired() {
+		if err := s.enough(len(files) - s.twins); err != nil || !s.Files.Wired() || s.Polls && s.taken == 0 {
 			return err
 		}
 		return s.Files.Emit(&s.list)
@@ -153,18 +167,27 @@ func (s *Scan) Run(taker Taker) error {
 	return s.marks.ForgetGone(c)
 }
 
+// Met returns how many files the scan has taken, or has tried to.
+func (s *Scan) Met() int { return s.taken + s.failed }
+
+// TooFew is the error for fewer files than MinFiles.
+type TooFew struct{ error }
+
 // enough applies MinFiles.
 func (s *Scan) enough(ready int) error {
 	if ready >= s.MinFiles || s.Call.Trial() {
 		return nil
 	}
-	return fmt.Errorf("%d new files are ready in %s, and MinFiles asks for %d; check that the delivery has come", ready, s.At.URL(""), s.MinFiles)
+	return TooFew{fmt.Errorf("%d new files are ready in %s, and MinFiles asks for %d; check that the delivery has come", ready, s.At.URL(""), s.MinFiles)}
 }
 
 // choose returns, in order, the files that are wanted, new and complete.
 func (s *Scan) choose(ctx context.Context) ([]store.Entry, error) {
 	c, at := s.Call, s.At.Store
-	files, err := s.List(ctx, at, s.Own, c.Names(), c.Log())
+	files, err := s.List(ctx, at, s.own(), c.Names(), c.Log())
+	if s.Seen != nil {
+		files = s.Seen.changed(files)
+	}
 	if err == nil {
 		files, err = s.ByAge(ctx, at, files)
 	}
@@ -204,6 +227,7 @@ func (s *Scan) isDone(file store.Entry, digest string) (done bool, err error) {
 	}
 	if done {
 		s.Call.FileSkipped()
+		s.Seen.add(file)
 	}
 	return done, err
 }
@@ -215,7 +239,7 @@ func (s *Scan) sample(files []store.Entry, taker Taker) []store.Entry {
 	}
 	files = s.Call.Sample(files)
 	for _, e := range files {
-		s.Call.Plan("%s: %s", e.Name, taker.Plan(&File{Entry: e}))
+		s.Call.Plan("%s: %s", e.Name, s.planFor(e, taker))
 	}
 	return files
 }
@@ -228,7 +252,7 @@ func (s *Scan) plan(files []store.Entry, taker Taker) {
 		if done, _ := s.isDone(e, ""); !done { // choose has read the same marks without a fault
 			s.marks.Set(e, e.Name)
 			s.taken++
-			s.Call.Plan("%s (%d bytes): %s", e.Name, e.Size, taker.Plan(&File{Entry: e}))
+			s.Call.Plan("%s (%d bytes): %s", e.Name, e.Size, s.planFor(e, taker))
 		}
 	}
 	s.Verb = "would be " + s.Verb

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/action"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/pins"
@@ -32,6 +33,19 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 			taker.Drop(file)
 		}
 	}()
+	stopping, unfetched := s.Call.Stopping(), 0
+	if s.orders.Any(action.First) {
+		if ahead, unfetched, err = s.actFirst(files, taker); err != nil {
+			return 0, false, err
+		}
+		if files = nil; s.orders.Removes(action.First) {
+			stopping = nil // no later run could take them
+		}
+	}
+	var runBatch *batch.Batch
+	if s.OnFileError == Stop && s.orders.Any(action.OnSuccess, action.OnFailure) {
+		runBatch = s.Call.Ledger().Innermost()
+	}
 	window := s.At.Width() * 2 // so that the store stays busy while the first file is slow
 	if s.SequentialReads {
 		window = 1 // a file that is fetched and then dropped may be gone for good
@@ -40,7 +54,6 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 		return len(ahead) < window && (len(ahead) == 0 || bytes+next.Size <= aheadBytes) &&
 			(s.MaxFiles == 0 || s.taken+len(ahead) < s.MaxFiles)
 	}
-	stopping := s.Call.Stopping()
 	s.Call.Progress(s.progress)
 	for {
 		select {
@@ -50,7 +63,7 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 		default:
 		}
 		for ; len(files) > 0 && fits(files[0]); files = files[1:] {
-			file := &File{Entry: files[0], listedSize: max(files[0].Size, 0), fetched: make(chan error, 1)}
+			file := newFile(files[0])
 			ahead, bytes = append(ahead, file), bytes+file.listedSize
 			select {
 			case idle <- file:
@@ -59,17 +72,21 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 			}
 		}
 		if len(ahead) == 0 {
-			return len(files), false, nil
+			return len(files) + unfetched, false, nil
 		}
 		file := ahead[0]
 		ahead[0], ahead, bytes = nil, ahead[1:], bytes-file.listedSize
-		if err := s.takeOne(file, taker); err != nil {
+		if err := s.takeOne(file, taker, runBatch); err != nil {
 			return 0, false, err
 		}
 		s.progress.Done++
 		s.progress.Bytes += file.listedSize
 		s.Call.Progress(s.progress)
 	}
+}
+
+func newFile(e store.Entry) *File {
+	return &File{Entry: e, listedSize: max(e.Size, 0), fetched: make(chan error, 1)}
 }
 
 // fetchEach fetches file, and then any that it is handed. A new goroutine for each would spend more on
@@ -80,11 +97,16 @@ func fetchEach(ctx context.Context, taker Taker, file *File, next <-chan *File) 
 	}
 }
 
-// takeOne returns an error only if the run cannot go on.
-func (s *Scan) takeOne(file *File, taker Taker) error {
+// takeOne returns an error only if the run cannot go on. The file commits with runBatch, if there is one.
+func (s *Scan) takeOne(file *File, taker Taker, runBatch *batch.Batch) error {
 	c := s.Call
 	defer taker.Drop(file)
 	err := <-file.fetched
+	if file.twin {
+		s.twins++
+		return nil
+	}
+	s.Seen.add(file.Entry)
 	info := s.describe(file)
 	if err == nil {
 		if s.Needs(memory.ByName) || s.Needs(memory.ByContent) { // an earlier file of this run may be its twin
@@ -94,13 +116,12 @@ func (s *Scan) takeOne(file *File, taker Taker) error {
 			}
 		}
 		err = c.Unit(info, s.OnFileError == CarryOn, func() error {
-			return taker.Take(file, info, func() (*memory.Ref, error) {
-				mark := s.marks.Set(file.Entry, file.Digest)
-				return mark, s.Output.Emit(info)
-			})
+			if runBatch != nil {
+				c.Ledger().CommitWith(runBatch)
+			}
+			return s.stage(file, info, taker)
 		})
 	}
-	var elusive *elusiveError
 	switch {
 	case err == nil:
 		if s.taken++; s.Files.Wired() {
@@ -109,16 +130,47 @@ func (s *Scan) takeOne(file *File, taker Taker) error {
 		return nil
 	case c.Err() != nil, errors.As(err, new(*batch.CommitError)):
 		return err
-	case errors.As(err, &elusive) && elusive.file == file && c.Ledger().Doomed() == nil:
+	case file.eluded(err) && c.Ledger().Doomed() == nil:
 		c.Log().Info("passing over a file that was changed or removed since it was listed", "file", file.Name)
 		return nil
 	}
 	err = c.FileFailed(info, err)
-	if s.OnFileError == Stop || !pins.IsBadFile(err) || c.Ledger().Doomed() != nil {
+	if s.failed++; !pins.IsBadFile(err) {
 		return err
 	}
-	c.Tolerate(err)
-	return c.Ledger().Within(batch.Unit, func(*batch.Batch) error { return taker.SetAside(file) })
+	if s.OnFileError == CarryOn && c.Ledger().Doomed() == nil {
+		c.Tolerate(err)
+		return s.setAside(file, info, taker, true)
+	}
+	if s.orders.Any(action.OnFailure) {
+		if asideErr := s.setAside(file, info, taker, false); asideErr != nil {
+			c.Log().Warn("could not act on the file that failed", "file", file.Name, "error", asideErr)
+		}
+	}
+	return err
+}
+
+// stage is the work of a file's unit.
+func (s *Scan) stage(file *File, info *pins.FileInfo, taker Taker) error {
+	var mark *memory.Ref
+	err := taker.Take(file, info, func() error {
+		mark = s.marks.Set(file.Entry, file.Digest)
+		return s.Output.Emit(info)
+	})
+	if err != nil {
+		return err
+	}
+	step, err := s.stepFor(action.OnSuccess, file, info, taker)
+	if step != nil {
+		step.Mark = mark
+		s.Call.Ledger().Add(batch.Source, step)
+	}
+	return err
+}
+
+func (f *File) eluded(err error) bool {
+	elusive, ok := errors.AsType[*elusiveError](err)
+	return ok && elusive.file == f
 }
 
 // elusiveError says that a file was changed or removed under the source's hands.

@@ -1,4 +1,4 @@
-package collectfiles
+package download
 
 import (
 	"context"
@@ -7,14 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
-	"github.com/flowrun/flowrun/nodes/kit/source"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 )
@@ -47,33 +45,14 @@ func decodeCopy(value []byte) (r copyRecord) {
 	return r
 }
 
-// copyPath returns the path in the data folder that the settings give a file's download.
-func (c *collector) copyPath(file *source.File) (string, error) {
-	names := c.namesOf(file)
-	name := c.LocalNameTemplate.Expand(names)
-	if !c.FlattenFolders && !c.LocalNameTemplate.Has("RELDIR") {
-		name = names.RelDir + "/" + name
-	}
-	name, err := paths.Clean(name)
-	if err == nil && name == "" {
-		err = errors.New("LocalNameTemplate gives this file no name; add a fixed part to it")
-	}
-	return path.Join(c.folder, paths.ForThisSystem(name)), pins.BadFile(err)
-}
-
 // nameCopy gives a download its name, and stages the record of that. The copy outlives a rollback,
 // since a server may hand out a file only once.
-func (c *collector) nameCopy(file *source.File) (string, error) {
-	ledger := c.call.Ledger()
-	copyPath, err := c.copyPath(file)
-	if err != nil {
-		return "", err
-	}
-	record := copyRecord{c.originOf(file), time.Now().Unix(), file.Fetched, c.call.Node()}
-	if _, err := paths.StagingFor(c.call, c.data, c.folder, paths.Dir(copyPath), ""); err != nil {
+func (f *Folder) nameCopy(staged, copyPath string, record copyRecord) (string, error) {
+	ledger := f.call.Ledger()
+	if _, err := paths.StagingFor(f.call, f.data, f.Path, paths.Dir(copyPath), ""); err != nil {
 		return "", pins.BadFile(err)
 	}
-	err = c.data.Rename(c.call, file.Staged, copyPath, false)
+	err := f.data.Rename(f.call, staged, copyPath, false)
 	if errors.Is(err, fs.ErrExist) {
 		var owner []byte
 		if owner, err = ledger.Get(copiesTable, paths.Key(copyPath)); err != nil {
@@ -81,36 +60,31 @@ func (c *collector) nameCopy(file *source.File) (string, error) {
 		}
 		if owner != nil && decodeCopy(owner).origin != record.origin {
 			copyPath = paths.WithSuffix(copyPath, record.origin)
-			c.call.Log().Info("another remote file has this local name, so the download gets a suffix", "file", file.Name, "path", "/"+copyPath)
+			f.call.Log().Info("another remote file has this local name, so the download gets a suffix", "file", f.call.File().RelativePath, "path", "/"+copyPath)
 		}
-		err = c.data.Rename(c.call, file.Staged, copyPath, true)
+		err = f.data.Rename(f.call, staged, copyPath, true)
 	}
 	if err != nil {
 		return "", err
 	}
-	file.Staged = ""
 	ledger.Set(state.Change{Table: copiesTable, Key: paths.Key(copyPath), Value: record.encode()})
-	if c.KeepLocalDays != nil && *c.KeepLocalDays == 0 {
+	if f.KeepLocalDays != nil && *f.KeepLocalDays == 0 {
 		ledger.Add(batch.Source, &clearCopy{Path: batch.Path(copyPath)})
 	} else {
-		ledger.Sync(c.data, copyPath, file.Fetched)
+		ledger.Sync(f.data, copyPath, record.size)
 	}
-	if c.SequentialReads {
-		err = c.data.Sync(c.call, []string{copyPath, paths.Dir(copyPath)})
+	if f.Irreplaceable {
+		err = f.data.Sync(f.call, []string{copyPath, paths.Dir(copyPath)})
 	}
 	return copyPath, err
 }
 
-func (c *collector) originOf(file *source.File) string {
-	return paths.Digest(c.scan.At.Location().UserName + " " + c.scan.At.URL(file.Name))
-}
-
 // keepFailedCopy records a download outside its unit, which is about to be rolled back, so that the
 // download of another remote path does not replace it.
-func (c *collector) keepFailedCopy(file *source.File, copyPath string) {
-	record := copyRecord{c.originOf(file), 0, file.Fetched, c.call.Node()}
-	if err := c.call.Ledger().State.Write([]state.Change{{Table: copiesTable, Key: paths.Key(copyPath), Value: record.encode()}}); err != nil {
-		c.call.Log().Warn("could not record the download of a failed file", "error", err)
+func (f *Folder) keepFailedCopy(copyPath string, record copyRecord) {
+	record.taken = 0
+	if err := f.call.Ledger().State.Write([]state.Change{{Table: copiesTable, Key: paths.Key(copyPath), Value: record.encode()}}); err != nil {
+		f.call.Log().Warn("could not record the download of a failed file", "error", err)
 	}
 }
 
@@ -134,15 +108,15 @@ func openCopy(onDisk string, downloaded fs.FileInfo) (io.ReadCloser, error) {
 
 // tidyCopies removes the downloads that are past KeepLocalDays and, once a day, the records of those
 // that someone else has taken away.
-func (c *collector) tidyCopies() error {
-	ledger, node, now := c.call.Ledger(), c.call.Node(), time.Now()
-	if c.call.DryRun() || ledger.InUnit() && c.KeepLocalDays == nil {
+func (f *Folder) tidyCopies() error {
+	ledger, node, now := f.call.Ledger(), f.call.Node(), time.Now()
+	if ledger.InUnit() && f.KeepLocalDays == nil {
 		return nil
 	}
 	last, err := ledger.Get(tidiedTable, node)
 	lastTidied, _ := strconv.ParseInt(string(last), 10, 64)
 	due := now.Sub(time.Unix(lastTidied, 0)).Abs() > day
-	if err != nil || !due && c.KeepLocalDays == nil {
+	if err != nil || !due && f.KeepLocalDays == nil {
 		return err
 	}
 	var changes []state.Change
@@ -151,11 +125,11 @@ func (c *collector) tidyCopies() error {
 	}
 	err = ledger.State.Scan(copiesTable, "", func(copyPath string, value []byte) bool {
 		record := decodeCopy(value)
-		expired := c.KeepLocalDays != nil && record.taken != 0 && now.Sub(time.Unix(record.taken, 0)) >= time.Duration(*c.KeepLocalDays*float64(day))
-		if record.node == node && (expired || due) && c.clearIf(expired, copyPath, record) {
+		expired := f.KeepLocalDays != nil && record.taken != 0 && now.Sub(time.Unix(record.taken, 0)) >= time.Duration(*f.KeepLocalDays*float64(day))
+		if record.node == node && (expired || due) && f.clearIf(expired, copyPath, record) {
 			changes = append(changes, state.Change{Table: copiesTable, Key: copyPath})
 		}
-		return c.call.Err() == nil
+		return f.call.Err() == nil
 	})
 	if err != nil || len(changes) == 0 {
 		return err
@@ -164,15 +138,15 @@ func (c *collector) tidyCopies() error {
 }
 
 // clearIf removes a copy if it has expired, and reports whether its record can go.
-func (c *collector) clearIf(expired bool, copyPath string, record copyRecord) bool {
-	if staged, _ := c.call.Ledger().Get(copiesTable, copyPath); decodeCopy(staged) != record {
+func (f *Folder) clearIf(expired bool, copyPath string, record copyRecord) bool {
+	if staged, _ := f.call.Ledger().Get(copiesTable, copyPath); decodeCopy(staged) != record {
 		return false // this run has downloaded it again
 	}
-	onDisk := paths.OnDisk(c.data, copyPath)
+	onDisk := paths.OnDisk(f.data, copyPath)
 	info, err := os.Lstat(onDisk)
 	if err == nil && expired && info.Size() == record.size { // otherwise it is someone else's by now
 		if err = os.Remove(onDisk); err != nil {
-			c.call.Log().Warn("could not remove an old download", "error", err)
+			f.call.Log().Warn("could not remove an old download", "error", err)
 		}
 	}
 	return errors.Is(err, fs.ErrNotExist) || err == nil && expired
@@ -181,7 +155,8 @@ func (c *collector) clearIf(expired bool, copyPath string, record copyRecord) bo
 // clearCopy is the step that removes a download once its commit is published.
 type clearCopy struct{ Path batch.Path }
 
-func newClearCopy() batch.Step { return &clearCopy{} }
+// NewStep makes an empty step, for engine.NodeType.WithSteps.
+func NewStep() batch.Step { return &clearCopy{} }
 
 func (*clearCopy) Kind() string     { return "clear-copy/1" }
 func (*clearCopy) Place() string    { return "" }

@@ -1,0 +1,120 @@
+// Package download keeps a source's local copies: it stages them, names them, and clears them in time.
+package download
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/store/local"
+)
+
+// Settings says where downloads go. A node that embeds it is declared WithSteps([NewStep]).
+type Settings struct {
+	LocalFileGroup    string        `required:"true" doc:"The folder, in the data folder, that takes the downloads, such as /inbound/partner."`
+	LocalNameTemplate expr.Template `default:"%FILENAME%" doc:"A download's name. It replaces an earlier download of the same remote path; one of another remote path gets a suffix instead."`
+	KeepLocalDays     *float64      `min:"0" max:"100000" doc:"Remove this node's downloads so many days after their commit; 0 means at once. Without it, they stay."`
+}
+
+// Check applies the rules between the settings.
+func (s *Settings) Check(c *engine.Checker) {
+	if _, err := paths.Clean(s.LocalFileGroup); err != nil {
+		c.Errorf("LocalFileGroup", "%v", err)
+	}
+	if text := s.LocalNameTemplate.String(); text == "" || strings.HasSuffix(text, "/") {
+		c.Errorf("LocalNameTemplate", "this gives no name; use a template such as %%FILENAME%%")
+	}
+}
+
+// Folder is LocalFileGroup during one call.
+type Folder struct {
+	// Path is the folder's clean path in the data folder.
+	Path string
+	// Irreplaceable has a download synced as soon as it is named, since the server gives it only once.
+	Irreplaceable bool
+
+	*Settings
+	call *engine.Call
+	data batch.Place
+	area *batch.Area
+}
+
+// OpenFolder creates the folder, and clears the downloads whose time has come. A dry run does neither.
+func (s *Settings) OpenFolder(c *engine.Call) (*Folder, error) {
+	folder, err := paths.Clean(s.LocalFileGroup)
+	f := &Folder{Path: paths.ForThisSystem(folder), Settings: s, call: c, data: c.Ledger().Data}
+	if err != nil || c.DryRun() {
+		return f, err
+	}
+	if err := f.data.MkdirAll(c, f.Path); err != nil {
+		return nil, err
+	}
+	if f.area, err = paths.StagingFor(c, f.data, f.Path, f.Path, ""); err != nil {
+		return nil, err
+	}
+	return f, f.tidyCopies()
+}
+
+// Stage writes a hidden file, and returns its path also with an error. It is safe for concurrent use.
+func (f *Folder) Stage(modified time.Time, write func(io.Writer) error) (string, error) {
+	staged, stagedPath, err := f.area.Create()
+	if err != nil {
+		return "", err
+	}
+	writer := &local.WriteBehind{File: staged}
+	if err = cmp.Or(write(writer), writer.Close()); err == nil && !modified.IsZero() {
+		_ = os.Chtimes(staged.Name(), modified, modified) // a courtesy that not every file system grants
+	}
+	return stagedPath, err
+}
+
+// Drop removes a staged file, unless the path is empty.
+func (f *Folder) Drop(staged string) {
+	if staged != "" {
+		f.call.Ledger().Discard(f.area, staged)
+	}
+}
+
+// PathFor returns the path in the data folder that the settings give a download.
+func (f *Folder) PathFor(names expr.Names, flatten bool) (string, error) {
+	name := f.LocalNameTemplate.Expand(names)
+	if !flatten && !f.LocalNameTemplate.Has("RELDIR") {
+		name = names.RelDir + "/" + name
+	}
+	name, err := paths.Clean(name)
+	if err == nil && name == "" {
+		err = errors.New("LocalNameTemplate gives this file no name; add a fixed part to it")
+	}
+	return path.Join(f.Path, paths.ForThisSystem(name)), pins.BadFile(err)
+}
+
+// Keep runs in a file's unit. It gives the staged file the path that is wanted, or that with a suffix,
+// points info at it, and calls emit with the path. Origin tells one remote file from another.
+func (f *Folder) Keep(staged, wanted, origin string, info *pins.FileInfo, emit func(copyPath string) error) error {
+	downloaded, err := os.Stat(paths.OnDisk(f.data, staged))
+	if err != nil {
+		return err
+	}
+	record := copyRecord{paths.Digest(origin), time.Now().Unix(), downloaded.Size(), f.call.Node()}
+	copyPath, err := f.nameCopy(staged, wanted, record)
+	if err != nil {
+		return err
+	}
+	onDisk := paths.OnDisk(f.data, copyPath)
+	info.FileName, info.FilePath = path.Base(copyPath), onDisk
+	info.Open = func(context.Context) (io.ReadCloser, error) { return openCopy(onDisk, downloaded) }
+	if err = emit(copyPath); err != nil {
+		f.keepFailedCopy(copyPath, record)
+	}
+	return err
+}
