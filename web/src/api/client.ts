@@ -1,0 +1,31 @@
+import createClient from "openapi-fetch";
+import { create } from "zustand";
+import type { paths } from "./schema";
+
+export const api = createClient<paths>();
+
+/** Whether the server wants the token before it answers again. */
+export const useLocked = create<boolean>(() => false);
+
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Waits for a request's answer, and throws the server's own words when it is a refusal. */
+export async function answer<T>(request: Promise<{ data?: T; error?: { Error?: string }; response: Response }>) {
+  const { data, error, response } = await request.catch((cause: unknown) => {
+    throw new Error("flowrun does not answer. Check that it is still running, and try again.", { cause });
+  });
+  if (response.status === 401) useLocked.setState(true);
+  if (!response.ok) throw new Refusal(error?.Error ?? `The server answered ${response.status}.`, response.status);
+  return data as T;
+}
+
+export const ofFlow = (id: string) => ({ params: { path: { id } } });
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

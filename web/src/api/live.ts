@@ -1,0 +1,60 @@
+import { create } from "zustand";
+import { answer, api } from "./client";
+import type { FlowEvent, FlowStatus } from "./types";
+
+interface Live {
+  /** By id; undefined until the server has sent them. */
+  flows?: Map<string, FlowStatus>;
+  offline: boolean;
+}
+
+export const useLive = create<Live>(() => ({ offline: false }));
+
+export const useStatus = (id: string) => useLive((live) => live.flows?.get(id));
+
+/** Changes whenever a run of the flow, or of any flow, starts or ends. */
+export const useRunStamp = (id?: string) =>
+  useLive((live) => {
+    const flows = id === undefined ? [...(live.flows?.values() ?? [])] : [live.flows?.get(id)];
+    return flows.map((flow) => (id === undefined ? flow?.LastFile : `${flow?.Run?.ID}/${flow?.LastRun?.ID}`)).join();
+  });
+
+function apply(event: FlowEvent) {
+  const flows = new Map(
+    event.Kind === "Flows" ? event.Flows?.map((flow) => [flow.Id, flow]) : useLive.getState().flows,
+  );
+  if (event.Flow) flows.set(event.Flow.Id, event.Flow);
+  if (event.Kind === "Removed") flows.delete(event.Id ?? "");
+  useLive.setState({ flows, offline: false });
+}
+
+/**
+ * Follows the server's events until the returned function is called. A hidden tab lets go of its
+ * stream, since a browser opens only six connections to a server.
+ */
+export function followEvents(): () => void {
+  let source: EventSource | undefined;
+  let retry: number | undefined;
+  const close = () => {
+    clearTimeout(retry);
+    source?.close();
+  };
+  const open = () => {
+    close();
+    if (document.hidden) return;
+    source = new EventSource("/api/events");
+    source.onmessage = (message: MessageEvent<string>) => apply(JSON.parse(message.data) as FlowEvent);
+    source.onerror = () => {
+      close();
+      useLive.setState({ offline: true });
+      retry = window.setTimeout(open, 2000);
+      answer(api.GET("/api/server")).catch(() => undefined); // asks for the token if the session has ended
+    };
+  };
+  open();
+  document.addEventListener("visibilitychange", open);
+  return () => {
+    close();
+    document.removeEventListener("visibilitychange", open);
+  };
+}

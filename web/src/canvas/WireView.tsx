@@ -1,0 +1,30 @@
+import { BaseEdge, EdgeLabelRenderer, getBezierPath, type EdgeProps } from "@xyflow/react";
+import { select, useEditor, useEditorState } from "../editor/store";
+import { previewOf, tally } from "../editor/testRun";
+
+export function WireView({ id, selected, ...ends }: EdgeProps) {
+  const editor = useEditor();
+  const preview = useEditorState((state) => previewOf(state.tested, id));
+  const [path, x, y] = getBezierPath(ends);
+  const show = () => {
+    select(editor, [id]);
+    editor.setState({ dock: "test" });
+  };
+  return (
+    <>
+      <BaseEdge path={path} />
+      {preview && (
+        <EdgeLabelRenderer>
+          <button
+            className="tally nopan"
+            aria-pressed={selected}
+            style={{ transform: `translate(${x}px, ${y}px) translate(-50%, -50%)` }}
+            onClick={show}
+          >
+            {tally(preview)}
+          </button>
+        </EdgeLabelRenderer>
+      )}
+    </>
+  );
+}

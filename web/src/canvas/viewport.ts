@@ -1,0 +1,34 @@
+import { useReactFlow, type FitViewOptions } from "@xyflow/react";
+import { useEffect, useRef } from "react";
+import { useEditor, useEditorState } from "../editor/store";
+import { nodeWidth } from "../flow/layout";
+
+export const wholeFlow: FitViewOptions = { padding: { x: "40px", y: "72px" }, maxZoom: 1.1 };
+
+const margin = 32;
+
+/** How far to move a stretch so that it lies within a frame. */
+const shift = (start: number, length: number, frame: number) =>
+  Math.max(margin - start, Math.min(0, frame - margin - start - length));
+
+/** Pans to a node when it is selected out of sight. The result is the ref for the canvas's frame. */
+export function useReveal() {
+  const editor = useEditor();
+  const view = useReactFlow();
+  const frame = useRef<HTMLDivElement>(null);
+  const selection = useEditorState((state) => state.selection);
+  useEffect(() => {
+    const { width = 0, height = 0 } = frame.current?.getBoundingClientRect() ?? {};
+    const { x, y, zoom } = view.getViewport();
+    const shifts = editor.getState().line.present.nodes.flatMap(({ key, position }) => {
+      if (!selection.has(key) || !position) return [];
+      const dx = shift(x + position.x * zoom, nodeWidth * zoom, width);
+      return [{ dx, dy: shift(y + position.y * zoom, 128 * zoom, height) }];
+    });
+    const [first] = shifts;
+    if (first && shifts.every(({ dx, dy }) => dx !== 0 || dy !== 0)) {
+      void view.setViewport({ x: x + first.dx, y: y + first.dy, zoom });
+    }
+  }, [editor, view, selection]);
+  return frame;
+}

@@ -1,0 +1,92 @@
+import { ReactFlowProvider } from "@xyflow/react";
+import { useCallback, useEffect, type ReactNode } from "react";
+import { answer, api, ofFlow } from "../api/client";
+import { useStatus } from "../api/live";
+import { useLoaded } from "../api/useLoaded";
+import { History } from "../history/History";
+import { OnSwitch, StatePill } from "../list/FlowState";
+import { linkTo, useUnsaved, type Route } from "../route";
+import { Header, Tab } from "../ui/Header";
+import { Notice } from "../ui/Notice";
+import { Actions } from "./Actions";
+import { Conflict } from "./Conflict";
+import { createEditor, EditorContext, isDirty, type Editor } from "./store";
+import { Workbench } from "./Workbench";
+
+interface Props {
+  id: string;
+  page: Route["page"];
+}
+
+/** Gives no editor for a file that is too broken to be edited without loss. */
+async function open(id: string): Promise<Editor | "broken"> {
+  const [file, catalog, server] = await Promise.all([
+    answer(api.GET("/api/flows/{id}", ofFlow(id))),
+    answer(api.GET("/api/catalog")),
+    answer(api.GET("/api/server")),
+  ]);
+  if (!file.Flow) return "broken";
+  return createEditor({ id, catalog, secrets: server.Secrets, flow: file.Flow, revision: file.Revision });
+}
+
+function FlowHeader({ id, page, actions }: Props & { actions?: ReactNode }) {
+  const status = useStatus(id);
+  return (
+    <Header actions={actions}>
+      <strong className="crumb clipped">{id}</strong>
+      {status && <OnSwitch status={status} />}
+      <span className="state">{status && <StatePill status={status} />}</span>
+      <nav className="tabs">
+        <Tab href={linkTo({ page: "editor", flow: id })} current={page === "editor"} label="Editor" />
+        <Tab href={linkTo({ page: "history", flow: id })} current={page === "history"} label="History" />
+      </nav>
+    </Header>
+  );
+}
+
+function BrokenFile({ id }: { id: string }) {
+  return (
+    <main className="page">
+      <h1>{id}.json cannot be shown</h1>
+      <p className="muted">Mend it in a text editor, and reload this page.</p>
+      {useStatus(id)?.Problems.map((problem, index) => (
+        <Notice key={index} tone={problem.Warning ? "warning" : "error"}>
+          {problem.Line !== undefined && `Line ${problem.Line}: `}
+          {problem.Message}
+        </Notice>
+      ))}
+    </main>
+  );
+}
+
+export function FlowPage({ id, page }: Props) {
+  const { value, error } = useLoaded(useCallback(() => open(id), [id]));
+  const editor = value === "broken" ? undefined : value;
+  useEffect(() => {
+    const unsubscribe = editor?.subscribe((now, before) => {
+      if (now.line !== before.line || now.saved !== before.saved) useUnsaved.setState(isDirty(now));
+    });
+    return () => {
+      unsubscribe?.();
+      useUnsaved.setState(false);
+    };
+  }, [editor]);
+  return (
+    <EditorContext value={editor}>
+      <FlowHeader id={id} page={page} actions={editor && <Actions editing={page === "editor"} />} />
+      {editor && <Conflict />}
+      {error && (
+        <main className="page">
+          <Notice tone="error">{error}</Notice>
+        </main>
+      )}
+      {page === "history" && !error && <History flow={id} />}
+      {page === "editor" && value === "broken" && <BrokenFile id={id} />}
+      {page === "editor" && editor && (
+        <ReactFlowProvider>
+          <Workbench />
+        </ReactFlowProvider>
+      )}
+    </EditorContext>
+  );
+}

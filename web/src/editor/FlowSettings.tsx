@@ -1,0 +1,72 @@
+import { Plus, Trash2, X } from "lucide-react";
+import { renameConnection } from "../flow/edits";
+import { asObject, freeName, same, set, type Json } from "../flow/json";
+import { NameInput } from "../forms/NameInput";
+import { nameRefusal } from "../forms/names";
+import { ParamsForm } from "../forms/ParamsForm";
+import { Problems } from "../forms/Problems";
+import { SettingsForm } from "../forms/SettingsForm";
+import { IconButton } from "../ui/IconButton";
+import { edit, useCatalog, useDraft, useEditor, useEditorState } from "./store";
+
+/** What the nodes of a flow share: parameters and named connections. */
+export function FlowSettings() {
+  const editor = useEditor();
+  const catalog = useCatalog();
+  const { params, connections } = useDraft();
+  const problems = useEditorState((state) => state.checked?.result.Problems) ?? [];
+  const names = Object.keys(connections);
+  const setConnection = (name: string, value: Json | undefined, topic?: string) =>
+    edit(editor, (draft) => ({ ...draft, connections: set(draft.connections, name, value) }), topic);
+  return (
+    <aside className="panel" aria-label="Flow settings">
+      <header className="row">
+        <h2>Flow settings</h2>
+        <IconButton
+          icon={X}
+          label="Close"
+          className="icon end"
+          onClick={() => editor.setState({ showsFlowSettings: false })}
+        />
+      </header>
+      <div className="scroll">
+        <section className="stack">
+          <h3>Parameters</h3>
+          <p className="muted">Values that expressions read as Params.Name.</p>
+          <ParamsForm
+            params={params}
+            onChange={(next, topic) => edit(editor, (draft) => ({ ...draft, params: next }), topic)}
+          />
+          <Problems problems={problems.filter((problem) => !problem.Node && problem.Setting?.startsWith("Params"))} />
+        </section>
+        <section className="stack">
+          <h3>Connections</h3>
+          <p className="muted">A server's address and login, for several nodes to use by name.</p>
+          {names.map((name, index) => (
+            <div key={index} className="card connection" role="group" aria-label={`Connection ${name}`}>
+              <header className="row top">
+                <NameInput
+                  label="Connection name"
+                  name={name}
+                  refusal={(wish) => nameRefusal(wish, name, names)}
+                  onRename={(to) => edit(editor, (draft) => renameConnection(draft, name, to))}
+                />
+                <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setConnection(name, undefined)} />
+              </header>
+              <SettingsForm
+                owner={{ connection: name }}
+                settings={catalog.Location}
+                values={asObject(connections[name])}
+                problems={problems.filter((problem) => same(problem.Connection ?? "", name))}
+                onChange={(values, topic) => setConnection(name, values, `connection ${name}.${topic}`)}
+              />
+            </div>
+          ))}
+          <button className="quiet" onClick={() => setConnection(freeName("partner", names), {})}>
+            <Plus /> Add a connection
+          </button>
+        </section>
+      </div>
+    </aside>
+  );
+}

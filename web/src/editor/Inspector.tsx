@@ -1,0 +1,81 @@
+import { Trash2, X } from "lucide-react";
+import { useShallow } from "zustand/shallow";
+import { typeOf } from "../flow/catalog";
+import type { FlowNode } from "../flow/draft";
+import { changeNode, changeSettings, idRefusal, renameNode } from "../flow/edits";
+import { NameInput } from "../forms/NameInput";
+import { SettingsForm } from "../forms/SettingsForm";
+import { IconButton } from "../ui/IconButton";
+import { Notice } from "../ui/Notice";
+import { takesUploads } from "./kinds";
+import { Outlets } from "./Outlets";
+import { edit, problemsOf, select, useCatalog, useDraft, useEditor, useEditorState } from "./store";
+import { TypeBadge } from "./TypeBadge";
+import { UploadButton } from "./UploadChoice";
+import { removeSelection } from "./useShortcuts";
+
+export function Inspector({ node }: { node: FlowNode }) {
+  const editor = useEditor();
+  const catalog = useCatalog();
+  const draft = useDraft();
+  const type = typeOf(catalog, node);
+  const problems = useEditorState(useShallow((state) => problemsOf(state, node)));
+  const savedId = useEditorState((state) => state.saved.draft.nodes.find(({ key }) => key === node.key)?.id);
+  const change = (fields: Partial<FlowNode>, topic?: string) =>
+    edit(editor, (now) => changeNode(now, node.key, fields), topic);
+  return (
+    <aside className="panel" aria-label={`Settings of ${node.id}`}>
+      <header className="row">
+        <TypeBadge type={type} />
+        <h2 className="clipped">{type?.Name ?? node.type}</h2>
+        <IconButton icon={Trash2} label="Delete node" className="icon end" onClick={() => removeSelection(editor)} />
+        <IconButton icon={X} label="Close" onClick={() => select(editor, [])} />
+      </header>
+      <div className="scroll">
+        <section className="stack">
+          <p className="muted" title={type?.Doc}>
+            {type?.Summary}
+          </p>
+          <div className="row top">
+            <span className="label inline">Id</span>
+            <NameInput
+              label="Id"
+              name={node.id}
+              refusal={(id) => idRefusal(draft, node, id)}
+              onRename={(id) => edit(editor, (now) => renameNode(now, node, id))}
+            />
+          </div>
+          {type?.Role === "source" && savedId !== undefined && savedId !== node.id && (
+            <Notice tone="warning">
+              Files are remembered under the id. Under a new one, this node takes again what {savedId} has taken.
+            </Notice>
+          )}
+          {takesUploads(type) && <UploadButton node={node} />}
+        </section>
+        <SettingsForm
+          owner={{ node }}
+          settings={type?.Settings ?? []}
+          values={node.settings}
+          problems={problems}
+          onChange={(values, topic) =>
+            edit(editor, (now) => changeSettings(catalog, now, node, values), `${node.key}.${topic}`)
+          }
+        />
+        <Outlets node={node} />
+        <section className="stack">
+          <label className="field">
+            <span className="label">Note</span>
+            <textarea
+              value={node.note}
+              onChange={(event) => change({ note: event.target.value }, `${node.key} note`)}
+            />
+          </label>
+          <label className="row">
+            <input type="checkbox" checked={node.disabled} onChange={() => change({ disabled: !node.disabled })} />
+            Disable this node, and what only it feeds
+          </label>
+        </section>
+      </div>
+    </aside>
+  );
+}

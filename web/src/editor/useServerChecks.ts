@@ -1,0 +1,29 @@
+import { useEffect } from "react";
+import { answer, api, messageOf } from "../api/client";
+import { useStatus } from "../api/live";
+import { writeLogic } from "../flow/draft";
+import { attempt, toast } from "../ui/toast";
+import { useSettled } from "../ui/useSettled";
+import { catchUp } from "./saving";
+import { draftBody, useDraft, useEditor, useEditorState } from "./store";
+
+/** Has the engine check the draft after each change, and follows changes to the file. */
+export function useServerChecks() {
+  const editor = useEditor();
+  const logic = useSettled(JSON.stringify(writeLogic(useDraft())));
+  useEffect(() => {
+    const control = new AbortController();
+    const draft = editor.getState().line.present;
+    answer(api.POST("/api/validate", { body: draftBody(editor), signal: control.signal })).then(
+      (result) => editor.setState({ checked: { draft, result } }),
+      (error: unknown) => control.signal.aborted || toast("error", messageOf(error)),
+    );
+    return () => control.abort();
+  }, [editor, logic]);
+
+  const revision = useStatus(useEditorState((state) => state.id))?.Revision;
+  const behind = useEditorState((state) => !state.saving && state.saved.revision !== revision);
+  useEffect(() => {
+    if (behind && revision !== undefined) attempt(catchUp(editor));
+  }, [editor, behind, revision]);
+}

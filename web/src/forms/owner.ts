@@ -1,0 +1,12 @@
+import { createContext } from "react";
+import type { FlowNode } from "../flow/draft";
+
+/** Whose settings a form shows. */
+export interface Owner {
+  node?: FlowNode;
+  connection?: string;
+}
+
+export const OwnerContext = createContext<Owner>({});
+
+export const ownerBody = (owner: Owner) => ({ Node: owner.node?.id, Connection: owner.connection });

@@ -1,0 +1,73 @@
+import { Clock, Play, Square, Trash2 } from "lucide-react";
+import { memo } from "react";
+import { answer, api, ofFlow } from "../api/client";
+import type { FlowStatus } from "../api/types";
+import { linkTo } from "../route";
+import { ago, dateTime, plural } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
+import { attempt } from "../ui/toast";
+import { OnSwitch, StatePill } from "./FlowState";
+
+function remove({ Id: id, Revision: revision }: FlowStatus) {
+  if (!confirm(`Delete ${id}.json? Its history and its memory of files stay in the data folder.`)) return;
+  attempt(answer(api.DELETE("/api/flows/{id}", { params: { path: { id }, query: { revision } } })));
+}
+
+export const FlowRow = memo(function FlowRow({ status, now }: { status: FlowStatus; now: number }) {
+  const { Id: flow, LastRun: run, LastFile: lastFile } = status;
+  const trouble = status.Problems.find((problem) => !problem.Warning)?.Message ?? run?.Error;
+  const history = linkTo({ page: "history", flow });
+  return (
+    <tr>
+      <td>
+        <OnSwitch status={status} />
+      </td>
+      <td className="fill">
+        <a className="title" href={linkTo({ page: "editor", flow })}>
+          {flow}
+        </a>
+        {status.PendingSteps > 0 && (
+          <a className="pill warning" href={history}>
+            {plural(status.PendingSteps, "pending step")}
+          </a>
+        )}
+        {trouble && (
+          <p className="muted clipped" title={trouble}>
+            {trouble}
+          </p>
+        )}
+      </td>
+      <td>
+        <StatePill status={status} />
+      </td>
+      <td title={run && dateTime(run.Start)}>
+        {run ? `${ago(run.Start, now)} · ${plural(run.Files, "file")}` : <span className="muted">Never</span>}
+      </td>
+      <td title={lastFile && dateTime(lastFile)}>
+        {lastFile ? ago(lastFile, now) : <span className="muted">None yet</span>}
+      </td>
+      <td>
+        <div className="row">
+          {status.State === "running" ? (
+            <IconButton
+              icon={Square}
+              label="Stop"
+              onClick={() => attempt(answer(api.POST("/api/flows/{id}/stop", ofFlow(flow))))}
+            />
+          ) : (
+            <IconButton
+              icon={Play}
+              label="Run now"
+              disabled={status.State === "invalid"}
+              onClick={() => attempt(answer(api.POST("/api/flows/{id}/run", ofFlow(flow))))}
+            />
+          )}
+          <a className="icon" href={history} aria-label={`History of ${flow}`} title="History">
+            <Clock />
+          </a>
+          <IconButton icon={Trash2} label="Delete" onClick={() => remove(status)} />
+        </div>
+      </td>
+    </tr>
+  );
+});

@@ -1,0 +1,31 @@
+import { answer, api, ofFlow } from "../api/client";
+import type { FlowStatus } from "../api/types";
+import { attempt } from "../ui/toast";
+
+function stateOf(status: FlowStatus): [tone: string, text: string] {
+  if (status.State === "running") return ["running", status.Stopping ? "Stopping" : "Running"];
+  if (status.State === "invalid") return status.Paused ? ["neutral", "Draft"] : ["error", "Cannot start"];
+  if (status.Stale) return ["warning", "Older version in use"];
+  if (status.State === "paused") return ["neutral", "Paused"];
+  if (status.LastRun?.Status === "failed") return ["error", "Last run failed"];
+  return ["success", status.Scheduled ? "Scheduled" : "Ready"];
+}
+
+export function StatePill({ status }: { status: FlowStatus }) {
+  const [tone, text] = stateOf(status);
+  return <span className={`pill ${tone}`}>{text}</span>;
+}
+
+export function OnSwitch({ status }: { status: FlowStatus }) {
+  const route = status.Paused ? "/api/flows/{id}/resume" : "/api/flows/{id}/pause";
+  return (
+    <button
+      className="switch"
+      role="switch"
+      aria-checked={!status.Paused}
+      aria-label={`${status.Id} is switched on`}
+      title={status.Paused ? "Switch on" : "Pause"}
+      onClick={() => attempt(answer(api.POST(route, ofFlow(status.Id))))}
+    />
+  );
+}

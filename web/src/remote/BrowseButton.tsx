@@ -1,0 +1,45 @@
+import { FolderOpen } from "lucide-react";
+import { use, useState } from "react";
+import type { Setting } from "../api/types";
+import { isExpression } from "../flow/catalog";
+import { asText, get, type Json } from "../flow/json";
+import { Field } from "../forms/Field";
+import { OwnerContext } from "../forms/owner";
+import { Browser } from "./Browser";
+
+interface Props {
+  setting: Setting;
+  value: Json | undefined;
+  onChange: (value: Json | undefined) => void;
+}
+
+/** Offers the folder browser beside the settings that name a folder, or the files in one. */
+export function BrowseButton({ setting, value, onChange }: Props) {
+  const owner = use(OwnerContext);
+  const [open, setOpen] = useState(false);
+  const isOutput = setting.Name === "Path" && !isExpression(value) && !get(owner.node?.settings ?? {}, "Connection");
+  const isPattern = setting.Name === "FileNamePattern";
+  const local = isOutput || setting.Name === "LocalFileGroup";
+  if (!local && !isPattern && setting.Name !== "RemotePath") return null;
+  const choose = (folder: string) => {
+    const fileName = asText(value).split("/").at(-1) || "%FILENAME%";
+    onChange(isOutput ? `${folder.replace(/\/$/, "").replaceAll("%", "%%")}/${fileName}` : folder);
+    setOpen(false);
+  };
+  return (
+    <>
+      <button className="link" onClick={() => setOpen(true)}>
+        <FolderOpen /> {isPattern ? "Show matches" : "Browse"}
+      </button>
+      {open && (
+        <Browser
+          owner={local ? undefined : owner}
+          onChoose={isPattern ? undefined : choose}
+          onClose={() => setOpen(false)}
+        >
+          {isPattern && <Field setting={setting} value={value} onChange={onChange} nested />}
+        </Browser>
+      )}
+    </>
+  );
+}

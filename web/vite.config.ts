@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  build: {
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 700,
+    cssTarget: ["chrome123", "firefox128", "safari17.5"], // the first with light-dark()
+    license: { fileName: "licenses.txt" },
+    modulePreload: false,
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
+  },
+  test: { testTimeout: 120_000, hookTimeout: 600_000, fileParallelism: false, expect: { poll: { timeout: 30_000 } } },
+});
