@@ -8,6 +8,9 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
+// FlowName returns the name of the flow.
+func (c *Call) FlowName() string { return c.run.flow.Name() }
+
 // Once reports whether a node that repeats by itself is to do its work only once.
 func (c *Call) Once() bool { return c.run.flow.options.Once || c.DryRun() }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/flowrun/flowrun/nodes/decrypt"
 	"github.com/flowrun/flowrun/nodes/encrypt"
 	"github.com/flowrun/flowrun/nodes/exceldecoder"
+	"github.com/flowrun/flowrun/nodes/fileaction"
+	"github.com/flowrun/flowrun/nodes/filefromurl"
 	"github.com/flowrun/flowrun/nodes/filter"
 	"github.com/flowrun/flowrun/nodes/flatdecoder"
 	"github.com/flowrun/flowrun/nodes/iifdecoder"
@@ -17,9 +19,12 @@ import (
 	"github.com/flowrun/flowrun/nodes/listfiles"
 	"github.com/flowrun/flowrun/nodes/log"
 	"github.com/flowrun/flowrun/nodes/mapper"
+	"github.com/flowrun/flowrun/nodes/notify"
+	"github.com/flowrun/flowrun/nodes/pollfiles"
 	"github.com/flowrun/flowrun/nodes/rawdecoder"
 	"github.com/flowrun/flowrun/nodes/readfile"
 	"github.com/flowrun/flowrun/nodes/route"
+	"github.com/flowrun/flowrun/nodes/runflow"
 	"github.com/flowrun/flowrun/nodes/timer"
 	"github.com/flowrun/flowrun/nodes/unzip"
 	"github.com/flowrun/flowrun/nodes/upload"
@@ -47,6 +52,8 @@ func Builtin() engine.Registry {
 			upload.Type,
 			collectfiles.Type,
 			listfiles.Type,
+			pollfiles.Type,
+			filefromurl.Type,
 			readfile.Type,
 			unzip.Type,
 			decrypt.Type,
@@ -67,7 +74,10 @@ func Builtin() engine.Registry {
 			writefile.Type,
 			writerecords.Type,
 			writetable.Type,
+			fileaction.Type,
+			runflow.Type,
 			log.Type,
+			notify.Type,
 		},
 		Drivers: store.Drivers{
 			store.FTP: ftp.New, store.SFTP: sftp.New, store.FTPS: ftp.New, store.Local: local.New,

@@ -2,7 +2,6 @@
 package log
 
 import (
-	"fmt"
 	"log/slog"
 
 	"github.com/flowrun/flowrun/engine"
@@ -27,24 +26,8 @@ type node struct {
 func (n *node) log(c *engine.Call, in pins.Value) error {
 	message := n.Message
 	if message == "" {
-		message = describe(in)
+		message = pins.Describe(in)
 	}
 	c.Log().Log(c, []slog.Level{slog.LevelDebug, slog.LevelInfo, slog.LevelWarn, slog.LevelError}[n.Level-1], message)
 	return nil
-}
-
-func describe(in pins.Value) string {
-	switch v := in.(type) {
-	case *pins.FileInfo:
-		return fmt.Sprintf("file %s, %d bytes", v.RelativePath, v.Size)
-	case *pins.FileList:
-		return fmt.Sprintf("%d files", len(v.Files))
-	case *pins.FileStream:
-		return "stream " + v.Name
-	case *pins.Records:
-		return fmt.Sprintf("%d rows of %s", v.Len(), v.Schema.Name)
-	case *pins.Error:
-		return v.Message
-	}
-	return "reached"
 }

@@ -1,0 +1,172 @@
+package filefromurl
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"os"
+	"path"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/kit/action"
+	"github.com/flowrun/flowrun/nodes/kit/download"
+	"github.com/flowrun/flowrun/nodes/kit/memory"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/web"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/store"
+)
+
+// fetch is the node's work in one call.
+type fetch struct {
+	*node
+	call   *engine.Call
+	folder *download.Folder
+	marks  *memory.Marks
+	orders *action.Orders
+	list   *pins.FileList
+
+	entry          store.Entry
+	staged, digest string
+}
+
+// nameIn returns a plain file name from a path that anyone may have written.
+func nameIn(given string) string {
+	name := strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '_'
+		}
+		return r
+	}, path.Base(strings.ReplaceAll(given, `\`, "/"))))
+	if strings.Trim(name, "./") == "" {
+		return "download"
+	}
+	return name
+}
+
+func (f *fetch) download(ctx context.Context) error {
+	return f.Do(ctx, web.Request{URL: f.URL.URL, Headers: f.Headers}, func(reply *http.Response) (err error) {
+		switch {
+		case reply.StatusCode != http.StatusOK && reply.StatusCode != http.StatusNonAuthoritativeInfo:
+			return fmt.Errorf("the server answered %d %s, which is no whole file; check Url and Headers", reply.StatusCode, http.StatusText(reply.StatusCode))
+		case reply.ContentLength < 0 && reply.ProtoMajor < 2 && len(reply.TransferEncoding) == 0 && !f.AllowUnknownLength:
+			return errors.New("the server does not say where the file ends, so a cut-off one would look whole; if its owner cannot change that, set AllowUnknownLength")
+		}
+		if _, params, _ := mime.ParseMediaType(reply.Header.Get("Content-Disposition")); params["filename"] != "" {
+			f.entry.Name = nameIn(params["filename"])
+		}
+		f.entry.Modified, _ = http.ParseTime(reply.Header.Get("Last-Modified")) // zero if the server does not say
+		hash := sha256.New()
+		f.folder.Drop(f.staged)
+		f.staged, err = f.folder.Stage(f.entry.Modified, func(w io.Writer) (err error) {
+			f.entry.Size, err = io.Copy(io.MultiWriter(w, hash), reply.Body)
+			return err
+		})
+		sum := hash.Sum(nil)
+		f.digest, f.entry.Tag = hex.EncodeToString(sum), binary.BigEndian.Uint32(sum)|1
+		return err
+	})
+}
+
+// origin tells this file from those at other addresses, and stays the same when a password is changed.
+func (f *fetch) origin() string {
+	u := f.URL.Parsed()
+	return u.User.Username() + " " + f.URL.Public() + "?" + u.RawQuery
+}
+
+// identity is the file as its mark knows it.
+func (f *fetch) identity() store.Entry {
+	file, origin := f.entry, f.origin()
+	if f.Needs(memory.ByPath) {
+		file.Name = nameIn(f.URL.Parsed().Path)
+	} else if f.Needs(memory.ByVersion) && file.Modified.IsZero() {
+		origin += f.digest // the size alone tells no version
+	}
+	file.Name = "/" + paths.Digest(origin) + "/" + f.call.Redact(file.Name)
+	return file
+}
+
+func (f *fetch) isDone() (bool, error) {
+	done, err := f.marks.IsDuplicate(f.identity(), f.digest)
+	if done {
+		f.call.FileSkipped()
+	}
+	return done, err
+}
+
+func (f *fetch) describe() *pins.FileInfo {
+	modified := cmp.Or(f.entry.Modified, time.Now())
+	return &pins.FileInfo{FileName: f.entry.Name, RelativePath: f.entry.Name, Size: f.entry.Size, Url: f.URL.Public(), Source: f.call.Node(),
+		CreateDateTime: modified, LastAccessDateTime: modified, ModifiedDateTime: modified}
+}
+
+func (f *fetch) localPath() (string, error) {
+	names := f.call.Names()
+	names.File, names.Source, names.RelDir = f.entry.Name, f.entry.Name, ""
+	return f.folder.PathFor(names, true)
+}
+
+func (f *fetch) asList() []store.Entry { return []store.Entry{f.entry} }
+
+func neverDuplicate(store.Entry) (bool, error) { return false, nil }
+
+func (f *fetch) plan() error {
+	copyPath, err := f.localPath()
+	if err != nil {
+		return err
+	}
+	f.call.Plan("%s: download it to /%s, unless the server gives it another name", f.URL.Public(), copyPath)
+	for i, moment := range []string{"then", "if it fails,", "first"} {
+		step := &action.Step{}
+		if err := f.orders.Add(action.When(i+1), step, f.entry, f.describe()); err != nil {
+			return err
+		} else if !step.IsEmpty() {
+			f.call.Plan("%s %s", moment, step)
+		}
+	}
+	return nil
+}
+
+func (f *fetch) actNow(when action.When, local string, info *pins.FileInfo) error {
+	step, err := f.stepFor(when, local, info)
+	if step == nil || err != nil {
+		return err
+	}
+	return f.orders.Commit(step)
+}
+
+// stepFor returns the copies that are asked for at one moment, or nil. The step gets a scratch file of
+// its own: it may wait beyond the next download, and the URL may never give these bytes again.
+func (f *fetch) stepFor(when action.When, local string, info *pins.FileInfo) (*action.Step, error) {
+	step := &action.Step{Only: action.VersionOf(f.entry)}
+	if err := f.orders.Add(when, step, f.entry, info); err != nil || step.IsEmpty() {
+		return nil, err
+	}
+	ledger := f.call.Ledger()
+	content, err := os.Open(paths.OnDisk(ledger.Data, local))
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	scratch, scratchPath, err := ledger.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(scratch, content)
+	if err = cmp.Or(err, scratch.Close(), ledger.Data.Sync(f.call, []string{scratchPath, paths.Dir(scratchPath)})); err != nil {
+		return nil, err
+	}
+	step.Path, step.Delete, step.Only.Digest, step.Only.Drifts = batch.Path(scratchPath), true, f.digest, true
+	return step, nil
+}
