@@ -51,6 +51,12 @@ func survey(flow *flows.Value, options engine.Options) map[*flows.Value]*slot {
 			s.slots[v] = &slot{where: Problem{Setting: "Params." + m.Key}, secret: urlWithPassword().MatchString(v.Text)}
 		})
 	}
+	for name, text := range options.Params {
+		if m := s.params.Get(name); m != nil {
+			name = m.Key
+		}
+		s.values[name] = text
+	}
 	for _, group := range s.connections.Members {
 		s.object(group.Value, engine.LocationSettings(), Problem{Connection: group.Key})
 	}
@@ -68,14 +74,22 @@ func (s *surveyor) object(object *flows.Value, settings []engine.Setting, at Pro
 	for _, item := range object.Items {
 		s.object(item, settings, at)
 	}
-	inForce := &flows.Value{Members: slices.Clone(object.Members)}
-	if c, _ := declared(settings, "Connection"); c.Type == engine.TypeText { // the node's own settings win over the group's
-		for _, m := range s.connections.Member(s.resolve(object.Member("Connection"))).Members {
-			if object.Get(m.Key) == nil {
-				inForce.Members = append(inForce.Members, m)
-			}
+	name, alone := s.resolve(object.Member("Connection")), true
+	c, _ := declared(settings, "Connection")
+	for _, group := range s.connections.Members {
+		if c.Type == engine.TypeText && (strings.EqualFold(group.Key, name) || strings.HasPrefix(name, "=")) { // a secret may pick any
+			alone = false
+			inherited := slices.DeleteFunc(slices.Clone(group.Value.Members), func(m flows.Member) bool { return object.Get(m.Key) != nil })
+			s.members(&flows.Value{Members: append(inherited, object.Members...)}, settings, at)
 		}
 	}
+	if alone {
+		s.members(object, settings, at)
+	}
+}
+
+// members surveys the settings that are in force together.
+func (s *surveyor) members(inForce *flows.Value, settings []engine.Setting, at Problem) {
 	address := sync.OnceValue(func() string { return s.address(inForce, settings) })
 	for _, m := range inForce.Members {
 		setting, known := declared(settings, m.Key)

@@ -48,13 +48,19 @@ func isPrivate(p string) bool {
 	})
 }
 
+func rank(e store.Entry) int {
+	if e.Kind == store.Folder {
+		return 0
+	}
+	return 1
+}
+
 // newListing arranges the entries of the folder at dir, which is a path or a URL.
 func newListing(dir string, entries []store.Entry) Listing {
 	l := Listing{Path: dir}
 	entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return isPrivate(e.Name) || batch.IsTemporary(e.Name) })
 	slices.SortFunc(entries, func(a, b store.Entry) int {
-		isFile := func(e store.Entry) int { return min(1, int(e.Kind^store.Folder)) }
-		return cmp.Or(isFile(a)-isFile(b), strings.Compare(a.Name, b.Name))
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a.Name, b.Name))
 	})
 	l.Truncated = len(entries) > maxEntries
 	top, below, escape := "", dir, func(name string) string { return name }
@@ -195,6 +201,6 @@ func (l *Listing) markTaken(node selector, home, dir string) {
 
 // leadsIntoState also looks where links lead.
 func leadsIntoState(root, relative string) bool {
-	real, _ := filepath.EvalSymlinks(filepath.Join(root, relative))
-	return isPrivate(real)
+	target, _ := filepath.EvalSymlinks(filepath.Join(root, relative))
+	return isPrivate(target)
 }

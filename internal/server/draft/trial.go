@@ -172,6 +172,9 @@ func (h trialLog) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (h trialLog) Handle(_ context.Context, record slog.Record) error {
+	if h.node == "" && record.Level < slog.LevelWarn {
+		return nil // a driver's news, such as of a stored host key, which is not true of a test run
+	}
 	text := record.Message
 	for attr := range record.Attrs {
 		text += " " + attr.String()
