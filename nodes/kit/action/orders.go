@@ -101,7 +101,7 @@ func (o *order) pathOf(name string) (string, error) {
 }
 
 func (all *Orders) receiptKey(o *order, file store.Entry) string {
-	return o.call.Node() + " " + paths.Digest(all.from.Ref+"\x00"+file.Name) + paths.Digest(file.Name)
+	return o.call.Node() + " " + paths.Digest(all.from.Ref+o.to.Ref) + " " + file.Name
 }
 
 // isCopied reports whether an earlier run has done the copying of a First rule.

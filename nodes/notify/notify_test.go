@@ -1,0 +1,148 @@
+package notify_test
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"mime"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/mail"
+	"net/textproto"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/nodes"
+)
+
+const awkward = "Grüße \"x\"\r\nBcc: other@example.com\r\n.\r\nend"
+
+func notifying(t *testing.T, settings Settings) *Rig {
+	r := New(t, nodes.Builtin())
+	settings["RetryIntervalSeconds"] = 0
+	r.Chain("timer", Node("Notify", settings))
+	return r
+}
+
+func TestWebhook(t *testing.T) {
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var body map[string]string
+		if err := json.NewDecoder(r.Body).Decode(&body); err != nil || body["text"] != awkward || body["flow"] != "test" || body["channel"] != "ops" {
+			t.Errorf("got %q, %v", body, err)
+		}
+		if calls.Add(1) == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	r := notifying(t, Settings{"Url": server.URL + "/hush", "Message": awkward, "Fields": Settings{"channel": "ops"}})
+	r.MustRun()
+	r.Options.DryRun = true
+	r.MustRun()
+	if calls.Load() != 2 {
+		t.Errorf("the webhook was called %d times", calls.Load())
+	}
+	server.Close()
+	r.Options.DryRun = false
+	if run := r.MustFail("call the webhook"); strings.Contains(run.Error+r.Log(), "hush") {
+		t.Errorf("the address shows: %s", run.Error)
+	}
+}
+
+// mailServer passes on its logins and messages. With no TLS settings, it offers no STARTTLS.
+func mailServer(t *testing.T, config *tls.Config, implicit bool) (port int, got chan string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	got = make(chan string, 9)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			if implicit {
+				conn = tls.Server(conn, config)
+			}
+			converse(conn, config, got)
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr).Port, got
+}
+
+func converse(conn net.Conn, config *tls.Config, got chan string) {
+	defer conn.Close()
+	text := textproto.NewConn(conn)
+	for reply := "220 hello"; text.PrintfLine("%s", reply) == nil; {
+		line, err := text.ReadLine()
+		switch reply = "250 ok"; {
+		case err != nil:
+			return
+		case strings.HasPrefix(line, "EHLO") && config != nil:
+			reply = "250-hello\r\n250-STARTTLS\r\n250 AUTH PLAIN"
+		case line == "STARTTLS":
+			fmt.Fprint(conn, "220 go on\r\n")
+			text = textproto.NewConn(tls.Server(conn, config))
+			_, _ = text.ReadLine()
+			reply = "250-hello\r\n250 AUTH PLAIN"
+		case strings.HasPrefix(line, "AUTH"):
+			got <- line
+			reply = "235 welcome"
+		case line == "DATA":
+			_ = text.PrintfLine("354 go on")
+			message, _ := text.ReadDotBytes()
+			got <- string(message)
+		}
+	}
+}
+
+func mailTo(port int, more Settings) Settings {
+	settings := Settings{"SmtpHost": "127.0.0.1", "SmtpPort": port, "From": "flow@example.com", "To": "a@example.com; B <b@example.com>",
+		"UserName": "me", "Password": "hush", "Subject": awkward, "Message": awkward}
+	maps.Copy(settings, more)
+	return settings
+}
+
+func TestEmail(t *testing.T) {
+	certified := httptest.NewTLSServer(nil)
+	certified.Close()
+	config := &tls.Config{Certificates: certified.TLS.Certificates}
+	for _, security := range []string{"StartTls", "Tls"} {
+		port, got := mailServer(t, config, security == "Tls")
+		settings := mailTo(port, Settings{"Security": security})
+		r := notifying(t, settings)
+		if r.MustFail("certificate", "CaFile"); len(got) > 0 {
+			t.Fatalf("an unknown server got %s", <-got)
+		}
+		r.Put("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certified.Certificate().Raw})))
+		settings["CaFile"] = filepath.Join(r.In, "ca.pem")
+		r.MustRun()
+		if login := <-got; login != "AUTH PLAIN AG1lAGh1c2g=" {
+			t.Errorf("the login is %s", login)
+		}
+		message, err := mail.ReadMessage(strings.NewReader(<-got))
+		if err != nil {
+			t.Fatal(err)
+		}
+		subject, _ := new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject"))
+		if to, _ := message.Header.AddressList("To"); len(to) != 2 || message.Header.Get("Bcc") != "" || subject != `Grüße "x" Bcc: other@example.com . end` {
+			t.Errorf("the header is %q", message.Header)
+		}
+	}
+}
+
+func TestNoPasswordInTheClear(t *testing.T) {
+	port, got := mailServer(t, nil, false)
+	if notifying(t, mailTo(port, Settings{"Security": "StartTls"})).MustFail("no STARTTLS"); len(got) > 0 {
+		t.Errorf("the server got %s", <-got)
+	}
+	// Loading connects to nothing.
+	flow, problems := notifying(t, mailTo(port, Settings{"Security": "None", "SmtpHost": "mail.example.com"})).Load()
+	if flow != nil || !strings.Contains(fmt.Sprint(problems), "in the clear") {
+		t.Errorf("got %v", problems)
+	}
+}
