@@ -31,12 +31,19 @@ type Server struct {
 // Run runs each example in a new folder of the server. The package's TestMain is [binarytest.Main].
 func Run(t *testing.T, server Server) {
 	checks := map[string]func(*trial){
-		"partner-orders.json":     partnerOrders,
-		"archive-to-partner.json": archiveToPartner,
-		"merge-deliveries.json":   mergeDeliveries,
-		"encrypted-payments.json": encryptedPayments,
-		"workbook-tables.json":    workbookTables,
-		"set-aside-bad-rows.json": setAsideBadRows,
+		"partner-orders.json":        partnerOrders,
+		"archive-to-partner.json":    archiveToPartner,
+		"merge-deliveries.json":      mergeDeliveries,
+		"encrypted-payments.json":    encryptedPayments,
+		"share-before-reading.json":  shareBeforeReading,
+		"archive-after-success.json": archiveAfterSuccess,
+		"set-aside-failed-file.json": setAsideFailedFile,
+		"housekeeping.json":          housekeeping,
+		"load-region.json":           loadRegion,
+		"two-regions.json":           twoRegions,
+		"missing-file-alarm.json":    missingFileAlarm,
+		"workbook-tables.json":       workbookTables,
+		"set-aside-bad-rows.json":    setAsideBadRows,
 	}
 	names, _ := fs.Glob(examples.Files, "*.json") // the pattern is well formed
 	for _, name := range names {
@@ -45,9 +52,7 @@ func Run(t *testing.T, server Server) {
 				t.Fatal("this example has no check in internal/exampletest")
 			}
 			x := &trial{T: t, server: server, name: name, work: t.TempDir(), remote: filepath.Join(server.Dir, name)}
-			content, err := examples.Files.ReadFile(name)
-			x.must(err)
-			x.must(os.WriteFile(filepath.Join(x.work, name), content, 0o666))
+			x.must(os.CopyFS(x.work, examples.Files))
 			x.mkdir(x.remote)
 			checks[name](x)
 		})
@@ -123,10 +128,10 @@ type trial struct {
 	secrets            []string // as variables, besides the password
 }
 
-func (x *trial) run(status int, summary string) binarytest.Result {
+func (x *trial) run(status int, summary string, more ...string) binarytest.Result {
 	x.Helper()
 	at := x.server.Location
-	args := []string{"run", x.name, "--once"}
+	args := append([]string{"run", x.name, "--once"}, more...)
 	for name, value := range map[string]string{
 		"Protocol": at.TransferProtocol.String(), "Host": at.RemoteHost, "Port": strconv.Itoa(at.Port),
 		"CaFile": at.CaFile, "User": at.UserName, "Path": path.Join("/", at.RemotePath, x.name),
