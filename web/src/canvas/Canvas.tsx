@@ -79,7 +79,7 @@ export function Canvas() {
         fitView={hadNodes}
         fitViewOptions={wholeFlow}
       >
-        <Background gap={16} />
+        <Background gap={16} size={1.5} />
         <Regions nodes={graph.nodes} />
       </ReactFlow>
       <Toolbar />

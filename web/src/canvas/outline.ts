@@ -1,8 +1,12 @@
 // The outline of a batch follows its wires, so that it never takes in a node that merely stands near.
 
 import type { Point } from "../flow/draft";
+import { nodeWidth } from "../flow/layout";
+import type { Box } from "./useGraph";
 
-export type Rect = Point & { width: number; height: number };
+const statusHeight = 14;
+
+type Rect = Point & { width: number; height: number };
 
 const corners = ({ x, y, width, height }: Rect): Point[] => [
   { x, y },
@@ -23,7 +27,18 @@ function halfHull(points: Point[]): Point[] {
 }
 
 /** An SVG path around some rectangles, as tight as a rubber band. */
-export function around(rects: Rect[]): string {
+function around(rects: Rect[]): string {
   const points = rects.flatMap(corners).sort((a, b) => a.x - b.x || a.y - b.y);
   return `M${[...halfHull(points), ...halfHull(points.toReversed())].map(({ x, y }) => `${x} ${y}`).join("L")}Z`;
+}
+
+/** An SVG path around each group of nodes. Nodes in a row count as equally high, for a straight edge. */
+export function outline(groups: string[][], boxes: Map<string, Box>): string {
+  const members = groups.map((keys) => keys.flatMap((key) => boxes.get(key) ?? [])).filter((group) => group.length > 0);
+  const heights = new Map<number, number>();
+  for (const { position, height = 0 } of members.flat()) {
+    heights.set(position.y, Math.max(height + statusHeight, heights.get(position.y) ?? 0));
+  }
+  const rectOf = ({ position }: Box) => ({ ...position, width: nodeWidth, height: heights.get(position.y) ?? 0 });
+  return members.map((group) => around(group.map(rectOf))).join("");
 }

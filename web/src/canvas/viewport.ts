@@ -1,5 +1,5 @@
 import { useReactFlow, type FitViewOptions } from "@xyflow/react";
-import { useEffect, useRef } from "react";
+import { useEffect, useLayoutEffect, useRef } from "react";
 import { useEditor, useEditorState } from "../editor/store";
 import { nodeWidth } from "../flow/layout";
 
@@ -11,7 +11,7 @@ const margin = 32;
 const shift = (start: number, length: number, frame: number) =>
   Math.max(margin - start, Math.min(0, frame - margin - start - length));
 
-/** Pans to a node when it is selected out of sight. The result is the ref for the canvas's frame. */
+/** Keeps the selected nodes in sight. The result is the ref for the canvas's frame. */
 export function useReveal() {
   const editor = useEditor();
   const view = useReactFlow();
@@ -30,5 +30,15 @@ export function useReveal() {
       void view.setViewport({ x: x + first.dx, y: y + first.dy, zoom });
     }
   }, [editor, view, selection]);
+  // What was in the middle stays there when the dock opens or closes.
+  const dock = useEditorState((state) => state.dock);
+  const lastHeight = useRef<number>(undefined);
+  useLayoutEffect(() => {
+    const height = frame.current?.clientHeight ?? 0;
+    const grown = height - (lastHeight.current ?? height);
+    const viewport = view.getViewport();
+    if (grown !== 0) void view.setViewport({ ...viewport, y: viewport.y + grown / 2 });
+    lastHeight.current = height;
+  }, [view, dock]);
   return frame;
 }

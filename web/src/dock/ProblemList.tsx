@@ -26,7 +26,7 @@ function ProblemRow({ problem, checked }: { problem: Problem; checked: Draft }) 
     <Notice tone={problem.Warning ? "warning" : "error"}>
       {place && (
         <button className="link" onClick={show}>
-          {place}
+          {place}:
         </button>
       )}{" "}
       {problem.Message}{" "}

@@ -1,9 +1,9 @@
 import { FlaskConical, LoaderCircle } from "lucide-react";
 import { useState } from "react";
 import type { TestResult } from "../api/types";
-import { select, useEditor, useEditorState, type EditorState } from "../editor/store";
+import { select, useDraft, useEditor, useEditorState, type EditorState } from "../editor/store";
 import { tally, testRun } from "../editor/testRun";
-import { wireKey } from "../flow/draft";
+import { wireKey, writeLogic } from "../flow/draft";
 import { Problems } from "../forms/Problems";
 import { duration } from "../ui/format";
 import { Notice } from "../ui/Notice";
@@ -70,6 +70,7 @@ export function TestResults() {
   const tested = useEditorState((state) => state.tested);
   const testing = useEditorState((state) => state.testing);
   const includeTaken = useEditorState((state) => state.includeTaken);
+  const draft = useDraft();
   if (!tested) {
     return (
       <div className="test empty">
@@ -83,6 +84,7 @@ export function TestResults() {
   }
   const { result } = tested;
   const errors = result.Problems.filter((problem) => !problem.Warning);
+  const outdated = JSON.stringify(writeLogic(draft)) !== JSON.stringify(writeLogic(tested.draft));
   const toggleTaken = () => {
     editor.setState({ includeTaken: !includeTaken });
     attempt(testRun(editor));
@@ -98,6 +100,7 @@ export function TestResults() {
       <footer className="row muted">
         <span className="clipped">
           Tested{result.Truncated && " on the first files"} in {duration(result.Milliseconds)}. Nothing was committed.
+          {outdated && " The flow has changed since."}
         </span>
         <label className="row end">
           <input type="checkbox" checked={includeTaken} onChange={toggleTaken} /> Include files taken before

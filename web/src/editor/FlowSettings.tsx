@@ -55,7 +55,7 @@ export function FlowSettings() {
               </header>
               <SettingsForm
                 owner={{ connection: name }}
-                settings={catalog.Location}
+                settings={catalog.Location.map((setting) => ({ ...setting, Group: "Location" }))}
                 values={asObject(connections[name])}
                 problems={problems.filter((problem) => same(problem.Connection ?? "", name))}
                 onChange={(values, topic) => setConnection(name, values, `connection ${name}.${topic}`)}

@@ -1,9 +1,11 @@
 import { ArrowUp, Plus, X } from "lucide-react";
+import { useState } from "react";
 import type { Setting } from "../api/types";
-import { asList, asObject, freeName, get, renamed, set, unlessEmpty, type Json } from "../flow/json";
+import { asList, asObject, asText, freeName, get, renamed, set, unlessEmpty, type Json } from "../flow/json";
+import { Fold } from "../ui/Fold";
 import { IconButton } from "../ui/IconButton";
 import { useDraft } from "../editor/store";
-import { applies, nameOf, protocolOf } from "./arrange";
+import { arrange, hasLocation, nameOf, protocolOf } from "./arrange";
 import { Control, type ControlProps } from "./Control";
 import { Field } from "./Field";
 import { NameInput } from "./NameInput";
@@ -101,22 +103,26 @@ export function MapControl({ setting, value, onChange, attributes }: ControlProp
   );
 }
 
-export function ObjectControl({ setting, value, onChange }: ControlProps) {
-  const object = asObject(value);
-  const { params } = useDraft();
-  const protocol = protocolOf(setting.Fields ?? [], object, {}, params);
-  const fields = (setting.Fields ?? []).filter((field) => applies(field, protocol, object));
+export function ObjectControl({ setting: { Fields = [] }, value, onChange }: ControlProps) {
+  const values = asObject(value);
+  const { params, connections } = useDraft();
+  const [opened] = useState(Object.keys(values));
+  const field = (setting: Setting) => (
+    <Field
+      key={setting.Name}
+      setting={setting}
+      nested
+      value={get(values, nameOf(setting))}
+      onChange={(next) => onChange(unlessEmpty(set(values, nameOf(setting), next)))}
+    />
+  );
+  if (!hasLocation(Fields)) return <div className="fields inset">{Fields.map(field)}</div>;
+  const protocol = protocolOf(Fields, values, asObject(get(connections, asText(get(values, "Connection")))), params);
+  const { location, main, folds } = arrange(Fields, { opened, values, protocol, connections });
   return (
     <div className="fields inset">
-      {fields.map((field) => (
-        <Field
-          key={field.Name}
-          setting={field}
-          nested
-          value={get(object, nameOf(field))}
-          onChange={(next) => onChange(unlessEmpty(set(object, nameOf(field), next)))}
-        />
-      ))}
+      {[...location, ...main].map(field)}
+      <Fold title="More settings">{[...folds.values()].flat().map(field)}</Fold>
     </div>
   );
 }

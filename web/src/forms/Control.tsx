@@ -56,11 +56,11 @@ export function Control(props: ControlProps) {
         {...attributes}
         mode={sign ? "expression" : "row"}
         text={text}
-        onText={(next) => onChange(sign + next || undefined)}
+        onText={(next) => onChange(sign + next.replace(/^=(?=.)/, "") || undefined)}
       />
     );
   }
-  if (setting.Secret || isKept(value)) return <SecretInput {...props} />;
+  if ((setting.Secret && !setting.Item) || isKept(value)) return <SecretInput {...props} />;
   switch (setting.Type) {
     case "boolean": {
       const on = isTrue(value ?? fallback);

@@ -29,7 +29,7 @@ export function SettingsForm({ owner, settings, values, problems, onChange }: Pr
     opened,
     values,
     protocol: protocolOf(settings, values, inherited, params),
-    hasConnections: Object.keys(connections).length > 0,
+    connections,
   });
   const shown = [...location, ...main, ...[...folds.values()].flat()].map(nameOf);
   const isShown = (name: string) => shown.some((other) => same(other, name));
@@ -67,9 +67,10 @@ export function SettingsForm({ owner, settings, values, problems, onChange }: Pr
       {main.length > 0 && (
         <section className="fields">
           {main.map(field)}
-          {location.length === 0 && (connection !== undefined || hasLocation(settings)) && (
-            <ConnectionTest values={values} />
-          )}
+          {location.length === 0 &&
+            (connection !== undefined || settings.some(({ Fields = [] }) => hasLocation(Fields))) && (
+              <ConnectionTest values={values} />
+            )}
         </section>
       )}
       {[...folds].map(([group, members]) => (

@@ -23,7 +23,7 @@ export function protocolOf(settings: Setting[], values: JsonObject, inherited: J
 }
 
 /** A setting of another protocol is still shown while it has a value, so that it can be cleared. */
-export const applies = (setting: Setting, protocol: string | undefined, values: JsonObject) =>
+const applies = (setting: Setting, protocol: string | undefined, values: JsonObject) =>
   !setting.For || !protocol || setting.For.includes(protocol) || get(values, nameOf(setting)) !== undefined;
 
 interface Situation {
@@ -31,17 +31,17 @@ interface Situation {
   opened: string[];
   values: JsonObject;
   protocol?: string;
-  hasConnections: boolean;
+  connections: JsonObject;
 }
 
-export function arrange(settings: Setting[], { opened, values, protocol, hasConnections }: Situation) {
+export function arrange(settings: Setting[], { opened, values, protocol, connections }: Situation) {
   const located = hasLocation(settings);
   const byConnection = get(values, "Connection") !== undefined;
   const own = settings.filter((setting) => !setting.Group && setting.Name !== "BatchMode");
   const isCommon = (setting: Setting) => {
     const name = nameOf(setting);
     if (setting.Required || opened.some((given) => same(given, name))) return true;
-    if (setting.Type === "connection") return hasConnections;
+    if (setting.Type === "connection") return Object.keys(connections).length > 0;
     if (!located) return own.slice(0, mainCount).includes(setting);
     return essentials.includes(name) && !(byConnection && address.includes(name) && name !== "RemotePath");
   };

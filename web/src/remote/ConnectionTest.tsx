@@ -15,6 +15,10 @@ const keyAdvice = {
   changed: "This is not the key that the flow trusts, so no password was sent. Ask the server's owner about it.",
 };
 
+function reveal(element: HTMLElement | null) {
+  element?.scrollIntoView({ block: "nearest" });
+}
+
 interface Props {
   values: JsonObject;
   /** Puts a fingerprint into the HostKey setting. */
@@ -63,7 +67,7 @@ export function ConnectionTest({ values, onPin }: Props) {
       </button>
       {!testing &&
         outcome?.checks.map((check, index) => (
-          <div key={index} className={outcome.of === values ? "stack" : "stack outdated"}>
+          <div key={index} ref={reveal} className={outcome.of === values ? "stack" : "stack outdated"}>
             <Notice tone={check.Error ? "error" : "success"}>
               {check.Error ?? `Connected to ${check.URL} in ${duration(check.Milliseconds)}.`} {check.Note}
             </Notice>
