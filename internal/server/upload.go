@@ -84,9 +84,9 @@ func copyFormFile(x *exchange, to io.Writer) (name string, size int64, err error
 	for err == nil {
 		part, nextErr := form.NextPart()
 		switch {
-		case nextErr == io.EOF && name != "": //nolint:errorlint // a form that is cut off wraps io.EOF
+		case nextErr == io.EOF && name != "": // not errors.Is: a form that is cut off wraps io.EOF
 			return name, size, nil
-		case nextErr == io.EOF: //nolint:errorlint // likewise
+		case nextErr == io.EOF:
 			err = errors.New("the form has no file; send one, as with curl -F file=@orders.csv")
 		case nextErr != nil:
 			err = nextErr

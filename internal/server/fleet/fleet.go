@@ -27,8 +27,8 @@ const (
 	// retryInterval is for a flow that could not start for a reason outside its file.
 	retryInterval = 5 * time.Second
 	// An open store takes about 8 MiB. These bound how many are open when many timers fire together.
-	idleStores     = 8
-	startingRuns   = 12
+	idleStores     = 4
+	startingRuns   = 8
 	startingPeriod = 5 * time.Second // after which a slow run no longer holds up others
 )
 
