@@ -122,7 +122,8 @@ func (w *world) checkUpload(m image, u upload, stage progress) error {
 	delivered := shown == len(w.outputs) || u.bad
 	touched := archived > 0 || inPlace == 0 && !u.overwritten
 	complete := delivered && (u.overwritten || (inPlace == 1) == stays && (archived == 1) == (archive != ""))
-	if touched && !delivered || archived > 1 || inPlace > 1 ||
+	lost := archive != "" && inPlace+archived == 0 && !u.overwritten
+	if lost || touched && !delivered || archived > 1 || inPlace > 1 ||
 		stage >= recovered && (touched || shown > 0) && !complete || stage == finished && !complete && !u.overwritten {
 		return fmt.Errorf("%s (%s) has %d of %d outputs, and is in place %d times and archived %d times", u.path, u.first, shown, len(w.outputs), inPlace, archived)
 	}

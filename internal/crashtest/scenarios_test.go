@@ -27,6 +27,8 @@ type scenario struct {
 	marked    bool   // each output has a marker, named *.ok
 	clears    bool   // no download is kept
 	reuploads bool   // the partner uploads the first file again before each restart
+
+	usesBucket bool // the connection "bucket", which shows in bucketDir
 }
 
 var (
@@ -64,6 +66,20 @@ func fanOut(source nodeSpec) func(*rig) {
 		r.Chain("read", csv, all)
 		r.Chain("csv", rows)
 	}
+}
+
+// acting gives the first node a FileAction, and chains the other nodes to it.
+func acting(action settings, nodes ...nodeSpec) func(*rig) {
+	return func(r *rig) {
+		r.Chain("timer", nodes...)
+		r.Chain(nodes[0].ID+".Files", enginetest.Node("FileAction", action))
+	}
+}
+
+func list(from string) nodeSpec { return enginetest.Node("ListFiles", settings{"Connection": from}) }
+
+func moveTo(connection string) settings {
+	return settings{"Action": "Move", "Destination": settings{"Connection": connection}}
 }
 
 var scenarios = []scenario{
@@ -108,6 +124,16 @@ var scenarios = []scenario{
 		}},
 	{name: "ConfirmComplete Rename", sources: onDisk, outputs: []string{"data/each"},
 		build: chain(with(collect("disk/in", "Delete"), settings{"ConfirmComplete": "Rename"}), read, each)},
+	{name: "FileAction, to a server whose reader grabs", sources: onDisk, outputs: []string{"server/out"},
+		build: acting(moveTo("server/out"), list("disk/in"))},
+	{name: "FileAction, from a server, new upload", sources: onServer[:1], outputs: []string{"disk/out"}, reuploads: true,
+		build: acting(settings{"Action": "Move", "Destination": settings{"Connection": "disk/out"}, "IfExists": "KeepBoth"}, list("server/in"))},
+	{name: "FileAction, Copy and then Delete", sources: onServer[:1], outputs: []string{"data/each"}, archive: "disk/out/*.csv",
+		build: acting(settings{"Action": "Copy", "Destination": settings{"Connection": "disk/out"}}, collect("server/in", "Delete"), read, each)},
+	{name: "FileAction, to a bucket", sources: onDisk[:1], outputs: []string{"data/each"}, usesBucket: true, archive: bucketDir + "/*",
+		build: acting(moveTo("bucket"), list("disk/in"), read, each)},
+	{name: "FileAction, from a bucket", sources: []string{bucketDir + "/a.csv"}, outputs: []string{"disk/out"}, usesBucket: true,
+		build: acting(moveTo("disk/out"), list("bucket"))},
 	{name: "new upload, Delete", sources: onServer, outputs: []string{"data/each"}, reuploads: true,
 		build: chain(collect("server/in", "Delete"), read, each)},
 	{name: "new upload, Rename", sources: onDisk[:1], outputs: []string{"data/all"}, reuploads: true, archive: "disk/in/*.processed",

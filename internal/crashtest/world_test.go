@@ -14,6 +14,8 @@ import (
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 	"github.com/flowrun/flowrun/store/local"
+	"github.com/flowrun/flowrun/store/s3"
+	"github.com/flowrun/flowrun/store/s3/s3test"
 	"github.com/flowrun/flowrun/store/sftp"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 )
@@ -32,6 +34,7 @@ type world struct {
 	clock       atomic.Int64
 	flowFile    []byte
 	server      store.Driver
+	bucket      *s3test.Server // nil unless the flow uses it
 	noSync      func(path string) bool
 	restarts    int
 }
@@ -54,6 +57,12 @@ func newWorld(t *testing.T, s scenario) *world {
 		rig.Connections[serverDir+"/"+dir] = settings{"RemoteHost": at.RemoteHost, "Port": at.Port, "UserName": at.UserName, "Password": at.Password,
 			"HostKey": server.Fingerprint(), "RemotePath": "/" + dir, "RetryIntervalSeconds": 0, "MaxConnections": 1}
 	}
+	if s.usesBucket {
+		w.bucket = s3test.Start(t)
+		at = w.bucket.Location
+		rig.Connections["bucket"] = settings{"TransferProtocol": "S3", "Endpoint": at.Endpoint, "Bucket": at.Bucket,
+			"AccessKeyId": at.AccessKeyID, "SecretAccessKey": at.SecretAccessKey, "RetryIntervalSeconds": 0}
+	}
 	s.build(rig)
 	w.flowFile = rig.JSON()
 	return w
@@ -70,7 +79,7 @@ func (w *world) must(err error) {
 func (w *world) start() image {
 	m := image{folders: map[string]bool{".": true, dataDir: true, diskDir: true, serverDir: true, diskDir + "/out": true}}
 	for _, name := range w.sources {
-		m.folders[path.Dir(name)] = true
+		m.folders[path.Dir(name)], m.folders[path.Dir(path.Dir(name))] = true, true
 		m = w.upload(m, name)
 	}
 	m.story = ""
@@ -102,6 +111,9 @@ func (w *world) run(from image, p process) outcome {
 	w.restarts++
 	s := &seams{disk: w.diskOf(from.then("a start")), fault: p.fault, noSync: w.noSync}
 	w.must(s.disk.restore(p.watched))
+	if w.usesBucket {
+		fillBucket(w.bucket, from)
+	}
 	memory := state.Memory()
 	for _, changes := range from.writes {
 		w.must(memory.Write(changes))
@@ -111,6 +123,10 @@ func (w *world) run(from image, p process) outcome {
 		store.Local: func(l store.Location, env store.Env) (store.Driver, error) {
 			inner, err := local.New(l, env)
 			return localDriver{driver{inner, s, ""}}, err
+		},
+		store.S3: func(l store.Location, env store.Env) (store.Driver, error) {
+			inner, err := s3.New(l, env)
+			return bucketDriver{driver{inner, s, bucketDir}, w.bucket}, err
 		},
 		store.SFTP: func(l store.Location, env store.Env) (_ store.Driver, err error) {
 			if w.server == nil {

@@ -66,6 +66,9 @@ func (n *node) Check(c *engine.Checker) {
 			c.Errorf("ErrorFolder", "this is the folder that the files come from; name another, such as failed")
 		}
 	}
+	if n.KeepLocalDays != nil && *n.KeepLocalDays == 0 && n.needsDownloads() {
+		c.Errorf("KeepLocalDays", "a FileAction has to copy from the downloads, because the files are gone from the server by then; keep them for a day or more")
+	}
 	if c.Known("RemotePostProc") {
 		n.checkPostProc(c)
 	}
@@ -107,6 +110,16 @@ func (n *node) Origin() action.Origin {
 		origin.Removers[action.OnFailure] = "ErrorFolder"
 	}
 	return origin
+}
+
+// needsDownloads reports whether an action copies files that can no longer be read at their source.
+func (n *node) needsDownloads() bool {
+	gone, copies := n.SequentialReads, false
+	for _, rule := range action.RulesOn(n.Files) {
+		gone = gone || rule.When == action.First && rule.Removes()
+		copies = copies || rule.When == action.OnSuccess && rule.Action != action.Delete
+	}
+	return gone && copies
 }
 
 func (n *node) setsAside() bool { return n.OnFileError == source.CarryOn && !n.ErrorFolder.IsZero() }

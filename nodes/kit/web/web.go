@@ -211,7 +211,7 @@ func (w watched) Read(p []byte) (int, error) {
 	w.silence.Reset(w.timeout)
 	n, err := w.ReadCloser.Read(p)
 	w.silence.Stop() // a slow disk is not the server's fault
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = store.Transient(fmt.Errorf("the reply was cut off: %w", cmp.Or(context.Cause(w.ctx), err)))
 	}
 	return n, err
