@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/flowrun/flowrun/internal/realserver"
+	"github.com/flowrun/flowrun/store"
 )
 
 // lab is one workload's scratch folder and server.
@@ -18,6 +19,7 @@ type lab struct {
 	ctx      context.Context
 	dir      string
 	server   server
+	bucket   store.Location
 	postgres *realserver.Postgres
 	cleanups []func() error
 	setAside int

@@ -25,7 +25,7 @@ type options struct {
 }
 
 func workloads() []workload {
-	return slices.Concat(downloads(), uploads(), shares(), formats(), loads(), startup())
+	return slices.Concat(downloads(), uploads(), shares(), buckets(), formats(), loads(), startup())
 }
 
 func main() {

@@ -55,8 +55,9 @@ func (s *Server) seaweedFS() error {
 	if err != nil {
 		return err
 	}
-	command := []string{unpacked + "/seaweedfs/bin/weed", "-logdir=" + s.home, "server", "-dir=" + s.home, "-ip=" + host, "-ip.bind=" + host, "-master.telemetry=false",
-		"-master.volumeSizeLimitMB=1024", "-volume.max=100", "-master.electionTimeout=1s",
+	command := []string{unpacked + "/seaweedfs/bin/weed",
+		"-logdir=" + s.home, "server", "-dir=" + s.home, "-ip=" + host, "-ip.bind=" + host, "-master.telemetry=false",
+		"-volume.max=100", "-master.peers=none",
 		"-s3", "-s3.ip.bind=" + host, "-s3.config=" + s.file("config"), "-s3.port.iceberg=0", "-s3.port=" + strconv.Itoa(l.Port)}
 	ports := map[string]int{}
 	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
@@ -68,8 +69,10 @@ func (s *Server) seaweedFS() error {
 	if err := s.launch(command); err != nil {
 		return err
 	}
+	// The master fails writes for its first 15 seconds, and waits them out before it makes a second volume.
 	// A bucket is a folder of the filer.
-	return ask(http.MethodPost, fmt.Sprintf("http://%s:%d/buckets/%s/", host, ports["filer.port"], bucket), "")
+	return errors.Join(ask(http.MethodGet, fmt.Sprintf("http://%s:%d/vol/grow?count=2&collection=%s", host, ports["master.port"], bucket), ""),
+		ask(http.MethodPost, fmt.Sprintf("http://%s:%d/buckets/%s/", host, ports["filer.port"], bucket), ""))
 }
 
 const azureAccount = "account"
