@@ -2,6 +2,7 @@ import type { Setting } from "../api/types";
 import { useEditorState } from "../editor/store";
 import { choiceOf, isExpression } from "../flow/catalog";
 import { asText, keyOf, type Json } from "../flow/json";
+import { namesConnection } from "./arrange";
 import { ListControl, MapControl, ObjectControl } from "./Collections";
 import { SecretInput } from "./SecretInput";
 import { TextInput } from "./TextInput";
@@ -61,6 +62,7 @@ export function Control(props: ControlProps) {
     );
   }
   if ((setting.Secret && !setting.Item) || isKept(value)) return <SecretInput {...props} />;
+  if (namesConnection(setting)) return <ConnectionSelect {...props} />;
   switch (setting.Type) {
     case "boolean": {
       const on = isTrue(value ?? fallback);
@@ -73,8 +75,6 @@ export function Control(props: ControlProps) {
       const chosen = value === undefined ? "" : choiceOf(setting, value);
       return <Select {...props} choices={setting.Choices ?? []} chosen={chosen} blank={blank} />;
     }
-    case "connection":
-      return <ConnectionSelect {...props} />;
     case "list":
       return <ListControl {...props} />;
     case "map":

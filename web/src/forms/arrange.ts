@@ -11,6 +11,8 @@ const schemes: Record<string, string> = { file: "Local", wasb: "Azure", wasbs: "
 
 export const nameOf = (setting: Setting) => setting.Name ?? "";
 
+export const namesConnection = (setting: Setting) => setting.Type === "connection" || setting.Name === "Connection";
+
 export const hasLocation = (settings: Setting[]) => settings.some((setting) => setting.Name === "TransferProtocol");
 
 /** The protocol that some settings pick, or undefined when only a run can tell. */
@@ -41,7 +43,7 @@ export function arrange(settings: Setting[], { opened, values, protocol, connect
   const isCommon = (setting: Setting) => {
     const name = nameOf(setting);
     if (setting.Required || opened.some((given) => same(given, name))) return true;
-    if (setting.Type === "connection") return Object.keys(connections).length > 0;
+    if (namesConnection(setting)) return Object.keys(connections).length > 0;
     if (!located) return own.slice(0, mainCount).includes(setting);
     return essentials.includes(name) && !(byConnection && address.includes(name) && name !== "RemotePath");
   };
