@@ -74,7 +74,8 @@ func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
 	c.n += int64(n)
 	if err == io.EOF && c.size >= 0 && c.n != c.size {
-		err = c.wrongSize()
+		c.err = c.wrongSize()
+		return n, c.err
 	}
 	if err != nil && err != io.EOF {
 		c.err = err

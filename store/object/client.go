@@ -247,7 +247,7 @@ func (r *receiving) Read(p []byte) (int, error) {
 	n, err := r.body.Read(p)
 	r.watch.timer.Stop()
 	if err != nil && err != io.EOF {
-		err = r.watch.explain("the store", err)
+		return n, r.watch.explain("the store", err)
 	}
 	return n, err
 }
