@@ -70,7 +70,8 @@ func TestSoakLargeBatch(t *testing.T) {
 	fill(rig, count)
 	rig.Chain("timer", rig.Collect(Settings{"Connection": "partner", "RemotePostProc": "Delete", "DeduplicateFiles": true}),
 		Node("ReadFile", nil), Node("CsvDecoder", nil), Node("WriteRecords", Settings{"Path": "/out/all.jsonl", "BatchScope": "collect"}))
-	expectPeak(t, fmt.Sprint(count, " files in one commit"), runOnce(t, command(t, rig)("--once")), 1000)
+	// A commit waits in memory, so this grows with the files: by at most 7 KiB for each.
+	expectPeak(t, fmt.Sprint(count, " files in one commit"), runOnce(t, command(t, rig)("--once")), 150+int64(count)*7>>10)
 	var want strings.Builder
 	for i := range count {
 		fmt.Fprintf(&want, `{"id":"%d"}`+"\n", i)
