@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/flowrun/flowrun/engine"
 	. "github.com/flowrun/flowrun/engine/enginetest"
@@ -17,6 +20,7 @@ import (
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store/ftp/ftptest"
+	"github.com/flowrun/flowrun/store/s3/s3test"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 )
 
@@ -215,6 +219,33 @@ func TestALargeFileOnAServerWithOneConnection(t *testing.T) {
 	}
 }
 
+func TestSmallFilesGoSideBySide(t *testing.T) {
+	f, bucket := newFeed(t), s3test.Start(t)
+	var uploads atomic.Int32
+	allStarted := make(chan struct{})
+	bucket.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodPut {
+			if int(uploads.Add(1)) == len(all) {
+				close(allStarted)
+			}
+			select {
+			case <-allStarted:
+			case <-time.After(20 * time.Second):
+				t.Error("an upload ran alone")
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+	at := bucket.Location
+	f.wire(f.List(nil), Settings{"Action": "Move", "Destination": Settings{"RemotePath": "s3://" + at.Bucket + "/%RELDIR%",
+		"Endpoint": at.Endpoint, "AccessKeyId": at.AccessKeyID, "SecretAccessKey": at.SecretAccessKey}})
+	f.MustRun()
+	if got := bucket.Objects(); !maps.Equal(got, all) {
+		t.Errorf("the bucket holds %q", got)
+	}
+	f.Expect(f.In, nil)
+}
+
 func TestValidation(t *testing.T) {
 	move := func(when string) Settings { return Settings{"Action": "Move", "When": when} }
 	for want, build := range map[string]func(*feed){
@@ -225,7 +256,10 @@ func TestValidation(t *testing.T) {
 		"another FileAction": func(f *feed) { f.wire(f.Collect(nil), move("OnFailure"), move("First")) },
 		"RemotePostProc":     func(f *feed) { f.wire(f.Collect(Settings{"RemotePostProc": "Rename"}), move("OnSuccess")) },
 		"still to be read":   func(f *feed) { f.wire(f.List(nil), move("First")); f.probe() },
-		"unknown token":      func(f *feed) { f.wire(f.List(nil), Settings{"Action": "Copy", "Destination": local("/x/%DAY%")}) },
+		"KeepLocalDays": func(f *feed) {
+			f.wire(f.Collect(Settings{"KeepLocalDays": 0}), move("First"), Settings{"Action": "Copy"})
+		},
+		"unknown token": func(f *feed) { f.wire(f.List(nil), Settings{"Action": "Copy", "Destination": local("/x/%DAY%")}) },
 	} {
 		f := newFeed(t)
 		build(f)
