@@ -1,4 +1,11 @@
-import { Background, ReactFlow, useReactFlow, type Connection, type OnConnectEnd } from "@xyflow/react";
+import {
+  Background,
+  ReactFlow,
+  useReactFlow,
+  useViewportStore,
+  type Connection,
+  type OnConnectEnd,
+} from "@xyflow/react";
 import type { DragEvent } from "react";
 import { edit, select, useCatalog, useEditor, useEditorState } from "../editor/store";
 import type { Wire } from "../flow/draft";
@@ -17,6 +24,7 @@ import { WireView } from "./WireView";
 const nodeTypes = { default: NodeView };
 const edgeTypes = { default: WireView };
 const grid: [number, number] = [8, 8];
+const smallestLegibleZoom = 0.4;
 const multiSelectionKeys = ["Control", "Meta"];
 
 const wireOf = (ends: Pick<Connection, "source" | "target"> & { sourceHandle?: string | null }): Wire => ({
@@ -31,6 +39,7 @@ export function Canvas() {
   const view = useReactFlow();
   const graph = useGraph();
   const frame = useReveal();
+  const far = useViewportStore(({ transform: [, , zoom] }) => zoom < smallestLegibleZoom);
   const hadNodes = useEditorState((state) => state.saved.draft.nodes.length > 0);
   const refusalOf = (wire: Wire) => refusal(catalog, editor.getState().line.present, wire);
 
@@ -59,7 +68,7 @@ export function Canvas() {
   };
 
   return (
-    <div className="canvas" ref={frame} onDragOver={(event) => event.preventDefault()} onDrop={onDrop}>
+    <div className="canvas" data-far={far} ref={frame} onDragOver={(event) => event.preventDefault()} onDrop={onDrop}>
       <ReactFlow
         {...graph}
         nodeTypes={nodeTypes}
