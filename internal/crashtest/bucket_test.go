@@ -2,8 +2,10 @@ package crashtest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,6 +62,33 @@ func (d bucketDriver) RemoveIf(ctx context.Context, name string, want store.Entr
 	return d.on("remove", name, func() error {
 		return d.mirror(name, d.Driver.(store.ConditionalRemover).RemoveIf(ctx, name, want))
 	})
+}
+
+// heldDir keeps unfinished uploads as objects that no reader looks at, so that they are part of an image.
+const heldDir = "/held/"
+
+func (d bucketDriver) Hold(ctx context.Context, _ string, r io.Reader, size int64) (store.Held, error) {
+	held := store.Held{ID: heldDir + rand.Text(), Expires: time.Now().Add(time.Hour)}
+	return held, d.Write(ctx, held.ID, r, size)
+}
+
+func (d bucketDriver) Release(_ context.Context, name string, held store.Held, replace bool) error {
+	return d.on("rename", name, func() error {
+		objects := d.bucket.Objects()
+		content, ok := objects[held.ID[1:]]
+		if !ok {
+			return fs.ErrNotExist
+		} else if _, taken := objects[name[1:]]; taken && !replace {
+			return fs.ErrExist
+		}
+		d.bucket.Put(name[1:], content)
+		d.bucket.Delete(held.ID[1:])
+		return errors.Join(d.mirror(name, nil), d.mirror(held.ID, nil))
+	})
+}
+
+func (d bucketDriver) Drop(ctx context.Context, _ string, held store.Held) error {
+	return d.RemoveIf(ctx, held.ID, store.Entry{Size: -1})
 }
 
 func (d bucketDriver) mirror(name string, err error) error {

@@ -93,7 +93,7 @@ func (w *world) check(m image, stage progress) error {
 }
 
 func (w *world) checkUpload(m image, u upload, stage progress) error {
-	var shown int
+	var shown, committed int
 	for _, dir := range w.outputs {
 		var first, last int
 		for _, f := range m.taken {
@@ -104,7 +104,9 @@ func (w *world) checkUpload(m image, u upload, stage progress) error {
 		if first != last || first > 1 || u.bad && first > 0 {
 			return fmt.Errorf("%s has had the first row of %s %d times, and the last %d times", dir, u.path, first, last)
 		}
-		shown += first
+		if shown += first; dir != w.early {
+			committed += first
+		}
 	}
 	archive := w.archive
 	if u.bad {
@@ -124,7 +126,7 @@ func (w *world) checkUpload(m image, u upload, stage progress) error {
 	complete := delivered && (u.overwritten || (inPlace == 1) == stays && (archived == 1) == (archive != ""))
 	lost := archive != "" && inPlace+archived == 0 && !u.overwritten
 	if lost || touched && !delivered || archived > 1 || inPlace > 1 ||
-		stage >= recovered && (touched || shown > 0) && !complete || stage == finished && !complete && !u.overwritten {
+		stage >= recovered && (touched || committed > 0) && !complete || stage == finished && !complete && !u.overwritten {
 		return fmt.Errorf("%s (%s) has %d of %d outputs, and is in place %d times and archived %d times", u.path, u.first, shown, len(w.outputs), inPlace, archived)
 	}
 	return nil

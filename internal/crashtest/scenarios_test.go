@@ -24,11 +24,13 @@ type scenario struct {
 	stays     bool   // a source file stays where it is
 	archive   string // the pattern of the one path where it ends up, if any
 	errors    string // likewise, for a bad file
+	early     string // the one of the outputs that a First action fills, outside the commit
 	marked    bool   // each output has a marker, named *.ok
 	clears    bool   // no download is kept
 	reuploads bool   // the partner uploads the first file again before each restart
 
 	usesBucket bool // the connection "bucket", which shows in bucketDir
+	overFTP    bool // the server speaks FTP, not SFTP
 }
 
 var (
@@ -128,10 +130,20 @@ var scenarios = []scenario{
 		build: acting(moveTo("server/out"), list("disk/in"))},
 	{name: "FileAction, from a server, new upload", sources: onServer[:1], outputs: []string{"disk/out"}, reuploads: true,
 		build: acting(settings{"Action": "Move", "Destination": settings{"Connection": "disk/out"}, "IfExists": "KeepBoth"}, list("server/in"))},
+	{name: "FileAction, to an FTP server whose reader grabs", sources: onDisk[:1], outputs: []string{"server/out"}, overFTP: true,
+		build: acting(moveTo("server/out"), list("disk/in"))},
+	{name: "FileAction, from an FTP server to a bucket", sources: onServer[:1], outputs: []string{bucketDir}, overFTP: true, usesBucket: true,
+		build: acting(moveTo("bucket"), list("server/in"))},
 	{name: "FileAction, Copy and then Delete", sources: onServer[:1], outputs: []string{"data/each"}, archive: "disk/out/*.csv",
 		build: acting(settings{"Action": "Copy", "Destination": settings{"Connection": "disk/out"}}, collect("server/in", "Delete"), read, each)},
 	{name: "FileAction, to a bucket", sources: onDisk[:1], outputs: []string{"data/each"}, usesBucket: true, archive: bucketDir + "/*",
 		build: acting(moveTo("bucket"), list("disk/in"), read, each)},
+	{name: "FileAction, to a bucket whose reader grabs", sources: onDisk[:1], outputs: []string{bucketDir}, usesBucket: true,
+		build: acting(moveTo("bucket"), list("disk/in"))},
+	{name: "to a bucket whose reader grabs", sources: onDisk[:1], outputs: []string{bucketDir}, usesBucket: true,
+		build: chain(collect("disk/in", "Delete"), read, with(each, settings{"Connection": "bucket", "Path": "/%FILENAME%"}))},
+	{name: "FileAction, First", sources: onDisk[:1], outputs: []string{"data/each", "server/out"}, early: "server/out",
+		build: acting(settings{"Action": "Copy", "When": "First", "Destination": settings{"Connection": "server/out"}}, collect("disk/in", "Delete"), read, each)},
 	{name: "FileAction, from a bucket", sources: []string{bucketDir + "/a.csv"}, outputs: []string{"disk/out"}, usesBucket: true,
 		build: acting(moveTo("disk/out"), list("bucket"))},
 	{name: "new upload, Delete", sources: onServer, outputs: []string{"data/each"}, reuploads: true,

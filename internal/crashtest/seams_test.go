@@ -114,7 +114,10 @@ func (d driver) Stat(ctx context.Context, name string) (entry store.Entry, err e
 }
 
 func (d driver) RealPath(ctx context.Context, dir string) (string, error) {
-	return d.Driver.(store.Resolver).RealPath(ctx, dir)
+	if resolver, ok := d.Driver.(store.Resolver); ok {
+		return resolver.RealPath(ctx, dir)
+	}
+	return dir, nil
 }
 
 func (d driver) Read(ctx context.Context, name string, offset, size int64, w io.Writer) error {

@@ -2,6 +2,7 @@ package crashtest
 
 import (
 	"flag"
+	"maps"
 	"math/rand/v2"
 	"path"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/ftp"
+	"github.com/flowrun/flowrun/store/ftp/ftptest"
 	"github.com/flowrun/flowrun/store/local"
 	"github.com/flowrun/flowrun/store/s3"
 	"github.com/flowrun/flowrun/store/s3/s3test"
@@ -42,30 +45,58 @@ type world struct {
 func newWorld(t *testing.T, s scenario) *world {
 	w := &world{scenario: s, t: t, random: rand.New(rand.NewPCG(*seed, 0)), root: t.TempDir(), links: filepath.Join(t.TempDir(), "links")}
 	w.must(w.diskOf(w.start()).restore(false))
-	server, err := sftptest.Start(sftptest.Config{Dir: filepath.Join(w.root, serverDir)})
-	w.must(err)
+	login := w.startServer()
 	t.Cleanup(func() {
 		if w.server != nil {
 			w.server.Close()
 		}
-		server.Close()
 		t.Logf("%d processes", w.restarts)
 	})
-	rig, at := enginetest.New(t, nodes.Builtin()), server.Location()
+	rig := enginetest.New(t, nodes.Builtin())
 	for _, dir := range []string{"in", "inner", "out"} {
 		rig.Connections[diskDir+"/"+dir] = settings{"TransferProtocol": "Local", "RemotePath": filepath.Join(w.root, diskDir, dir)}
-		rig.Connections[serverDir+"/"+dir] = settings{"RemoteHost": at.RemoteHost, "Port": at.Port, "UserName": at.UserName, "Password": at.Password,
-			"HostKey": server.Fingerprint(), "RemotePath": "/" + dir, "RetryIntervalSeconds": 0, "MaxConnections": 1}
+		rig.Connections[serverDir+"/"+dir] = maps.Clone(login)
+		maps.Copy(rig.Connections[serverDir+"/"+dir], settings{"RemotePath": "/" + dir, "RetryIntervalSeconds": 0, "MaxConnections": 1})
 	}
 	if s.usesBucket {
 		w.bucket = s3test.Start(t)
-		at = w.bucket.Location
+		at := w.bucket.Location
 		rig.Connections["bucket"] = settings{"TransferProtocol": "S3", "Endpoint": at.Endpoint, "Bucket": at.Bucket,
 			"AccessKeyId": at.AccessKeyID, "SecretAccessKey": at.SecretAccessKey, "RetryIntervalSeconds": 0}
 	}
 	s.build(rig)
 	w.flowFile = rig.JSON()
 	return w
+}
+
+// startServer serves serverDir until the test ends, and returns the settings that log in.
+func (w *world) startServer() settings {
+	login := func(at store.Location) settings {
+		return settings{"TransferProtocol": at.TransferProtocol.String(), "RemoteHost": at.RemoteHost, "Port": at.Port, "UserName": at.UserName, "Password": at.Password}
+	}
+	dir := filepath.Join(w.root, serverDir)
+	if w.overFTP {
+		server, err := ftptest.Start(ftptest.Config{Dir: dir})
+		w.must(err)
+		w.t.Cleanup(server.Close)
+		return login(server.Location())
+	}
+	server, err := sftptest.Start(sftptest.Config{Dir: dir})
+	w.must(err)
+	w.t.Cleanup(func() { server.Close() })
+	pinned := login(server.Location())
+	pinned["HostKey"] = server.Fingerprint()
+	return pinned
+}
+
+// serverDriver returns a driver for the server, which all processes share.
+func (w *world) serverDriver(s *seams, connect store.NewDriver) store.NewDriver {
+	return func(l store.Location, env store.Env) (_ store.Driver, err error) {
+		if w.server == nil {
+			w.server, err = connect(l, env)
+		}
+		return driver{w.server, s, serverDir}, err
+	}
 }
 
 func (w *world) must(err error) {
@@ -128,12 +159,8 @@ func (w *world) run(from image, p process) outcome {
 			inner, err := s3.New(l, env)
 			return bucketDriver{driver{inner, s, bucketDir}, w.bucket}, err
 		},
-		store.SFTP: func(l store.Location, env store.Env) (_ store.Driver, err error) {
-			if w.server == nil {
-				w.server, err = sftp.New(l, env)
-			}
-			return driver{w.server, s, serverDir}, err
-		},
+		store.SFTP: w.serverDriver(s, sftp.New),
+		store.FTP:  w.serverDriver(s, ftp.New),
 	}
 	flow, problems := engine.Load("test.json", w.flowFile, engine.Options{Registry: registry, DataDir: filepath.Join(w.root, dataDir)})
 	if flow == nil {

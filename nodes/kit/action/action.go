@@ -154,7 +154,11 @@ func (s *Step) advance(ctx context.Context, a *batch.Attempt) (done bool, err er
 		if err != nil {
 			return false, err
 		}
-		switch placed := (placedTarget{t, to}); {
+		placed := placedTarget{t, to}
+		if t.Stage != written {
+			placed.dropHeld(ctx)
+		}
+		switch {
 		case t.Litter:
 			if err := to.Remove(ctx, s.temporary(t)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return false, err
@@ -215,7 +219,11 @@ func (s *Step) remove(ctx context.Context, a *batch.Attempt, move placedTarget) 
 func (s *Step) clear(ctx context.Context, a *batch.Attempt) error {
 	for _, t := range s.targets() {
 		to, err := a.Find(t.At)
-		if err != nil || to.IsObjectStore() {
+		if err != nil {
+			continue
+		}
+		if to.CanHold() {
+			placedTarget{t, to}.dropHeld(ctx)
 			continue
 		}
 		// Where the removal is refused, no file could be written either.

@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/output"
-	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/store"
 )
 
-// write makes the copies: under temporary names, or in an object store, where a file appears whole,
-// under their own.
+// write makes the copies, where no reader sees them yet.
 func (s *Step) write(ctx context.Context, a *batch.Attempt, targets []placedTarget) error {
 	now, err := s.look(ctx, a)
 	source := &content{at: a.At, path: string(s.Path), entry: now}
@@ -33,44 +32,50 @@ func (s *Step) write(ctx context.Context, a *batch.Attempt, targets []placedTarg
 
 // writeOne makes one copy. The source is nil if the file is gone.
 func (s *Step) writeOne(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) (err error) {
-	direct, replace := t.at.IsObjectStore(), true
-	if direct && a.Repeat && t.IfExists != output.Replace {
-		if err := s.findCopy(ctx, source, t); err != nil || t.Stage == named {
+	if t.at.CanHold() {
+		return s.hold(ctx, a, source, t)
+	}
+	// The rename finds a clash, so a look only saves sending what is unlikely to be wanted.
+	if t.IfExists == output.Skip || t.IfExists == output.ReplaceIfNewer || t.IfExists == output.Fail && a.Repeat {
+		if _, err = s.settle(ctx, a, t, false); err != nil || t.Stage == skipped {
+			t.Litter = err == nil && a.Repeat
 			return err
 		}
 	}
-	// Elsewhere the rename finds a clash, so a look only saves sending what is unlikely to be wanted.
-	if direct || t.IfExists == output.Skip || t.IfExists == output.ReplaceIfNewer || t.IfExists == output.Fail && a.Repeat {
-		if replace, err = s.settle(ctx, a, t, false); err != nil || t.Stage == skipped {
-			t.Litter = err == nil && a.Repeat && !direct
-			return err
-		}
-	}
-	name, next := string(t.Path), named
-	if !direct {
-		name, next, replace = s.temporary(t.Target), written, true
-	}
-	size, err := s.send(ctx, a, source, t.at, name, replace)
+	name := s.temporary(t.Target)
+	size, err := s.send(ctx, a, source, outlet{t.at, name, true, func(open opener, size int64) error {
+		return t.at.Upload(ctx, name, open, size)
+	}})
 	if err == nil && s.removes() {
 		err = checkSize(ctx, t.at, name, size)
 	}
 	if err != nil {
 		return err
 	}
-	t.Stage, t.untried = next, true
+	t.Stage, t.untried = written, true
 	a.Changed(t.at, name, t.Path.Dir())
 	return nil
 }
 
+// outlet is where a copy is written, and how its bytes get there unless the server copies them.
+type outlet struct {
+	at      batch.Place
+	name    string
+	replace bool
+	upload  func(open opener, size int64) error
+}
+
+type opener = func() (io.ReadCloser, error)
+
 // send copies the file in the cheapest way: by its server, from the download, or through this process.
-func (s *Step) send(ctx context.Context, a *batch.Attempt, source *content, to batch.Place, name string, replace bool) (size int64, err error) {
+func (s *Step) send(ctx context.Context, a *batch.Attempt, source *content, to outlet) (size int64, err error) {
 	if source != nil {
-		if copied, err := a.At.CopyTo(ctx, source.path, source.entry, to.Store, name, replace); copied || err != nil {
+		if copied, err := a.At.CopyTo(ctx, source.path, source.entry, to.at.Store, to.name, to.replace); copied || err != nil {
 			return source.entry.Size, err
 		}
 	}
 	if download := s.download(ctx, a); download != nil {
-		size, err = s.transfer(ctx, a, download, to, name)
+		size, err = s.transfer(ctx, a, download, to)
 		if !errors.Is(err, store.ErrChanged) && !errors.Is(err, errGone) {
 			return size, err
 		}
@@ -78,7 +83,7 @@ func (s *Step) send(ctx context.Context, a *batch.Attempt, source *content, to b
 	if source == nil {
 		return 0, errGone
 	}
-	return s.transfer(ctx, a, source, to, name)
+	return s.transfer(ctx, a, source, to)
 }
 
 func (s *Step) download(ctx context.Context, a *batch.Attempt) *content {
@@ -100,34 +105,9 @@ func checkSize(ctx context.Context, at batch.Place, name string, size int64) err
 	case errors.Is(err, fs.ErrPermission), at.Location().TransferMode == store.ASCII:
 		return nil
 	case err == nil && stored.Size >= 0 && size >= 0 && stored.Size != size:
-		return fmt.Errorf("the copy %s has %d bytes in place of %d; check the room on that server", at.URL(name), stored.Size, size)
+		return wrongSize{fmt.Errorf("the copy %s has %d bytes in place of %d; check the room on that server", at.URL(name), stored.Size, size)}
 	}
 	return err
 }
 
-// findCopy looks whether an earlier attempt has left the copy in an object store, under either of its names.
-func (s *Step) findCopy(ctx context.Context, source *content, t placedTarget) error {
-	for _, name := range []string{string(t.Path), paths.WithSuffix(string(t.Path), t.Suffix)} {
-		existing, err := t.at.Stat(ctx, name)
-		if errors.Is(err, fs.ErrNotExist) || err == nil && s.Only.Size >= 0 && existing.Size != s.Only.Size {
-			continue
-		}
-		if err == nil && s.Only.Digest == "" && source != nil {
-			var ours string
-			if ours, err = source.at.Digest(ctx, source.path, source.entry); err == nil {
-				s.Only.Digest = ours
-			}
-		}
-		if err != nil {
-			return err
-		}
-		theirs, err := t.at.Digest(ctx, name, existing)
-		if err == nil && theirs == s.Only.Digest {
-			t.Path, t.Stage = batch.Path(name), named
-		}
-		if err != nil || t.Stage == named {
-			return err
-		}
-	}
-	return nil
-}
+type wrongSize struct{ error }

@@ -12,6 +12,7 @@ import (
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/output"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/store"
 )
 
 // stage is how far a target has come.
@@ -19,7 +20,7 @@ type stage int
 
 const (
 	wanted  stage = iota
-	written       // whole, under its temporary name
+	written       // whole, under its temporary name or held
 	named
 	skipped // as IfExists says
 )
@@ -43,7 +44,14 @@ type Target struct {
 	// Litter is set while a copy that was skipped after all still has its temporary file.
 	Litter bool `json:",omitempty"`
 
+	// Held is the unfinished upload, of Size bytes, that stands in for a temporary file. Replaces says
+	// that it may overwrite. At any stage but written, it only waits to be dropped.
+	Held     *store.Held `json:",omitempty"`
+	Size     int64       `json:",omitempty"`
+	Replaces bool        `json:",omitempty"`
+
 	untried bool // this process wrote the copy, and has not tried to name it
+	holds   int  // how often this process has uploaded it
 }
 
 func (t *Target) String() string {
@@ -79,14 +87,11 @@ func (s *Step) name(ctx context.Context, a *batch.Attempt, targets []placedTarge
 	for _, t := range targets {
 		untried := t.untried
 		t.untried = false
-		err := s.rename(ctx, a, t.at, s.temporary(t.Target), t)
-		if err == nil && t.Stage == skipped {
-			t.Litter = true
+		give := s.renameTemporary
+		if t.Held != nil {
+			give = s.release
 		}
-		if errors.Is(err, fs.ErrNotExist) && !untried {
-			t.Stage, err = named, nil
-		}
-		if err != nil {
+		if err := give(ctx, a, t, untried); err != nil {
 			if !batch.IsOutage(err) && ctx.Err() == nil {
 				t.Stage = wanted // it may wait for days, and a temporary file that goes meanwhile is no copy
 			}
@@ -96,6 +101,17 @@ func (s *Step) name(ctx context.Context, a *batch.Attempt, targets []placedTarge
 		a.Checkpoint()
 	}
 	return nil
+}
+
+func (s *Step) renameTemporary(ctx context.Context, a *batch.Attempt, t placedTarget, untried bool) error {
+	err := s.rename(ctx, a, t.at, s.temporary(t.Target), t)
+	if err == nil && t.Stage == skipped {
+		t.Litter = true
+	}
+	if errors.Is(err, fs.ErrNotExist) && !untried {
+		t.Stage, err = named, nil
+	}
+	return err
 }
 
 // rename gives a file of the place at the target's name, or the next best that IfExists allows.
@@ -146,7 +162,7 @@ func (s *Step) settle(ctx context.Context, a *batch.Attempt, t placedTarget, tak
 	if !taken || t.IfExists == output.ReplaceIfNewer {
 		existing, err := t.at.Stat(ctx, string(t.Path))
 		switch {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission) && !t.at.IsObjectStore(): // a rename will tell
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission) && !t.at.CanHold(): // a rename will tell
 			return false, nil
 		case err != nil:
 			return false, err

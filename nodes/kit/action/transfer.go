@@ -34,7 +34,7 @@ type content struct {
 }
 
 // transfer passes a file through this process, and returns its size.
-func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to batch.Place, name string) (int64, error) {
+func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to outlet) (int64, error) {
 	size, share := from.entry.Size, int64(streamShare)
 	if from.at.Location().TransferMode == store.ASCII {
 		size = -1
@@ -54,7 +54,7 @@ func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to
 		buffer := bytes.NewBuffer(make([]byte, 0, size))
 		size, err = s.read(ctx, from, buffer)
 		held = bytes.NewReader(buffer.Bytes())
-	case mayShareConnection(from.at.Location(), to.Location()):
+	case mayShareConnection(from.at.Location(), to.at.Location()):
 		var scratch *os.File
 		if scratch, _, err = a.Scratch(); err != nil {
 			return 0, err
@@ -64,12 +64,12 @@ func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to
 		size, err = s.read(ctx, from, scratch)
 		held = scratch
 	default:
-		return s.stream(ctx, from, size, to, name)
+		return s.stream(ctx, from, size, to)
 	}
 	if err != nil {
 		return 0, err
 	}
-	return size, to.Upload(ctx, name, func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(held, 0, size)), nil }, size)
+	return size, to.upload(func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(held, 0, size)), nil }, size)
 }
 
 // mayShareConnection reports whether two locations are on one server of a kind that may allow only one transfer.
@@ -102,9 +102,9 @@ func (s *Step) read(ctx context.Context, from *content, w io.Writer) (int64, err
 }
 
 // stream uploads while it downloads. The upload sees the end only once read has passed the content.
-func (s *Step) stream(ctx context.Context, from *content, size int64, to batch.Place, name string) (sent int64, err error) {
+func (s *Step) stream(ctx context.Context, from *content, size int64, to outlet) (sent int64, err error) {
 	var readErr error
-	err = to.Upload(ctx, name, func() (io.ReadCloser, error) {
+	err = to.upload(func() (io.ReadCloser, error) {
 		reading, cancel := context.WithCancel(ctx)
 		r, w := io.Pipe()
 		done := make(chan struct{})

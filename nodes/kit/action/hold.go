@@ -1,0 +1,148 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/output"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/store"
+)
+
+// maxHolds bounds the uploads of one copy in one run.
+const maxHolds = 3
+
+// hold makes a copy in a store that has no rename. An unfinished upload stands in for the temporary
+// file there. Only a copy that the server makes, or that it cannot hold, has its name at once.
+func (s *Step) hold(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) (err error) {
+	if t.holds++; t.holds > maxHolds {
+		return errors.New("someone else keeps taking the copy's name or ending its upload; give each writer names of its own")
+	}
+	if a.Repeat && t.IfExists != output.Replace {
+		if err := s.findCopy(ctx, a, source, t); err != nil || t.Stage == named {
+			return err
+		}
+	}
+	if t.Replaces, err = s.settle(ctx, a, t, false); err != nil || t.Stage == skipped {
+		return err
+	}
+	name, overOld := string(t.Path), false
+	if t.Replaces && t.at.Location().TransferProtocol == store.Azure {
+		_, err := t.at.Stat(ctx, name)
+		overOld = !errors.Is(err, fs.ErrNotExist)
+	}
+	size, err := s.send(ctx, a, source, outlet{t.at, name, t.Replaces, func(open opener, size int64) error {
+		held, err := t.at.Hold(ctx, name, open, size)
+		if errors.Is(err, errors.ErrUnsupported) {
+			a.Log.Warn("the store cannot keep this upload waiting, so a crash could repeat the copy", "path", t.String(), "error", err)
+			return t.at.Upload(ctx, name, open, size)
+		}
+		if held.Fragile && overOld { // whoever takes the old file drops our upload with it
+			held.Expires = time.Time{}
+		}
+		if err == nil {
+			t.Held = &held
+		}
+		return err
+	}})
+	switch {
+	case err != nil:
+		return err
+	case t.Held == nil:
+		return s.confirm(ctx, t, size)
+	}
+	t.Stage, t.Size, t.untried = written, size, true
+	return nil
+}
+
+// confirm ends a copy that has its name, and whose every part the store has acknowledged. That it will
+// not show the copy is no reason for another: a reader may have taken this one.
+func (s *Step) confirm(ctx context.Context, t placedTarget, size int64) error {
+	if s.removes() {
+		err := checkSize(ctx, t.at, string(t.Path), size)
+		if errors.As(err, new(wrongSize)) || batch.IsOutage(err) || err != nil && ctx.Err() != nil {
+			return err
+		}
+	}
+	t.Stage, t.Held = named, nil
+	return nil
+}
+
+// release finishes a held copy. If its name is taken, or the store has lost it, it is wanted again.
+func (s *Step) release(ctx context.Context, a *batch.Attempt, t placedTarget, untried bool) error {
+	name, err := string(t.Path), error(nil)
+	if !untried && !t.Replaces { // after a delay, look first: some stores ignore conditions
+		if _, statErr := t.at.Stat(ctx, name); statErr == nil {
+			err = fs.ErrExist
+		}
+	}
+	if err == nil {
+		err = t.at.Release(ctx, name, *t.Held, t.Replaces)
+	}
+	gone := errors.Is(err, fs.ErrNotExist)
+	if err == nil {
+		return s.confirm(ctx, t, t.Size)
+	} else if !gone && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	mayBeDone := !untried || errors.Is(err, store.ErrMayBeDone)
+	done, err := s.isCopy(ctx, nil, t.at, name, t.Size)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		if !gone && mayBeDone { // what had the name a moment ago may have been ours, so ask again
+			return store.Transient(errors.New("someone took the file of that name away while it was being compared"))
+		}
+		done = mayBeDone && time.Now().Before(t.Held.Expires)
+	} else if err != nil {
+		return err
+	}
+	if t.Stage = wanted; done {
+		t.Stage = named
+	}
+	return nil
+}
+
+// dropHeld gives an upload up. The journal has to say first that it is not wanted, since one that is
+// gone would pass for a finished copy.
+func (t placedTarget) dropHeld(ctx context.Context) {
+	if t.Held != nil {
+		_ = t.at.Drop(ctx, string(t.Path), *t.Held) // what stays is invisible
+		t.Held = nil
+	}
+}
+
+// findCopy looks whether an earlier attempt has left the copy, under either of its names.
+func (s *Step) findCopy(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
+	size := s.Only.Size
+	if a.At.Location().TransferMode == store.ASCII {
+		size = -1
+	}
+	for _, name := range []string{string(t.Path), paths.WithSuffix(string(t.Path), t.Suffix)} {
+		if found, err := s.isCopy(ctx, source, t.at, name, size); found {
+			t.Path, t.Stage = batch.Path(name), named
+			return nil
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// isCopy reports whether an object has the file's content, whose size is -1 if that is unknown.
+func (s *Step) isCopy(ctx context.Context, source *content, at batch.Place, name string, size int64) (bool, error) {
+	existing, err := at.Stat(ctx, name)
+	if err != nil || size >= 0 && existing.Size != size {
+		return false, err
+	}
+	if s.Only.Digest == "" && source != nil {
+		ours, err := source.at.Digest(ctx, source.path, source.entry)
+		if err != nil {
+			return false, err
+		}
+		s.Only.Digest = ours
+	}
+	theirs, err := at.Digest(ctx, name, existing)
+	return err == nil && theirs == s.Only.Digest, err
+}
