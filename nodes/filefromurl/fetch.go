@@ -85,6 +85,17 @@ func (f *fetch) origin() string {
 	return u.User.Username() + " " + f.URL.Public() + "?" + u.RawQuery
 }
 
+// shown is the address for logs and the history. One that is a secret as a whole may have its token in
+// the path, and without its account or query it would no longer be known for that secret.
+func (f *fetch) shown() string {
+	public, scheme := f.URL.Public(), f.URL.Parsed().Scheme+"://"
+	hidden, _, _ := strings.Cut(f.call.Redact(f.URL.Parsed().String()), "?")
+	if strings.HasPrefix(f.call.Redact(public), scheme) && !strings.HasPrefix(hidden, scheme) {
+		return hidden
+	}
+	return public
+}
+
 // identity is the file as its mark knows it.
 func (f *fetch) identity() store.Entry {
 	file, origin := f.entry, f.origin()
@@ -107,7 +118,7 @@ func (f *fetch) isDone() (bool, error) {
 
 func (f *fetch) describe() *pins.FileInfo {
 	modified := cmp.Or(f.entry.Modified, time.Now())
-	return &pins.FileInfo{FileName: f.entry.Name, RelativePath: f.entry.Name, Size: f.entry.Size, Url: f.URL.Public(), Source: f.call.Node(),
+	return &pins.FileInfo{FileName: f.entry.Name, RelativePath: f.entry.Name, Size: f.entry.Size, Url: f.shown(), Source: f.call.Node(),
 		CreateDateTime: modified, LastAccessDateTime: modified, ModifiedDateTime: modified}
 }
 
@@ -126,7 +137,7 @@ func (f *fetch) plan() error {
 	if err != nil {
 		return err
 	}
-	f.call.Plan("%s: download it to /%s, unless the server gives it another name", f.URL.Public(), copyPath)
+	f.call.Plan("%s: download it to /%s, unless the server gives it another name", f.shown(), copyPath)
 	for i, moment := range []string{"then", "if it fails,", "first"} {
 		step := &action.Step{}
 		if err := f.orders.Add(action.When(i+1), step, f.entry, f.describe()); err != nil {

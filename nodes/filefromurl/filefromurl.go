@@ -15,7 +15,7 @@ import (
 
 // Type declares the node.
 var Type = engine.Source("FileFromUrl", `Downloads one file over HTTP or HTTPS.
-The file has the name that the server suggests, or else the last part of Url. It follows up to 10 redirects, but none from https to http. A download that is cut off starts again, and is never passed on. Neither the account nor the query in Url shows in logs or the history.`,
+The file has the name that the server suggests, or else the last part of Url. It follows up to 10 redirects, but none from https to http. A download that is cut off starts again, and is never passed on. Logs and the history show Url without its account and its query; if its path holds a token, give all of it as =Secrets.Name, and they show only the file's name.`,
 	(*node).run).WithSteps(action.New, download.NewStep)
 
 type node struct {
@@ -77,7 +77,7 @@ func (n *node) run(c *engine.Call) (err error) {
 	}
 	if err == nil && !done {
 		if err := c.Interruptible(f.download); err != nil {
-			return fmt.Errorf("download %s: %w", n.URL.Public(), err)
+			return fmt.Errorf("download %s: %w", f.shown(), err)
 		}
 		done, err = f.isDone()
 	}

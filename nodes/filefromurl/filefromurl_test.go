@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes"
 )
 
@@ -89,6 +90,21 @@ func TestRetriesAndKeepsHeadersFromOtherHosts(t *testing.T) {
 	r.Expect("in", files{"up.csv": "whole"})
 	if !strings.Contains(r.Log(), "/export") || strings.Contains(r.Log(), "hush") {
 		t.Errorf("want the address without its query:\n%s", r.Log())
+	}
+}
+
+func TestTokenInThePathOfASecretAddress(t *testing.T) {
+	for _, status := range []int{http.StatusOK, http.StatusNotFound} {
+		host := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+		secrets, err := expr.LoadSecrets([]string{"FLOWRUN_SECRET_LINK=" + host + "/s/hush/a.csv?dl=1"}, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := fetching(t, "=Secrets.Link", nil)
+		r.Options.Secrets = secrets
+		if run := r.Run(); strings.Contains(run.Error+r.Log(), "hush") || (run.Files == 1) != (status == http.StatusOK) {
+			t.Errorf("took %d files: %s\n%s", run.Files, run.Error, r.Log())
+		}
 	}
 }
 
