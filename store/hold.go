@@ -20,6 +20,12 @@ type Holder interface {
 	Drop(ctx context.Context, path string, held Held) error
 }
 
+// CopyHolder is a Holder whose server can fill an unfinished upload from another file.
+type CopyHolder interface {
+	// HoldCopy is [Copier.Copy], except that target holds the copy.
+	HoldCopy(ctx context.Context, from string, want Entry, target Driver, to string) (Held, error)
+}
+
 // Held names the bytes that a store holds. It is no credential, so it may be journalled.
 type Held struct {
 	ID    string
@@ -47,6 +53,24 @@ func (s *Store) Hold(ctx context.Context, p string, open func() (io.ReadCloser, 
 			held, err = holder.Hold(ctx, full, r, size)
 			return err
 		})
+		return err
+	})
+	return held, err
+}
+
+// HoldCopy is [Store.CopyTo], except that nothing shows before the other store's Release. Where the
+// server cannot do that, it is errors.ErrUnsupported.
+func (s *Store) HoldCopy(ctx context.Context, p string, want Entry, to *Store, toPath string) (held Held, err error) {
+	holder, ok := s.driver.(CopyHolder)
+	if !ok || s.location.account() != to.location.account() {
+		return held, errors.ErrUnsupported
+	}
+	target, err := to.locate(toPath)
+	if err != nil {
+		return held, err
+	}
+	err = s.on(ctx, "copy", p, noFile, func(source string) (err error) {
+		held, err = holder.HoldCopy(ctx, source, want, to.driver, target)
 		return err
 	})
 	return held, err

@@ -47,6 +47,11 @@ type Mover interface {
 	Move(ctx context.Context, from Object, key string, replace bool) error
 }
 
+// PartCopier is an API that can copy an object into the parts of an upload, which Complete then finishes.
+type PartCopier interface {
+	CopyParts(ctx context.Context, from Object, target API, key, origin string) (id string, receipts []string, err error)
+}
+
 // Uploads says how a provider treats uploads in parts.
 type Uploads struct {
 	// Streamed means that parts go one after another, and that the last one completes the upload.

@@ -62,6 +62,26 @@ func (d *Driver) Copy(ctx context.Context, from string, want store.Entry, target
 	return d.copy(ctx, source, other, keyOf(to), replace)
 }
 
+// HoldCopy implements store.CopyHolder.
+func (d *Driver) HoldCopy(ctx context.Context, from string, want store.Entry, target store.Driver, to string) (store.Held, error) {
+	held := d.newHeld()
+	copier, canCopy := d.api.(PartCopier)
+	other, ok := target.(*Driver)
+	if !canCopy || !ok {
+		return held, errors.ErrUnsupported
+	}
+	source, err := d.find(ctx, from, want)
+	if err != nil {
+		return held, err
+	}
+	held.ID, held.Parts, err = copier.CopyParts(ctx, source, other.api, keyOf(to), d.origin(source))
+	if err == nil || ctx.Err() != nil || store.IsTransient(err) {
+		return held, err
+	}
+	// Compatible stores decline in many ways. If the cause is another, the plain copy meets it too.
+	return held, errors.ErrUnsupported
+}
+
 // isCopied reports whether key holds an earlier copy of source. Anything else there is fs.ErrExist,
 // unless it may be replaced. So may a copy of our own that has not ended well.
 func (d *Driver) isCopied(ctx context.Context, source Object, target *Driver, key string, replace bool) (done, overwrite bool, err error) {

@@ -50,13 +50,17 @@ func (d *Driver) Hold(ctx context.Context, path string, r io.Reader, size int64)
 	if d.uploads.Streamed {
 		return store.Held{}, errors.ErrUnsupported
 	}
-	held := store.Held{Expires: time.Now().Add(d.uploads.Lifetime), Fragile: d.uploads.Fragile}
+	held := d.newHeld()
 	parts := d.cut(r, size)
 	first, release, err := parts.next(ctx)
 	if err == nil {
 		held.ID, held.Parts, err = d.send(ctx, keyOf(path), first, release, parts)
 	}
 	return held, err
+}
+
+func (d *Driver) newHeld() store.Held {
+	return store.Held{Expires: time.Now().Add(d.uploads.Lifetime), Fragile: d.uploads.Fragile}
 }
 
 // Release implements store.Holder.

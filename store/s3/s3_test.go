@@ -229,3 +229,26 @@ func TestCopyBeyond5GBGoesInParts(t *testing.T) {
 		t.Errorf("copied %d bytes in %d parts: %v", copied.Load(), completed.Load(), err)
 	}
 }
+
+func TestHeldCopyIsHiddenAndKeepsItsTags(t *testing.T) {
+	server := s3test.Start(t)
+	server.Put("a", "a", "X-Amz-Tagging-Count", "1")
+	var tags atomic.Value
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.URL.Query().Has("tagging") {
+			_, _ = io.WriteString(w, "<Tagging><TagSet><Tag><Key>keep for</Key><Value>a&amp;b</Value></Tag></TagSet></Tagging>")
+			return
+		} else if r.URL.Query().Has("uploads") {
+			tags.Store(r.Header.Get("X-Amz-Tagging"))
+		}
+		next.ServeHTTP(w, r)
+	})
+	s := open(t, server.Location)
+	held, err := s.HoldCopy(t.Context(), "a", store.Entry{Size: 1}, s, "b")
+	if err != nil || len(server.Objects()) != 1 || tags.Load() != "keep%20for=a%26b" {
+		t.Fatalf("got %v, the tags %v and the objects %v", err, tags.Load(), server.Objects())
+	}
+	if err := s.Release(t.Context(), "b", held, false); err != nil || server.Objects()["b"] != "a" {
+		t.Errorf("got %v and the objects %v", err, server.Objects())
+	}
+}

@@ -10,16 +10,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flowrun/flowrun/store/object"
-)
-
-const (
-	// maxSingleCopy is the largest object that S3 copies in one request.
-	maxSingleCopy = 5_000_000_000
-	copyPartSize  = 512 << 20
-	maxParts      = 10_000
 )
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
@@ -82,52 +73,5 @@ func (b *bucket) Complete(ctx context.Context, key, id string, receipts []string
 
 func (b *bucket) Abort(ctx context.Context, key, id string) error {
 	_, err := b.call(ctx, key, object.Request{Method: http.MethodDelete, Query: url.Values{"uploadId": {id}}}, nil)
-	return err
-}
-
-func (b *bucket) Copy(ctx context.Context, from object.Object, target object.API, key, origin string, replace bool) error {
-	to := target.(*bucket)
-	source := func(header http.Header) http.Header {
-		header.Set("X-Amz-Copy-Source", object.Escape("/"+b.name+"/"+from.Key))
-		header.Set("X-Amz-Copy-Source-If-Match", from.Version)
-		return header
-	}
-	kept := []string{"X-Amz-Meta-", "Content-Type", "Content-Encoding", "Content-Language", "Content-Disposition", "Cache-Control"}
-	if to.name == b.name { // another bucket has its own rule
-		kept = append(kept, "X-Amz-Server-Side-Encryption")
-	}
-	header := from.Headers(kept...)
-	header.Set(originHeader, origin)
-	if from.Size <= maxSingleCopy {
-		header.Set("X-Amz-Metadata-Directive", "REPLACE")
-		_, err := to.call(ctx, key, object.Request{Method: http.MethodPut, Header: object.UnlessTaken(source(header), replace), Work: from.Size}, new(struct{}))
-		return err
-	}
-	id, err := to.begin(ctx, key, header)
-	if err != nil {
-		return err
-	}
-	size := max(copyPartSize, from.Size/maxParts+1)
-	receipts := make([]string, (from.Size+size-1)/size)
-	parts, partsCtx := errgroup.WithContext(ctx)
-	parts.SetLimit(16)
-	for i := range receipts {
-		start := int64(i) * size
-		header := source(http.Header{"X-Amz-Copy-Source-Range": {fmt.Sprintf("bytes=%d-%d", start, min(start+size, from.Size)-1)}})
-		parts.Go(func() error {
-			return to.client.Retry(partsCtx, func() error {
-				var result struct{ ETag string }
-				_, err := to.call(partsCtx, key, object.Request{Method: http.MethodPut, Query: partQuery(id, i+1), Header: header, Work: size}, &result)
-				receipts[i] = result.ETag
-				return err
-			})
-		})
-	}
-	if err = parts.Wait(); err == nil {
-		err = to.Complete(ctx, key, id, receipts, replace)
-	}
-	if err != nil {
-		object.Abandon(ctx, to, key, id)
-	}
 	return err
 }

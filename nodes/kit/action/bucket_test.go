@@ -142,7 +142,7 @@ func TestMoveInsideABucketIsLeftToTheServer(t *testing.T) {
 	rig.Chain("timer", Node("ListFiles", from).As("source"))
 	rig.Chain("source.Files", Node("FileAction", Settings{"Action": "Move", "Destination": to}))
 	server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.ContentLength > 0 || r.Method == http.MethodGet && !r.URL.Query().Has("list-type") {
+		if r.Method == http.MethodPut && r.ContentLength > 0 || r.Method == http.MethodGet && !r.URL.Query().Has("list-type") {
 			t.Errorf("content passes through flowrun in %s %s", r.Method, r.URL)
 		}
 		next.ServeHTTP(w, r)
@@ -150,5 +150,45 @@ func TestMoveInsideABucketIsLeftToTheServer(t *testing.T) {
 	rig.MustRun()
 	if got := server.Objects(); !maps.Equal(got, map[string]string{"done/a": "first"}) {
 		t.Errorf("the bucket holds %v", got)
+	}
+}
+
+func TestArchivingInABucketHappensOnce(t *testing.T) {
+	for _, fault := range []string{"a lost reply", "a lost reply and a reader", "an outage", "an outage and a reader", "no copies into parts"} {
+		rig, server := New(t, nodes.Builtin()), s3test.Start(t)
+		server.Put("in/a", "first")
+		settings, want := Connection(server.Location), map[string]string{"done/a": "first"}
+		maps.Copy(settings, Settings{"RemotePath": "in", "LocalFileGroup": "/inbound", "RemotePostProc": "Move", "ArchiveFolder": "/done", "ArchiveFileName": "%FILENAME%"})
+		rig.Chain("timer", Node("CollectFiles", settings))
+		var met atomic.Bool
+		server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if fault == "no copies into parts" && r.URL.Query().Has("partNumber") {
+				s3test.Refuse(w, http.StatusNotImplemented, "NotImplemented")
+				return
+			}
+			reply := httptest.NewRecorder()
+			if next.ServeHTTP(reply, r); server.Objects()["done/a"] == "" || met.Swap(true) {
+				maps.Copy(w.Header(), reply.Header())
+				w.WriteHeader(reply.Code)
+				w.Write(reply.Body.Bytes())
+				return
+			}
+			if strings.Contains(fault, "reader") {
+				server.Delete("done/a")
+			}
+			if strings.Contains(fault, "outage") {
+				server.Intercept(unavailable)
+			}
+			unavailable(w, r, next)
+		})
+		rig.MustRun()
+		server.Intercept(nil)
+		rig.MustRun()
+		if strings.Contains(fault, "reader") {
+			want = nil
+		}
+		if got := server.Objects(); !maps.Equal(got, want) {
+			t.Errorf("after %s, the bucket holds %v, want %v", fault, got, want)
+		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 const maxHolds = 3
 
 // hold makes a copy in a store that has no rename. An unfinished upload stands in for the temporary
-// file there. Only a copy that the server makes, or that it cannot hold, has its name at once.
+// file there. Only a copy that the server cannot hold has its name at once.
 func (s *Step) hold(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) (err error) {
 	if t.holds++; t.holds > maxHolds {
 		return errors.New("someone else keeps taking the copy's name or ending its upload; give each writer names of its own")
@@ -29,6 +29,20 @@ func (s *Step) hold(ctx context.Context, a *batch.Attempt, source *content, t pl
 	if t.Replaces, err = s.settle(ctx, a, t, false); err != nil || t.Stage == skipped {
 		return err
 	}
+	if source != nil {
+		switch held, err := a.At.HoldCopy(ctx, source.path, source.entry, t.at.Store, string(t.Path)); {
+		case err == nil:
+			t.Stage, t.Held, t.Size, t.untried = written, &held, source.entry.Size, true
+			return nil
+		case !errors.Is(err, errors.ErrUnsupported):
+			return err
+		}
+	}
+	return s.upload(ctx, a, source, t)
+}
+
+// upload is hold for a copy that the server cannot both make and hold.
+func (s *Step) upload(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
 	name, overOld := string(t.Path), false
 	if t.Replaces && t.at.Location().TransferProtocol == store.Azure {
 		_, err := t.at.Stat(ctx, name)
@@ -89,9 +103,9 @@ func (s *Step) release(ctx context.Context, a *batch.Attempt, t placedTarget, un
 		return err
 	}
 	mayBeDone := !untried || errors.Is(err, store.ErrMayBeDone)
-	done, err := s.isCopy(ctx, nil, t.at, name, t.Size)
+	done, err := s.isCopy(ctx, &content{a.At, string(s.Path), s.Only.entry()}, t.at, name, t.Size)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		if !gone && mayBeDone { // what had the name a moment ago may have been ours, so ask again
+		if !gone { // what had the name a moment ago may have been ours, so ask again
 			return store.Transient(errors.New("someone took the file of that name away while it was being compared"))
 		}
 		done = mayBeDone && time.Now().Before(t.Held.Expires)
@@ -138,7 +152,9 @@ func (s *Step) isCopy(ctx context.Context, source *content, at batch.Place, name
 	}
 	if s.Only.Digest == "" && source != nil {
 		ours, err := source.at.Digest(ctx, source.path, source.entry)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return false, errGone
+		} else if err != nil {
 			return false, err
 		}
 		s.Only.Digest = ours

@@ -7,6 +7,8 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -36,7 +38,7 @@ type Hook func(w http.ResponseWriter, r *http.Request, next http.Handler)
 func Start(t testing.TB) *Server {
 	s := &Server{t: t, backend: s3mem.New(), Location: store.Defaults()}
 	s.must(s.backend.CreateBucket(bucket))
-	next := s.withConditions(gofakes3.New(s.backend).Server())
+	next := s.withConditions(s.withPartCopies(gofakes3.New(s.backend).Server()))
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if hook := s.hook.Load(); hook != nil && *hook != nil {
 			(*hook)(w, r, next)
@@ -63,6 +65,28 @@ func (s *Server) withConditions(next http.Handler) http.Handler {
 			}
 		}
 		next.ServeHTTP(w, r)
+	})
+}
+
+// withPartCopies adds the copy of a whole object into a part, which the library lacks too.
+func (s *Server) withPartCopies(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		source, _ := url.PathUnescape(r.Header.Get("X-Amz-Copy-Source"))
+		if source == "" || !r.URL.Query().Has("uploadId") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		o, err := s.backend.GetObject(bucket, strings.TrimPrefix(source, "/"+bucket+"/"), nil)
+		if err != nil {
+			Refuse(w, http.StatusNotFound, "NoSuchKey")
+			return
+		}
+		r.Body, r.ContentLength = o.Contents, o.Size
+		r.Header.Set("Content-Length", strconv.FormatInt(o.Size, 10))
+		next.ServeHTTP(w, r)
+		if tag := w.Header().Get("ETag"); tag != "" {
+			_, _ = io.WriteString(w, "<CopyPartResult><ETag>"+tag+"</ETag></CopyPartResult>") // the client may be gone
+		}
 	})
 }
 

@@ -1,0 +1,111 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flowrun/flowrun/store/object"
+)
+
+const (
+	// maxSingleCopy is the largest object that S3 copies in one request.
+	maxSingleCopy = 5_000_000_000
+	copyPartSize  = 512 << 20
+	maxParts      = 10_000
+)
+
+// naming adds the source of a copy to a request's headers.
+func (b *bucket) naming(from object.Object, header http.Header) http.Header {
+	header.Set("X-Amz-Copy-Source", object.Escape("/"+b.name+"/"+from.Key))
+	header.Set("X-Amz-Copy-Source-If-Match", from.Version)
+	return header
+}
+
+// carried returns the headers that give a copy its source's properties, and its origin.
+func (b *bucket) carried(from object.Object, to *bucket, origin string) http.Header {
+	kept := []string{"X-Amz-Meta-", "Content-Type", "Content-Encoding", "Content-Language", "Content-Disposition", "Cache-Control"}
+	if to.name == b.name { // another bucket has its own rule
+		kept = append(kept, "X-Amz-Server-Side-Encryption")
+	}
+	header := from.Headers(kept...)
+	header.Set(originHeader, origin)
+	return header
+}
+
+// carryTags adds an object's tags, which only a copy in one request takes along by itself.
+func (b *bucket) carryTags(ctx context.Context, from object.Object, header http.Header) error {
+	if count := from.Header.Get("X-Amz-Tagging-Count"); count == "" || count == "0" {
+		return nil
+	}
+	var result struct {
+		Tags []struct{ Key, Value string } `xml:"TagSet>Tag"`
+	}
+	_, err := b.call(ctx, from.Key, object.Request{Method: http.MethodGet, Query: url.Values{"tagging": {""}}}, &result)
+	tags := url.Values{}
+	for _, tag := range result.Tags {
+		tags.Set(tag.Key, tag.Value)
+	}
+	header.Set("X-Amz-Tagging", strings.ReplaceAll(tags.Encode(), "+", "%20"))
+	return err
+}
+
+func (b *bucket) Copy(ctx context.Context, from object.Object, target object.API, key, origin string, replace bool) error {
+	to := target.(*bucket)
+	if from.Size <= maxSingleCopy {
+		header := b.naming(from, b.carried(from, to, origin))
+		header.Set("X-Amz-Metadata-Directive", "REPLACE")
+		_, err := to.call(ctx, key, object.Request{Method: http.MethodPut, Header: object.UnlessTaken(header, replace), Work: from.Size}, new(struct{}))
+		return err
+	}
+	id, receipts, err := b.CopyParts(ctx, from, to, key, origin)
+	if err != nil {
+		return err
+	}
+	if err = to.Complete(ctx, key, id, receipts, replace); err != nil {
+		object.Abandon(ctx, to, key, id)
+	}
+	return err
+}
+
+// CopyParts implements object.PartCopier.
+func (b *bucket) CopyParts(ctx context.Context, from object.Object, target object.API, key, origin string) (id string, receipts []string, err error) {
+	if from.Size <= 0 {
+		return "", nil, errors.ErrUnsupported
+	}
+	to := target.(*bucket)
+	header := b.carried(from, to, origin)
+	if err = b.carryTags(ctx, from, header); err == nil {
+		id, err = to.begin(ctx, key, header)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	size := max(copyPartSize, from.Size/maxParts+1)
+	receipts = make([]string, (from.Size+size-1)/size)
+	parts, partsCtx := errgroup.WithContext(ctx)
+	parts.SetLimit(16)
+	for i := range receipts {
+		start, header := int64(i)*size, b.naming(from, http.Header{})
+		if len(receipts) > 1 { // S3 takes no range of a small object
+			header.Set("X-Amz-Copy-Source-Range", fmt.Sprintf("bytes=%d-%d", start, min(start+size, from.Size)-1))
+		}
+		parts.Go(func() error {
+			return to.client.Retry(partsCtx, func() error {
+				var result struct{ ETag string }
+				_, err := to.call(partsCtx, key, object.Request{Method: http.MethodPut, Query: partQuery(id, i+1), Header: header, Work: min(size, from.Size)}, &result)
+				receipts[i] = result.ETag
+				return err
+			})
+		})
+	}
+	if err = parts.Wait(); err != nil {
+		object.Abandon(ctx, to, key, id)
+	}
+	return id, receipts, err
+}
