@@ -80,7 +80,9 @@ func TestTheGuidesNodeBuildsInAnotherModule(t *testing.T) {
 	module := "module example.com/mine\n" + requirements +
 		"require github.com/flowrun/flowrun v0.0.0\nreplace github.com/flowrun/flowrun => \"" + filepath.ToSlash(root) + "\"\n"
 	dir := t.TempDir()
-	write := func(name, content string) error { return os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666) }
+	write := func(name, content string) error {
+		return os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666)
+	}
 	if err := errors.Join(write("go.mod", module), write("go.sum", read(t, "../go.sum")), write("main.go", code[0])); err != nil {
 		t.Fatal(err)
 	}

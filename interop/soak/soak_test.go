@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -67,12 +69,17 @@ type usage struct {
 
 func runOnce(t *testing.T, cmd *exec.Cmd) usage {
 	t.Helper()
+	// A direct child's peak would include this process's own, which it has until its exec.
+	cmd = exec.Command("/usr/bin/time", append([]string{"--format", "\n%M"}, cmd.Args...)...)
 	start := time.Now()
-	if output, err := cmd.CombinedOutput(); err != nil {
+	output, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v:\n%s", err, output[max(0, len(output)-3000):])
 	}
-	process := cmd.ProcessState
-	return usage{time.Since(start), process.UserTime() + process.SystemTime(), process.SysUsage().(*syscall.Rusage).Maxrss >> 10}
+	words := strings.Fields(string(output))
+	peakKiB, err := strconv.ParseInt(words[len(words)-1], 10, 64)
+	must(t, err)
+	return usage{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peakKiB >> 10}
 }
 
 // tree returns how many files are under dir, and the space that they take.

@@ -61,7 +61,7 @@ func (e *parquetEncoder) finish() error {
 		root.Group[column.Name], root.fields = node, append(root.fields, parquet.Group{column.Name: node}.Fields()...)
 	}
 	// Plain values in pages of version 1, with Snappy, are what every reader takes.
-	writer := parquet.NewWriter(e.w, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
+	writer := parquet.NewGenericWriter[any](e.w, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 		parquet.PageBufferSize(min(max(pageBytes/len(e.columns), 256), parquet.DefaultPageBufferSize)),
 		parquet.WriteBufferSize(min(flushBytes, int(e.spool.size))), parquet.CreatedBy("flowrun", "1", "0"))
 	group := rowGroup{writer: writer, conversions: conversions}
@@ -76,7 +76,7 @@ func (e *parquetEncoder) finish() error {
 
 // rowGroup hands rows to a writer in batches, and ends a row group when it is full.
 type rowGroup struct {
-	writer      *parquet.Writer
+	writer      *parquet.GenericWriter[any]
 	conversions []conversion
 	size        int
 

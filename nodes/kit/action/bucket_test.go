@@ -92,7 +92,7 @@ func TestCopyToABucketArrivesOnce(t *testing.T) {
 				if reply != "arrives" {
 					w.WriteHeader(http.StatusServiceUnavailable)
 				}
-				w.Write(answer.Body.Bytes())
+				_, _ = w.Write(answer.Body.Bytes())
 			})
 			rig.MustRun()
 			server.Intercept(nil)
