@@ -128,10 +128,11 @@ func (k *Keeper) Write(changes []Change) error {
 // Close gives the state up.
 func (k *Keeper) Close() (err error) {
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.store != nil {
-		err = k.store.Close()
-	}
+	store := k.store
 	k.store, k.closed = nil, true
+	k.mu.Unlock()
+	if store != nil {
+		err = store.Close() // it waits for scans, whose visits may ask for the lock
+	}
 	return errors.Join(err, k.claim.Close())
 }

@@ -1,0 +1,32 @@
+package state
+
+import (
+	"errors"
+	"testing"
+	"time"
+)
+
+func TestKeeperClosesDuringAScanThatReads(t *testing.T) {
+	keeper, err := (&Pool{}).Keep(t.TempDir(), "flow")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := keeper.Write([]Change{Run{ID: "1"}.Change()}); err != nil {
+		t.Fatal(err)
+	}
+	closed := make(chan error, 1)
+	var readErr error
+	err = keeper.Scan(runsTable, "", func(key string, _ []byte) bool {
+		go func() { closed <- keeper.Close() }()
+		for ; readErr == nil; time.Sleep(time.Millisecond) {
+			_, readErr = keeper.Get(runsTable, key)
+		}
+		return false
+	})
+	if err != nil || !errors.Is(readErr, errClosed) {
+		t.Fatalf("the scan gave %v, and its read %v", err, readErr)
+	}
+	if err := <-closed; err != nil {
+		t.Error(err)
+	}
+}
