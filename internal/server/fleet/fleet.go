@@ -24,7 +24,7 @@ import (
 
 const (
 	scanInterval = time.Second
-	// retryInterval is for a flow that could not start for a reason outside its file.
+	// retryInterval is for a flow that could not be loaded or started, since the reason may lie outside its file.
 	retryInterval = 5 * time.Second
 	// An open store takes about 8 MiB. These bound how many are open when many timers fire together.
 	idleStores     = 4
@@ -153,6 +153,8 @@ func (fl *Fleet) byName(name string) *Flow {
 
 func (fl *Fleet) opened(name string) *engine.Flow {
 	if f := fl.byName(name); f != nil {
+		f.handover.Lock()
+		defer f.handover.Unlock()
 		if v := f.inUse(); v != nil {
 			return v.flow
 		}

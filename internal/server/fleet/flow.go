@@ -21,6 +21,8 @@ type Flow struct {
 	// turn is held for a run, and to change the version in use.
 	turn chan struct{}
 	gone chan struct{}
+	// handover is held while one version has closed, or is closing, and the next is not yet in use.
+	handover sync.Mutex
 
 	// These belong to the fleet's editing lock.
 	seen   fs.FileInfo
@@ -29,8 +31,9 @@ type Flow struct {
 	mu             sync.Mutex
 	name, revision string
 	problems       []document.Problem
-	retryAt        time.Time // zero unless the file is sound and yet could not start
+	retryAt        time.Time // zero unless the file could not be loaded or started
 	current, next  *version
+	changing       bool // a version has left next, and is not yet current
 	paused         bool
 	unwatch        context.CancelFunc
 	live
@@ -85,27 +88,34 @@ func (f *Flow) reload() ([]byte, error) {
 	content, err := f.read()
 	revision := f.fleet.revision(content)
 	f.mu.Lock()
-	known := revision == f.revision && !f.retryDue()
+	same, due := revision == f.revision, f.retryDue()
 	f.mu.Unlock()
-	if known {
+	if same && !due {
 		return content, err
 	}
-	name, next, problems := f.load(content, err)
-	turn := false
+	name, next, problems := f.load(content, err, same)
+	var turn, guest bool
 	f.change(func() {
-		if f.current != nil && next != nil && f.current.logic == next.logic {
+		f.retryAt = time.Time{}
+		if next == nil {
+			f.retryAt = time.Now().Add(retryInterval) // the fault may lie in a flow that this one runs
+		} else if f.current != nil && !f.changing && f.current.logic == next.logic {
 			next = nil // moving a node must not restart the timers
 		}
-		f.name, f.revision, f.problems, f.next, f.retryAt = name, revision, problems, next, time.Time{}
-		turn = next != nil && f.tryTurn()
+		f.name, f.revision, f.problems, f.next = name, revision, problems, next
+		turn, guest = next != nil && f.tryTurn(), f.run != nil
+		f.changing = f.changing || turn
 	})
-	if turn {
+	if turn && guest {
+		go f.endTurn() // another flow is running this one, and the folder must not wait for that
+	} else if turn {
 		f.endTurn()
 	}
 	return content, err
 }
 
-func (f *Flow) load(content []byte, readErr error) (name string, v *version, problems []document.Problem) {
+// load logs a file's errors unless it has been loaded before.
+func (f *Flow) load(content []byte, readErr error, again bool) (name string, v *version, problems []document.Problem) {
 	path := f.fleet.Path(f.ID)
 	var flow *engine.Flow
 	found := flows.Problems{{File: path, Message: fmt.Sprintf("cannot read the flow: %v; it has to be a file in the folder of flows", readErr)}}
@@ -113,7 +123,7 @@ func (f *Flow) load(content []byte, readErr error) (name string, v *version, pro
 		flow, found = engine.Load(path, content, f.fleet.options)
 	}
 	if problems = document.Place(content, found); flow == nil {
-		if !errors.Is(readErr, fs.ErrNotExist) {
+		if !again && !errors.Is(readErr, fs.ErrNotExist) {
 			f.fleet.options.Log.Warn("a flow has errors; an earlier version of it, if any, stays in use", "error", found)
 		}
 		if file, _ := flows.Parse(path, content); file != nil {
@@ -143,8 +153,11 @@ func (f *Flow) tryTurn() bool {
 func (f *Flow) endTurn() {
 	for {
 		f.mu.Lock()
-		next := f.next
-		if f.next = nil; next == nil || f.isGone() {
+		next, was := f.next, f.changing
+		if f.next, f.changing = nil, next != nil && !f.isGone(); !f.changing {
+			if was {
+				f.changed = f.fleet.changes.Add(1)
+			}
 			<-f.turn
 			f.mu.Unlock()
 			return
@@ -175,13 +188,16 @@ func (f *Flow) use(next *version) (err error) {
 		f.fleet.release(next, old)
 		return err
 	}
+	// The old one closes first, which waits for a run that another flow has started on its state.
+	f.handover.Lock()
+	defer f.handover.Unlock()
+	f.fleet.release(old, next)
 	f.change(func() {
 		if f.current = next; old == nil || old.History != next.History {
 			f.lastRun = nil
 		}
 		f.watch()
 	})
-	f.fleet.release(old, next)
 	return nil
 }
 

@@ -70,7 +70,7 @@ func (f *Flow) Status() Status {
 	case f.paused:
 		s.State = "paused"
 	}
-	s.Stale, s.Scheduled = f.next != nil || document.HasErrors(f.problems), v.flow.Repeats()
+	s.Stale, s.Scheduled = f.next != nil || f.changing || document.HasErrors(f.problems), v.flow.Repeats()
 	_, s.Uploads = v.flow.Triggers()
 	// A run that could not write to the state is in no index.
 	if s.LastRun, s.LastFile = v.Index.Latest(); f.lastRun != nil {
