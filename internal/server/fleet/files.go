@@ -78,7 +78,7 @@ func (fl *Fleet) Create(id string, content []byte) (*Flow, error) {
 	if err := fl.markPaused(id, true); err != nil {
 		return nil, err
 	}
-	if err := fl.write(fileOf(id), content); err != nil {
+	if err := fl.write(fileOf(id), content, func() error { return nil }); err != nil {
 		return nil, err
 	}
 	f := fl.admit(id)
@@ -98,7 +98,11 @@ func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) 
 	if err != nil || string(edited) == string(content) {
 		return err
 	}
-	if err := f.fleet.write(fileOf(f.ID), edited); err != nil {
+	unchanged := func() error {
+		_, err := f.readRevision(revision)
+		return err
+	}
+	if err := f.fleet.write(fileOf(f.ID), edited, unchanged); err != nil {
 		return err
 	}
 	_, err = f.reload()
@@ -143,7 +147,8 @@ func (f *Flow) remove(revision string) (<-chan struct{}, error) {
 }
 
 // write replaces a file in one step, and keeps its mode. A new one is private, as it may hold a password.
-func (fl *Fleet) write(name string, content []byte) error {
+// Allow has the last word, since a text editor takes no lock and syncing can take seconds.
+func (fl *Fleet) write(name string, content []byte, allow func() error) error {
 	mode := fs.FileMode(0o600)
 	if info, err := fl.root.Stat(name); err == nil {
 		mode = info.Mode().Perm()
@@ -153,6 +158,9 @@ func (fl *Fleet) write(name string, content []byte) error {
 	if err == nil {
 		_, err = file.Write(content)
 		if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
+			if refused := allow(); refused != nil {
+				return errors.Join(refused, fl.root.Remove(draft))
+			}
 			err = fl.root.Rename(draft, name)
 		}
 	}
