@@ -30,12 +30,14 @@ type surveyor struct {
 
 var (
 	// paramMention has no name where the parameters are used as a whole.
-	paramMention    = pattern(`Params(?:\s*\??\.\s*([\pL\pN_$]+)|\s*\[\s*["']([^"'\\]+)["']\s*\])?`)
-	onlyParam       = pattern(`^\s*Params\.[\pL\pN_]+\s*$`)
-	urlWithPassword = pattern(`://[^/@\s]*:[^@\s]*@`)
+	paramMention  = pattern(`Params(?:\s*\??\.\s*([\pL\pN_$]+)|\s*\[\s*["']([^"'\\]+)["']\s*\])?`)
+	onlyParam     = pattern(`^\s*Params\.[\pL\pN_]+\s*$`)
+	urlWithSecret = pattern(`(?i)://(?:[^/\s]*:[^@\n]*@|\S*[?&][\w-]*(?:sig|signature|token|secret|password|api[_-]?key)=[^&'"])`)
 	// secretName is for settings that no declaration has, which may be mistyped.
 	secretName  = pattern(`(?i)pas+w|pas+phr|pwd|secret|token|privatekey|sasuri|serviceaccount|database|headers`)
 	addressName = pattern(`(?i)(host|port|url|uri|endpoint|server|protocol|remotepath)$`)
+	// secretParam is for parameters whose use lies out of sight, as in another flow.
+	secretParam = pattern(`(?i)(password|passphrase|pwd|secret|token)$`)
 )
 
 func pattern(source string) func() *regexp.Regexp {
@@ -48,7 +50,8 @@ func survey(flow *flows.Value, options engine.Options) map[*flows.Value]*slot {
 	for _, m := range s.params.Members {
 		s.values[m.Key] = m.Value.Any()
 		eachLeaf(m.Value, func(v *flows.Value) {
-			s.slots[v] = &slot{where: Problem{Setting: "Params." + m.Key}, secret: urlWithPassword().MatchString(v.Text)}
+			named := v.Kind != flows.Bool && v.Text != "" && secretParam().MatchString(m.Key)
+			s.slots[v] = &slot{where: Problem{Setting: "Params." + m.Key}, secret: named || urlWithSecret().MatchString(v.Text)}
 		})
 	}
 	for name, text := range options.Params {
@@ -102,6 +105,24 @@ func (s *surveyor) members(inForce *flows.Value, settings []engine.Setting, at P
 			s.object(m.Value, fieldsOf(setting), where)
 		}
 		eachLeaf(m.Value, func(v *flows.Value) { s.leaf(v, setting, where, address) })
+		if setting.Name == "Params" {
+			s.passed(m.Value, s.resolve(inForce.Member("Flow")), where)
+		}
+	}
+}
+
+// passed surveys the parameters that are given to another flow, by their names.
+func (s *surveyor) passed(params *flows.Value, flow string, where Problem) {
+	var names []engine.Setting
+	for _, m := range params.Members {
+		names = append(names, engine.Setting{Name: m.Key})
+	}
+	slices.SortFunc(names, func(a, b engine.Setting) int { return strings.Compare(a.Name, b.Name) })
+	address := sync.OnceValue(func() string { return flow + " " + s.address(params, names) })
+	for _, m := range params.Members {
+		if secretParam().MatchString(m.Key) {
+			eachLeaf(m.Value, func(v *flows.Value) { s.leaf(v, engine.Setting{Name: m.Key, Secret: true}, where, address) })
+		}
 	}
 }
 
@@ -123,9 +144,12 @@ func (s *surveyor) leaf(v *flows.Value, setting engine.Setting, where Problem, a
 		reaches += " " + address()
 	}
 	this.reaches = append(this.reaches, reaches)
-	this.secret = this.secret || !fromSecrets && (urlWithPassword().MatchString(v.Text) ||
+	this.secret = this.secret || !fromSecrets && (urlWithSecret().MatchString(v.Text) ||
 		!computed && hides(v.Text) || computed && setting.Secret && !onlyParam().MatchString(source))
 	for _, param := range s.mentioned(v.Text) {
+		if fields := fieldsOf(setting); computed && len(fields) > 0 { // as in "Destination": "=Params.Archive"
+			s.object(param.Value, fields, where)
+		}
 		eachLeaf(param.Value, func(v *flows.Value) {
 			s.slots[v].reaches = append(s.slots[v].reaches, reaches)
 			s.slots[v].secret = s.slots[v].secret || computed && !fromSecrets && hides(v.Text)
