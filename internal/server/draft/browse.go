@@ -86,12 +86,12 @@ func BrowseData(dataDir, dir string) (Listing, error) {
 	}
 	defer root.Close()
 	relative := cmp.Or(dir[1:], ".")
+	if isPrivate(relative) || leadsIntoState(dataDir, filepath.Join(dataDir, relative)) {
+		return Listing{}, errPrivate
+	}
 	found, err := fs.ReadDir(root.FS(), relative)
 	if err != nil {
 		return Listing{}, fmt.Errorf("cannot list %s in the data folder: %w", dir, err)
-	}
-	if leadsIntoState(dataDir, relative) {
-		return Listing{}, errPrivate
 	}
 	var entries []store.Entry
 	for _, entry := range found[:min(len(found), 10*maxEntries)] {
@@ -144,7 +144,7 @@ func (d Draft) Browse(ctx context.Context, target Target, dir *string) (_ Listin
 	if document.Server(at.Location()) != document.Server(home) {
 		return Listing{}, errors.New("that folder is on another server; change the node's settings to look there")
 	}
-	if home.TransferProtocol == store.Local && leadsIntoState(at.FullPath(""), ".") {
+	if home.TransferProtocol == store.Local && leadsIntoState(d.Options.DataDir, at.FullPath("")) {
 		return Listing{}, errPrivate
 	}
 	entries, err := list(ctx, at)
@@ -199,8 +199,16 @@ func (l *Listing) markTaken(node selector, home, dir string) {
 	}
 }
 
-// leadsIntoState also looks where links lead.
-func leadsIntoState(root, relative string) bool {
-	target, _ := filepath.EvalSymlinks(filepath.Join(root, relative))
+// leadsIntoState also looks where links lead. The data folder itself may have any name, such as ~/.flowrun.
+func leadsIntoState(dataDir, dir string) bool {
+	resolved := func(dir string) string {
+		dir, _ = filepath.Abs(dir)
+		dir, _ = filepath.EvalSymlinks(dir) // a missing folder cannot be listed either
+		return dir
+	}
+	target := resolved(dir)
+	if below, err := filepath.Rel(resolved(dataDir), target); err == nil && filepath.IsLocal(below) {
+		target = below
+	}
 	return isPrivate(target)
 }
