@@ -30,6 +30,8 @@ type Flow struct {
 	warnings atomic.Int64
 
 	state    *state.Store
+	keeper   *state.Keeper // behind state, if the flow opened that itself
+	runs     int
 	places   places
 	ledger   batch.Config
 	running  sync.Mutex
@@ -49,11 +51,15 @@ func (f *Flow) File() *flows.Flow { return f.file }
 // only reads it, and creates nothing.
 func (f *Flow) Open() error {
 	if !f.options.DryRun {
-		owned, err := state.Own(f.options.DataDir, f.Name())
+		keeper, err := (&state.Pool{Size: 1}).Keep(f.options.DataDir, f.Name())
 		if err != nil {
 			return err
 		}
-		return f.OpenWith(owned)
+		if err := keeper.Renew(); err != nil {
+			return errors.Join(err, keeper.Close())
+		}
+		f.keeper = keeper
+		return f.OpenWith(state.New(keeper))
 	}
 	visited, err := state.Visit(f.options.DataDir, f.Name())
 	if errors.Is(err, state.ErrNoState) {

@@ -15,6 +15,9 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
+// runsPerRenewal keeps the state of a flow that never stops as small as that of one started by cron.
+const runsPerRenewal = 100
+
 // run is one run of a flow.
 type run struct {
 	flow    *Flow
@@ -84,6 +87,9 @@ func (f *Flow) runFrom(ctx context.Context, trigger *node, start Start) state.Ru
 		n.call = nil
 	}
 	f.notify(Event{Kind: RunEnded, Run: new(r.counts)})
+	if f.runs++; f.keeper != nil && f.runs%runsPerRenewal == 0 {
+		_ = f.keeper.Renew() // the next run opens it again, and reports a lasting fault
+	}
 	return r.counts
 }
 

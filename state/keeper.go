@@ -97,6 +97,13 @@ func (p *Pool) admit(k *Keeper) (oldest *Keeper) {
 	return oldest
 }
 
+// Renew closes the store, unless it is in use, and opens it. Badger drops overwritten and deleted
+// records only as it merges tables, which it does on closing and otherwise only after tens of MiB.
+func (k *Keeper) Renew() error {
+	k.rest()
+	return k.use(func(*Store) error { return nil })
+}
+
 func (k *Keeper) rest() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
