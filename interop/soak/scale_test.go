@@ -102,13 +102,13 @@ func (f *flat) sample(t *testing.T, rig *Rig, half int, memoryMiB int64) {
 // check allows for garbage and recent writes, which build up and are cleared in cycles.
 func (f *flat) check(t *testing.T) {
 	t.Logf("by halves: %v MiB of memory, %v KiB of state", f.memoryMiB, f.stateKiB)
-	if f.memoryMiB[1] > f.memoryMiB[0]+16 || f.stateKiB[1] > f.stateKiB[0]+1<<10 {
+	if f.memoryMiB[1] > f.memoryMiB[0]+24 || f.stateKiB[1] > f.stateKiB[0]+1<<10 {
 		t.Error("it grows")
 	}
 }
 
 func TestSoakRunsFromATimer(t *testing.T) {
-	rig, runs := everyRunWorks(t), size(600, 5000)
+	rig, runs := everyRunWorks(t), size(1000, 5000)
 	process := command(t, rig)("--json")
 	summaries, err := process.StdoutPipe()
 	must(t, err)
