@@ -170,7 +170,7 @@ func TestArchivingInABucketHappensOnce(t *testing.T) {
 			if next.ServeHTTP(reply, r); server.Objects()["done/a"] == "" || met.Swap(true) {
 				maps.Copy(w.Header(), reply.Header())
 				w.WriteHeader(reply.Code)
-				w.Write(reply.Body.Bytes())
+				_, _ = w.Write(reply.Body.Bytes())
 				return
 			}
 			if strings.Contains(fault, "reader") {
