@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/engine"
-	"github.com/flowrun/flowrun/internal/realserver"
 	"github.com/flowrun/flowrun/nodes"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 func TestEveryFlowIsValid(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/flowrun/flowrun/internal/realserver"
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 // buckets has each job with many small files twice: beside rclone as it comes, and tuned.

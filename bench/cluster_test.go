@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flowrun/flowrun/internal/realserver"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/state/postgres"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 // BenchmarkCluster has workers, Temporal, PostgreSQL and the partner's server on this machine. It needs

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/flowrun/flowrun/internal/realserver"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 func downloads() []workload {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/flowrun/flowrun/internal/realserver"
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 // lab is one workload's scratch folder and server.

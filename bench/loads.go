@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/flowrun/flowrun/internal/realserver"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 func loads() []workload {

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/flowrun/flowrun/internal/realserver"
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 // The addresses of a server and of the relay in front of it.

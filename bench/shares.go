@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/flowrun/flowrun/internal/realserver"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 // smbTransfers is how many files rclone moves at once when it is tuned, each on a connection of its own.

@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 
-	"github.com/flowrun/flowrun/internal/realserver"
+	"github.com/flowrun/flowrun/test/realserver"
 )
 
 func uploads() []workload {

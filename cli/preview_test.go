@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flowrun/flowrun/internal/binarytest"
+	"github.com/flowrun/flowrun/test/realbinary"
 )
 
-func preview(t *testing.T, status int, name, content string, flags ...string) binarytest.Result {
+func preview(t *testing.T, status int, name, content string, flags ...string) realbinary.Result {
 	t.Helper()
-	shell := binarytest.Shell{Dir: t.TempDir()}
+	shell := realbinary.Shell{Dir: t.TempDir()}
 	must(t, os.WriteFile(filepath.Join(shell.Dir, name), []byte(content), 0o600))
 	return shell.Run(t, status, append([]string{"preview", name}, flags...)...)
 }

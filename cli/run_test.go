@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/flowrun/flowrun/engine"
-	"github.com/flowrun/flowrun/internal/exampletest"
 	"github.com/flowrun/flowrun/store/ftp/ftptest"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
+	"github.com/flowrun/flowrun/test/exampleflows"
 )
 
 func TestExamplesOverSFTP(t *testing.T) {
 	s := newSite(t, sftptest.Config{})
-	exampletest.Run(t, exampletest.Server{Location: s.server.Location(), Dir: s.remote})
+	exampleflows.Run(t, exampleflows.Server{Location: s.server.Location(), Dir: s.remote})
 }
 
 func TestExamplesOverFTPS(t *testing.T) {
@@ -23,7 +23,7 @@ func TestExamplesOverFTPS(t *testing.T) {
 	location := server.Location()
 	location.CaFile, location.CertificateFingerprint = s.path("ca.pem"), ""
 	s.write("ca.pem", string(server.Certificate()))
-	exampletest.Run(t, exampletest.Server{Location: location, Dir: s.remote})
+	exampleflows.Run(t, exampleflows.Server{Location: location, Dir: s.remote})
 }
 
 func (s *site) serveFTPS() *ftptest.Server {

@@ -8,12 +8,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/flowrun/flowrun/internal/binarytest"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
+	"github.com/flowrun/flowrun/test/realbinary"
 )
 
 // stuck starts a flow over three files, and returns once it is stuck with the first in hand.
-func stuck(t *testing.T) (s *site, p *binarytest.Process, release func()) {
+func stuck(t *testing.T) (s *site, p *realbinary.Process, release func()) {
 	reading, gate := make(chan struct{}), make(chan struct{})
 	reached, release := sync.OnceFunc(func() { close(reading) }), sync.OnceFunc(func() { close(gate) })
 	s = newSite(t, sftptest.Config{OnRequest: func(name string) {

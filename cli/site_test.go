@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flowrun/flowrun/internal/binarytest"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
+	"github.com/flowrun/flowrun/test/realbinary"
 )
 
-func TestMain(m *testing.M) { binarytest.Main(m) }
+func TestMain(m *testing.M) { realbinary.Main(m) }
 
 const user, password = "user-7f3a9c", "pass/w0rd+5d1e"
 
@@ -25,7 +25,7 @@ type settings = map[string]any
 // site is a working folder with an SFTP server, and a flow "feed" in feed.json that collects from it.
 type site struct {
 	*testing.T
-	binarytest.Shell
+	realbinary.Shell
 	remote string
 	server *sftptest.Server
 	seen   string // all that flowrun has printed
@@ -34,7 +34,7 @@ type site struct {
 func newSite(t *testing.T, config sftptest.Config) *site {
 	t.Parallel()
 	s := &site{T: t, remote: t.TempDir()}
-	s.Shell = binarytest.Shell{Dir: t.TempDir(), Env: []string{"FLOWRUN_SECRET_USER=" + user, "FLOWRUN_SECRET_PASSWORD=" + password}}
+	s.Shell = realbinary.Shell{Dir: t.TempDir(), Env: []string{"FLOWRUN_SECRET_USER=" + user, "FLOWRUN_SECRET_PASSWORD=" + password}}
 	s.serve(config)
 	s.flow("feed", nil)
 	return s
@@ -89,7 +89,7 @@ func (s *site) uploadText(name, content string) {
 }
 
 // run runs a command line, checks its status, and checks that stdout has each of the texts.
-func (s *site) run(status int, line string, texts ...string) binarytest.Result {
+func (s *site) run(status int, line string, texts ...string) realbinary.Result {
 	s.Helper()
 	result := s.Shell.Run(s.T, status, strings.Fields(line)...)
 	s.seen += result.Output()
@@ -108,7 +108,7 @@ func (s *site) refused(status int, line string, texts ...string) string {
 	return result.Stderr
 }
 
-func (s *site) start(line string) *binarytest.Process {
+func (s *site) start(line string) *realbinary.Process {
 	return s.Start(s.T, strings.Fields(line)...)
 }
 

@@ -14,13 +14,13 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/cli"
-	"github.com/flowrun/flowrun/internal/binarytest"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/store/s3/s3test"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
+	"github.com/flowrun/flowrun/test/realbinary"
 )
 
-func TestMain(m *testing.M) { binarytest.Main(m) }
+func TestMain(m *testing.M) { realbinary.Main(m) }
 
 const sample = "order,status,qty,Unit price,email,city\n00417,paid,200,0.12,a@example.com,Lyon\n"
 
@@ -51,7 +51,7 @@ func TestThePagesRun(t *testing.T) {
 }
 
 func checkClaim(t *testing.T, test string) {
-	for _, pattern := range []string{"*_test.go", "../interop/*_test.go", "../interop/*/*_test.go"} {
+	for _, pattern := range []string{"*_test.go", "../test/interop/*_test.go", "../test/interop/*/*_test.go"} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			if strings.Contains(read(t, path), "\nfunc "+test+"(") {
@@ -98,7 +98,7 @@ func checkMention(t *testing.T, mention string, run bool) {
 // desk is a reader's folder, with an SFTP server that has an order in each of the pages' folders.
 type desk struct {
 	*testing.T
-	binarytest.Shell
+	realbinary.Shell
 	server    *sftptest.Server
 	variables map[string]string
 	served    string // the address of the latest flowrun serve
@@ -106,7 +106,7 @@ type desk struct {
 
 func newDesk(t *testing.T) *desk {
 	const token = "the-readers-own-token"
-	d := &desk{T: t, Shell: binarytest.Shell{Dir: t.TempDir(), Env: []string{"FLOWRUN_SECRET_SERVETOKEN=" + token}}, variables: map[string]string{"TOKEN": token}}
+	d := &desk{T: t, Shell: realbinary.Shell{Dir: t.TempDir(), Env: []string{"FLOWRUN_SECRET_SERVETOKEN=" + token}}, variables: map[string]string{"TOKEN": token}}
 	d.write("server/outgoing/monday.csv", sample)
 	d.write("server/outgoing/eu/monday.csv", sample)
 	d.write("orders.csv", sample)

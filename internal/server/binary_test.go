@@ -9,17 +9,17 @@ import (
 	"os"
 	"testing"
 
-	"github.com/flowrun/flowrun/internal/binarytest"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
+	"github.com/flowrun/flowrun/test/realbinary"
 )
 
 // serveBinary starts flowrun with the tests' token, and has the site's calls go to it.
-func (s *site) serveBinary(args ...string) *binarytest.Process {
+func (s *site) serveBinary(args ...string) *realbinary.Process {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.must(err)
 	s.must(listener.Close())
 	s.put("secrets.env", TokenSecret+"="+token)
-	process := binarytest.Shell{Dir: s.dir}.Start(s, append(args, "--secrets", "secrets.env", "--listen", listener.Addr().String())...)
+	process := realbinary.Shell{Dir: s.dir}.Start(s, append(args, "--secrets", "secrets.env", "--listen", listener.Addr().String())...)
 	process.Await(listener.Addr().String() + "/\n")
 	s.url = "http://" + listener.Addr().String()
 	return process
@@ -33,7 +33,7 @@ func TestTheBinaryServesAndSharesItsState(t *testing.T) {
 	process := s.serveBinary("serve")
 	s.create("orders", s.orders())
 	s.call(200, "POST /api/flows/orders/run?wait").expect("Runs.0.Files", "1")
-	shell := binarytest.Shell{Dir: s.dir}
+	shell := realbinary.Shell{Dir: s.dir}
 	shell.Run(t, 0, "state", "forget", "orders", "a.csv")
 	shell.Run(t, 1, "run", "--once", "flows/orders.json")
 	process.Signal(os.Kill)
@@ -49,7 +49,7 @@ func TestTheDemoServes(t *testing.T) {
 	s := newSite(t, sftptest.Config{})
 	s.serveBinary("demo", "--serve", "--data", "demo")
 	s.await("GET /api/files?q=monday", "Files.0.Outputs", "[/out/orders-monday.jsonl]")
-	binarytest.Shell{Dir: s.dir}.Start(t, "serve", "empty", "--listen", "0").Await("/?token=")
+	realbinary.Shell{Dir: s.dir}.Start(t, "serve", "empty", "--listen", "0").Await("/?token=")
 }
 
 func TestTheBinaryServesHTTPS(t *testing.T) {
@@ -69,5 +69,5 @@ func TestTheBinaryServesHTTPS(t *testing.T) {
 	if cookies := response.Cookies(); len(cookies) != 1 || !cookies[0].Secure {
 		t.Errorf("the cookies are %v", cookies)
 	}
-	binarytest.Shell{Dir: s.dir, Env: []string{"FLOWRUN_SECRET_SERVETOKEN=short"}}.Run(t, 2, "serve")
+	realbinary.Shell{Dir: s.dir, Env: []string{"FLOWRUN_SECRET_SERVETOKEN=short"}}.Run(t, 2, "serve")
 }

@@ -22,12 +22,12 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
-	"github.com/flowrun/flowrun/internal/binarytest"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
+	"github.com/flowrun/flowrun/test/realbinary"
 )
 
-func TestMain(m *testing.M) { binarytest.Main(m) }
+func TestMain(m *testing.M) { realbinary.Main(m) }
 
 const (
 	token    = "a-token-for-the-tests"

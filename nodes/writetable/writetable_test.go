@@ -6,20 +6,20 @@ import (
 	"testing"
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
-	"github.com/flowrun/flowrun/internal/tabletest"
+	"github.com/flowrun/flowrun/test/tablesuite"
 )
 
-func sqlite(t *testing.T, dataDir string) tabletest.Database {
+func sqlite(t *testing.T, dataDir string) tablesuite.Database {
 	if err := os.MkdirAll(dataDir, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	return tabletest.SQLite(dataDir, "flowrun.db")
+	return tablesuite.SQLite(dataDir, "flowrun.db")
 }
 
-func TestSQLite(t *testing.T) { tabletest.Run(t, sqlite) }
+func TestSQLite(t *testing.T) { tablesuite.Run(t, sqlite) }
 
 func TestSQLiteIsTheDefaultAndHasTypes(t *testing.T) {
-	x := tabletest.NewTrial(t, sqlite)
+	x := tablesuite.NewTrial(t, sqlite)
 	delete(x.Writer, "Database")
 	x.Decoder["InferTypes"] = true
 	x.Loads("n,price,ok,day\n1,0.30000000000000004,true,2026-01-31\n")
@@ -28,7 +28,7 @@ func TestSQLiteIsTheDefaultAndHasTypes(t *testing.T) {
 }
 
 func TestReadersSeeTheOldRowsUntilTheCommit(t *testing.T) {
-	x := tabletest.NewTrial(t, sqlite)
+	x := tablesuite.NewTrial(t, sqlite)
 	x.Writer["Mode"] = "Replace"
 	x.Loads("id\nold\n")
 	x.Put("a.csv", "id\nnew\n")
@@ -55,7 +55,7 @@ func TestValidation(t *testing.T) {
 		"the dot is part of":  {"Database": "postgres://u:hunter2@h/d", "Table": "a.b"},
 		"names no file":       {"Database": "/tables/"},
 	} {
-		x := tabletest.NewTrial(t, sqlite)
+		x := tablesuite.NewTrial(t, sqlite)
 		x.Nodes[len(x.Nodes)-1].Settings = settings
 		_, problems := x.Load()
 		if len(problems) != 1 || !strings.Contains(problems[0].Message, want) || strings.Contains(problems[0].Message, "hunter2") {
