@@ -247,7 +247,7 @@ func (l *Ledger) width(steps []*entry) int {
 	width := 1
 	for ref := range refs {
 		if at, err := l.Find(ref); err == nil && at.Location().TransferProtocol != store.Local {
-			width = max(width, at.Width())
+			width = max(width, at.Concurrency())
 		}
 	}
 	return width

@@ -207,7 +207,7 @@ func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
 			return err
 		}
 	}
-	err = Each(len(entries), at.Width(), func(i int) error {
+	err = Each(len(entries), at.Concurrency(), func(i int) error {
 		if err := at.Remove(l.ctx, path.Join(string(area.Dir), entries[i].Name)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

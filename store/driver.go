@@ -31,8 +31,8 @@ type Driver interface {
 	Remove(ctx context.Context, path string) error
 	// Mkdir creates a folder whose parent exists.
 	Mkdir(ctx context.Context, dir string) error
-	// Width is how many calls on small files are worth having in flight at once.
-	Width() int
+	// Concurrency is how many calls on small files are worth having in flight at once.
+	Concurrency() int
 	// Close drops every connection without waiting for the server.
 	Close() error
 }

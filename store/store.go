@@ -49,8 +49,8 @@ func Open(l Location, drivers Drivers, env Env) (*Store, error) {
 // Location returns the resolved settings.
 func (s *Store) Location() Location { return s.location }
 
-// Width is how many calls on small files are worth having in flight at once.
-func (s *Store) Width() int { return s.driver.Width() }
+// Concurrency is how many calls on small files are worth having in flight at once.
+func (s *Store) Concurrency() int { return s.driver.Concurrency() }
 
 // IsObjectStore reports whether the store is a bucket. There a file appears whole or not at all, a
 // folder is only the start of its files' names, and a rename is a copy and a delete.

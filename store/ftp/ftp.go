@@ -74,12 +74,12 @@ func New(location store.Location, env store.Env) (store.Driver, error) {
 			return nil, &store.ConnectError{Message: err.Error()}
 		}
 	}
-	d.pool = newPool(min(d.Width(), max(location.MaxConnections, 1)), d.connect)
+	d.pool = newPool(min(d.Concurrency(), max(location.MaxConnections, 1)), d.connect)
 	d.looks.driver, d.changes.driver, d.changes.urgent = d, d, true
 	return d, nil
 }
 
-func (d *driver) Width() int {
+func (d *driver) Concurrency() int {
 	if d.location.SequentialReads {
 		return 1
 	}

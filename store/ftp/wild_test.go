@@ -115,8 +115,8 @@ func TestFilesThatCanBeReadOnce(t *testing.T) {
 	for _, verb := range []string{"SIZE", "MDTM", "MLST"} {
 		f.wantCount(t, verb, 0)
 	}
-	if err := f.Store.Remove(t.Context(), "f"); !errors.Is(err, fs.ErrNotExist) || f.Store.Width() != 1 {
-		t.Errorf("got %v at width %d", err, f.Store.Width())
+	if err := f.Store.Remove(t.Context(), "f"); !errors.Is(err, fs.ErrNotExist) || f.Store.Concurrency() != 1 {
+		t.Errorf("got %v at width %d", err, f.Store.Concurrency())
 	}
 }
 

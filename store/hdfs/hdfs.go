@@ -49,7 +49,7 @@ func New(l store.Location, _ store.Env) (store.Driver, error) {
 	return d, nil
 }
 
-func (d *driver) Width() int { return clientsPerConnection * max(d.location.MaxConnections, 1) }
+func (d *driver) Concurrency() int { return clientsPerConnection * max(d.location.MaxConnections, 1) }
 
 func (d *driver) Close() error {
 	d.cancel(errClosed)
@@ -79,7 +79,7 @@ func (d *driver) with(ctx context.Context, p string, call func(*client) error) e
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if stop() && c.Client != nil && !store.IsTransient(err) && len(d.idle) < d.Width() {
+	if stop() && c.Client != nil && !store.IsTransient(err) && len(d.idle) < d.Concurrency() {
 		d.idle = append(d.idle, c)
 	} else {
 		c.cancel(errLost)

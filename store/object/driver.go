@@ -138,8 +138,8 @@ func (d *Driver) RemoveIf(ctx context.Context, path string, want store.Entry) er
 // Mkdir implements store.Driver. A folder needs no making.
 func (*Driver) Mkdir(context.Context, string) error { return nil }
 
-// Width implements store.Driver.
-func (d *Driver) Width() int { return cap(d.client.slots) }
+// Concurrency implements store.Driver.
+func (d *Driver) Concurrency() int { return cap(d.client.slots) }
 
 // Close implements store.Driver.
 func (d *Driver) Close() error {

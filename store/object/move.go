@@ -64,8 +64,8 @@ func (d *Driver) Copy(ctx context.Context, from string, want store.Entry, target
 	return d.copy(ctx, source, other, keyOf(to), replace)
 }
 
-// HoldCopy implements store.CopyHolder.
-func (d *Driver) HoldCopy(ctx context.Context, from string, want store.Entry, target store.Driver, to string) (store.Held, error) {
+// BeginCopy implements store.TwoPhaseCopier.
+func (d *Driver) BeginCopy(ctx context.Context, from string, want store.Entry, target store.Driver, to string) (store.PendingUpload, error) {
 	held := d.newHeld()
 	_, canCopy := d.api.(PartCopier)
 	other, ok := target.(*Driver)

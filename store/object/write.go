@@ -45,10 +45,10 @@ func (d *Driver) Write(ctx context.Context, path string, r io.Reader, size int64
 	return err
 }
 
-// Hold implements store.Holder.
-func (d *Driver) Hold(ctx context.Context, path string, r io.Reader, size int64) (store.Held, error) {
+// BeginUpload implements store.TwoPhaseUploader.
+func (d *Driver) BeginUpload(ctx context.Context, path string, r io.Reader, size int64) (store.PendingUpload, error) {
 	if d.uploads.Streamed {
-		return store.Held{}, errors.ErrUnsupported
+		return store.PendingUpload{}, errors.ErrUnsupported
 	}
 	held := d.newHeld()
 	parts := d.cut(r, size)
@@ -59,12 +59,12 @@ func (d *Driver) Hold(ctx context.Context, path string, r io.Reader, size int64)
 	return held, err
 }
 
-func (d *Driver) newHeld() store.Held {
-	return store.Held{Expires: time.Now().Add(d.uploads.Lifetime), Fragile: d.uploads.Fragile}
+func (d *Driver) newHeld() store.PendingUpload {
+	return store.PendingUpload{Expires: time.Now().Add(d.uploads.Lifetime), Fragile: d.uploads.Fragile}
 }
 
-// Release implements store.Holder.
-func (d *Driver) Release(ctx context.Context, path string, held store.Held, replace bool) error {
+// CompleteUpload implements store.TwoPhaseUploader.
+func (d *Driver) CompleteUpload(ctx context.Context, path string, held store.PendingUpload, replace bool) error {
 	err := d.api.Complete(ctx, keyOf(path), held.ID, held.Parts, replace)
 	if errors.Is(err, ErrCondition) {
 		return fs.ErrExist
@@ -72,8 +72,8 @@ func (d *Driver) Release(ctx context.Context, path string, held store.Held, repl
 	return err
 }
 
-// Drop implements store.Holder.
-func (d *Driver) Drop(ctx context.Context, path string, held store.Held) error {
+// AbortUpload implements store.TwoPhaseUploader.
+func (d *Driver) AbortUpload(ctx context.Context, path string, held store.PendingUpload) error {
 	return d.api.Abort(ctx, keyOf(path), held.ID)
 }
 

@@ -244,11 +244,11 @@ func TestHeldCopyIsHiddenAndKeepsItsTags(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	s := open(t, server.Location)
-	held, err := s.HoldCopy(t.Context(), "a", store.Entry{Size: 1}, s, "b", false)
+	held, err := s.BeginCopy(t.Context(), "a", store.Entry{Size: 1}, s, "b", false)
 	if err != nil || len(server.Objects()) != 1 || tags.Load() != "keep%20for=a%26b" {
 		t.Fatalf("got %v, the tags %v and the objects %v", err, tags.Load(), server.Objects())
 	}
-	if done, err := s.Finish(t.Context(), "b", held, store.Finishing{}); !done || server.Objects()["b"] != "a" {
+	if done, err := s.CompleteUpload(t.Context(), "b", held, store.CompleteOptions{}); !done || server.Objects()["b"] != "a" {
 		t.Errorf("got %v and the objects %v", err, server.Objects())
 	}
 }

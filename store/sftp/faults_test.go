@@ -22,7 +22,7 @@ import (
 func inParallel(s storetest.Server, n int, do func(i int)) {
 	var all sync.WaitGroup
 	var next atomic.Int64
-	for range min(n, s.Store.Width()) {
+	for range min(n, s.Store.Concurrency()) {
 		all.Go(func() {
 			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 				do(i)

@@ -39,7 +39,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	return d, nil
 }
 
-func (d *driver) Width() int {
+func (d *driver) Concurrency() int {
 	if d.reading != nil {
 		return 1
 	}

@@ -37,7 +37,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	return d, nil
 }
 
-func (d *driver) Width() int { return callsPerConn * max(d.location.MaxConnections, 1) }
+func (d *driver) Concurrency() int { return callsPerConn * max(d.location.MaxConnections, 1) }
 
 // backslash stands for one in a name. The library maps the other characters that Windows forbids
 // to the same private range of Unicode, as Linux and macOS do.

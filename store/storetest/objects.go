@@ -98,11 +98,11 @@ func testWholeOrNothing(t *testing.T, s Server) {
 	must(t, s.Store.Upload(ctx, "f", Source(large[:10<<20]), -1))
 	s.Serves(t, "f", store.Entry{Size: 10 << 20}, large[:10<<20])
 	must(t, s.Store.Remove(ctx, "f"))
-	if !s.Store.CanHold() {
+	if !s.Store.HasTwoPhaseUpload() {
 		return
 	}
 	for _, data := range [][]byte{nil, large[:5], large} {
-		held, err := s.Store.Hold(ctx, "f", Source(data), int64(len(data)), false)
+		held, err := s.Store.BeginUpload(ctx, "f", Source(data), int64(len(data)), false)
 		if data == nil && errors.Is(err, errors.ErrUnsupported) { // some compatible stores take no empty part
 			continue
 		}
@@ -110,14 +110,14 @@ func testWholeOrNothing(t *testing.T, s Server) {
 		if got := list(t, s, ""); len(got) != 0 {
 			t.Errorf("a held file shows as %v", got)
 		}
-		if done, err := s.Store.Finish(ctx, "f", held, store.Finishing{}); !done {
+		if done, err := s.Store.CompleteUpload(ctx, "f", held, store.CompleteOptions{}); !done {
 			t.Fatalf("the upload was not finished: %v", err)
 		}
 		s.Holds(t, "f", data)
 		// Someone takes the file, and a repeat must not bring it back.
 		must(t, s.Store.Remove(ctx, "f"))
 		for _, mayBeDone := range []bool{false, true} {
-			if done, err := s.Store.Finish(ctx, "f", held, store.Finishing{MayBeDone: mayBeDone}); done != mayBeDone || err != nil {
+			if done, err := s.Store.CompleteUpload(ctx, "f", held, store.CompleteOptions{MayBeDone: mayBeDone}); done != mayBeDone || err != nil {
 				t.Errorf("a repeat gave %v, %v", done, err)
 			}
 		}

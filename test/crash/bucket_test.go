@@ -71,12 +71,12 @@ func (d bucketDriver) RemoveIf(ctx context.Context, name string, want store.Entr
 // heldDir keeps unfinished uploads as objects that no reader looks at, so that they are part of an image.
 const heldDir = "/held/"
 
-func (d bucketDriver) Hold(ctx context.Context, _ string, r io.Reader, size int64) (store.Held, error) {
-	held := store.Held{ID: heldDir + rand.Text(), Expires: time.Now().Add(time.Hour)}
+func (d bucketDriver) BeginUpload(ctx context.Context, _ string, r io.Reader, size int64) (store.PendingUpload, error) {
+	held := store.PendingUpload{ID: heldDir + rand.Text(), Expires: time.Now().Add(time.Hour)}
 	return held, d.Write(ctx, held.ID, r, size)
 }
 
-func (d bucketDriver) Release(_ context.Context, name string, held store.Held, replace bool) error {
+func (d bucketDriver) CompleteUpload(_ context.Context, name string, held store.PendingUpload, replace bool) error {
 	return d.on("rename", name, func() error {
 		objects := d.bucket.Objects()
 		content, ok := objects[held.ID[1:]]
@@ -91,7 +91,7 @@ func (d bucketDriver) Release(_ context.Context, name string, held store.Held, r
 	})
 }
 
-func (d bucketDriver) Drop(ctx context.Context, _ string, held store.Held) error {
+func (d bucketDriver) AbortUpload(ctx context.Context, _ string, held store.PendingUpload) error {
 	return d.RemoveIf(ctx, held.ID, store.Entry{Size: -1})
 }
 

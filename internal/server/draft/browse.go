@@ -165,7 +165,7 @@ func list(ctx context.Context, at *store.Store) ([]store.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return entries, batch.Each(min(len(entries), maxEntries), at.Width(), func(i int) error {
+	return entries, batch.Each(min(len(entries), maxEntries), at.Concurrency(), func(i int) error {
 		if e := &entries[i]; e.Kind == store.Link {
 			if target, err := at.Stat(ctx, e.Name); err == nil {
 				e.Kind, e.Size = target.Kind, target.Size

@@ -244,7 +244,7 @@ func (s *Step) clear(ctx context.Context, a *batch.Attempt) error {
 		if err != nil {
 			continue
 		}
-		if to.CanHold() {
+		if to.HasTwoPhaseUpload() {
 			placedTarget{t, to}.dropHeld(ctx)
 			continue
 		}

@@ -33,7 +33,7 @@ func (s *Step) namesakes(a *batch.Attempt) (all []placedTarget) {
 			continue
 		}
 		// Fail and KeepBoth never accept a file that is there, unless it may be an earlier attempt's copy.
-		accepts := t.IfExists != output.Fail && t.IfExists != output.KeepBoth || a.Repeat && to.CanHold()
+		accepts := t.IfExists != output.Fail && t.IfExists != output.KeepBoth || a.Repeat && to.HasTwoPhaseUpload()
 		mayBeLast := t == s.Move || s.Delete || s.Early // after a First copy, another step may delete the file
 		if t.Stage == wanted && accepts && mayBeLast && !t.output.IsNew() && mayBeOneName(s.Path, t.Path) {
 			all = append(all, placedTarget{t, to})
@@ -70,7 +70,7 @@ func (s *Step) looksAlike(ctx context.Context, a *batch.Attempt, t placedTarget)
 	there, err := t.at.Stat(ctx, string(t.Path))
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		if t.blind = true; t.at.CanHold() && a.At.IsObjectStore() { // so that the time shows it if the file replaces itself
+		if t.blind = true; t.at.HasTwoPhaseUpload() && a.At.IsObjectStore() { // so that the time shows it if the file replaces itself
 			time.Sleep(min(time.Until(s.Only.Modified)+2*timeGrain, 2*timeGrain))
 		}
 		return false, nil

@@ -15,7 +15,7 @@ import (
 
 // write makes the copies, where no reader sees them yet.
 func (s *Step) write(ctx context.Context, a *batch.Attempt, targets []placedTarget) error {
-	holds := func(t placedTarget) bool { return t.at.CanHold() }
+	holds := func(t placedTarget) bool { return t.at.HasTwoPhaseUpload() }
 	if ready, err := s.claim(ctx, a, slices.DeleteFunc(slices.Clone(targets), holds)); !ready {
 		return err
 	}
@@ -37,7 +37,7 @@ func (s *Step) write(ctx context.Context, a *batch.Attempt, targets []placedTarg
 
 // writeOne makes one copy. The source is nil if the file is gone.
 func (s *Step) writeOne(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) (err error) {
-	if t.at.CanHold() {
+	if t.at.HasTwoPhaseUpload() {
 		return s.hold(ctx, a, source, t)
 	}
 	// The rename finds a clash, so a look only saves sending what is unlikely to be wanted.
@@ -81,7 +81,7 @@ type opener = func() (io.ReadCloser, error)
 // send copies the file in the cheapest way: by its server, from the download, or through this process.
 func (s *Step) send(ctx context.Context, a *batch.Attempt, source *content, to outlet) (size int64, err error) {
 	// No server copies an empty file into an upload, and a copy that has its name at once could be repeated.
-	if source != nil && (source.entry.Size != 0 || !to.at.CanHold()) {
+	if source != nil && (source.entry.Size != 0 || !to.at.HasTwoPhaseUpload()) {
 		if copied, err := a.At.CopyTo(ctx, source.path, source.entry, to.at.Store, to.name, to.replace); copied || err != nil {
 			return source.entry.Size, err
 		}

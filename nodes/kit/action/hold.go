@@ -14,7 +14,7 @@ import (
 // hold makes a copy in a store that has no rename. An unfinished upload stands in for the temporary
 // file there. Only a copy that the server cannot hold has its name at once.
 func (s *Step) hold(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) (err error) {
-	if t.holds++; t.holds > store.MaxHolds {
+	if t.holds++; t.holds > store.MaxUploadAttempts {
 		return store.ErrContested
 	}
 	if a.Repeat && t.IfExists != output.Replace {
@@ -26,7 +26,7 @@ func (s *Step) hold(ctx context.Context, a *batch.Attempt, source *content, t pl
 		return err
 	}
 	if source != nil {
-		switch held, err := a.At.HoldCopy(ctx, source.path, source.entry, t.at.Store, string(t.Path), t.Replaces); {
+		switch held, err := a.At.BeginCopy(ctx, source.path, source.entry, t.at.Store, string(t.Path), t.Replaces); {
 		case err == nil:
 			t.Stage, t.Held, t.Size, t.untried = written, &held, source.entry.Size, true
 			return nil
@@ -41,7 +41,7 @@ func (s *Step) hold(ctx context.Context, a *batch.Attempt, source *content, t pl
 func (s *Step) upload(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
 	name := string(t.Path)
 	size, err := s.send(ctx, a, source, outlet{t.at, name, t.Replaces, func(open opener, size int64) error {
-		held, err := t.at.Hold(ctx, name, open, size, t.Replaces)
+		held, err := t.at.BeginUpload(ctx, name, open, size, t.Replaces)
 		if errors.Is(err, errors.ErrUnsupported) {
 			a.Log.Warn("the store cannot keep this upload waiting, so a crash could repeat the copy", "path", t.String(), "error", err)
 			return t.at.Upload(ctx, name, open, size)
@@ -76,7 +76,7 @@ func (s *Step) confirm(ctx context.Context, t placedTarget, size int64) error {
 
 // release finishes a held copy. If its name is taken, or the store has lost it, it is wanted again.
 func (s *Step) release(ctx context.Context, a *batch.Attempt, t placedTarget, untried bool) error {
-	done, err := t.at.Finish(ctx, string(t.Path), *t.Held, store.Finishing{Replace: t.Replaces, Late: !untried, MayBeDone: !untried,
+	done, err := t.at.CompleteUpload(ctx, string(t.Path), *t.Held, store.CompleteOptions{Replace: t.Replaces, Late: !untried, MayBeDone: !untried,
 		IsOurs: func(existing store.Entry) (bool, error) {
 			return s.isCopy(ctx, &content{a.At, string(s.Path), s.Only.entry()}, content{t.at, string(t.Path), existing}, t.Size)
 		}})
@@ -91,7 +91,7 @@ func (s *Step) release(ctx context.Context, a *batch.Attempt, t placedTarget, un
 // dropHeld gives an upload up. The journal has to say first that it is not wanted, since one that is
 // gone would pass for a finished copy.
 func (t placedTarget) dropHeld(ctx context.Context) {
-	t.at.Drop(ctx, string(t.Path), t.Held)
+	t.at.AbortUpload(ctx, string(t.Path), t.Held)
 	t.Held = nil
 }
 

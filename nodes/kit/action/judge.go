@@ -58,7 +58,7 @@ func (all *Orders) judgeNames(ctx context.Context, o *order, files []store.Entry
 			return nil
 		}
 	}
-	err = batch.Each(looks, o.to.Width(), func(i int) error {
+	err = batch.Each(looks, o.to.Concurrency(), func(i int) error {
 		_, err := o.to.Stat(ctx, targets[i])
 		if err == nil && o.IfExists == output.Fail {
 			clashes[i] = clash(o.to, targets[i])

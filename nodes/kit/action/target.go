@@ -51,9 +51,9 @@ type Target struct {
 
 	// Held is the unfinished upload, of Size bytes, that stands in for a temporary file. Replaces says
 	// that it may overwrite. At any stage but written, it only waits to be dropped.
-	Held     *store.Held `json:",omitempty"`
-	Size     int64       `json:",omitempty"`
-	Replaces bool        `json:",omitempty"`
+	Held     *store.PendingUpload `json:",omitempty"`
+	Size     int64                `json:",omitempty"`
+	Replaces bool                 `json:",omitempty"`
 
 	claimed bool          // this attempt may write the temporary file
 	untried bool          // this process wrote the copy, and has not tried to name it
@@ -164,7 +164,7 @@ func (s *Step) settle(ctx context.Context, a *batch.Attempt, t placedTarget, tak
 	if !taken || t.IfExists == output.ReplaceIfNewer {
 		existing, err := t.at.Stat(ctx, string(t.Path))
 		switch {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission) && !t.at.CanHold(): // a rename will tell
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission) && !t.at.HasTwoPhaseUpload(): // a rename will tell
 			return false, nil
 		case err != nil:
 			return false, err

@@ -187,7 +187,7 @@ func (m *Marks) ForgetGone(ctx context.Context) error {
 		return err
 	}
 	gone := make([]bool, len(unseen))
-	err = batch.Each(len(unseen), m.at.Width(), func(i int) error {
+	err = batch.Each(len(unseen), m.at.Concurrency(), func(i int) error {
 		_, err := m.at.Stat(ctx, string(unseen[i].Path))
 		if gone[i] = errors.Is(err, fs.ErrNotExist); gone[i] || errors.Is(err, fs.ErrPermission) {
 			return nil

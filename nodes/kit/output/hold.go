@@ -39,7 +39,7 @@ func (p *publish) hold(ctx context.Context, log *slog.Logger, at, data batch.Pla
 	if err != nil {
 		return err
 	}
-	held, err := at.Hold(ctx, string(p.To), open, size, p.IfExists == Replace)
+	held, err := at.BeginUpload(ctx, string(p.To), open, size, p.IfExists == Replace)
 	if errors.Is(err, errors.ErrUnsupported) {
 		log.Warn("the store cannot keep this upload waiting, so a crash could repeat the output", "path", p.Output(), "error", err)
 		p.IfExists, p.Held = Replace, nil
@@ -63,7 +63,7 @@ func (p *publish) release(ctx context.Context, a *batch.Attempt) error {
 	cleared := errors.Is(err, fs.ErrNotExist) && a.MayBeDone
 	for holds := 1; p.Held != nil; holds++ {
 		p.isNew = p.IfExists != Replace
-		done, err := a.At.Finish(ctx, string(p.To), *p.Held, store.Finishing{
+		done, err := a.At.CompleteUpload(ctx, string(p.To), *p.Held, store.CompleteOptions{
 			Replace: p.IfExists == Replace, Late: a.Repeat && holds == 1, MayBeDone: a.MayBeDone && holds == 1,
 			IsOurs: func(existing store.Entry) (bool, error) {
 				if p.isNew = false; cleared {
@@ -78,8 +78,8 @@ func (p *publish) release(ctx context.Context, a *batch.Attempt) error {
 			return nil
 		}
 		p.Held.Expires = time.Time{} // from now on, its being gone proves nothing
-		defer a.At.Drop(ctx, string(p.To), p.Held)
-		if holds == store.MaxHolds {
+		defer a.At.AbortUpload(ctx, string(p.To), p.Held)
+		if holds == store.MaxUploadAttempts {
 			return store.ErrContested
 		}
 		a.Log.Warn("uploading an output again, because its name was taken or the store lost its upload", "path", p.Output())
@@ -107,9 +107,9 @@ func (f *File) holdEarly(step, marker *publish, nameMarker func()) error {
 	})
 	f.release = append(f.release, func() {
 		_ = wait() // the commit reports it
-		at.Drop(c, string(step.To), step.Held)
+		at.AbortUpload(c, string(step.To), step.Held)
 		if marker != nil {
-			at.Drop(c, string(marker.To), marker.Held)
+			at.AbortUpload(c, string(marker.To), marker.Held)
 		}
 	})
 	if f.original == nil {

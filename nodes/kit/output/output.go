@@ -134,7 +134,7 @@ func (d *Destination) Target(c *engine.Call) (Target, error) {
 	if err != nil {
 		return t, err
 	}
-	if !d.Direct && t.at.CanHold() {
+	if !d.Direct && t.at.HasTwoPhaseUpload() {
 		t.direct, t.held = true, true
 	}
 	clean := func(p string) string {

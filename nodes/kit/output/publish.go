@@ -26,7 +26,7 @@ type publish struct {
 	// Direct means that From is in the data folder, and is uploaded instead of renamed.
 	Direct bool `json:",omitempty"`
 	// Held is the unfinished upload of a Direct output, where the store has such a thing.
-	Held *store.Held `json:",omitempty"`
+	Held *store.PendingUpload `json:",omitempty"`
 	// Lost is set when someone else removed the staged file, so that a repeat does not take that for success.
 	Lost bool `json:",omitempty"`
 

@@ -30,7 +30,7 @@ type slotKey struct {
 }
 
 func (u *uploadSlots) of(at batch.Place, large bool) chan struct{} {
-	key, width := slotKey{at.Ref, large}, at.Width()
+	key, width := slotKey{at.Ref, large}, at.Concurrency()
 	if u.byPlace[key] == nil {
 		if u.byPlace == nil {
 			u.byPlace = map[slotKey]chan struct{}{}

@@ -31,7 +31,7 @@ func (s *Selection) Unlocked(c *engine.Call, at batch.Place, files []store.Entry
 	}
 	var probeErr error
 	err := c.Ledger().Guard(back, func() {
-		probeErr = batch.Each(len(files), at.Width(), func(i int) error {
+		probeErr = batch.Each(len(files), at.Concurrency(), func(i int) error {
 			err := at.Rename(c, files[i].Name, probe(files[i]), false)
 			// A successor may have taken the way back out of the journal before this request arrived.
 			if c.Ledger().Parting(func(ctx context.Context) { _ = at.Rename(ctx, probe(files[i]), files[i].Name, false) }) {

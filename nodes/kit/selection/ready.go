@@ -56,7 +56,7 @@ func lookAgain(ctx context.Context, at *store.Store, files []store.Entry, chosen
 			indexes = append(indexes, i)
 		}
 	}
-	err := batch.Each(len(indexes), at.Width(), func(i int) error {
+	err := batch.Each(len(indexes), at.Concurrency(), func(i int) error {
 		file := &files[indexes[i]]
 		now, err := Look(ctx, at, *file)
 		switch {

@@ -51,7 +51,7 @@ func (s *Selection) List(ctx context.Context, at *store.Store, own Own, names ex
 	if err != nil {
 		return nil, err
 	}
-	w := &walker{Selection: s, at: at, log: log, own: own, patterns: patterns, names: names, slots: make(chan struct{}, at.Width())}
+	w := &walker{Selection: s, at: at, log: log, own: own, patterns: patterns, names: names, slots: make(chan struct{}, at.Concurrency())}
 	if !s.DoneFile.IsZero() {
 		w.isMarker = s.DoneFile.Matcher()
 	}
@@ -149,7 +149,7 @@ func (w *walker) resolveLinks(ctx context.Context, dir string, entries []store.E
 		}
 	}
 	var mu sync.Mutex
-	err = batch.Each(len(links), w.at.Width(), func(i int) error {
+	err = batch.Each(len(links), w.at.Concurrency(), func(i int) error {
 		relative := join(dir, links[i].Name)
 		switch target, err := w.at.Stat(ctx, relative); {
 		case store.IsTransient(err) || ctx.Err() != nil || errors.As(err, new(*store.ConnectError)):

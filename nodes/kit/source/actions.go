@@ -130,7 +130,7 @@ func (s *Scan) fetchAll(entries []store.Entry, taker Taker) (files []*File, faul
 	}
 	faults = make([]error, len(files))
 	err = s.Call.Interruptible(func(ctx context.Context) error {
-		return batch.Each(len(files), s.At.Width(), func(i int) error {
+		return batch.Each(len(files), s.At.Concurrency(), func(i int) error {
 			if faults[i] = taker.Fetch(ctx, files[i]); pins.IsBadFile(faults[i]) || files[i].eluded(faults[i]) {
 				return nil
 			}

@@ -46,7 +46,7 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 	if s.OnFileError == Stop && s.orders.Any(action.OnSuccess, action.OnFailure) {
 		runBatch = s.Call.Ledger().Innermost()
 	}
-	window := s.At.Width() * 2 // so that the store stays busy while the first file is slow
+	window := s.At.Concurrency() * 2 // so that the store stays busy while the first file is slow
 	if s.SequentialReads {
 		window = 1 // a file that is fetched and then dropped may be gone for good
 	}
