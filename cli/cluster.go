@@ -14,7 +14,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/internal/cluster"
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state/postgres"
 )
 
@@ -31,7 +31,7 @@ func (f *clusterFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.State, "state", "", "the `URL` of a cluster's PostgreSQL database; the password may be in PGPASSWORD")
 	flags.StringVar(&f.Temporal, "temporal", "", "the `HOST:PORT` of a cluster's Temporal server; an API key goes in the secret "+apiKeySecret)
 	flags.StringVar(&f.Namespace, "namespace", "default", "Temporal's `namespace`")
-	flags.StringVar(&f.Queue, "queue", fleet.DefaultQueue, "a `name` for the workers of this folder, where a cluster runs several folders")
+	flags.StringVar(&f.Queue, "queue", scheduler.DefaultQueue, "a `name` for the workers of this folder, where a cluster runs several folders")
 	flags.BoolVar(&f.tls, "temporal-tls", false, "reach Temporal by TLS; an API key and the next three flags imply it")
 	flags.StringVar(&f.caFile, "temporal-ca", "", "trust the certificates in this PEM `file` for Temporal, in place of the system's")
 	flags.StringVar(&f.certFile, "temporal-cert", "", "the PEM `file` of a client certificate for Temporal")

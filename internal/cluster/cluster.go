@@ -17,7 +17,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state/postgres"
 )
 
@@ -36,7 +36,7 @@ type Config struct {
 	Log     *slog.Logger
 }
 
-// Cluster is a process's connections to one. It implements [fleet.Remote].
+// Cluster is a process's connections to one. It implements [scheduler.Remote].
 type Cluster struct {
 	*postgres.DB
 	temporal client.Client
@@ -90,14 +90,14 @@ func (c *Cluster) Close() {
 	c.DB.Close()
 }
 
-// Queue implements [fleet.Queued].
+// Queue implements [scheduler.Queued].
 func (c *Cluster) Queue() string { return c.queueName }
 
 // idOf returns the start of the ids that belong to a flow's file.
 func (c *Cluster) idOf(flow string) string { return c.queue + "/" + url.PathEscape(flow) + "/" }
 
-// Start implements [fleet.Remote].
-func (c *Cluster) Start(ctx context.Context, id string, plan fleet.Plan) (wait func(context.Context), err error) {
+// Start implements [scheduler.Remote].
+func (c *Cluster) Start(ctx context.Context, id string, plan scheduler.Plan) (wait func(context.Context), err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	started, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
@@ -105,7 +105,7 @@ func (c *Cluster) Start(ctx context.Context, id string, plan fleet.Plan) (wait f
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_FAIL, WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}, workflowName, order{Flow: id, Triggers: plan.Triggers, Partitions: plan.Partitions})
 	if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) {
-		return nil, fmt.Errorf("%w: a run of the flow is under way, or waits for a worker; check that one is running", fleet.ErrConflict)
+		return nil, fmt.Errorf("%w: a run of the flow is under way, or waits for a worker; check that one is running", scheduler.ErrConflict)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot ask Temporal for a run: %w", err)
 	}

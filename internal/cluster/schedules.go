@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/flowrun/flowrun/engine"
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/scheduler"
 )
 
 const (
@@ -33,7 +33,7 @@ const (
 // schedules keeps one schedule in Temporal for each Timer in the folder. Every worker does so.
 type schedules struct {
 	*Cluster
-	flows *fleet.Fleet
+	flows *scheduler.Scheduler
 	// notes has, by id, the schedules that exist as far as this worker knows. A note is a digest of the settings.
 	notes map[string]string
 }

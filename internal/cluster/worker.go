@@ -14,7 +14,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/flowrun/flowrun/engine"
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -25,7 +25,7 @@ const searchTime = 30 * time.Second
 // commits, and other workers carry on with the rest. When ctx ends, the runs roll back.
 func (c *Cluster) Work(ctx context.Context, dir string, options engine.Options, maxRuns int, stop <-chan struct{}) error {
 	options.Shared = c
-	flows, err := fleet.Open(ctx, dir, options, nil)
+	flows, err := scheduler.Open(ctx, dir, options, nil)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (c *Cluster) Work(ctx context.Context, dir string, options engine.Options, 
 	case err = <-fatal:
 	}
 	unfollow()
-	ending.Wait() // first, since the schedules must not follow a fleet that is closing
+	ending.Wait() // first, since the schedules must not follow a scheduler that is closing
 	ending.Go(w.Stop)
 	err = errors.Join(err, flows.Close())
 	ending.Wait()
@@ -69,16 +69,16 @@ func (c *Cluster) Work(ctx context.Context, dir string, options engine.Options, 
 // ErrNoUsableFlow is why a worker does not start when every flow in its folder has errors.
 var ErrNoUsableFlow = errors.New("can run on this worker")
 
-func refuseUseless(flows *fleet.Fleet, dir string) error {
+func refuseUseless(flows *scheduler.Scheduler, dir string) error {
 	all := flows.Flows()
-	if len(all) == 0 || slices.ContainsFunc(all, func(f *fleet.Flow) bool { _, usable := f.Plan(); return usable }) {
+	if len(all) == 0 || slices.ContainsFunc(all, func(f *scheduler.Flow) bool { _, usable := f.Plan(); return usable }) {
 		return nil
 	}
 	return fmt.Errorf("no flow in %s %w; put the errors above right", dir, ErrNoUsableFlow)
 }
 
 // run is the activity. Its errors are fixed texts, and have Temporal hand the job out again.
-func (c *Cluster) run(ctx context.Context, flows *fleet.Fleet, j job) (outcome, error) {
+func (c *Cluster) run(ctx context.Context, flows *scheduler.Scheduler, j job) (outcome, error) {
 	var run state.Run
 	var cancelled bool
 	f, err := flows.Flow(j.Flow)
@@ -97,9 +97,9 @@ func (c *Cluster) run(ctx context.Context, flows *fleet.Fleet, j job) (outcome, 
 	switch info := activity.GetInfo(ctx); {
 	case err == nil:
 		return outcome{run.ID, run.Status, run.Files, run.Bytes, run.Rows, cancelled}, nil
-	case errors.Is(err, fleet.ErrBusy), errors.Is(err, state.ErrRunning):
+	case errors.Is(err, scheduler.ErrBusy), errors.Is(err, state.ErrRunning):
 		return again("the flow or the worker is busy")
-	case !errors.Is(err, fleet.ErrNotFound):
+	case !errors.Is(err, scheduler.ErrNotFound):
 		c.log.Warn("leaving a run for another attempt", "file", j.Flow, "error", err)
 		return again("the worker cannot use the flow's state; its log says why")
 	case info.StartedTime.Sub(info.ScheduledTime) < searchTime:

@@ -14,7 +14,7 @@ import (
 func BenchmarkSearchAMillionFiles(b *testing.B) {
 	s := newSite(b, sftptest.Config{})
 	s.create("orders", s.orders())
-	f, err := s.fleet.Flow("orders")
+	f, err := s.scheduler.Flow("orders")
 	s.must(err)
 	history := f.History()
 	for run := range 100 {

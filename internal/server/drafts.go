@@ -30,13 +30,13 @@ func (s *Server) draft(request draftRequest) (draft.Draft, error) {
 	if err != nil {
 		return draft.Draft{}, err
 	}
-	d := draft.Draft{Path: s.fleet.Path(cmp.Or(request.ID, "draft")), Refused: r.refused, Options: s.config.Options, State: state.New(state.Memory())}
+	d := draft.Draft{Path: s.scheduler.Path(cmp.Or(request.ID, "draft")), Refused: r.refused, Options: s.config.Options, State: state.New(state.Memory())}
 	d.Options.Log, d.Options.Observe = nil, nil
 	// Laying a flow out drops unknown keys, which the engine should report.
 	if d.Content, _ = r.flow.MarshalJSON(); wellFormed(d.Content) == nil {
 		d.Content = flows.Format(r.flow)
 	}
-	if f, err := s.fleet.Flow(request.ID); err == nil {
+	if f, err := s.scheduler.Flow(request.ID); err == nil {
 		d.State = f.History().Store
 	}
 	return d, nil

@@ -39,7 +39,7 @@ func TestConnectingAndBrowsing(t *testing.T) {
 	ask(200, "connect", "", password, "wrong").expect("0.Error", "~refused", "0.HostKey.Status", "new")
 	ask(422, "connect", "", `"test"`, `"=Run.Id"`).expect("Error", "~UserName")
 
-	f, err := s.fleet.Flow("orders")
+	f, err := s.scheduler.Flow("orders")
 	s.must(err)
 	s.must(f.History().SetHostKey(key.at("Address").String(), state.HostKey{Type: key.at("Type").String(), Fingerprint: "SHA256:another"}))
 	ask(200, "connect", "").expect("0.Error", "~has changed", "0.HostKey.Status", "changed", "0.HostKey.Fingerprint", key.at("Fingerprint").String())

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/scheduler"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 func (s *Server) events(x *exchange) error {
 	x.w.Header().Set("Content-Type", "text/event-stream")
 	x.w.Header().Set("X-Accel-Buffering", "no")
-	stream := eventStream{fleet: s.fleet}
+	stream := eventStream{scheduler: s.scheduler}
 	ticker := time.NewTicker(eventInterval)
 	defer ticker.Stop()
 	for lastSent := time.Now(); s.isLoggedIn(x.Request); {
@@ -43,14 +43,14 @@ func (s *Server) events(x *exchange) error {
 
 // eventStream is what one client has been told.
 type eventStream struct {
-	fleet   *fleet.Fleet
-	changes uint64
-	told    map[string]uint64 // each flow's latest change
+	scheduler *scheduler.Scheduler
+	changes   uint64
+	told      map[string]uint64 // each flow's latest change
 }
 
 // news returns the events that bring the client up to date.
 func (e *eventStream) news() (text []byte) {
-	changes, first := e.fleet.Changes(), e.told == nil
+	changes, first := e.scheduler.Changes(), e.told == nil
 	if changes == e.changes && !first {
 		return nil
 	}
@@ -59,8 +59,8 @@ func (e *eventStream) news() (text []byte) {
 		text = fmt.Appendf(text, "data: %s\n\n", data)
 	}
 	told := map[string]uint64{}
-	var all []fleet.Status
-	for _, f := range e.fleet.Known() {
+	var all []scheduler.Status
+	for _, f := range e.scheduler.Known() {
 		if told[f.ID] = f.Changed(); first {
 			all = append(all, f.Status())
 		} else if told[f.ID] != e.told[f.ID] {

@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/scheduler"
 )
 
 const (
@@ -53,9 +53,9 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if failed, ok := errors.AsType[failure](err); ok {
 		x.status = failed.status
-	} else if errors.Is(err, fleet.ErrNotFound) {
+	} else if errors.Is(err, scheduler.ErrNotFound) {
 		x.status = http.StatusNotFound
-	} else if errors.Is(err, fleet.ErrConflict) {
+	} else if errors.Is(err, scheduler.ErrConflict) {
 		x.status = http.StatusConflict
 	} else {
 		x.status = http.StatusInternalServerError
@@ -63,9 +63,9 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = x.reply(map[string]string{"Error": err.Error()}) // text always encodes
 }
 
-func (s *Server) onFlow(handle func(*exchange, *fleet.Flow) error) handler {
+func (s *Server) onFlow(handle func(*exchange, *scheduler.Flow) error) handler {
 	return func(x *exchange) error {
-		f, err := s.fleet.Flow(x.PathValue("id"))
+		f, err := s.scheduler.Flow(x.PathValue("id"))
 		if err != nil {
 			return err
 		}

@@ -11,13 +11,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/flowrun/flowrun/flows"
-	"github.com/flowrun/flowrun/internal/server/document"
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/document"
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state"
 )
 
-func (s *Server) statuses() (all []fleet.Status) {
-	for _, f := range s.fleet.Known() {
+func (s *Server) statuses() (all []scheduler.Status) {
+	for _, f := range s.scheduler.Known() {
 		all = append(all, f.Status())
 	}
 	return all
@@ -25,7 +25,7 @@ func (s *Server) statuses() (all []fleet.Status) {
 
 func (s *Server) listFlows(x *exchange) error { return x.reply(s.statuses()) }
 
-func (s *Server) readFlow(x *exchange, f *fleet.Flow) error {
+func (s *Server) readFlow(x *exchange, f *scheduler.Flow) error {
 	content, revision := f.Read()
 	file := map[string]any{"Id": f.ID, "Revision": revision, "Status": f.Status()}
 	if _, problems := flows.Parse(f.ID, content); len(problems) == 0 {
@@ -104,7 +104,7 @@ func (s *Server) createFlow(x *exchange) error {
 	if err := wellFormed(content); err != nil {
 		return err
 	}
-	f, err := s.fleet.Create(id, content)
+	f, err := s.scheduler.Create(id, content)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (s *Server) createFlow(x *exchange) error {
 	return s.readFlow(x, f)
 }
 
-func (s *Server) saveFlow(x *exchange, f *fleet.Flow) error {
+func (s *Server) saveFlow(x *exchange, f *scheduler.Flow) error {
 	var request struct {
 		Revision string
 		Flow     jsontext.Value
@@ -139,15 +139,15 @@ func (s *Server) saveFlow(x *exchange, f *fleet.Flow) error {
 	return s.readFlow(x, f)
 }
 
-func deleteFlow(x *exchange, f *fleet.Flow) error {
+func deleteFlow(x *exchange, f *scheduler.Flow) error {
 	if err := f.Delete(x.query("revision")); err != nil {
 		return err
 	}
 	return x.done()
 }
 
-func setPaused(paused bool) func(*exchange, *fleet.Flow) error {
-	return func(x *exchange, f *fleet.Flow) error {
+func setPaused(paused bool) func(*exchange, *scheduler.Flow) error {
+	return func(x *exchange, f *scheduler.Flow) error {
 		if err := f.SetPaused(paused); err != nil {
 			return err
 		}
@@ -155,7 +155,7 @@ func setPaused(paused bool) func(*exchange, *fleet.Flow) error {
 	}
 }
 
-func runFlow(x *exchange, f *fleet.Flow) error {
+func runFlow(x *exchange, f *scheduler.Flow) error {
 	ended, err := f.Run(x.Context())
 	if err != nil {
 		return err
@@ -170,7 +170,7 @@ func runFlow(x *exchange, f *fleet.Flow) error {
 	return x.reply(result)
 }
 
-func stopFlow(x *exchange, f *fleet.Flow) error {
+func stopFlow(x *exchange, f *scheduler.Flow) error {
 	if err := f.Stop(x.flag("abort")); err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -21,7 +21,7 @@ type file struct {
 	Outputs []string // also when there are none
 }
 
-func fileOf(f *fleet.Flow, record state.File) file {
+func fileOf(f *scheduler.Flow, record state.File) file {
 	return file{f.ID, record.Name(), record, record.Outputs}
 }
 
@@ -30,7 +30,7 @@ type files struct {
 	More  bool
 }
 
-func listRuns(x *exchange, f *fleet.Flow) error {
+func listRuns(x *exchange, f *scheduler.Flow) error {
 	limit, err := x.number("limit", 50, 1000)
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func listRuns(x *exchange, f *fleet.Flow) error {
 	return x.reply(map[string]any{"Runs": runs[:min(len(runs), limit)], "More": len(runs) > limit})
 }
 
-func listFiles(x *exchange, f *fleet.Flow) error {
+func listFiles(x *exchange, f *scheduler.Flow) error {
 	limit, limitErr := x.number("limit", 100, 1000)
 	after, afterErr := x.number("after", 0, math.MaxInt)
 	if err := cmp.Or(limitErr, afterErr); err != nil {
@@ -66,7 +66,7 @@ func listFiles(x *exchange, f *fleet.Flow) error {
 }
 
 // recordOf returns the file that the request's path names.
-func recordOf(x *exchange, f *fleet.Flow) (state.File, error) {
+func recordOf(x *exchange, f *scheduler.Flow) (state.File, error) {
 	seq, _ := strconv.Atoi(x.PathValue("seq")) // no file has the Seq 0
 	record, found, err := f.History().File(state.FileRef{Run: x.PathValue("run"), Seq: seq})
 	if err == nil && !found {
@@ -75,7 +75,7 @@ func recordOf(x *exchange, f *fleet.Flow) (state.File, error) {
 	return record, err
 }
 
-func traceFile(x *exchange, f *fleet.Flow) error {
+func traceFile(x *exchange, f *scheduler.Flow) error {
 	const mostOthers = 20
 	record, err := recordOf(x, f)
 	if err != nil {
@@ -92,7 +92,7 @@ func traceFile(x *exchange, f *fleet.Flow) error {
 		trail.Run = &runs[i]
 	}
 	marks, marksErr := marksOf(f, record)
-	namesakes, searchErr := search([]*fleet.Flow{f}, record.Name(), 50*mostOthers)
+	namesakes, searchErr := search([]*scheduler.Flow{f}, record.Name(), 50*mostOthers)
 	if err = cmp.Or(err, marksErr, searchErr); err != nil {
 		return err
 	}
@@ -104,12 +104,12 @@ func traceFile(x *exchange, f *fleet.Flow) error {
 }
 
 // chosenFlows returns the flow that the query names, or else all.
-func (s *Server) chosenFlows(x *exchange) ([]*fleet.Flow, error) {
+func (s *Server) chosenFlows(x *exchange) ([]*scheduler.Flow, error) {
 	if x.query("flow") == "" {
-		return s.fleet.Flows(), nil
+		return s.scheduler.Flows(), nil
 	}
-	f, err := s.fleet.Flow(x.query("flow"))
-	return []*fleet.Flow{f}, err
+	f, err := s.scheduler.Flow(x.query("flow"))
+	return []*scheduler.Flow{f}, err
 }
 
 func (s *Server) searchFiles(x *exchange) error {
@@ -126,9 +126,9 @@ func (s *Server) searchFiles(x *exchange) error {
 }
 
 // search asks each flow's index, and opens only the stores that have one of the newest matches.
-func search(flows []*fleet.Flow, part string, limit int) (found files, err error) {
+func search(flows []*scheduler.Flow, part string, limit int) (found files, err error) {
 	type match struct {
-		flow *fleet.Flow
+		flow *scheduler.Flow
 		state.FileRef
 	}
 	var matches []match

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
@@ -22,7 +22,7 @@ type changed struct {
 
 // marksOf returns the mark that a file's record has left, if it is still there. A mark knows only its
 // path below the source's folder, so of those that fit it is the one that was set as the record was made.
-func marksOf(f *fleet.Flow, record state.File) (marks []memory.Mark, err error) {
+func marksOf(f *scheduler.Flow, record state.File) (marks []memory.Mark, err error) {
 	address, err := url.PathUnescape(record.URL)
 	if err != nil || record.Error != "" {
 		return nil, nil // a file that failed leaves none
@@ -38,7 +38,7 @@ func marksOf(f *fleet.Flow, record state.File) (marks []memory.Mark, err error) 
 	return marks, err
 }
 
-func forgetFile(x *exchange, f *fleet.Flow) error {
+func forgetFile(x *exchange, f *scheduler.Flow) error {
 	record, err := recordOf(x, f)
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func forgetFile(x *exchange, f *fleet.Flow) error {
 	return x.reply(changed{n, "The next run takes this file again, if the source still has it under this name."})
 }
 
-func listPending(x *exchange, f *fleet.Flow) error {
+func listPending(x *exchange, f *scheduler.Flow) error {
 	steps, err := batch.PendingSteps(f.History())
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func listPending(x *exchange, f *fleet.Flow) error {
 	return x.reply(steps)
 }
 
-func abandonCommit(x *exchange, f *fleet.Flow) error {
+func abandonCommit(x *exchange, f *scheduler.Flow) error {
 	var n int
 	err := f.Between(x.Context(), func(journal state.Backend) (err error) {
 		defer f.Recount()
@@ -79,7 +79,7 @@ func abandonCommit(x *exchange, f *fleet.Flow) error {
 	return x.reply(changed{n, "Outputs that were not published are lost, and the source files stay where they are."})
 }
 
-func acceptHostKey(x *exchange, f *fleet.Flow) error {
+func acceptHostKey(x *exchange, f *scheduler.Flow) error {
 	var request struct{ Address, Type, Fingerprint string }
 	if err := x.decode(4<<10, &request); err != nil {
 		return err

@@ -7,22 +7,22 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowrun/flowrun/internal/server/document"
-	"github.com/flowrun/flowrun/internal/server/fleet"
+	"github.com/flowrun/flowrun/internal/document"
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state"
 )
 
 // flowMetric has a value for each flow. A name that ends in _total is a counter.
 type flowMetric struct {
 	name, help string
-	value      func(fleet.Status) float64
+	value      func(scheduler.Status) float64
 }
 
 func flowMetrics() []flowMetric {
 	truth := func(is bool) float64 { return map[bool]float64{true: 1}[is] }
 	unix := func(t time.Time) float64 { return float64(max(t.UnixMilli(), 0)) / 1000 }
-	last := func(value func(state.Run) float64) func(fleet.Status) float64 {
-		return func(s fleet.Status) float64 {
+	last := func(value func(state.Run) float64) func(scheduler.Status) float64 {
+		return func(s scheduler.Status) float64 {
 			if s.LastRun == nil {
 				return 0
 			}
@@ -30,20 +30,20 @@ func flowMetrics() []flowMetric {
 		}
 	}
 	return []flowMetric{
-		{"runs_total", "Runs that have ended.", func(s fleet.Status) float64 { return float64(s.Totals.Runs) }},
-		{"failed_runs_total", "Runs that failed.", func(s fleet.Status) float64 { return float64(s.Totals.FailedRuns) }},
-		{"files_total", "Source files that committed.", func(s fleet.Status) float64 { return float64(s.Totals.Files) }},
-		{"failed_files_total", "Source files that failed.", func(s fleet.Status) float64 { return float64(s.Totals.FailedFiles) }},
-		{"bytes_total", "Bytes of the source files that committed.", func(s fleet.Status) float64 { return float64(s.Totals.Bytes) }},
-		{"rows_total", "Rows decoded from them.", func(s fleet.Status) float64 { return float64(s.Totals.Rows) }},
-		{"last_file_timestamp_seconds", "The end of the last run that committed a file; 0 if none has.", func(s fleet.Status) float64 { return unix(s.LastFile) }},
+		{"runs_total", "Runs that have ended.", func(s scheduler.Status) float64 { return float64(s.Totals.Runs) }},
+		{"failed_runs_total", "Runs that failed.", func(s scheduler.Status) float64 { return float64(s.Totals.FailedRuns) }},
+		{"files_total", "Source files that committed.", func(s scheduler.Status) float64 { return float64(s.Totals.Files) }},
+		{"failed_files_total", "Source files that failed.", func(s scheduler.Status) float64 { return float64(s.Totals.FailedFiles) }},
+		{"bytes_total", "Bytes of the source files that committed.", func(s scheduler.Status) float64 { return float64(s.Totals.Bytes) }},
+		{"rows_total", "Rows decoded from them.", func(s scheduler.Status) float64 { return float64(s.Totals.Rows) }},
+		{"last_file_timestamp_seconds", "The end of the last run that committed a file; 0 if none has.", func(s scheduler.Status) float64 { return unix(s.LastFile) }},
 		{"last_run_timestamp_seconds", "The end of the last run; 0 if there is none.", last(func(r state.Run) float64 { return unix(r.End) })},
 		{"last_run_duration_seconds", "How long it took.", last(func(r state.Run) float64 { return max(r.End.Sub(r.Start), 0).Seconds() })},
 		{"last_run_failed", "1 if it failed or was interrupted.", last(func(r state.Run) float64 { return float64(r.Total().FailedRuns) })},
-		{"pending_steps", "Steps that are committed and not yet done.", func(s fleet.Status) float64 { return float64(s.PendingSteps) }},
-		{"flow_running", "1 during a run.", func(s fleet.Status) float64 { return truth(s.Run != nil) }},
-		{"flow_paused", "1 while the flow is paused.", func(s fleet.Status) float64 { return truth(s.Paused) }},
-		{"flow_invalid", "1 while the flow's file cannot be used.", func(s fleet.Status) float64 { return truth(document.HasErrors(s.Problems)) }},
+		{"pending_steps", "Steps that are committed and not yet done.", func(s scheduler.Status) float64 { return float64(s.PendingSteps) }},
+		{"flow_running", "1 during a run.", func(s scheduler.Status) float64 { return truth(s.Run != nil) }},
+		{"flow_paused", "1 while the flow is paused.", func(s scheduler.Status) float64 { return truth(s.Paused) }},
+		{"flow_invalid", "1 while the flow's file cannot be used.", func(s scheduler.Status) float64 { return truth(document.HasErrors(s.Problems)) }},
 	}
 }
 

@@ -83,7 +83,7 @@ func TestSavingRefusesAChangeMadeMeanwhile(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sftptest.Config{})
 	created := s.create("up", uploadFlow)
-	f, err := s.fleet.Flow("up")
+	f, err := s.scheduler.Flow("up")
 	s.must(err)
 	theirs := "// Theirs.\n" + uploadFlow
 	err = f.Save(created.at("Revision").String(), func([]byte) ([]byte, error) {

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/engine"
-	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/internal/document"
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/internal/server/draft"
-	"github.com/flowrun/flowrun/internal/server/fleet"
 )
 
 //go:embed openapi.json
@@ -32,7 +32,7 @@ type Config struct {
 	FlowDir string
 	Options engine.Options
 	// Remote is the cluster that runs the flows, or nil. Options.Shared goes with it.
-	Remote  fleet.Remote
+	Remote  scheduler.Remote
 	Assets  fs.FS
 	Version string
 	Token   string
@@ -43,14 +43,14 @@ type Config struct {
 
 // Server is an [http.Handler] with the running flows behind it.
 type Server struct {
-	config   Config
-	fleet    *fleet.Fleet
-	vault    *document.Vault
-	sessions sessions
-	mux      *http.ServeMux
-	scratch  string
-	trials   chan struct{}
-	uploads  chan struct{}
+	config    Config
+	scheduler *scheduler.Scheduler
+	vault     *document.Vault
+	sessions  sessions
+	mux       *http.ServeMux
+	scratch   string
+	trials    chan struct{}
+	uploads   chan struct{}
 	// closing ends the requests that would otherwise go on for ever.
 	closing context.Context
 	close   context.CancelFunc
@@ -66,7 +66,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, fmt.Errorf("%w; give a folder of flows and a --data folder that you can write to", err)
 	}
 	s.sweepScratch()
-	if s.fleet, err = fleet.Open(ctx, config.FlowDir, config.Options, config.Remote); err != nil {
+	if s.scheduler, err = scheduler.Open(ctx, config.FlowDir, config.Options, config.Remote); err != nil {
 		return nil, err
 	}
 	s.closing, s.close = context.WithCancel(ctx)
@@ -79,7 +79,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 // Close ends event streams and test runs, lets each file in hand commit, and releases the flows.
 func (s *Server) Close() error {
 	s.close()
-	return s.fleet.Close()
+	return s.scheduler.Close()
 }
 
 // sweepScratch removes what a crash has left. Another server may be using the younger entries.

@@ -9,8 +9,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/internal/server/draft"
-	"github.com/flowrun/flowrun/internal/server/fleet"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -21,7 +21,7 @@ const (
 	formRoom = 1 << 20
 )
 
-func (s *Server) upload(x *exchange, f *fleet.Flow) error {
+func (s *Server) upload(x *exchange, f *scheduler.Flow) error {
 	node, err := f.Receiver(x.query("node"))
 	if err != nil {
 		return err

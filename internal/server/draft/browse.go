@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
-	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/store"
 )

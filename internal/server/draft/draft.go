@@ -4,7 +4,7 @@ package draft
 import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/flows"
-	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
 )
 

@@ -1,4 +1,4 @@
-package fleet
+package scheduler
 
 import (
 	"context"
@@ -24,17 +24,17 @@ type Remote interface {
 }
 
 // sharedHistory opens a flow's state on a cluster. A server makes its own index of it.
-func (fl *Fleet) sharedHistory(f *Flow, name string) (*History, error) {
-	h := &History{Store: fl.options.Shared.Visit(name), Index: &state.Index{}}
-	if fl.remote == nil {
+func (s *Scheduler) sharedHistory(f *Flow, name string) (*History, error) {
+	h := &History{Store: s.options.Shared.Visit(name), Index: &state.Index{}}
+	if s.remote == nil {
 		return h, nil
 	}
-	if err := os.MkdirAll(state.Dir(fl.indexes, name), 0o700); err != nil {
+	if err := os.MkdirAll(state.Dir(s.indexes, name), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot index the flow's history: %w", err)
 	}
-	h.Index = state.OpenIndex(fl.indexes, name)
+	h.Index = state.OpenIndex(s.indexes, name)
 	h.Index.Ended = func(run state.Run) {
-		if run.Start.After(fl.since) {
+		if run.Start.After(s.since) {
 			f.change(func() { f.totals.Add(run.Total()) })
 		}
 	}
@@ -42,7 +42,7 @@ func (fl *Fleet) sharedHistory(f *Flow, name string) (*History, error) {
 }
 
 // mirror keeps the flows' status in step with the workers' leases.
-func (fl *Fleet) mirror() {
+func (s *Scheduler) mirror() {
 	const overlap = 5 * time.Second
 	ticker := time.NewTicker(scanInterval / 2)
 	defer ticker.Stop()
@@ -50,18 +50,18 @@ func (fl *Fleet) mirror() {
 	var looked time.Time
 	for failing := false; ; {
 		now := time.Now()
-		leases, err := fl.remote.Leases(fl.ctx, min(now.Sub(looked), 365*24*time.Hour)+overlap)
+		leases, err := s.remote.Leases(s.ctx, min(now.Sub(looked), 365*24*time.Hour)+overlap)
 		if err == nil {
-			seen, err = fl.reflect(leases, seen)
+			seen, err = s.reflect(leases, seen)
 		}
 		if err == nil {
 			looked = now
 		} else if !failing {
-			fl.options.Log.Error("the flows' status may be out of date", "error", err)
+			s.options.Log.Error("the flows' status may be out of date", "error", err)
 		}
 		failing = err != nil
 		select {
-		case <-fl.quit:
+		case <-s.quit:
 			return
 		case <-ticker.C:
 		}
@@ -69,11 +69,11 @@ func (fl *Fleet) mirror() {
 }
 
 // reflect updates each flow whose leases differ from those that were seen.
-func (fl *Fleet) reflect(leases map[string][]postgres.Leased, seen map[*History]string) (map[*History]string, error) {
+func (s *Scheduler) reflect(leases map[string][]postgres.Leased, seen map[*History]string) (map[*History]string, error) {
 	now := make(map[*History]string, len(seen))
-	for _, f := range fl.Flows() {
+	for _, f := range s.Flows() {
 		v := f.inUse()
-		if v == nil || fl.closing() {
+		if v == nil || s.closing() {
 			continue
 		}
 		own := leases[v.flow.Name()]
@@ -128,10 +128,10 @@ func (n NodeLive) with(event engine.Event, running bool) NodeLive {
 // isRunning asks the leases on a cluster, where the status lags behind a run's end.
 func (f *Flow) isRunning(ctx context.Context) (bool, error) {
 	v := f.inUse()
-	if v == nil || f.fleet.remote == nil {
+	if v == nil || f.scheduler.remote == nil {
 		return f.Status().Run != nil, nil
 	}
-	held, err := f.fleet.remote.Leases(ctx, 0)
+	held, err := f.scheduler.remote.Leases(ctx, 0)
 	return len(held[v.flow.Name()]) > 0, err
 }
 
@@ -143,7 +143,7 @@ func (f *Flow) runRemotely(ctx context.Context, v *version) (<-chan []state.Run,
 		return nil, err
 	}
 	plan, _ := f.Plan()
-	wait, err := f.fleet.remote.Start(ctx, f.ID, plan)
+	wait, err := f.scheduler.remote.Start(ctx, f.ID, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (f *Flow) runRemotely(ctx context.Context, v *version) (<-chan []state.Run,
 
 // leased is Between on a cluster.
 func (f *Flow) leased(ctx context.Context, v *version, work func(state.Backend) error) error {
-	lease, err := f.fleet.options.Shared.Take(ctx, v.flow.Name(), state.Partition{})
+	lease, err := f.scheduler.options.Shared.Take(ctx, v.flow.Name(), state.Partition{})
 	if errors.Is(err, state.ErrRunning) {
 		return conflictf("%v", err)
 	} else if err != nil {

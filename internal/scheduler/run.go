@@ -1,4 +1,4 @@
-package fleet
+package scheduler
 
 import (
 	"context"
@@ -19,12 +19,12 @@ func (f *Flow) watch() {
 		f.unwatch()
 	}
 	v, paused := f.current, f.paused
-	if v == nil || f.isGone() || f.fleet.clustered() {
+	if v == nil || f.isGone() || f.scheduler.clustered() {
 		return
 	}
 	var watching context.Context
-	watching, f.unwatch = context.WithCancel(f.fleet.ctx)
-	f.fleet.working.Go(func() {
+	watching, f.unwatch = context.WithCancel(f.scheduler.ctx)
+	f.scheduler.working.Go(func() {
 		f.whenFree(watching, func() {
 			if pending := f.catchUp(v.History); pending > 0 && !paused {
 				f.fire(v, engine.Start{})
@@ -38,9 +38,9 @@ func (f *Flow) watch() {
 	})
 }
 
-// whenFree calls work in the flow's turn and a slot of the fleet, unless ctx ends first.
+// whenFree calls work in the flow's turn and a slot of the scheduler, unless ctx ends first.
 func (f *Flow) whenFree(ctx context.Context, work func()) {
-	release, ok := f.fleet.takeSlot(ctx)
+	release, ok := f.scheduler.takeSlot(ctx)
 	if !ok {
 		return
 	}
@@ -75,7 +75,7 @@ func (f *Flow) Between(ctx context.Context, work func(state.Backend) error) erro
 		return err
 	}
 	defer f.endTurn()
-	if v := f.inUse(); v != nil && f.fleet.clustered() {
+	if v := f.inUse(); v != nil && f.scheduler.clustered() {
 		return f.leased(ctx, v, work)
 	}
 	return work(f.History())
@@ -92,7 +92,7 @@ func (f *Flow) turnUnlessRunning(ctx context.Context) error {
 
 // fire is for whoever has the turn.
 func (f *Flow) fire(v *version, start engine.Start) state.Run {
-	ctx, abort := context.WithCancel(f.fleet.ctx)
+	ctx, abort := context.WithCancel(f.scheduler.ctx)
 	defer abort()
 	start.Stop = make(chan struct{})
 	f.change(func() {
@@ -108,8 +108,8 @@ func (f *Flow) fire(v *version, start engine.Start) state.Run {
 // On a single machine, it refuses a run that another flow has started.
 func (f *Flow) Stop(abort bool) error {
 	err := f.stopHere(abort)
-	if v := f.inUse(); v != nil && f.fleet.remote != nil {
-		return f.fleet.remote.Stop(v.flow.Name(), abort)
+	if v := f.inUse(); v != nil && f.scheduler.remote != nil {
+		return f.scheduler.remote.Stop(v.flow.Name(), abort)
 	}
 	return err
 }
@@ -146,7 +146,7 @@ func (f *Flow) Run(ctx context.Context) (<-chan []state.Run, error) {
 		f.endTurn()
 		return nil, conflictf("only an upload starts this flow; send it a file, or add a Timer")
 	}
-	if f.fleet.remote != nil {
+	if f.scheduler.remote != nil {
 		return f.runRemotely(ctx, v)
 	}
 	ended := make(chan []state.Run, 1)

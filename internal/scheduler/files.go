@@ -1,4 +1,4 @@
-package fleet
+package scheduler
 
 import (
 	"crypto/rand"
@@ -18,14 +18,14 @@ import (
 )
 
 // revision stands for a file's content. It is salted, so that no password in the file can be guessed from it.
-func (fl *Fleet) revision(content []byte) string {
-	sum := sha256.Sum256(append([]byte(fl.salt), content...))
+func (s *Scheduler) revision(content []byte) string {
+	sum := sha256.Sum256(append([]byte(s.salt), content...))
 	return hex.EncodeToString(sum[:12])
 }
 
-// mayHaveChanged is for whoever holds the fleet's editing lock.
+// mayHaveChanged is for whoever holds the scheduler's editing lock.
 func (f *Flow) mayHaveChanged() bool {
-	info, err := f.fleet.root.Stat(fileOf(f.ID))
+	info, err := f.scheduler.root.Stat(fileOf(f.ID))
 	was := f.seen
 	f.seen = info
 	f.mu.Lock()
@@ -36,12 +36,12 @@ func (f *Flow) mayHaveChanged() bool {
 }
 
 func (f *Flow) read() ([]byte, error) {
-	if info, err := f.fleet.root.Stat(fileOf(f.ID)); err != nil {
+	if info, err := f.scheduler.root.Stat(fileOf(f.ID)); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a file")
 	}
-	file, err := f.fleet.root.Open(fileOf(f.ID))
+	file, err := f.scheduler.root.Open(fileOf(f.ID))
 	if err != nil {
 		return nil, err
 	}
@@ -52,18 +52,18 @@ func (f *Flow) read() ([]byte, error) {
 // Read returns the flow's file as it is now, with its revision. The content is nil if it cannot be
 // read; the flow's status says why.
 func (f *Flow) Read() (content []byte, revision string) {
-	f.fleet.editing.Lock()
-	defer f.fleet.editing.Unlock()
+	f.scheduler.editing.Lock()
+	defer f.scheduler.editing.Unlock()
 	content, _ = f.reload()
-	return content, f.fleet.revision(content)
+	return content, f.scheduler.revision(content)
 }
 
 // Create adds a paused flow.
-func (fl *Fleet) Create(id string, content []byte) (*Flow, error) {
-	fl.editing.Lock()
-	defer fl.editing.Unlock()
-	_, err := fl.root.Lstat(fileOf(id))
-	for _, f := range fl.Flows() {
+func (s *Scheduler) Create(id string, content []byte) (*Flow, error) {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	_, err := s.root.Lstat(fileOf(id))
+	for _, f := range s.Flows() {
 		if strings.EqualFold(f.ID, id) { // some file systems would take the two for one
 			err = nil
 		}
@@ -72,24 +72,24 @@ func (fl *Fleet) Create(id string, content []byte) (*Flow, error) {
 		return nil, conflictf("there is a flow %q already; choose another name", id)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
-	} else if fl.closing() {
+	} else if s.closing() {
 		return nil, errStopping
 	}
-	if err := fl.markPaused(id, &likeness{}); err != nil {
+	if err := s.markPaused(id, &likeness{}); err != nil {
 		return nil, err
 	}
-	if err := fl.write(fileOf(id), content, func() error { return nil }); err != nil {
+	if err := s.write(fileOf(id), content, func() error { return nil }); err != nil {
 		return nil, err
 	}
-	f := fl.admit(id)
+	f := s.admit(id)
 	_, err = f.reload()
 	return f, err
 }
 
 // Save replaces the flow's file with what edit makes of it, unless it no longer has this revision.
 func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) error {
-	f.fleet.editing.Lock()
-	defer f.fleet.editing.Unlock()
+	f.scheduler.editing.Lock()
+	defer f.scheduler.editing.Unlock()
 	content, err := f.readRevision(revision)
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) 
 		_, err := f.readRevision(revision)
 		return err
 	}
-	if err := f.fleet.write(fileOf(f.ID), edited, unchanged); err != nil {
+	if err := f.scheduler.write(fileOf(f.ID), edited, unchanged); err != nil {
 		return err
 	}
 	_, err = f.reload()
@@ -111,7 +111,7 @@ func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) 
 
 func (f *Flow) readRevision(revision string) ([]byte, error) {
 	content, err := f.read()
-	if errors.Is(err, fs.ErrNotExist) || err == nil && f.fleet.revision(content) != revision {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && f.scheduler.revision(content) != revision {
 		return nil, conflictf("someone else has changed %s since you loaded it; load it again, and repeat your changes", fileOf(f.ID))
 	}
 	return content, err
@@ -128,10 +128,10 @@ func (f *Flow) Delete(revision string) error {
 }
 
 func (f *Flow) remove(revision string) (<-chan struct{}, error) {
-	fl := f.fleet
-	fl.editing.Lock()
-	defer fl.editing.Unlock()
-	if current, err := fl.Flow(f.ID); current != f {
+	s := f.scheduler
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	if current, err := s.Flow(f.ID); current != f {
 		return nil, errors.Join(err, ErrNotFound)
 	}
 	if revision != "" {
@@ -139,44 +139,44 @@ func (f *Flow) remove(revision string) (<-chan struct{}, error) {
 			return nil, err
 		}
 	}
-	if err := fl.root.Remove(fileOf(f.ID)); err != nil {
+	if err := s.root.Remove(fileOf(f.ID)); err != nil {
 		return nil, err
 	}
 	// The mark that it is paused stays, in case the file comes back from version control.
-	return fl.drop(f), syncFolder(fl.dir)
+	return s.drop(f), syncFolder(s.dir)
 }
 
 // write replaces a file in one step, and keeps its mode and any link to it. A new one is private,
 // as it may hold a password. Allow has the last word, since a text editor takes no lock and syncing can take seconds.
-func (fl *Fleet) write(name string, content []byte, allow func() error) error {
+func (s *Scheduler) write(name string, content []byte, allow func() error) error {
 	mode := fs.FileMode(0o600)
-	if info, err := fl.root.Stat(name); err == nil {
+	if info, err := s.root.Stat(name); err == nil {
 		mode = info.Mode().Perm()
-		if name, err = fl.behindLinks(name); err != nil {
+		if name, err = s.behindLinks(name); err != nil {
 			return err
 		}
 	}
 	draft := filepath.Join(filepath.Dir(name), ".flowrun-"+rand.Text()+".tmp")
-	file, err := fl.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := s.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err == nil {
 		_, err = file.Write(content)
 		if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
 			if refused := allow(); refused != nil {
-				return errors.Join(refused, fl.root.Remove(draft))
+				return errors.Join(refused, s.root.Remove(draft))
 			}
-			err = fl.root.Rename(draft, name)
+			err = s.root.Rename(draft, name)
 		}
 	}
 	if err != nil {
-		_ = fl.root.Remove(draft) // if it was made at all
-		return fmt.Errorf("cannot save %s: %w; check that flowrun may write to %s", name, err, fl.dir)
+		_ = s.root.Remove(draft) // if it was made at all
+		return fmt.Errorf("cannot save %s: %w; check that flowrun may write to %s", name, err, s.dir)
 	}
-	return syncFolder(filepath.Join(fl.dir, filepath.Dir(name)))
+	return syncFolder(filepath.Join(s.dir, filepath.Dir(name)))
 }
 
 // behindLinks returns the path, in the folder, of the file that a name leads to.
-func (fl *Fleet) behindLinks(name string) (string, error) {
-	dir, err := filepath.EvalSymlinks(fl.dir)
+func (s *Scheduler) behindLinks(name string) (string, error) {
+	dir, err := filepath.EvalSymlinks(s.dir)
 	if err == nil {
 		name, err = filepath.EvalSymlinks(filepath.Join(dir, name))
 	}

@@ -1,4 +1,4 @@
-package fleet
+package scheduler
 
 import (
 	"context"
@@ -11,21 +11,21 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/flows"
-	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
 )
 
 // Flow is one file of the folder, with the version of it that is in use.
 type Flow struct {
-	ID    string
-	fleet *Fleet
+	ID        string
+	scheduler *Scheduler
 	// turn is held for a run, and to change the version in use.
 	turn chan struct{}
 	gone chan struct{}
 	// handover is held while one version has closed, or is closing, and the next is not yet in use.
 	handover sync.Mutex
 
-	// These belong to the fleet's editing lock.
+	// These belong to the scheduler's editing lock.
 	seen   fs.FileInfo
 	missed bool
 	like   likeness
@@ -80,16 +80,16 @@ func (f *Flow) change(edit func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	edit()
-	f.changed = f.fleet.changes.Add(1)
+	f.changed = f.scheduler.changes.Add(1)
 }
 
 func (f *Flow) retryDue() bool { return !f.retryAt.IsZero() && time.Now().After(f.retryAt) }
 
 // reload reads the file and, if it is new and sound, has it used from the next run on. It is for
-// whoever holds the fleet's editing lock.
+// whoever holds the scheduler's editing lock.
 func (f *Flow) reload() ([]byte, error) {
 	content, err := f.read()
-	revision := f.fleet.revision(content)
+	revision := f.scheduler.revision(content)
 	f.mu.Lock()
 	same, due := revision == f.revision, f.retryDue()
 	f.mu.Unlock()
@@ -122,15 +122,15 @@ func (f *Flow) reload() ([]byte, error) {
 
 // load logs a file's errors unless it has been loaded before.
 func (f *Flow) load(content []byte, readErr error, again bool) (name string, v *version, problems []document.Problem) {
-	path := f.fleet.Path(f.ID)
+	path := f.scheduler.Path(f.ID)
 	var flow *engine.Flow
 	found := flows.Problems{{File: path, Message: fmt.Sprintf("cannot read the flow: %v; it has to be a file in the folder of flows", readErr)}}
 	if readErr == nil {
-		flow, found = engine.Load(path, content, f.fleet.options)
+		flow, found = engine.Load(path, content, f.scheduler.options)
 	}
 	if problems = document.Place(content, found); flow == nil {
 		if !again && !errors.Is(readErr, fs.ErrNotExist) {
-			f.fleet.options.Log.Warn("a flow has errors; an earlier version of it, if any, stays in use", "error", found)
+			f.scheduler.options.Log.Warn("a flow has errors; an earlier version of it, if any, stays in use", "error", found)
 		}
 		if file, _ := flows.Parse(path, content); file != nil {
 			return file.Name, nil, problems
@@ -162,7 +162,7 @@ func (f *Flow) endTurn() {
 		next, was := f.next, f.changing
 		if f.next, f.changing = nil, next != nil && !f.isGone(); !f.changing {
 			if was {
-				f.changed = f.fleet.changes.Add(1)
+				f.changed = f.scheduler.changes.Add(1)
 			}
 			<-f.turn
 			f.mu.Unlock()
@@ -175,7 +175,7 @@ func (f *Flow) endTurn() {
 				f.retryAt = time.Now().Add(retryInterval)
 			})
 			if f.refused != err.Error() {
-				f.fleet.options.Log.Error("a flow cannot start", "file", fileOf(f.ID), "error", err)
+				f.scheduler.options.Log.Error("a flow cannot start", "file", fileOf(f.ID), "error", err)
 			}
 			f.refused = err.Error()
 		}
@@ -187,22 +187,22 @@ func (f *Flow) use(next *version) (err error) {
 	old := f.inUse()
 	if old != nil && old.flow.Name() == next.flow.Name() {
 		next.History = old.History
-	} else if next.History, err = f.fleet.claim(f, next.flow.Name()); err != nil {
+	} else if next.History, err = f.scheduler.claim(f, next.flow.Name()); err != nil {
 		return err
 	}
-	if f.fleet.clustered() {
+	if f.scheduler.clustered() {
 		err = next.flow.Open()
 	} else {
 		err = next.flow.OpenWith(state.New(lent{next.keeper}))
 	}
 	if err != nil {
-		f.fleet.release(next, old)
+		f.scheduler.release(next, old)
 		return err
 	}
 	// The old one closes first, which waits for a run that another flow has started on its state.
 	f.handover.Lock()
 	defer f.handover.Unlock()
-	f.fleet.release(old, next)
+	f.scheduler.release(old, next)
 	f.change(func() {
 		if f.current = next; old == nil || old.History != next.History {
 			f.lastRun = nil
@@ -212,52 +212,52 @@ func (f *Flow) use(next *version) (err error) {
 	return nil
 }
 
-func (fl *Fleet) claim(f *Flow, name string) (*History, error) {
-	fl.mu.Lock()
-	other := fl.named[name]
+func (s *Scheduler) claim(f *Flow, name string) (*History, error) {
+	s.mu.Lock()
+	other := s.named[name]
 	if other == nil {
-		fl.named[name] = f
+		s.named[name] = f
 	}
-	fl.mu.Unlock()
+	s.mu.Unlock()
 	if other != nil {
 		return nil, fmt.Errorf("the flow in %s also has the Name %q, so they would share their state; give each its own", fileOf(other.ID), name)
 	}
-	h, err := fl.history(f, name)
+	h, err := s.history(f, name)
 	if err != nil {
-		fl.unname(name)
+		s.unname(name)
 	}
 	return h, err
 }
 
-func (fl *Fleet) history(f *Flow, name string) (*History, error) {
-	if fl.clustered() {
-		return fl.sharedHistory(f, name)
+func (s *Scheduler) history(f *Flow, name string) (*History, error) {
+	if s.clustered() {
+		return s.sharedHistory(f, name)
 	}
-	keeper, err := fl.pool.Keep(fl.options.DataDir, name)
+	keeper, err := s.pool.Keep(s.options.DataDir, name)
 	if err != nil {
 		return nil, err
 	}
-	return &History{state.New(keeper), state.OpenIndex(fl.options.DataDir, name), keeper}, nil
+	return &History{state.New(keeper), state.OpenIndex(s.options.DataDir, name), keeper}, nil
 }
 
-func (fl *Fleet) unname(name string) {
-	fl.mu.Lock()
-	defer fl.mu.Unlock()
-	delete(fl.named, name)
+func (s *Scheduler) unname(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.named, name)
 }
 
 // release closes a version, and its state unless the one that stays has it too. Either may be nil.
-func (fl *Fleet) release(v, stays *version) {
+func (s *Scheduler) release(v, stays *version) {
 	if v == nil {
 		return
 	}
 	err := v.flow.Close()
 	if stays == nil || stays.History != v.History {
 		err = errors.Join(err, v.Store.Close())
-		fl.unname(v.flow.Name())
+		s.unname(v.flow.Name())
 	}
 	if err != nil {
-		fl.options.Log.Error("a flow did not close cleanly", "flow", v.flow.Name(), "error", err)
+		s.options.Log.Error("a flow did not close cleanly", "flow", v.flow.Name(), "error", err)
 	}
 }
 
@@ -271,5 +271,5 @@ func (f *Flow) retire() {
 	})
 	_ = f.stopHere(false) // closing waits for another flow's run
 	f.turn <- struct{}{}
-	f.fleet.release(f.inUse(), nil)
+	f.scheduler.release(f.inUse(), nil)
 }

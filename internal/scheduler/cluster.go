@@ -1,4 +1,4 @@
-package fleet
+package scheduler
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
-// A fleet whose Options have Shared state is part of a cluster. It starts no run by itself: a worker
+// A scheduler whose Options have Shared state is part of a cluster. It starts no run by itself: a worker
 // calls Work, and a server has a Remote.
 
 // ErrBusy is why a worker does not begin a run: it is in another one of that flow, or is stopping.
@@ -24,7 +24,7 @@ type Queued interface{ Queue() string }
 // DefaultQueue is that of a cluster's only folder.
 const DefaultQueue = "default"
 
-func (fl *Fleet) clustered() bool { return fl.options.Shared != nil }
+func (s *Scheduler) clustered() bool { return s.options.Shared != nil }
 
 // Plan is what a cluster has to know in order to schedule a flow.
 type Plan struct {
@@ -66,15 +66,15 @@ func (f *Flow) Work(trigger string, part state.Partition, stop <-chan struct{}) 
 	if part.Of != v.flow.Partitions() { // this version may not be fit to be divided
 		part = state.Partition{}
 	}
-	ctx, abort := context.WithCancel(f.fleet.ctx)
+	ctx, abort := context.WithCancel(f.scheduler.ctx)
 	defer abort()
-	lease, err := f.fleet.options.Shared.Take(ctx, v.flow.Name(), part)
+	lease, err := f.scheduler.options.Shared.Take(ctx, v.flow.Name(), part)
 	if err != nil {
 		return run, false, err
 	}
 	defer lease.Close()
 	if lease.Tenure().Partition != part {
-		f.fleet.options.Log.Warn("one run takes all partitions until the flow's pending steps are done; see flowrun state pending", "flow", v.flow.Name())
+		f.scheduler.options.Log.Warn("one run takes all partitions until the flow's pending steps are done; see flowrun state pending", "flow", v.flow.Name())
 	}
 	start := engine.Start{Trigger: trigger, Lease: lease, Stop: make(chan struct{})}
 	go func() {

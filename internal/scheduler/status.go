@@ -1,4 +1,4 @@
-package fleet
+package scheduler
 
 import (
 	"maps"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
-	"github.com/flowrun/flowrun/internal/server/document"
+	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -35,7 +35,7 @@ type NodeLive struct {
 
 // live is what a flow's runs change.
 type live struct {
-	changed      uint64 // the fleet's count of changes at this flow's latest
+	changed      uint64 // the scheduler's count of changes at this flow's latest
 	run, lastRun *state.Run
 	nodes        map[string]NodeLive
 	totals       state.Total
@@ -47,7 +47,7 @@ type live struct {
 	refused      string // why it last could not start; this belongs to the turn
 }
 
-// Changed returns what [Fleet.Changes] was after this flow's latest change.
+// Changed returns what [Scheduler.Changes] was after this flow's latest change.
 func (f *Flow) Changed() uint64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -128,7 +128,7 @@ func (f *Flow) catchUp(h *History) int {
 		err = h.Index.Update(h.Store)
 	}
 	if err != nil {
-		f.fleet.options.Log.Error("cannot read the flow's history", "file", fileOf(f.ID), "error", err)
+		f.scheduler.options.Log.Error("cannot read the flow's history", "file", fileOf(f.ID), "error", err)
 	}
 	f.change(func() { f.pending = len(steps) })
 	return len(steps)

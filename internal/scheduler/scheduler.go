@@ -1,5 +1,5 @@
-// Package fleet runs the flows of a folder, and follows the changes to their files.
-package fleet
+// Package scheduler runs the flows of a folder, and follows the changes to their files.
+package scheduler
 
 import (
 	"context"
@@ -50,8 +50,8 @@ func conflictf(format string, args ...any) error {
 	return refusal{ErrConflict, fmt.Sprintf(format, args...)}
 }
 
-// Fleet is the flows of one folder.
-type Fleet struct {
+// Scheduler is the flows of one folder.
+type Scheduler struct {
 	ctx     context.Context // its end rolls back every run
 	dir     string
 	root    *os.Root
@@ -77,17 +77,17 @@ type Fleet struct {
 
 // Open starts the flows of a folder. Options.Observe is told of their events. Remote is nil but
 // for a server on a cluster.
-func Open(ctx context.Context, dir string, options engine.Options, remote Remote) (*Fleet, error) {
+func Open(ctx context.Context, dir string, options engine.Options, remote Remote) (*Scheduler, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the folder of flows: %w", err)
 	}
-	fl := &Fleet{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, pool: state.Pool{Size: idleStores},
+	s := &Scheduler{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, pool: state.Pool{Size: idleStores},
 		slots: make(chan struct{}, startingRuns), quit: make(chan struct{}), flows: map[string]*Flow{}, named: map[string]*Flow{}}
-	if !fl.clustered() {
-		fl.options.Opened = fl.opened
-		fl.options.Observe = func(event engine.Event) {
-			if f := fl.byName(event.Flow); f != nil {
+	if !s.clustered() {
+		s.options.Opened = s.opened
+		s.options.Observe = func(event engine.Event) {
+			if f := s.byName(event.Flow); f != nil {
 				f.observe(event)
 			}
 			if options.Observe != nil {
@@ -95,48 +95,48 @@ func Open(ctx context.Context, dir string, options engine.Options, remote Remote
 			}
 		}
 	}
-	if fl.remote, fl.since = remote, time.Now(); remote != nil {
-		fl.indexes, err = os.MkdirTemp("", "flowrun-index-")
+	if s.remote, s.since = remote, time.Now(); remote != nil {
+		s.indexes, err = os.MkdirTemp("", "flowrun-index-")
 	}
 	if err == nil {
-		err = fl.scan()
+		err = s.scan()
 	}
 	if err != nil {
-		return nil, errors.Join(err, root.Close(), os.RemoveAll(fl.indexes))
+		return nil, errors.Join(err, root.Close(), os.RemoveAll(s.indexes))
 	}
-	if fl.working.Go(fl.follow); remote != nil {
-		fl.working.Go(fl.mirror)
+	if s.working.Go(s.follow); remote != nil {
+		s.working.Go(s.mirror)
 	}
-	return fl, nil
+	return s, nil
 }
 
 // Close lets each file in hand commit, and releases the flows.
-func (fl *Fleet) Close() error {
-	fl.editing.Lock()
-	close(fl.quit)
-	for _, f := range fl.Flows() {
-		fl.drop(f)
+func (s *Scheduler) Close() error {
+	s.editing.Lock()
+	close(s.quit)
+	for _, f := range s.Flows() {
+		s.drop(f)
 	}
-	fl.editing.Unlock()
-	fl.working.Wait()
-	return errors.Join(fl.root.Close(), os.RemoveAll(fl.indexes))
+	s.editing.Unlock()
+	s.working.Wait()
+	return errors.Join(s.root.Close(), os.RemoveAll(s.indexes))
 }
 
-func (fl *Fleet) closing() bool { return closed(fl.quit) }
+func (s *Scheduler) closing() bool { return closed(s.quit) }
 
 // Changes goes up whenever any flow's status may have changed.
-func (fl *Fleet) Changes() uint64 { return fl.changes.Load() }
+func (s *Scheduler) Changes() uint64 { return s.changes.Load() }
 
 // Flows returns the flows in the order of their ids.
-func (fl *Fleet) Flows() []*Flow {
-	fl.mu.RLock()
-	defer fl.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(fl.flows), func(a, b *Flow) int { return strings.Compare(a.ID, b.ID) })
+func (s *Scheduler) Flows() []*Flow {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(s.flows), func(a, b *Flow) int { return strings.Compare(a.ID, b.ID) })
 }
 
 // Known is Flows without those whose new file has not been read yet, and which would look invalid.
-func (fl *Fleet) Known() []*Flow {
-	return slices.DeleteFunc(fl.Flows(), func(f *Flow) bool {
+func (s *Scheduler) Known() []*Flow {
+	return slices.DeleteFunc(s.Flows(), func(f *Flow) bool {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		return f.revision == ""
@@ -144,17 +144,17 @@ func (fl *Fleet) Known() []*Flow {
 }
 
 // Flow finds a flow by its id.
-func (fl *Fleet) Flow(id string) (*Flow, error) {
-	fl.mu.RLock()
-	defer fl.mu.RUnlock()
-	if f := fl.flows[id]; f != nil {
+func (s *Scheduler) Flow(id string) (*Flow, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if f := s.flows[id]; f != nil {
 		return f, nil
 	}
-	return nil, refusal{ErrNotFound, fmt.Sprintf("there is no flow %q in %s", id, fl.dir)}
+	return nil, refusal{ErrNotFound, fmt.Sprintf("there is no flow %q in %s", id, s.dir)}
 }
 
 // Path returns the path of the file that has, or would have, an id.
-func (fl *Fleet) Path(id string) string { return filepath.Join(fl.dir, fileOf(filepath.Base(id))) }
+func (s *Scheduler) Path(id string) string { return filepath.Join(s.dir, fileOf(filepath.Base(id))) }
 
 func fileOf(id string) string {
 	if strings.HasSuffix(id, ".jsonc") {
@@ -163,14 +163,14 @@ func fileOf(id string) string {
 	return id + ".json"
 }
 
-func (fl *Fleet) byName(name string) *Flow {
-	fl.mu.RLock()
-	defer fl.mu.RUnlock()
-	return fl.named[name]
+func (s *Scheduler) byName(name string) *Flow {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.named[name]
 }
 
-func (fl *Fleet) opened(name string) *engine.Flow {
-	if f := fl.byName(name); f != nil {
+func (s *Scheduler) opened(name string) *engine.Flow {
+	if f := s.byName(name); f != nil {
 		f.handover.Lock()
 		defer f.handover.Unlock()
 		if v := f.inUse(); v != nil {
@@ -181,35 +181,35 @@ func (fl *Fleet) opened(name string) *engine.Flow {
 }
 
 // follow polls, which also works on network shares and mounted ConfigMaps.
-func (fl *Fleet) follow() {
+func (s *Scheduler) follow() {
 	ticker := time.NewTicker(scanInterval)
 	defer ticker.Stop()
 	for failing := false; ; {
 		select {
-		case <-fl.quit:
+		case <-s.quit:
 			return
 		case <-ticker.C:
 		}
-		err := fl.scan()
+		err := s.scan()
 		if err != nil && !failing {
-			fl.options.Log.Error("the flows go on as they are", "error", err)
+			s.options.Log.Error("the flows go on as they are", "error", err)
 		}
 		failing = err != nil
 	}
 }
 
-func (fl *Fleet) scan() error {
-	fl.editing.Lock()
-	defer fl.editing.Unlock()
-	if fl.closing() {
+func (s *Scheduler) scan() error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	if s.closing() {
 		return nil
 	}
-	entries, err := fs.ReadDir(fl.root.FS(), ".")
+	entries, err := fs.ReadDir(s.root.FS(), ".")
 	if err != nil {
-		return fmt.Errorf("cannot list the flows in %s: %w", fl.dir, err)
+		return fmt.Errorf("cannot list the flows in %s: %w", s.dir, err)
 	}
-	if fl.clustered() {
-		fl.followPauses()
+	if s.clustered() {
+		s.followPauses()
 	}
 	present := map[string]bool{}
 	var loading errgroup.Group
@@ -220,17 +220,17 @@ func (fl *Fleet) scan() error {
 			continue
 		}
 		present[id] = true
-		if f := fl.admit(id); f.mayHaveChanged() {
+		if f := s.admit(id); f.mayHaveChanged() {
 			loading.Go(func() error {
 				_, _ = f.reload() // its status has the error
 				return nil
 			})
 		}
 	}
-	for _, f := range fl.Flows() {
+	for _, f := range s.Flows() {
 		// Some editors save by removing the file first, so once is not enough.
 		if missed := f.missed; !present[f.ID] && missed {
-			fl.drop(f)
+			s.drop(f)
 		}
 		f.missed = !present[f.ID]
 	}
@@ -238,25 +238,25 @@ func (fl *Fleet) scan() error {
 }
 
 // admit returns the flow with this id, which it adds if need be.
-func (fl *Fleet) admit(id string) *Flow {
-	fl.mu.Lock()
-	defer fl.mu.Unlock()
-	if fl.flows[id] == nil {
-		f := &Flow{ID: id, fleet: fl, turn: make(chan struct{}, 1), gone: make(chan struct{}), live: live{nodes: map[string]NodeLive{}}}
-		_, err := os.Stat(fl.pausedMark(id))
-		f.paused, fl.flows[id] = !errors.Is(err, fs.ErrNotExist), f
+func (s *Scheduler) admit(id string) *Flow {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.flows[id] == nil {
+		f := &Flow{ID: id, scheduler: s, turn: make(chan struct{}, 1), gone: make(chan struct{}), live: live{nodes: map[string]NodeLive{}}}
+		_, err := os.Stat(s.pausedMark(id))
+		f.paused, s.flows[id] = !errors.Is(err, fs.ErrNotExist), f
 	}
-	return fl.flows[id]
+	return s.flows[id]
 }
 
 // drop takes a flow out, and returns a channel that closes once it has come to rest.
-func (fl *Fleet) drop(f *Flow) <-chan struct{} {
-	fl.mu.Lock()
-	delete(fl.flows, f.ID)
-	fl.mu.Unlock()
-	fl.changes.Add(1)
+func (s *Scheduler) drop(f *Flow) <-chan struct{} {
+	s.mu.Lock()
+	delete(s.flows, f.ID)
+	s.mu.Unlock()
+	s.changes.Add(1)
 	retired := make(chan struct{})
-	fl.working.Go(func() {
+	s.working.Go(func() {
 		defer close(retired)
 		f.retire()
 	})
@@ -264,13 +264,13 @@ func (fl *Fleet) drop(f *Flow) <-chan struct{} {
 }
 
 // takeSlot waits until few enough scheduled runs have just begun.
-func (fl *Fleet) takeSlot(ctx context.Context) (release func(), ok bool) {
+func (s *Scheduler) takeSlot(ctx context.Context) (release func(), ok bool) {
 	select {
-	case fl.slots <- struct{}{}:
+	case s.slots <- struct{}{}:
 	case <-ctx.Done():
 		return nil, false
 	}
-	free := sync.OnceFunc(func() { <-fl.slots })
+	free := sync.OnceFunc(func() { <-s.slots })
 	timer := time.AfterFunc(startingPeriod, free)
 	return func() {
 		timer.Stop()
