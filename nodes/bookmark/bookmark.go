@@ -44,6 +44,9 @@ func (*node) Remembers() engine.Memory {
 	return engine.Memory{Table: bookmarkTable, Series: "Field", Afresh: "drop that flow's bookmarks with `flowrun state forget-bookmark`"}
 }
 
+// DropsRepeatedRows tells the source that a file which has grown can be read from its start.
+func (*node) DropsRepeatedRows() bool { return true }
+
 func (n *node) Check(c *engine.Checker) {
 	c.RefuseInPartitions("", true, "a bookmark that one partition has moved would drop the rows of another")
 }

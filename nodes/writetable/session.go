@@ -37,6 +37,8 @@ type session struct {
 	tx     *transaction // nil when none is open
 	staged []*load
 	idle   *time.Timer
+	// failed has the error of each Replace whose commit with the other loads of its run has failed.
+	failed map[*load]error
 }
 
 // isDue reports whether the loads so far had better be published before one of this size is tried.
@@ -97,6 +99,10 @@ func (s *session) forget(l *load) {
 func (s *session) publish(ctx context.Context, loads []*load) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// After a failure the ledger tries the loads one by one, which would commit a part of a delivery.
+	if err := s.failed[loads[0]]; err != nil && len(loads) == 1 {
+		return err
+	}
 	commit := func() error {
 		err := s.reach(ctx, loads)
 		if err == nil {
@@ -113,10 +119,22 @@ func (s *session) publish(ctx context.Context, loads []*load) error {
 	if err != nil && hadTrial {
 		err = commit()
 	}
-	if err == nil {
-		s.staged = slices.DeleteFunc(s.staged, func(l *load) bool { return slices.Contains(loads, l) })
+	if err != nil {
+		s.noteFailure(loads, err)
+		return err
 	}
-	return err
+	s.failed = nil
+	s.staged = slices.DeleteFunc(s.staged, func(l *load) bool { return slices.Contains(loads, l) })
+	return nil
+}
+
+func (s *session) noteFailure(loads []*load, err error) {
+	s.failed = map[*load]error{}
+	for i, l := range loads[:len(loads)-1] {
+		if l.Mode == Replace && loads[i+1].Run == l.Run {
+			s.failed[l] = err
+		}
+	}
 }
 
 // reach makes the open transaction hold exactly these loads. Its errors blame no file, since each of

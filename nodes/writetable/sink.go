@@ -77,6 +77,9 @@ func (s *sink) write(l *load) (err error) {
 
 func (s *sink) Finish() error {
 	ledger, database := s.call.Ledger(), s.call.Service().(*session)
+	if s.node.Mode == Replace && ledger.InUnit() { // BatchScope makes a load of each file, and none may commit alone
+		ledger.CommitWith(ledger.Outermost())
+	}
 	for _, staged := range s.stages {
 		l := staged.finish()
 		s.replaceOnce(l)

@@ -58,7 +58,7 @@ type node struct {
 	Mode         Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
 	KeyColumns   []string          `doc:"For Upsert: the columns that identify a row. A row with an empty key fails its file."`
 	SchemaUpdate SchemaUpdate      `default:"AddColumns" doc:"For a table that exists. AddColumns adds the columns that it lacks. Recreate, with Replace, drops it and creates it anew. Preserve fails a file with a column that it lacks."`
-	BatchScope   engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run."`
+	BatchScope   engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run. The loads of a Replace commit together, whatever this says."`
 }
 
 // Check applies the rules between the settings.
@@ -106,6 +106,14 @@ func (n *node) Probe(c *engine.Call, _ func(...string) bool) (string, error) {
 
 // SpansRun implements engine.RunWide.
 func (n *node) SpansRun() bool { return n.Mode == Replace }
+
+// NeedsWholeDelivery tells the source that a part of its files must never be committed without the
+// rest, because each run's rows take the place of the table's.
+func (n *node) NeedsWholeDelivery() bool { return n.Mode == Replace }
+
+// DropsRepeatedRows tells the source that a row which arrives again is not stored twice, so a file
+// that has grown can be read from its start.
+func (n *node) DropsRepeatedRows() bool { return n.Mode == Upsert || n.Mode == Replace }
 
 // Service implements engine.Client.
 func (n *node) Service() (ref string, open func(data batch.Place) batch.Service) {

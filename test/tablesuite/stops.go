@@ -120,3 +120,21 @@ func findsItsDatabase(x *Trial) {
 	x.Gives("SELECT id FROM t ORDER BY id", "1", "2")
 	x.Expect(x.In, map[string]string{})
 }
+
+func replacesInOneTransaction(x *Trial) {
+	x.Loads("id\nold\n")
+	x.Writer["Mode"], x.Writer["BatchScope"] = "='Re' + 'place'", "readfile"
+	x.Put("a.csv", "id\n1\n")
+	x.Put("b.csv", "id\n\"never closed\n")
+	x.MustFail("b.csv")
+	x.Gives("SELECT id FROM t", "old")
+
+	x.Put("b.csv", "id\n2\n")
+	x.LeaveALoad()
+	x.Exec("CREATE UNIQUE INDEX blocker ON t (length(id))") // it admits the first load, and not the second
+	x.MustFail("passed its trial")
+	x.Gives("SELECT id FROM t", "old")
+	x.Exec("DROP INDEX blocker")
+	x.MustRun()
+	x.Gives("SELECT id FROM t ORDER BY id", "1", "2")
+}

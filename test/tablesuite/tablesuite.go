@@ -118,6 +118,7 @@ func Run(t *testing.T, open Opener) {
 		"Replace":                       replaces,
 		"Replace twice":                 replacesOnce,
 		"Replace past a bad file":       replacesPastBadFiles,
+		"Replace with a load per file":  replacesInOneTransaction,
 		"Upsert":                        upserts,
 		"Upsert into a table in use":    upsertsWithoutIndex,
 		"constraints":                   meetsConstraints,
