@@ -55,6 +55,11 @@ linters:
             - &nodes { pkg: github.com/flowrun/flowrun/nodes, desc: "it is in a lower layer" }
             - &internal { pkg: github.com/flowrun/flowrun/internal, desc: "it is in a lower layer" }
             - &cli { pkg: github.com/flowrun/flowrun/cli, desc: "it is in a lower layer" }
+        formats:
+          list-mode: lax
+          files: ["${base-path}/spill/**", "${base-path}/formats/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/pins, github.com/flowrun/flowrun/spill, github.com/flowrun/flowrun/formats]
+          deny: *project
         batch:
           list-mode: lax
           files: ["${base-path}/batch/**", "!$test"]

@@ -14,8 +14,8 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 
-	decoding "github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format"
+	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/internal/preview"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -42,7 +42,7 @@ type previewNode struct {
 
 func (a *app) preview(ctx context.Context, path, encoding string, rows int) error {
 	info, err := os.Stat(path)
-	if _, unknown := decoding.Charset(encoding); unknown != nil {
+	if _, unknown := formats.Charset(encoding); unknown != nil {
 		return usagef("%v", unknown)
 	}
 	switch {
@@ -55,7 +55,7 @@ func (a *app) preview(ctx context.Context, path, encoding string, rows int) erro
 	}
 	file := &pins.FileStream{Name: info.Name(), Size: info.Size(), Encoding: encoding,
 		Open: func(context.Context) (io.ReadCloser, error) { return os.Open(path) }}
-	p, err := format.Look(ctx, file, rows, slog.New(a.logHandler()))
+	p, err := preview.Look(ctx, file, rows, slog.New(a.logHandler()))
 	if err != nil && strings.Contains(err.Error(), "Encoding on ReadFile") {
 		return fmt.Errorf("%w (here: --encoding)", err)
 	} else if err != nil {
@@ -76,7 +76,7 @@ func (a *app) preview(ctx context.Context, path, encoding string, rows int) erro
 	return nil
 }
 
-func (a *app) previewText(file *pins.FileStream, p *format.Preview, nodes []previewNode) {
+func (a *app) previewText(file *pins.FileStream, p *preview.Preview, nodes []previewNode) {
 	a.console.printf("%s: %s, %s", file.Name, p.Format, size(file.Size))
 	for _, table := range p.Tables {
 		title := count(len(table.Schema.Columns), "column") + ", "
@@ -103,7 +103,7 @@ func (a *app) previewText(file *pins.FileStream, p *format.Preview, nodes []prev
 }
 
 // shownType goes by a column's cells, since a workbook or a JSON file types each by itself.
-func shownType(table *format.Table, column int) string {
+func shownType(table *preview.Table, column int) string {
 	shown := pins.Null
 	for _, row := range table.Rows {
 		switch t := row[column].Type; {
@@ -123,7 +123,7 @@ func shownType(table *format.Table, column int) string {
 const previewWidth = 40
 
 // previewGrid lines cells up by their width on a terminal, which tabwriter does not know.
-func previewGrid(table *format.Table) string {
+func previewGrid(table *preview.Table) string {
 	lines := make([]string, len(table.Rows)+2)
 	for i, column := range table.Schema.Columns {
 		cells, width := []string{column.Name, "(" + shownType(table, i) + ")"}, 0
@@ -142,7 +142,7 @@ func previewGrid(table *format.Table) string {
 	return strings.Join(lines, "\n")
 }
 
-func (a *app) previewJSON(path string, p *format.Preview, nodes []previewNode) {
+func (a *app) previewJSON(path string, p *preview.Preview, nodes []previewNode) {
 	type column struct{ Name, Type string }
 	type table struct {
 		Name     string `json:",omitempty"`
@@ -169,7 +169,7 @@ func (a *app) previewJSON(path string, p *format.Preview, nodes []previewNode) {
 		File, Format string
 		Complete     bool
 		Tables       []table
-		Rejected     []format.Rejected `json:",omitempty"`
+		Rejected     []preview.Rejected `json:",omitempty"`
 		Nodes        []previewNode
 	}{path, p.Format, p.Complete, tables, p.Rejected, nodes}, "  ")
 }

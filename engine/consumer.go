@@ -102,7 +102,7 @@ func (c *consumer[In]) holdBack(key spoolKey, in In) error {
 	r := c.call.run
 	held, ok := c.held[key]
 	if !ok {
-		held = &heldBack[In]{spool: spool{run: r}}
+		held = &heldBack[In]{spool: newSpool(r)}
 		if vetter, ok := c.impl.(Vetter[In]); ok {
 			held.vet = vetter.Vet(c.call, c.sinks[key.target])
 		}

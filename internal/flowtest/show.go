@@ -17,7 +17,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/flowrun/flowrun/nodes/kit/format"
+	"github.com/flowrun/flowrun/internal/preview"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -87,16 +87,16 @@ func (g *grid) add(row []any) {
 	_ = encoder.Encode(row) // plain values
 }
 
-// showWorkbook returns a grid for each sheet, or nothing for a workbook that a preview does not cover.
+// showWorkbook returns a grid for each sheet, or nothing for a workbook that a decoded does not cover.
 func showWorkbook(name, content string) files {
 	file := &pins.FileStream{Name: "output.xlsx", Size: int64(len(content)),
 		Open: func(context.Context) (io.ReadCloser, error) { return sampleReader{strings.NewReader(content)}, nil }}
-	preview, err := format.Look(context.Background(), file, math.MaxInt32, slog.New(slog.DiscardHandler))
-	if err != nil || !preview.Complete || len(preview.Rejected) > 0 {
+	decoded, err := preview.Look(context.Background(), file, math.MaxInt32, slog.New(slog.DiscardHandler))
+	if err != nil || !decoded.Complete || len(decoded.Rejected) > 0 {
 		return nil
 	}
 	sheets := files{}
-	for _, table := range preview.Tables {
+	for _, table := range decoded.Tables {
 		var g grid
 		var header []any
 		for _, column := range table.Schema.Columns {

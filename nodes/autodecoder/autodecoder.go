@@ -3,9 +3,8 @@ package autodecoder
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats/detect"
 	"github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format"
-	"github.com/flowrun/flowrun/nodes/kit/format/excel"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -18,13 +17,10 @@ type node struct {
 }
 
 func (n *node) run(c *engine.Call, file *pins.FileStream) error {
-	choice, err := format.Pick(c, file)
+	choice, err := detect.Pick(c, file)
 	if err != nil {
 		return err
 	}
 	c.Log().Debug("picked a format", "file", file.Name, "format", choice.Name)
-	if workbook, ok := choice.Format.(excel.Format); ok {
-		return workbook.Read(c, &n.Decoder, file)
-	}
 	return n.Read(c, file, choice.Format)
 }

@@ -3,8 +3,8 @@ package csvdecoder
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats/csv"
 	"github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format/csv"
 	"github.com/flowrun/flowrun/pins"
 )
 

@@ -18,6 +18,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/kit/pgp"
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Type declares the node.
@@ -67,7 +68,7 @@ func (n *node) keys(c *engine.Call) (own, signers openpgp.EntityList, err error)
 type message struct {
 	*node
 	name         string
-	file         *scratch.File
+	file         *spill.File
 	own, signers openpgp.EntityList
 }
 

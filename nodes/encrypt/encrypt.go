@@ -64,17 +64,13 @@ func (n *node) encrypt(c *engine.Call, stream *pins.FileStream) error {
 		return err
 	}
 	// The session key is random, so the message is made once, for all who open it.
-	message := scratch.NewWriter(c)
+	message := scratch.NewBuffer(c)
 	defer message.Discard()
 	params := openpgp.EncryptParams{Signers: signers, Config: pgp.Config(), Hints: &openpgp.FileHints{FileName: stream.Name, ModTime: stream.Modified}}
 	if err := cmp.Or(n.write(message, content, recipients, params), content.Close()); err != nil {
 		return err
 	}
-	file, err := message.Finish()
-	if err != nil {
-		return err
-	}
-	return n.Output.Emit(file.Stream(stream, path))
+	return n.Output.Emit(message.File().Stream(stream, path))
 }
 
 func (n *node) ending() string {

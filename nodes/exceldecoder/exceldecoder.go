@@ -3,8 +3,8 @@ package exceldecoder
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats/excel"
 	"github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format/excel"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -26,6 +26,4 @@ func (n *node) Check(c *engine.Checker) {
 	n.Decoder.Check(c)
 }
 
-func (n *node) run(c *engine.Call, file *pins.FileStream) error {
-	return n.Format.Read(c, &n.Decoder, file)
-}
+func (n *node) run(c *engine.Call, file *pins.FileStream) error { return n.Read(c, file, n.Format) }

@@ -3,8 +3,8 @@ package flatdecoder
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats/flat"
 	"github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format/flat"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -16,6 +16,9 @@ type node struct {
 	decode.Outlets
 	flat.Format
 }
+
+// Check applies the rules between the settings.
+func (n *node) Check(c *engine.Checker) { n.Format.Check(c) }
 
 func (n *node) run(c *engine.Call, file *pins.FileStream) error {
 	decoder := decode.Decoder{Outlets: n.Outlets, Settings: n.Shared()}

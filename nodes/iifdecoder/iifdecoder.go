@@ -3,8 +3,8 @@ package iifdecoder
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats/iif"
 	"github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format/iif"
 	"github.com/flowrun/flowrun/pins"
 )
 

@@ -3,8 +3,8 @@ package jsondecoder
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats/json"
 	"github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format/json"
 	"github.com/flowrun/flowrun/pins"
 )
 

@@ -3,8 +3,8 @@ package rawdecoder
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats/raw"
 	"github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format/raw"
 	"github.com/flowrun/flowrun/pins"
 )
 

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // maxZstdWindow is what the zstd command takes without --long or --memory.
@@ -18,14 +19,14 @@ const maxZstdWindow = 128 << 20
 type decompressor func(io.Reader) (io.ReadCloser, error)
 
 // startOf returns a file's first bytes. A fault of the disk shows again when it is unpacked.
-func startOf(file *scratch.File) string {
+func startOf(file *spill.File) string {
 	var start [16]byte
 	n, _ := file.ReadAt(start[:], 0)
 	return string(start[:n])
 }
 
 // decompressorOf returns nil for a file that is not one compressed stream.
-func decompressorOf(file *scratch.File) decompressor {
+func decompressorOf(file *spill.File) decompressor {
 	switch start := startOf(file); {
 	case strings.HasPrefix(start, "\x1f\x8b"):
 		return openGzip
@@ -74,7 +75,7 @@ func (m members) Read(p []byte) (int, error) {
 	}
 }
 
-func (a *archive) compressed(packed *scratch.File, decompress decompressor) error {
+func (a *archive) compressed(packed *spill.File, decompress decompressor) error {
 	content, err := decompress(bufio.NewReaderSize(packed.Reader(), 64<<10))
 	if err != nil {
 		return scratch.Blame(err, a.damaged)

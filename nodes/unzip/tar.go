@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
+	"github.com/flowrun/flowrun/spill"
 )
 
 const tarBlock = 512
 
 // isTar goes by the first header's checksum. A tar with no entries is only zeros, like a file that
 // was never filled, so there the name decides.
-func isTar(file *scratch.File, name string) bool {
+func isTar(file *spill.File, name string) bool {
 	_, err := tar.NewReader(file.Reader()).Next()
 	if errors.Is(err, io.EOF) {
 		return file.Size() > 0 && strings.HasSuffix(strings.ToLower(name), ".tar")
@@ -21,7 +22,7 @@ func isTar(file *scratch.File, name string) bool {
 	return err == nil || errors.Is(err, tar.ErrInsecurePath)
 }
 
-func (a *archive) tar(file *scratch.File) error {
+func (a *archive) tar(file *spill.File) error {
 	// The library takes a cut between two entries for the end, which is a block of zeros.
 	var last [tarBlock]byte
 	if _, err := file.ReadAt(last[:], file.Size()-tarBlock); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Numbers from the zip format's APPNOTE.
@@ -26,7 +27,7 @@ const (
 	unicodePathTag  = 0x7075
 )
 
-func (a *archive) zip(file *scratch.File) error {
+func (a *archive) zip(file *spill.File) error {
 	reader, err := zip.NewReader(file, file.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return scratch.Blame(err, func(error) error { return a.notAnArchive(file) })
@@ -72,7 +73,7 @@ func (a *archive) zip(file *scratch.File) error {
 
 // hidesEntries reports whether a zip starts with an entry that is not in its directory, which the
 // library passes over as it does a self-extractor's program.
-func hidesEntries(file *scratch.File, reader *zip.Reader) bool {
+func hidesEntries(file *spill.File, reader *zip.Reader) bool {
 	var header [30]byte // ends in the lengths of the name and the extra field
 	if _, err := file.ReadAt(header[:], 0); err != nil || string(header[:4]) != "PK\x03\x04" {
 		return false
@@ -112,7 +113,7 @@ func nameOf(entry *zip.File) string {
 }
 
 // notAnArchive says what a file is instead.
-func (a *archive) notAnArchive(file *scratch.File) error {
+func (a *archive) notAnArchive(file *spill.File) error {
 	start := startOf(file)
 	switch is := func(magic string) bool { return strings.HasPrefix(start, magic) }; {
 	case start == "":

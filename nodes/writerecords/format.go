@@ -5,9 +5,13 @@ import (
 	"io"
 	"path"
 	"strings"
-	"sync"
 
-	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/formats/csv"
+	"github.com/flowrun/flowrun/formats/excel"
+	"github.com/flowrun/flowrun/formats/json"
+	"github.com/flowrun/flowrun/formats/parquet"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Format is a way to write records.
@@ -42,48 +46,17 @@ func formatOf(name string) (Format, error) {
 	return 0, fmt.Errorf("the ending of %q names no format; end Path in .csv, .json, .jsonl, .xlsx or .parquet, or set Format", name)
 }
 
-// encoder writes one file. It gets at least one block, and must not keep any.
-type encoder interface {
-	// trial returns a function that gives the errors that write would give for further blocks, and
-	// leaves the encoder as it is.
-	trial() func(*pins.Records) error
-	write(block *pins.Records) error
-	// finish writes the end of the file.
-	finish() error
-}
-
-// encoder returns an encoder, which may keep blocks in held. That is sealed before any finish.
-func (f Format) encoder(w io.Writer, held *spool) encoder {
+// encoder returns an encoder. One that needs all rows before it can write the first keeps them in rows.
+func (f Format) encoder(w io.Writer, rows *spill.Buffer) formats.Encoder {
 	switch f {
 	case CSV:
-		return &csvEncoder{w: w}
+		return csv.NewEncoder(w)
 	case Xlsx:
-		return &xlsxEncoder{w: w, spool: held, byName: map[string]*sheet{}}
+		return excel.NewEncoder(w, rows)
 	case Parquet:
-		return &parquetEncoder{w: w, table: table{spool: held}}
+		return parquet.NewEncoder(w, rows)
+	case JSON:
+		return json.NewEncoder(w)
 	}
-	return &jsonEncoder{w: w, array: f == JSON}
-}
-
-const (
-	flushBytes  = 512 << 10 // how much text is gathered for one write
-	bufferBytes = flushBytes + flushBytes/8
-)
-
-var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, bufferBytes)) }}
-
-// writeRows writes a block as text, through a buffer that all open files share.
-func writeRows(w io.Writer, block *pins.Records, appendRow func(out, data []byte, row []pins.Cell) []byte) error {
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	for row := 0; row < block.Len(); {
-		out := (*buffer)[:0]
-		for ; row < block.Len() && len(out) < flushBytes; row++ {
-			out = appendRow(out, block.Data(), block.Row(row))
-		}
-		if _, err := w.Write(out); err != nil {
-			return err
-		}
-	}
-	return nil
+	return json.NewLinesEncoder(w)
 }

@@ -29,15 +29,18 @@ func block(name, header string, values ...string) *pins.Records {
 	return new(pins.View(schema, data, cells))
 }
 
+// short is the size up to which the JSON encoder copies whole words.
+const short = 32
+
 func encode(format Format, blocks ...*pins.Records) (string, error) {
 	var out strings.Builder
 	e := format.encoder(&out, nil)
 	for _, block := range blocks {
-		if err := e.write(block); err != nil {
+		if err := e.Write(block); err != nil {
 			return "", err
 		}
 	}
-	err := e.finish()
+	err := e.Finish()
 	return out.String(), err
 }
 
@@ -110,7 +113,7 @@ func BenchmarkEncode(b *testing.B) {
 			b.SetBytes(int64(len(rows.Data())))
 			b.ReportAllocs()
 			for b.Loop() {
-				if err := e.write(rows); err != nil {
+				if err := e.Write(rows); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/nodes/kit/output"
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Type declares the node.
@@ -45,21 +47,21 @@ func (n *node) format(name string) (Format, error) {
 }
 
 func (n *node) begin(c *engine.Call) (engine.Sink[*pins.Records], error) {
-	return &sink{node: n, call: c, held: spool{writer: scratch.NewWriter(c)}, byTarget: map[output.Target]encoder{}}, nil
+	return &sink{node: n, call: c, rows: scratch.NewBuffer(c), byTarget: map[output.Target]formats.Encoder{}}, nil
 }
 
 // sink is the files of one batch.
 type sink struct {
 	node     *node
 	call     *engine.Call
-	held     spool
-	byTarget map[output.Target]encoder
+	rows     *spill.Buffer
+	byTarget map[output.Target]formats.Encoder
 	files    []file // in the order in which they began
 }
 
 type file struct {
 	*output.File
-	encoder
+	encoder formats.Encoder
 }
 
 func (s *sink) Add(block *pins.Records) error {
@@ -73,21 +75,21 @@ func (s *sink) Add(block *pins.Records) error {
 			return err
 		}
 		staged := output.Create(s.call, target)
-		s.byTarget[target] = format.encoder(staged, &s.held)
+		s.byTarget[target] = format.encoder(staged, s.rows)
 		s.files = append(s.files, file{staged, s.byTarget[target]})
 	}
-	return s.byTarget[target].write(block)
+	return s.byTarget[target].Write(block)
 }
 
 // Vet implements engine.Vetter.
 func (n *node) Vet(c *engine.Call, begun engine.Sink[*pins.Records]) func(*pins.Records) error {
-	trials := map[output.Target]func(*pins.Records) error{}
+	dryRuns := map[output.Target]func(*pins.Records) error{}
 	return func(block *pins.Records) error {
 		target, err := n.Target(c)
 		if err != nil {
 			return err
 		}
-		if trials[target] == nil {
+		if dryRuns[target] == nil {
 			format, err := n.format(target.Path)
 			if err != nil {
 				return err
@@ -96,19 +98,16 @@ func (n *node) Vet(c *engine.Call, begun engine.Sink[*pins.Records]) func(*pins.
 			if s, ok := begun.(*sink); ok && s.byTarget[target] != nil {
 				encoder = s.byTarget[target]
 			}
-			trials[target] = encoder.trial()
+			dryRuns[target] = encoder.DryRun()
 		}
-		return trials[target](block)
+		return dryRuns[target](block)
 	}
 }
 
 func (s *sink) Finish() error {
-	defer s.held.discard()
-	if err := s.held.seal(s.call); err != nil {
-		return err
-	}
+	defer s.rows.Discard()
 	for _, f := range s.files {
-		if err := f.finish(); err != nil {
+		if err := f.encoder.Finish(); err != nil {
 			return err
 		}
 		if err := f.Stage(); err != nil {
@@ -119,7 +118,7 @@ func (s *sink) Finish() error {
 }
 
 func (s *sink) Abort() {
-	s.held.discard()
+	s.rows.Discard()
 	for _, f := range s.files {
 		f.Discard()
 	}

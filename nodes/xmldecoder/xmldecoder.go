@@ -3,8 +3,8 @@ package xmldecoder
 
 import (
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats/xml"
 	"github.com/flowrun/flowrun/nodes/kit/decode"
-	"github.com/flowrun/flowrun/nodes/kit/format/xml"
 	"github.com/flowrun/flowrun/pins"
 )
 

@@ -14,6 +14,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Type declares the node.
@@ -40,13 +41,13 @@ type archive struct {
 	*node
 	call    *engine.Call
 	name    string
-	content *scratch.Writer
+	content *spill.Buffer
 	writer  *zip.Writer
 	entries map[string]int // how often each name has come, in lower case, as on the systems that unpack it
 }
 
 func (n *node) begin(c *engine.Call) (engine.Sink[pins.File], error) {
-	content := scratch.NewWriter(c)
+	content := scratch.NewBuffer(c)
 	return &archive{n, c, n.Name.Expand(c.Names()), content, zip.NewWriter(content), map[string]int{}}, nil
 }
 
@@ -83,10 +84,7 @@ func (a *archive) Finish() error {
 	if err := a.writer.Close(); err != nil {
 		return err
 	}
-	file, err := a.content.Finish()
-	if err != nil {
-		return err
-	}
+	file := a.content.File()
 	return a.Output.Emit(&pins.FileStream{Name: a.name, RelativePath: a.name, Size: file.Size(), Modified: a.call.Now(), Open: file.Open})
 }
 

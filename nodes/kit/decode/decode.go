@@ -1,166 +1,70 @@
+// Package decode makes a node of a file format. A decoder node embeds [Decoder], which brings the
+// outlets and the settings of every decoder, and hands [Decoder.Read] its [Format].
 package decode
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-	"slices"
-	"strconv"
 
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/nodes/kit/scratch"
 	"github.com/flowrun/flowrun/pins"
 )
 
-// Opener starts a reader at the beginning of the file. It is called twice when the schema depends
-// on rows beyond the first block.
-type Opener func(ctx context.Context) (Reader, error)
+// What a format of your own is written with. Package [formats] documents each.
+type (
+	Format     = formats.Format
+	Opener     = formats.Opener
+	Reader     = formats.Reader
+	LineFormat = formats.LineFormat
+	Block      = formats.Block
+	Header     = formats.Header
+	Row        = formats.Row
+	Settings   = formats.Settings
+	Column     = formats.Column
+)
 
-// Job is one file to decode, and where its rows go.
-type Job struct {
-	Node     string // the node's id
-	File     string // the file's name
-	Open     Opener
-	Log      *slog.Logger
-	Output   func(*pins.Records) error
-	Rejected func(*pins.Records) error // nil makes a bad row fail the file
+// What such a format opens a file with, and reports damage with.
+var (
+	OpenText  = formats.OpenText
+	OpenLines = formats.OpenLines
+	Fault     = formats.Fault
+)
+
+// Outlets are the outlets of every decoder.
+type Outlets struct {
+	Output   engine.Output[*pins.Records] `doc:"The rows, in blocks. A file with no rows gives one empty block."`
+	Rejected engine.Output[*pins.Records] `doc:"The rows that did not fit, with the columns file, line, text and reason. If nothing is wired here, such a row fails the file."`
 }
 
-// Decode sends a file's rows to the job's outlets: at least one block to Output, and blocks to
-// Rejected only if there are bad rows.
-func (s *Settings) Decode(ctx context.Context, job Job) error {
-	d := decoding{settings: s, job: job, tables: map[*Header]*table{}}
-	var widest *Header
-	err := eachBlock(ctx, job.Open, func(b *Block) error {
-		if b.Header.keys == nil || b.Last && widest == nil {
-			return d.deliver(ctx, b)
-		}
-		// A CSV file or a table needs all columns at the start, so this reading only finds them.
-		if widest == nil && b.Parts != nil {
-			if found := b.Parts.examine(ctx, s.InferTypes); found.header != nil {
-				widest, d.survey = found.header, found.survey
-				return errExamined
-			}
-		}
-		widest = b.Header
-		return d.examine(b)
-	})
-	if err != nil && !errors.Is(err, errExamined) || widest == nil {
+// Decoder is the outlets and the settings that a decoder node embeds.
+type Decoder struct {
+	Outlets
+	Settings
+}
+
+// Check applies the rules between the settings.
+func (d *Decoder) Check(c *engine.Checker) { formats.CheckColumns(c, "Columns", d.Columns) }
+
+// Read decodes a file in a format, and emits its rows.
+func (d *Decoder) Read(c *engine.Call, file *pins.FileStream, format Format) error {
+	loader, ok := format.(formats.Loader)
+	if !ok {
+		return d.Run(c, file, func(ctx context.Context) (Reader, error) { return format.Open(ctx, file) })
+	}
+	open, release, err := loader.Load(c, file, scratch.Files(c))
+	if err != nil {
 		return err
 	}
-	return d.reread(ctx, widest)
+	defer release()
+	return d.Run(c, file, open)
 }
 
-var errExamined = errors.New("the rest of the file has been examined")
-
-// decoding is the state of one call of Decode.
-type decoding struct {
-	settings *Settings
-	job      Job
-	survey   survey // nil until a header needs it
-	tables   map[*Header]*table
-	table    *table // of the block in hand
-	rejected pins.Builder
-}
-
-// maxTables bounds the memory for a file that keeps bringing new headers.
-const maxTables = 256
-
-// reread delivers a file of [Keyed] rows, whose columns are now known.
-func (d *decoding) reread(ctx context.Context, header *Header) error {
-	open := func(ctx context.Context) (Reader, error) {
-		reader, err := d.job.Open(ctx)
-		inner := reader
-		if wrapper, ok := reader.(interface{ Unwrap() Reader }); ok {
-			inner = wrapper.Unwrap()
-		}
-		if keyed, ok := inner.(interface{ expect(*Header) }); ok {
-			keyed.expect(header)
-		}
-		return reader, err
+// Run is [Decoder.Read] with the readers that open gives.
+func (d *Decoder) Run(c *engine.Call, file *pins.FileStream, open Opener) error {
+	job := formats.Job{Node: c.Node(), File: file.Name, Open: open, Log: c.Log(), Output: d.Output.Emit}
+	if d.Rejected.Wired() {
+		job.Rejected = d.Rejected.Emit
 	}
-	return eachBlock(ctx, open, func(b *Block) error {
-		if b.Header != header {
-			return fmt.Errorf("%s changed while it was being read; run the flow again when it is complete", d.job.File)
-		}
-		return d.deliver(ctx, b)
-	})
-}
-
-func (d *decoding) examine(b *Block) error {
-	if d.survey == nil {
-		d.survey = survey{}
-	}
-	d.survey.add(b, d.settings.InferTypes)
-	return nil
-}
-
-func (d *decoding) deliver(ctx context.Context, b *Block) error {
-	d.table = d.tables[b.Header]
-	isNew := d.table == nil
-	if isNew {
-		if err := d.startTable(ctx, b); err != nil {
-			return err
-		}
-	}
-	d.table.shape(b)
-	if err := d.reject(b); err != nil {
-		return err
-	}
-	if len(b.Cells) == 0 && !isNew {
-		return nil
-	}
-	b.records = pins.View(d.table.schema, b.Data, b.Cells)
-	return d.job.Output(&b.records)
-}
-
-func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
-	for _, note := range b.Header.Notes {
-		d.job.Log.Info(note, "file", d.job.File)
-	}
-	if d.survey == nil && (d.settings.InferTypes || b.Header.endsBlank() || b.Header.keys != nil) {
-		if len(d.tables) == 0 && b.Last {
-			err = d.examine(b)
-		} else {
-			err = eachBlock(ctx, d.job.Open, d.examine)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if len(d.tables) == maxTables {
-		clear(d.tables)
-	}
-	d.table, err = newTable(d.settings, d.job, b, d.survey[b.Header.identity()])
-	d.tables[b.Header] = d.table
-	return err
-}
-
-func (d *decoding) reject(b *Block) error {
-	if len(b.Rejected) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(b.Rejected, func(x, y Rejection) int { return cmp.Compare(x.Line, y.Line) })
-	if sheet := b.Header.Sheet; sheet != "" {
-		for i := range b.Rejected {
-			b.Rejected[i].Reason = fmt.Sprintf("in sheet %q, %s", sheet, b.Rejected[i].Reason)
-		}
-	}
-	if d.job.Rejected == nil {
-		first := b.Rejected[0]
-		return pins.BadFile(fmt.Errorf("%s, line %d, column %d: %s (to set bad rows aside, wire the Rejected pin)",
-			d.job.File, first.Line, first.Column, first.Reason))
-	}
-	d.rejected.Reset(&pins.Schema{Name: d.table.schema.Name + "_rejected", Columns: []pins.Column{
-		{Name: "file", Type: pins.Text}, {Name: "line", Type: pins.Integer},
-		{Name: "text", Type: pins.Text}, {Name: "reason", Type: pins.Text},
-	}})
-	for _, row := range b.Rejected {
-		d.rejected.AddRow()
-		d.rejected.SetString(0, pins.Text, d.job.File)
-		d.rejected.SetString(1, pins.Integer, strconv.Itoa(row.Line))
-		d.rejected.Set(2, pins.Text, row.Text.In(b.Data))
-		d.rejected.SetString(3, pins.Text, fmt.Sprintf("column %d: %s", row.Column, row.Reason))
-	}
-	return d.job.Rejected(d.rejected.Records())
+	return d.Decode(c, job)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Expansion is the setting that keeps a small compressed file from filling the disk.
@@ -41,8 +42,8 @@ func (b *Budget) Allows(size uint64) error {
 
 // Expand reads unpacked content to its end, where formats check their sums, so that no node sees
 // content that is unverified. Damaged words a fault in the content.
-func (b *Budget) Expand(content io.Reader, damaged func(error) error) (*File, error) {
-	w := NewWriter(b.call)
+func (b *Budget) Expand(content io.Reader, damaged func(error) error) (*spill.File, error) {
+	w := NewBuffer(b.call)
 	size, err := io.Copy(w, io.LimitReader(blaming{content, damaged}, b.left+1))
 	if b.left -= size; err == nil {
 		err = b.Allows(0)
@@ -51,7 +52,7 @@ func (b *Budget) Expand(content io.Reader, damaged func(error) error) (*File, er
 		w.Discard()
 		return nil, err
 	}
-	return w.Finish()
+	return w.File(), nil
 }
 
 type blaming struct {
@@ -67,7 +68,7 @@ func (b blaming) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Blame makes an error that arose in reading a [File] the fault of its content, worded by damaged,
+// Blame makes an error that arose in reading a [spill.File] the fault of its content, worded by damaged,
 // unless it is the fault of the disk.
 func Blame(err error, damaged func(error) error) error {
 	if err == nil || errors.As(err, new(*fs.PathError)) {

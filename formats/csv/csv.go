@@ -1,0 +1,50 @@
+// Package csv reads and writes delimited text, with a parser of its own: encoding/csv has no mode without
+// quotes, and its lenient mode swallows rows.
+package csv
+
+import (
+	"context"
+	"strings"
+
+	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Format is the settings that say how a file is written.
+type Format struct {
+	Delimiter           string           `default:"Auto" max:"8" doc:"What separates the fields. Auto follows a sep= line, or else finds a comma, a semicolon, a tab or a bar. TAB, \\t and /t mean a tab."`
+	HasHeader           bool             `default:"true" doc:"The first row names the columns. Otherwise they are column_1, column_2 and so on."`
+	SkipRows            formats.SkipRows `default:"Auto" doc:"How many lines lie above the header, blank ones included. Auto passes over titles and logs them, and refuses a file in which a line could be either."`
+	IgnoreMissingFields bool             `doc:"Fill short rows up with nulls instead of rejecting them."`
+	IgnoreQuotes        bool             `doc:"Read quotes as plain characters."`
+}
+
+// Auto returns the default settings.
+func Auto() Format { return Format{Delimiter: "Auto", HasHeader: true, SkipRows: formats.SkipAuto} }
+
+// Check applies the rules between the settings.
+func (f Format) Check(c formats.Checker) {
+	switch delimiter := f.delimiter(); {
+	case strings.ContainsAny(delimiter, "\"\r\n"):
+		c.Errorf("Delimiter", "a quote or a line end cannot separate fields; give a character such as ; or Auto")
+	case len(delimiter) > 1 && strings.ContainsAny(strings.ToLower(delimiter), "abcdefghijklmnopqrstuvwxyz"):
+		c.Errorf("Delimiter", "give the character itself, such as ; or |, or TAB or Auto")
+	}
+}
+
+// delimiter is empty for Auto.
+func (f Format) delimiter() string {
+	switch strings.ToLower(f.Delimiter) {
+	case "auto":
+		return ""
+	case "tab", `\t`, "/t":
+		return "\t"
+	}
+	return f.Delimiter
+}
+
+// Open starts a reader at the beginning of a file.
+func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
+	d := dialect{delimiter: f.delimiter(), header: f.HasHeader, skip: int(f.SkipRows), shortRows: f.IgnoreMissingFields, quotes: !f.IgnoreQuotes}
+	return d.open(ctx, file)
+}

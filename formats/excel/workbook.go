@@ -1,0 +1,128 @@
+// Package excel reads .xlsx and .xls workbooks, a row at a time, and writes .xlsx. Its parsers are its own, because
+// the libraries hold whole sheets or string tables in memory.
+package excel
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/spill"
+)
+
+const (
+	zipMagic      = "PK\x03\x04"
+	compoundMagic = "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+
+	maxColumns  = 16384
+	maxRowBytes = 16 << 20
+)
+
+// Is reports whether the first bytes of a file are those of an Office document. Reading it says
+// what it is if it is no workbook.
+func Is(head []byte) bool {
+	const nameAt = 30 // of a zip's first entry
+	if len(head) > nameAt && bytes.HasPrefix(head, []byte(zipMagic)) {
+		for _, name := range []string{"[Content_Types].xml", "_rels/", "docProps/", "xl/", "mimetypeapplication/vnd.oasis"} {
+			if bytes.HasPrefix(head[nameAt:], []byte(name)) {
+				return true
+			}
+		}
+	}
+	return bytes.HasPrefix(head, []byte(compoundMagic))
+}
+
+// workbook is an open workbook. Several of its readers may be at work at once.
+type workbook struct {
+	file     string
+	content  *source
+	sheets   []sheet
+	strings  sharedStrings
+	styles   []numberKind // by a cell's style index
+	from1904 bool
+}
+
+type sheet struct {
+	name   string
+	hidden bool
+	open   func() (rowReader, error)
+}
+
+// rowReader parses one sheet.
+type rowReader interface {
+	// next adds the cells of the next row, if it has any, to an empty row. After the last it returns io.EOF.
+	next(r *row) error
+}
+
+// openWorkbook reads a workbook's list of sheets, its styles and its strings. The name is for messages.
+// Strings that do not fit in memory go to overflow.
+func openWorkbook(name string, content io.ReaderAt, size int64, overflow *spill.Buffer) (*workbook, error) {
+	w := &workbook{file: name, content: &source{at: content, size: size}, strings: sharedStrings{overflow: overflow}}
+	head := make([]byte, min(size, 1024))
+	_, err := w.content.ReadAt(head, 0)
+	switch {
+	case size == 0:
+		err = refusal("it is empty; ask for it again")
+	case err != nil && !errors.Is(err, io.EOF):
+	case bytes.HasPrefix(head, []byte(zipMagic)):
+		err = w.openXlsx()
+	case bytes.HasPrefix(head, []byte(compoundMagic)):
+		err = w.openXls()
+	default:
+		err = otherContent(head)
+	}
+	if err != nil {
+		return nil, w.fault("", err)
+	}
+	return w, nil
+}
+
+const saveAsXlsx = "; save it from a spreadsheet program as .xlsx"
+
+const (
+	errEncrypted     = refusal("it is encrypted with a password; ask for a copy without one, sent with PGP if it is confidential")
+	errTooOld        = refusal("it is in a format from before Excel 97" + saveAsXlsx)
+	errOtherDocument = refusal("it is another kind of Office document, and no workbook; leave it out with ExcludePattern")
+)
+
+// otherContent names what programs export under the ending .xls.
+func otherContent(head []byte) error {
+	text := bytes.ToLower(bytes.TrimLeft(bytes.ReplaceAll(head, []byte{0}, nil), "\xef\xbb\xbf\xff\xfe \t\r\n"))
+	switch {
+	case len(head) > 4 && head[0] == 9 && head[1] <= 8 && head[3] == 0 && head[2] <= 16 && head[2]%2 == 0:
+		return errTooOld
+	case bytes.HasPrefix(text, []byte("<?xml")) && !bytes.Contains(text, []byte("<html")):
+		return refusal("it is XML, such as an Excel 2003 XML spreadsheet, and no workbook" + saveAsXlsx)
+	case bytes.HasPrefix(text, []byte("<")) || bytes.HasPrefix(text, []byte("mime-version")):
+		return refusal("it is a web page (HTML), and no workbook" + saveAsXlsx)
+	case !bytes.ContainsFunc(text, func(r rune) bool { return r < '\t' }):
+		return refusal("it is plain text, such as CSV, and no workbook; read it with CsvDecoder or AutoDecoder")
+	}
+	return refusal("it is neither an .xlsx nor an .xls workbook; if it is packed or encrypted, put Unzip or Decrypt first")
+}
+
+// refusal is a fault of the content that names its own remedy. Any other one is damage.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// diskError is a fault of this machine, for which the file is not to blame.
+type diskError struct{ error }
+
+func (d diskError) Unwrap() error { return d.error }
+
+// fault gives an error its place, and blames the file if the content is at fault.
+func (w *workbook) fault(place string, err error) error {
+	place = w.file + place
+	switch {
+	case w.content.failure() != nil:
+		return fmt.Errorf("%s: %w", place, w.content.failure())
+	case errors.As(err, new(diskError)):
+		return fmt.Errorf("%s: %w", place, err)
+	case errors.As(err, new(refusal)):
+		return pins.BadFile(fmt.Errorf("%s: %w", place, err))
+	}
+	return pins.BadFile(fmt.Errorf("%s: the workbook is cut off or damaged (%w); ask for it again", place, err))
+}

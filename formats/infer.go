@@ -1,0 +1,136 @@
+package formats
+
+import (
+	"bytes"
+	"math/bits"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// survey is what the whole file shows of each column, by the header's identity.
+type survey map[string][]evidence
+
+// identity is the same for a header in each reading of a file.
+func (h *Header) identity() string {
+	if h.Several {
+		return h.Schema + "\n" + strings.Join(h.Names, "\n")
+	}
+	return h.Schema
+}
+
+// add takes in a block. Unless infer is set, it reads no more text than shows a column to be filled.
+func (s survey) add(b *Block, infer bool) {
+	identity := b.Header.identity()
+	width, found := len(b.Header.Names), s[identity]
+	found = append(found, make([]evidence, max(width-len(found), 0))...)
+	s[identity] = found
+	for row := range b.Rows {
+		for i, cell := range b.Cells[row*width:][:width] {
+			e := &found[i]
+			e.types |= 1 << cell.Type()
+			if infer && e.common != pins.Text || !e.filled {
+				e.add(cell.In(b.Data))
+			}
+		}
+	}
+}
+
+// stored returns the type that the file itself gives the column's values. A mixture is text.
+func (e *evidence) stored() pins.Type {
+	switch types := e.types &^ (1 << pins.Null); {
+	case types == 0:
+		return pins.Null
+	case types == 1<<pins.Integer|1<<pins.Decimal:
+		return pins.Decimal
+	case bits.OnesCount8(types) == 1:
+		return pins.Type(bits.TrailingZeros8(types))
+	}
+	return pins.Text
+}
+
+// hasText reports whether there is anything to infer a type from.
+func (e *evidence) hasText() bool { return e.types&(1<<pins.Text) != 0 }
+
+// evidence sums up the values of one column.
+type evidence struct {
+	types        uint8 // a bit for each type of cell
+	filled       bool
+	common       pins.Type // the type that fits every value
+	decimalPoint bool      // some value has a point that cannot be between thousands
+	times        times
+}
+
+func (e *evidence) add(text []byte) {
+	if text = bytes.TrimSpace(text); len(text) == 0 {
+		return
+	}
+	t := e.evidentType(text)
+	if t == pins.Decimal && !e.decimalPoint {
+		whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
+		e.decimalPoint = !couldBeThousands(whole, fraction)
+	}
+	e.admit(t)
+}
+
+// merge takes in the evidence of other rows.
+func (e *evidence) merge(other evidence) {
+	e.types, e.decimalPoint = e.types|other.types, e.decimalPoint || other.decimalPoint
+	if other.filled {
+		e.admit(other.common)
+	}
+}
+
+// admit widens the common type to take a value of type t.
+func (e *evidence) admit(t pins.Type) {
+	switch {
+	case !e.filled || t == e.common:
+		e.filled, e.common = true, t
+	case min(t, e.common) == pins.Integer && max(t, e.common) == pins.Decimal:
+		e.common = pins.Decimal
+	default:
+		e.common = pins.Text
+	}
+}
+
+func (e *evidence) ambiguous() bool { return e.common == pins.Decimal && !e.decimalPoint }
+
+// column returns the setting that reads the column.
+func (e *evidence) column() Column {
+	switch {
+	case e.ambiguous():
+		return Column{}
+	case e.common == pins.Decimal:
+		return Column{Type: ColumnType(e.common), DecimalSeparator: "."}
+	}
+	return Column{Type: ColumnType(e.common)}
+}
+
+// maxIntegerDigits keeps inferred integers within 64 bits. Longer ones are identifiers.
+const maxIntegerDigits = 18
+
+// evidentType returns a type other than Text only for the forms that have one meaning and lose
+// nothing: not 00417, +49, 1E5, 1,5 or 01/02/2026.
+func (e *evidence) evidentType(text []byte) pins.Type {
+	switch t := PlainNumber(text); {
+	case t == pins.Integer && (len(bytes.TrimPrefix(text, []byte("-"))) > maxIntegerDigits || string(text) == "-0"):
+		return pins.Text
+	case t != pins.Null:
+		return t
+	}
+	if bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")) {
+		return pins.Boolean
+	}
+	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
+		return pins.Text
+	}
+	_, fraction, _ := bytes.Cut(text, []byte("."))
+	if _, err := e.times.append(make([]byte, 0, 64), text); err != nil || len(fraction) > 9 && isDigits(fraction[:10]) {
+		return pins.Text // no date, or finer than a nanosecond
+	}
+	if len(text) == len(time.DateOnly) {
+		return pins.Date
+	}
+	return pins.DateTime
+}

@@ -1,0 +1,71 @@
+package encode
+
+import (
+	"bytes"
+	"math/bits"
+	"strconv"
+)
+
+// Number is the text of an Integer or a Decimal cell, taken apart.
+type Number struct {
+	negative        bool
+	whole, fraction []byte // whole has no leading zero
+	exponent        int
+}
+
+// ParseNumber takes the text of a cell apart.
+func ParseNumber(text []byte) (n Number) {
+	text, n.negative = bytes.CutPrefix(text, []byte("-"))
+	point, end := -1, 0
+	for ; end < len(text) && text[end] <= '9'; end++ {
+		if text[end] == '.' {
+			point = end
+		}
+	}
+	if end < len(text) {
+		exponent, _ := strconv.ParseInt(string(text[end+1:]), 10, 16) // beyond that it is the largest, which no format takes
+		n.exponent = int(exponent)
+	}
+	if n.whole = text[:end]; point >= 0 {
+		n.whole, n.fraction = text[:point], text[point+1:end]
+	}
+	n.whole = bytes.TrimLeft(n.whole, "0")
+	return n
+}
+
+// Places returns how many digits the number needs before and after the point.
+func (n Number) Places() (before, after int) {
+	return max(len(n.whole)+n.exponent, 0), max(len(n.fraction)-n.exponent, 0)
+}
+
+// Digits returns how many digits count: all but zeros that lead, or end the fraction.
+func (n Number) Digits() int {
+	fraction := bytes.TrimRight(n.fraction, "0")
+	if len(n.whole) == 0 {
+		return len(bytes.TrimLeft(fraction, "0"))
+	}
+	return len(n.whole) + len(fraction)
+}
+
+// Scaled returns the number times 10 to the scale, in 128 bits of two's complement.
+func (n Number) Scaled(scale int) (high, low uint64) {
+	push := func(digit byte) {
+		over, product := bits.Mul64(low, 10)
+		sum, carry := bits.Add64(product, uint64(digit-'0'), 0)
+		high, low = high*10+over+carry, sum
+	}
+	for _, digit := range n.whole {
+		push(digit)
+	}
+	for _, digit := range n.fraction {
+		push(digit)
+	}
+	for range scale - len(n.fraction) + n.exponent {
+		push('0')
+	}
+	if n.negative {
+		negated, borrow := bits.Sub64(0, low, 0)
+		return -high - borrow, negated
+	}
+	return high, low
+}

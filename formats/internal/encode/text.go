@@ -1,0 +1,57 @@
+// Package encode holds what the encoders of several formats share.
+package encode
+
+import (
+	"bytes"
+	"io"
+	"sync"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// The sizes of the buffers for text.
+const (
+	FlushBytes  = 512 << 10 // how much text is gathered for one write
+	BufferBytes = FlushBytes + FlushBytes/8
+)
+
+// Buffers lends buffers of BufferBytes, as *[]byte.
+var Buffers = sync.Pool{New: func() any { return new(make([]byte, 0, BufferBytes)) }}
+
+// WriteRows writes a block as text, through a buffer that all open files share.
+func WriteRows(w io.Writer, block *pins.Records, appendRow func(out, data []byte, row []pins.Cell) []byte) error {
+	buffer := Buffers.Get().(*[]byte)
+	defer Buffers.Put(buffer)
+	for row := 0; row < block.Len(); {
+		out := (*buffer)[:0]
+		for ; row < block.Len() && len(out) < FlushBytes; row++ {
+			out = appendRow(out, block.Data(), block.Row(row))
+		}
+		if _, err := w.Write(out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// IsFormula reports whether a spreadsheet would run text. A signed number is not run.
+func IsFormula(text []byte) bool {
+	for len(text) > 0 && text[0] <= ' ' {
+		text = text[1:]
+	}
+	if len(text) == 0 {
+		return false
+	}
+	switch text[0] {
+	case '=', '@':
+		return true
+	case '+', '-':
+		const digits = "0123456789.,"
+		rest := bytes.TrimLeft(text[1:], digits)
+		if len(rest) > 1 && len(rest) < len(text)-1 && (rest[0] == 'e' || rest[0] == 'E') {
+			rest = bytes.TrimLeft(bytes.TrimLeft(rest[1:], "+-"), digits)
+		}
+		return len(bytes.Trim(rest, " %")) > 0
+	}
+	return false
+}

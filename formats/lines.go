@@ -1,0 +1,140 @@
+package formats
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// LineFormat is a format with a row on each line.
+type LineFormat interface {
+	// Classify is called once for each line, which is numbered from 1. It returns the header of the
+	// line's block, or nil to pass over the line, and whether the line is a row.
+	Classify(line []byte, number int) (header *Header, isRow bool, err error)
+	// Cut adds the row that was classified last to the block's rows or rejections. Its text is in b.Data.
+	Cut(b *Block, row Row)
+	// End is called at the end of the file, and told whether its last line lacks a line end. It
+	// returns the header for a file that has shown none.
+	End(openLine bool) (*Header, error)
+}
+
+// Lines is the [Reader] of a [LineFormat]. Lines end in LF, CRLF or CR. A block ends where the
+// header changes, which keeps rows in the file's order.
+type Lines struct {
+	format  LineFormat
+	source  *text
+	scanner *bufio.Scanner
+
+	line, rows int
+	header     *Header // of the line in hand
+	isRow      bool
+	held       bool // that line belongs to the next block
+	openLine   bool // it has no line end
+}
+
+// OpenLines opens a file as [OpenText] does.
+func OpenLines(ctx context.Context, file *pins.FileStream, format LineFormat) (*Lines, error) {
+	source, err := openText(ctx, file, nil)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lines{format: format, source: source, scanner: bufio.NewScanner(bufio.NewReaderSize(source, 16))}
+	l.scanner.Buffer(make([]byte, 32<<10), MaxRecordBytes+2)
+	l.scanner.Split(l.split)
+	return l, nil
+}
+
+// Encoding returns the IANA name of the encoding that the file is read in.
+func (l *Lines) Encoding() string { return l.source.charset }
+
+// Close implements Reader.
+func (l *Lines) Close() error { return l.source.Close() }
+
+// Next implements Reader.
+func (l *Lines) Next(b *Block) error {
+	for len(b.Data) < blockBytes && len(b.Cells) < blockCells {
+		if !l.held {
+			if more, err := l.advance(); err != nil {
+				return err
+			} else if !more {
+				return l.end(b)
+			}
+		}
+		if l.held = b.Header != nil && b.Header != l.header; l.held {
+			break
+		}
+		l.take(b)
+	}
+	return nil
+}
+
+// take adds the line in hand to a block.
+func (l *Lines) take(b *Block) {
+	if b.Header = l.header; l.isRow {
+		l.rows++
+		start := len(b.Data)
+		b.Data = append(b.Data, l.scanner.Bytes()...)
+		l.format.Cut(b, Row{Line: l.line, Number: l.rows, Text: pins.Span(pins.Text, start, len(b.Data))})
+	}
+}
+
+// advance moves to the next line that has a header.
+func (l *Lines) advance() (more bool, err error) {
+	// After a failed read the scanner still gives the piece of a line that it has.
+	for l.scanner.Scan() && l.scanner.Err() == nil {
+		l.line++
+		header, isRow, err := l.format.Classify(l.scanner.Bytes(), l.line)
+		if err != nil {
+			return false, Fault(l.source.file, l.line, "%w", err)
+		}
+		if header != nil {
+			l.header, l.isRow = header, isRow
+			return true, nil
+		}
+	}
+	if errors.Is(l.scanner.Err(), bufio.ErrTooLong) {
+		return false, Fault(l.source.file, l.line+1, "%w; check that the file has line ends", ErrTooLong)
+	}
+	return false, l.scanner.Err()
+}
+
+func (l *Lines) end(b *Block) error {
+	fallback, err := l.format.End(l.openLine)
+	if err != nil {
+		return Fault(l.source.file, l.line, "%w", err)
+	}
+	if b.Header, b.Last = l.header, true; b.Header == nil {
+		b.Header = fallback
+	}
+	return nil
+}
+
+func (l *Lines) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	const stride = 256 // keeps the search for one line end from running far past the other
+	for from := 0; from < len(data); from += stride {
+		part := data[from:min(from+stride, len(data))]
+		if feed := bytes.IndexByte(part, '\n'); feed >= 0 {
+			part = part[:feed+1]
+		}
+		end := from + bytes.IndexByte(part, '\r')
+		switch {
+		case end < from && part[len(part)-1] == '\n':
+			return from + len(part), data[:from+len(part)-1], nil
+		case end < from:
+		case end+1 == len(data) && !atEOF:
+			return 0, nil, nil
+		case end+1 < len(data) && data[end+1] == '\n':
+			return end + 2, data[:end], nil
+		default:
+			return end + 1, data[:end], nil
+		}
+	}
+	if data = bytes.TrimSuffix(data, []byte("\x1a")); atEOF && len(data) > 0 { // DOS ends a file so
+		l.openLine = true
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}

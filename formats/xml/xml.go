@@ -1,0 +1,205 @@
+// Package xml reads the repeating element of an XML file as records.
+package xml
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Format is the settings that say where a file's records are.
+type Format struct {
+	RecordPath string `doc:"The element that repeats: order or orders/order at any depth, /export/orders/order from the root; * is any name. Prefixes and letter case are ignored. Without it, a file must hold one list and nothing else."`
+}
+
+// Check applies the rules between the settings.
+func (f Format) Check(c formats.Checker) {
+	if _, err := parsePath(f.RecordPath); err != nil {
+		c.Errorf("RecordPath", "%v", err)
+	}
+}
+
+// Open starts a reader at the beginning of a file.
+func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
+	path, err := parsePath(f.RecordPath)
+	if err != nil {
+		return nil, fmt.Errorf("RecordPath: %w", err)
+	}
+	window, err := formats.OpenWindow(ctx, file, declaredEncoding)
+	if err != nil {
+		return nil, err
+	}
+	return &reader{Window: window, file: file.Name, path: path, line: 1}, nil
+}
+
+var declaration = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*<\?xml\s[^>]*encoding\s*=\s*["']([^"']+)`)
+})
+
+func declaredEncoding(head []byte) string {
+	switch match := declaration().FindSubmatch(head); {
+	case bytes.HasPrefix(head, []byte("<\x00")):
+		return "UTF-16LE"
+	case bytes.HasPrefix(head, []byte("\x00<")):
+		return "UTF-16BE"
+	case match == nil || bytes.HasPrefix(bytes.ToLower(match[1]), []byte("utf")): // .NET declares UTF-16 and writes UTF-8
+		return ""
+	default:
+		return string(match[1])
+	}
+}
+
+// reader implements formats.Reader. Only a record has to fit in memory.
+type reader struct {
+	*formats.Window
+	formats.Keyed
+	scanner
+	file          string
+	line, counted int // the line at this position of the text
+
+	path     path
+	guessed  bool     // the path is ours, so nothing may lie beside it
+	open     []string // the elements around pos, as written
+	roots    int
+	matched  bool
+	outline  outline // of what the path has not matched
+	previous string  // the sibling before pos
+
+	nodes   []node
+	grouped [][]group
+	usual   []usual
+	key     []byte
+}
+
+func (r *reader) Next(b *formats.Block) error {
+	err := r.Window.Next(b, func() (int, error) { return r.parse(b) })
+	if errors.Is(err, formats.ErrTooLong) {
+		return formats.Fault(r.file, r.line, "%w; if it holds the records, set RecordPath to them", err)
+	} else if err != nil {
+		return err
+	}
+	r.Finish(b)
+	r.wrapLists(b)
+	switch {
+	case !b.Last || r.roots == 0:
+	case len(r.open) > 0:
+		return formats.Fault(r.file, r.line, "%w", errShort)
+	case !r.matched && (r.outline.list != nil && len(r.path.names) == 1 || !r.outline.emptyParent):
+		return pins.BadFile(fmt.Errorf("%s has no element %s, which RecordPath names; correct it, perhaps to %s",
+			r.file, r.path, r.outline.suggestion()))
+	}
+	return nil
+}
+
+// lineAt returns the line of a position, which never goes back.
+func (r *reader) lineAt(pos int) int {
+	part := r.text[r.counted:pos]
+	r.line += max(bytes.Count(part, []byte("\n")), bytes.Count(part, []byte("\r")))
+	r.counted = pos
+	return r.line
+}
+
+// parse takes as many whole records, and tokens between them, as the block's text allows.
+func (r *reader) parse(b *formats.Block) (used int, err error) {
+	r.scanner = scanner{text: b.Data, ended: r.Ended, attributes: r.attributes}
+	r.counted = 0
+	if r.roots == 0 && formats.SyntaxOf(r.text) == formats.HTML && r.path.names == nil {
+		return 0, formats.Fault(r.file, 1, "this is a web page, not a file of records; check where it came from, or set RecordPath")
+	}
+	for ; used < len(r.text) && !r.Full(); used = r.pos {
+		err := r.step(b)
+		if errors.Is(err, errShort) && !r.ended {
+			break
+		} else if err != nil {
+			return 0, formats.Fault(r.file, r.lineAt(r.pos), "%w", err)
+		}
+	}
+	r.lineAt(used)
+	return used, nil
+}
+
+func (r *reader) step(b *formats.Block) error {
+	start := r.pos
+	if err := r.next(); err != nil {
+		return err
+	}
+	switch body := r.body.in; r.kind {
+	case startTag, emptyTag:
+		return r.start(b, start)
+	case endTag:
+		if len(r.open) == 0 {
+			return fmt.Errorf("</%.80s> closes no element; correct the file", body(r.text))
+		} else if name := r.open[len(r.open)-1]; name != string(body(r.text)) {
+			return r.mismatch([]byte(name))
+		}
+		r.leave()
+	case text, cdata:
+		if r.space(r.body.start) >= r.body.end {
+			break
+		}
+		if r.previous = "#text"; len(r.open) == 0 {
+			r.pos = r.space(r.body.start)
+			return fmt.Errorf("this is not XML: %.20q lies outside any element; use the decoder for the file's format", r.text[r.pos:r.body.end])
+		} else if r.guessed {
+			return r.doubt("text")
+		}
+	}
+	return nil
+}
+
+func (r *reader) start(b *formats.Block, start int) error {
+	if r.path.names == nil {
+		r.path, r.guessed = guessPath(r.text[start:]), true
+	}
+	if name := r.body.in(r.text); r.path.matches(r.open, name) {
+		r.nodes = r.nodes[:0]
+		if err := r.element(b, 0); err != nil {
+			return err
+		}
+		if err := r.addRow(b); err != nil {
+			return err
+		}
+		r.KeepRow(b, r.lineAt(start), start, r.pos)
+		r.matched, r.previous = true, "#record"
+		return nil
+	}
+	if len(r.open) >= formats.MaxDepth {
+		return errDeep
+	}
+	name := string(r.body.in(r.text))
+	if r.open = append(r.open, name); len(r.open) == 1 {
+		r.roots++
+	}
+	if r.guessed && !r.path.leadsThrough(r.open) {
+		return r.doubt("<" + name + ">")
+	}
+	for _, a := range r.attributes {
+		if key := a.name.in(r.text); r.guessed && len(r.open) > 1 && !declaresNamespace(key) {
+			return r.doubt(fmt.Sprintf("the attribute %.80s of <%.80s>", key, name))
+		}
+	}
+	r.outline.enter(r.open, r.previous)
+	if r.previous = ""; r.kind == emptyTag {
+		r.leave()
+	}
+	return nil
+}
+
+func (r *reader) leave() {
+	if r.previous == "" && r.path.couldLieIn(r.open) {
+		r.outline.emptyParent = true
+	}
+	r.previous, r.open = r.open[len(r.open)-1], r.open[:len(r.open)-1]
+}
+
+func (r *reader) doubt(what string) error {
+	return fmt.Errorf("%s would be lost if the records were %s; set XmlDecoder's RecordPath to that or to the element that you want",
+		what, strings.TrimSuffix(r.path.String(), "/*"))
+}
