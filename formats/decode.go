@@ -33,30 +33,30 @@ func (s *Settings) Decode(ctx context.Context, job Job) error {
 		}
 		// A CSV file or a table needs all columns at the start, so this reading only finds them.
 		if widest == nil && b.Parts != nil {
-			if found := b.Parts.examine(ctx, s.InferTypes); found.header != nil {
-				widest, d.survey = found.header, found.survey
-				return errExamined
+			if found := b.Parts.scan(ctx, s.InferTypes); found.header != nil {
+				widest, d.fileStats = found.header, found.fileStats
+				return errScanned
 			}
 		}
 		widest = b.Header
-		return d.examine(b)
+		return d.scan(b)
 	})
-	if err != nil && !errors.Is(err, errExamined) || widest == nil {
+	if err != nil && !errors.Is(err, errScanned) || widest == nil {
 		return err
 	}
 	return d.reread(ctx, widest)
 }
 
-var errExamined = errors.New("the rest of the file has been examined")
+var errScanned = errors.New("the rest of the file has been scanned")
 
 // decoding is the state of one call of Decode.
 type decoding struct {
-	settings *Settings
-	job      Job
-	survey   survey // nil until a header needs it
-	tables   map[*Header]*table
-	table    *table // of the block in hand
-	rejected pins.Builder
+	settings  *Settings
+	job       Job
+	fileStats fileStats // nil until a header needs it
+	tables    map[*Header]*table
+	table     *table // of the current block
+	rejected  pins.Builder
 }
 
 // maxTables bounds the memory for a file that keeps bringing new headers.
@@ -83,11 +83,11 @@ func (d *decoding) reread(ctx context.Context, header *Header) error {
 	})
 }
 
-func (d *decoding) examine(b *Block) error {
-	if d.survey == nil {
-		d.survey = survey{}
+func (d *decoding) scan(b *Block) error {
+	if d.fileStats == nil {
+		d.fileStats = fileStats{}
 	}
-	d.survey.add(b, d.settings.InferTypes)
+	d.fileStats.add(b, d.settings.InferTypes)
 	return nil
 }
 
@@ -99,7 +99,7 @@ func (d *decoding) deliver(ctx context.Context, b *Block) error {
 			return err
 		}
 	}
-	d.table.shape(b)
+	d.table.apply(b)
 	if err := d.reject(b); err != nil {
 		return err
 	}
@@ -114,11 +114,11 @@ func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
 	for _, note := range b.Header.Notes {
 		d.job.Log.Info(note, "file", d.job.File)
 	}
-	if d.survey == nil && (d.settings.InferTypes || b.Header.endsBlank() || b.Header.keys != nil) {
+	if d.fileStats == nil && (d.settings.InferTypes || b.Header.endsBlank() || b.Header.keys != nil) {
 		if len(d.tables) == 0 && b.Last {
-			err = d.examine(b)
+			err = d.scan(b)
 		} else {
-			err = eachBlock(ctx, d.job.Open, d.examine)
+			err = eachBlock(ctx, d.job.Open, d.scan)
 		}
 		if err != nil {
 			return err
@@ -127,7 +127,7 @@ func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
 	if len(d.tables) == maxTables {
 		clear(d.tables)
 	}
-	d.table, err = newTable(d.settings, d.job, b, d.survey[b.Header.identity()])
+	d.table, err = newTable(d.settings, d.job, b, d.fileStats[b.Header.identity()])
 	d.tables[b.Header] = d.table
 	return err
 }

@@ -67,7 +67,7 @@ func TestInferenceLosesNothing(t *testing.T) {
 		"1E5": pins.Text, "1,5": pins.Text, "1.234|2.500": pins.Text, "01/02/2026": pins.Text, "1|true": pins.Text,
 		"2026-13-01": pins.Text, "12345678901234567890": pins.Text,
 	} {
-		var e evidence
+		var e columnStats
 		for value := range strings.SplitSeq(values, "|") {
 			e.add([]byte(value))
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// survey is what the whole file shows of each column, by the header's identity.
-type survey map[string][]evidence
+// fileStats is what the whole file shows of each column, by the header's identity.
+type fileStats map[string][]columnStats
 
 // identity is the same for a header in each reading of a file.
 func (h *Header) identity() string {
@@ -21,10 +21,10 @@ func (h *Header) identity() string {
 }
 
 // add takes in a block. Unless infer is set, it reads no more text than shows a column to be filled.
-func (s survey) add(b *Block, infer bool) {
+func (s fileStats) add(b *Block, infer bool) {
 	identity := b.Header.identity()
 	width, found := len(b.Header.Names), s[identity]
-	found = append(found, make([]evidence, max(width-len(found), 0))...)
+	found = append(found, make([]columnStats, max(width-len(found), 0))...)
 	s[identity] = found
 	for row := range b.Rows {
 		for i, cell := range b.Cells[row*width:][:width] {
@@ -38,7 +38,7 @@ func (s survey) add(b *Block, infer bool) {
 }
 
 // stored returns the type that the file itself gives the column's values. A mixture is text.
-func (e *evidence) stored() pins.Type {
+func (e *columnStats) stored() pins.Type {
 	switch types := e.types &^ (1 << pins.Null); {
 	case types == 0:
 		return pins.Null
@@ -51,10 +51,10 @@ func (e *evidence) stored() pins.Type {
 }
 
 // hasText reports whether there is anything to infer a type from.
-func (e *evidence) hasText() bool { return e.types&(1<<pins.Text) != 0 }
+func (e *columnStats) hasText() bool { return e.types&(1<<pins.Text) != 0 }
 
-// evidence sums up the values of one column.
-type evidence struct {
+// columnStats sums up the values of one column.
+type columnStats struct {
 	types        uint8 // a bit for each type of cell
 	filled       bool
 	common       pins.Type // the type that fits every value
@@ -62,28 +62,29 @@ type evidence struct {
 	times        times
 }
 
-func (e *evidence) add(text []byte) {
-	if text = bytes.TrimSpace(text); len(text) == 0 {
+func (e *columnStats) add(text []byte) {
+	text = bytes.TrimSpace(text)
+	if len(text) == 0 {
 		return
 	}
-	t := e.evidentType(text)
+	t := e.plainType(text)
 	if t == pins.Decimal && !e.decimalPoint {
 		whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
 		e.decimalPoint = !couldBeThousands(whole, fraction)
 	}
-	e.admit(t)
+	e.widen(t)
 }
 
-// merge takes in the evidence of other rows.
-func (e *evidence) merge(other evidence) {
+// merge takes in the statistics of other rows.
+func (e *columnStats) merge(other columnStats) {
 	e.types, e.decimalPoint = e.types|other.types, e.decimalPoint || other.decimalPoint
 	if other.filled {
-		e.admit(other.common)
+		e.widen(other.common)
 	}
 }
 
-// admit widens the common type to take a value of type t.
-func (e *evidence) admit(t pins.Type) {
+// widen widens the common type to take a value of type t.
+func (e *columnStats) widen(t pins.Type) {
 	switch {
 	case !e.filled || t == e.common:
 		e.filled, e.common = true, t
@@ -94,10 +95,10 @@ func (e *evidence) admit(t pins.Type) {
 	}
 }
 
-func (e *evidence) ambiguous() bool { return e.common == pins.Decimal && !e.decimalPoint }
+func (e *columnStats) ambiguous() bool { return e.common == pins.Decimal && !e.decimalPoint }
 
 // column returns the setting that reads the column.
-func (e *evidence) column() Column {
+func (e *columnStats) column() Column {
 	switch {
 	case e.ambiguous():
 		return Column{}
@@ -110,9 +111,9 @@ func (e *evidence) column() Column {
 // maxIntegerDigits keeps inferred integers within 64 bits. Longer ones are identifiers.
 const maxIntegerDigits = 18
 
-// evidentType returns a type other than Text only for the forms that have one meaning and lose
+// plainType returns a type other than Text only for the forms that have one meaning and lose
 // nothing: not 00417, +49, 1E5, 1,5 or 01/02/2026.
-func (e *evidence) evidentType(text []byte) pins.Type {
+func (e *columnStats) plainType(text []byte) pins.Type {
 	switch t := PlainNumber(text); {
 	case t == pins.Integer && (len(bytes.TrimPrefix(text, []byte("-"))) > maxIntegerDigits || string(text) == "-0"):
 		return pins.Text

@@ -23,7 +23,7 @@ type Keyed struct {
 	columns     map[string]int
 
 	starts []int // where each row of the block starts in its cells
-	known  int   // the columns before the row in hand
+	known  int   // how many columns there were before the current row
 	number int
 }
 
@@ -43,7 +43,7 @@ func (k *Keyed) StartRow(b *Block) int {
 	return start
 }
 
-// Column returns the position of a key in the row in hand. A new key gets a column with this name.
+// Column returns the position of a key in the current row. A new key gets a column with this name.
 func (k *Keyed) Column(b *Block, key, name []byte) (int, error) {
 	if column, ok := k.columns[string(key)]; ok {
 		return column, nil
@@ -70,7 +70,7 @@ func (k *Keyed) MakeList(column int) {
 // Lists says of each column whether MakeList was called for it, in this reading or the first.
 func (k *Keyed) Lists() []bool { return k.lists }
 
-// KeepRow ends the row in hand.
+// KeepRow ends the current row.
 func (k *Keyed) KeepRow(b *Block, line, start, end int) {
 	b.Rows = append(b.Rows, k.NextRow(line, start, end))
 }
@@ -81,7 +81,7 @@ func (k *Keyed) NextRow(line, start, end int) Row {
 	return Row{Line: line, Number: k.number, Text: pins.Span(pins.Text, start, end)}
 }
 
-// DropRow takes back the row in hand, and reports whether columns that it brought went with it.
+// DropRow takes back the current row, and reports whether columns that it brought went with it.
 func (k *Keyed) DropRow(b *Block) bool {
 	last, brought := len(k.starts)-1, k.keys[k.known:]
 	for _, key := range brought {

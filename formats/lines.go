@@ -3,6 +3,7 @@ package formats
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 
@@ -18,7 +19,7 @@ type LineFormat interface {
 	Cut(b *Block, row Row)
 	// End is called at the end of the file, and told whether its last line lacks a line end. It
 	// returns the header for a file that has shown none.
-	End(openLine bool) (*Header, error)
+	End(unterminated bool) (*Header, error)
 }
 
 // Lines is the [Reader] of a [LineFormat]. Lines end in LF, CRLF or CR. A block ends where the
@@ -28,11 +29,11 @@ type Lines struct {
 	source  *text
 	scanner *bufio.Scanner
 
-	line, rows int
-	header     *Header // of the line in hand
-	isRow      bool
-	held       bool // that line belongs to the next block
-	openLine   bool // it has no line end
+	line, rows   int
+	header       *Header // of the current line
+	isRow        bool
+	pending      bool // that line has been read, but belongs to the next block
+	unterminated bool // it has no line end
 }
 
 // OpenLines opens a file as [OpenText] does.
@@ -56,14 +57,15 @@ func (l *Lines) Close() error { return l.source.Close() }
 // Next implements Reader.
 func (l *Lines) Next(b *Block) error {
 	for len(b.Data) < blockBytes && len(b.Cells) < blockCells {
-		if !l.held {
+		if !l.pending {
 			if more, err := l.advance(); err != nil {
 				return err
 			} else if !more {
 				return l.end(b)
 			}
 		}
-		if l.held = b.Header != nil && b.Header != l.header; l.held {
+		l.pending = b.Header != nil && b.Header != l.header
+		if l.pending {
 			break
 		}
 		l.take(b)
@@ -71,9 +73,10 @@ func (l *Lines) Next(b *Block) error {
 	return nil
 }
 
-// take adds the line in hand to a block.
+// take adds the current line to a block.
 func (l *Lines) take(b *Block) {
-	if b.Header = l.header; l.isRow {
+	b.Header = l.header
+	if l.isRow {
 		l.rows++
 		start := len(b.Data)
 		b.Data = append(b.Data, l.scanner.Bytes()...)
@@ -102,13 +105,11 @@ func (l *Lines) advance() (more bool, err error) {
 }
 
 func (l *Lines) end(b *Block) error {
-	fallback, err := l.format.End(l.openLine)
+	fallback, err := l.format.End(l.unterminated)
 	if err != nil {
 		return Fault(l.source.file, l.line, "%w", err)
 	}
-	if b.Header, b.Last = l.header, true; b.Header == nil {
-		b.Header = fallback
-	}
+	b.Header, b.Last = cmp.Or(l.header, fallback), true
 	return nil
 }
 
@@ -132,8 +133,9 @@ func (l *Lines) split(data []byte, atEOF bool) (advance int, line []byte, err er
 			return end + 1, data[:end], nil
 		}
 	}
-	if data = bytes.TrimSuffix(data, []byte("\x1a")); atEOF && len(data) > 0 { // DOS ends a file so
-		l.openLine = true
+	data = bytes.TrimSuffix(data, []byte("\x1a"))
+	if atEOF && len(data) > 0 { // DOS ends a file so
+		l.unterminated = true
 		return len(data), data, nil
 	}
 	return 0, nil, nil

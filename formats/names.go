@@ -27,7 +27,8 @@ func columnNames(headers []string, ascii bool) []string {
 		if name == "" {
 			name = positionName(i)
 		}
-		if names[i] = name; next[name] > 0 {
+		names[i] = name
+		if next[name] > 0 {
 			repeats = append(repeats, i)
 		}
 		next[name] = 2

@@ -58,7 +58,7 @@ func (n *numbers) append(out, text []byte) ([]byte, error) {
 	point := n.point
 	if point == 0 {
 		var err error
-		if point, err = evidentPoint(text); err != nil {
+		if point, err = impliedPoint(text); err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +79,8 @@ func (n *numbers) append(out, text []byte) ([]byte, error) {
 	if n.integer && (exponent != nil || len(bytes.Trim(fraction, "0")) > 0) {
 		return nil, errNotInteger
 	}
-	if n.point = point; !n.integer && len(fraction) > 0 {
+	n.point = point
+	if !n.integer && len(fraction) > 0 {
 		out = append(append(out, '.'), fraction...)
 	}
 	return append(out, exponent...), nil
@@ -112,7 +113,8 @@ func (n *numbers) appendWhole(out, whole []byte) ([]byte, bool) {
 	for _, r := range string(whole) {
 		switch {
 		case r >= '0' && r <= '9':
-			if run++; r != '0' || len(out) > start {
+			run++
+			if r != '0' || len(out) > start {
 				out = append(out, byte(r))
 			}
 		case !strings.ContainsRune(n.groups, r) || len(out) == start || run > 3 || grouped && run < 2:
@@ -137,8 +139,8 @@ func cutSign(text []byte) (digits []byte, negative bool) {
 	return bytes.TrimPrefix(text, []byte("+")), false
 }
 
-// evidentPoint returns the decimal separator that a number implies, or 0 if it has no mark at all.
-func evidentPoint(text []byte) (byte, error) {
+// impliedPoint returns the decimal separator that a number implies, or 0 if it has no mark at all.
+func impliedPoint(text []byte) (byte, error) {
 	last := bytes.LastIndexAny(text, ".,")
 	switch {
 	case last < 0:

@@ -12,11 +12,11 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// Parts is a reader's offer to have a file of [Keyed] rows examined in parts, side by side.
+// Parts is a reader's offer to have a file of [Keyed] rows scanned in parts, side by side.
 type Parts struct {
-	File   *pins.FileStream // in UTF-8
-	Seam   string           // a part starts at the last byte of this text
-	Format Format           // reads a part, and fails or rejects a row if a seam lay inside a record
+	File     *pins.FileStream // in UTF-8
+	Boundary string           // a part starts at the last byte of this text
+	Format   Format           // reads a part, and fails or rejects a row if a boundary lay inside a record
 }
 
 const (
@@ -26,44 +26,45 @@ const (
 
 var errIrregular = errors.New("a part has a row that does not fit")
 
-// finding is what one part shows.
-type finding struct {
-	header *Header
-	survey survey
+// scanResult is what one part shows.
+type scanResult struct {
+	header    *Header
+	fileStats fileStats
 }
 
-// examine returns what reading the file in one piece would find. The header is nil if only that
+// scan returns what reading the file in one piece would find. The header is nil if only that
 // can tell: the file is small or remote, or has a fault, whose line a part cannot know.
-func (p *Parts) examine(ctx context.Context, infer bool) finding {
+func (p *Parts) scan(ctx context.Context, infer bool) scanResult {
 	count := int(min(p.File.Size/leastPartBytes, int64(runtime.GOMAXPROCS(0)), maxParts))
 	if count < 2 {
-		return finding{}
+		return scanResult{}
 	}
 	content, err := p.File.Open(ctx)
 	if err != nil {
-		return finding{}
+		return scanResult{}
 	}
 	defer content.Close()
 	at, ok := content.(io.ReaderAt)
 	if !ok {
-		return finding{}
+		return scanResult{}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	starts := p.starts(at, count)
-	findings := make([]finding, len(starts)-1)
+	results := make([]scanResult, len(starts)-1)
 	var group sync.WaitGroup
-	for i := range findings {
+	for i := range results {
 		group.Go(func() {
-			if findings[i].read(ctx, p, io.NewSectionReader(at, starts[i], starts[i+1]-starts[i]), infer) != nil {
+			if results[i].read(ctx, p, io.NewSectionReader(at, starts[i], starts[i+1]-starts[i]), infer) != nil {
 				cancel()
 			}
 		})
 	}
-	if group.Wait(); ctx.Err() != nil {
-		return finding{}
+	group.Wait()
+	if ctx.Err() != nil {
+		return scanResult{}
 	}
-	return merge(findings)
+	return merge(results)
 }
 
 // starts returns where each part starts, and then an offset beyond any file.
@@ -72,51 +73,51 @@ func (p *Parts) starts(at io.ReaderAt, count int) []int64 {
 	for i := 1; i < count; i++ {
 		from := p.File.Size / int64(count) * int64(i)
 		n, _ := at.ReadAt(text, from) // a fault shows again when the part is read
-		if seam := bytes.Index(text[:n], []byte(p.Seam)); seam >= 0 {
-			starts = append(starts, from+int64(seam+len(p.Seam)-1))
+		if boundary := bytes.Index(text[:n], []byte(p.Boundary)); boundary >= 0 {
+			starts = append(starts, from+int64(boundary+len(p.Boundary)-1))
 		}
 	}
 	return append(starts, math.MaxInt64)
 }
 
-func (f *finding) read(ctx context.Context, p *Parts, part io.Reader, infer bool) error {
+func (f *scanResult) read(ctx context.Context, p *Parts, part io.Reader, infer bool) error {
 	reader, err := p.Format.Open(ctx, &pins.FileStream{Open: func(context.Context) (io.ReadCloser, error) { return io.NopCloser(part), nil }})
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	f.survey = survey{}
+	f.fileStats = fileStats{}
 	for last := false; !last && err == nil; {
 		err = parse(ctx, reader).deliver(func(b *Block) error {
 			if len(b.Rejected) > 0 {
 				return errIrregular
 			}
 			f.header, last = b.Header, b.Last
-			f.survey.add(b, infer)
+			f.fileStats.add(b, infer)
 			return nil
 		})
 	}
 	return err
 }
 
-// merge joins the findings of parts, which are in the file's order.
-func merge(parts []finding) finding {
+// merge joins the results of parts, which are in the file's order.
+func merge(parts []scanResult) scanResult {
 	var all Keyed
-	var found []evidence
+	var found []columnStats
 	var b Block
 	for _, part := range parts {
-		for i, e := range part.survey[part.header.identity()] {
+		for i, e := range part.fileStats[part.header.identity()] {
 			column, err := all.Column(&b, []byte(part.header.keys[i]), []byte(part.header.Names[i]))
 			if err != nil {
-				return finding{}
+				return scanResult{}
 			}
 			if column == len(found) {
-				found = append(found, evidence{})
+				found = append(found, columnStats{})
 			}
 			found[column].merge(e)
 		}
 	}
 	b.Cells = nil
 	all.Finish(&b)
-	return finding{b.Header, survey{b.Header.identity(): found}}
+	return scanResult{b.Header, fileStats{b.Header.identity(): found}}
 }

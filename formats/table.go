@@ -25,11 +25,11 @@ type table struct {
 // conversion is how a column gets its type. The zero value leaves its cells alone.
 type conversion struct {
 	text   converter // for text, as the column's settings say that it is written
-	typed  converter // for cells that the format has typed, whose notation is ours
+	typed  converter // for cells that the format has typed, which are in the notation of package pins
 	toText bool
 }
 
-func newTable(s *Settings, job Job, first *Block, found []evidence) (*table, error) {
+func newTable(s *Settings, job Job, first *Block, found []columnStats) (*table, error) {
 	h, headers := first.Header, s.headers(first.Header, found)
 	t := &table{
 		settings: s, file: job.File, header: h, convert: make([]conversion, len(headers)),
@@ -63,14 +63,14 @@ func newTable(s *Settings, job Job, first *Block, found []evidence) (*table, err
 			t.schema.Columns[i].Type = pins.Text
 		} else if t.convert[i].text != nil {
 			t.schema.Columns[i].Type = pins.Type(column.Type)
-			t.rehearse(first, i)
+			t.learnNotation(first, i)
 		}
 	}
 	return t, nil
 }
 
 // undeclared gives a column the type that the file stores, and returns what is inferred beyond that.
-func (t *table) undeclared(i int, found *evidence, log *slog.Logger) Column {
+func (t *table) undeclared(i int, found *columnStats, log *slog.Logger) Column {
 	switch {
 	case t.header.keys != nil && t.header.lists[i]:
 		t.schema.Columns[i].Type = pins.JSON
@@ -93,17 +93,17 @@ func (c Column) conversion() (conversion, error) {
 	if text == nil || err != nil {
 		return conversion{}, err
 	}
-	ours := Column{Type: c.Type}
+	canonical := Column{Type: c.Type}
 	if t := pins.Type(c.Type); t == pins.Integer || t == pins.Decimal {
-		ours.DecimalSeparator = "."
+		canonical.DecimalSeparator = "."
 	}
-	typed, err := ours.converter()
+	typed, err := canonical.converter()
 	return conversion{text: text, typed: typed}, err
 }
 
 // headers returns the headers of the columns to keep: all but the last ones, if those have neither
 // a name nor a value.
-func (s *Settings) headers(h *Header, found []evidence) []string {
+func (s *Settings) headers(h *Header, found []columnStats) []string {
 	names := slices.Clone(h.Names)
 	if h.Unnamed {
 		// Columns that go by their made-up names pick columns; others name them in order.
@@ -178,9 +178,9 @@ func (t *table) declare(headers []string, log *slog.Logger) (map[int]Column, err
 	return declared, nil
 }
 
-// rehearse shows a converter its column of the first block, so that a 13/02/2026 further down
+// learnNotation shows a converter its column of the first block, so that a 13/02/2026 further down
 // settles the meaning of a 01/02/2026 above it.
-func (t *table) rehearse(b *Block, column int) {
+func (t *table) learnNotation(b *Block, column int) {
 	var scratch [64]byte
 	for i := column; i < len(b.Cells); i += len(t.header.Names) {
 		if text := bytes.TrimSpace(b.Cells[i].In(b.Data)); len(text) > 0 && b.Cells[i].Type() == pins.Text {
@@ -189,8 +189,8 @@ func (t *table) rehearse(b *Block, column int) {
 	}
 }
 
-// shape makes the block's cells fit the schema, and moves the rows that cannot to b.Rejected.
-func (t *table) shape(b *Block) {
+// apply makes the block's cells fit the schema, and moves the rows that cannot to b.Rejected.
+func (t *table) apply(b *Block) {
 	width := len(t.header.Names)
 	if len(t.convert) == width && len(t.schema.Columns) == width &&
 		!slices.ContainsFunc(t.convert, func(c conversion) bool { return c.text != nil || c.toText }) {
@@ -225,7 +225,8 @@ func (t *table) convertRow(b *Block, row []pins.Cell) (int, error) {
 	for i, c := range t.convert {
 		convert := c.text
 		if stored := row[i].Type(); stored > pins.Text {
-			if convert = c.typed; c.toText {
+			convert = c.typed
+			if c.toText {
 				start, end := row[i].Bounds()
 				row[i] = pins.Span(pins.Text, start, end)
 			}

@@ -55,10 +55,10 @@ func openText(ctx context.Context, file *pins.FileStream, declared func(head []b
 
 type text struct {
 	io.Closer
-	source        io.Reader
-	file, charset string
-	held          []byte // the start of a character that the last read cut
-	feeds, rets   int    // line feeds and carriage returns so far
+	source         io.Reader
+	file, charset  string
+	partial        []byte // the start of a character that the last read cut
+	feeds, returns int    // line feeds and carriage returns so far
 }
 
 func (t *text) start(raw io.Reader, name string, declared func([]byte) string) error {
@@ -86,8 +86,8 @@ func (t *text) start(raw io.Reader, name string, declared func([]byte) string) e
 	t.source, t.charset = io.MultiReader(bytes.NewReader(head), raw), cmp.Or(name, "UTF-8")
 	charset, err := Charset(name)
 	if charset != nil {
-		genuine, _ := charset.NewEncoder().Bytes([]byte(replacement + replacement))
-		t.source = transform.NewReader(t.source, strict{charset.NewDecoder(), genuine[max(len(genuine)-2, 0):]})
+		encodedReplacement, _ := charset.NewEncoder().Bytes([]byte(replacement + replacement))
+		t.source = transform.NewReader(t.source, strict{charset.NewDecoder(), encodedReplacement[max(len(encodedReplacement)-2, 0):]})
 	}
 	return err
 }
@@ -96,19 +96,19 @@ func (t *text) Read(p []byte) (int, error) {
 	if len(p) < utf8.UTFMax {
 		return 0, io.ErrShortBuffer
 	}
-	held := copy(p, t.held)
-	n, err := t.source.Read(p[held:])
-	n += held
+	partial := copy(p, t.partial)
+	n, err := t.source.Read(p[partial:])
+	n += partial
 	whole := n
 	if !errors.Is(err, io.EOF) {
 		whole = wholeCharacters(p[:n])
 	}
-	t.held = append(t.held[:0], p[whole:n]...)
+	t.partial = append(t.partial[:0], p[whole:n]...)
 	valid := validPrefix(p[:whole])
 	t.feeds += bytes.Count(p[:valid], []byte{'\n'})
-	t.rets += bytes.Count(p[:valid], []byte{'\r'})
-	if valid < whole || errors.Is(err, errMisfit) {
-		err = Fault(t.file, max(t.feeds, t.rets)+1,
+	t.returns += bytes.Count(p[:valid], []byte{'\r'})
+	if valid < whole || errors.Is(err, errInvalidBytes) {
+		err = Fault(t.file, max(t.feeds, t.returns)+1,
 			"the text is not valid %s; set Encoding on ReadFile to the one that the file was saved in, such as windows-1252", t.charset)
 	}
 	return valid, err
@@ -139,18 +139,18 @@ func validPrefix(p []byte) int {
 
 const replacement = string(utf8.RuneError)
 
-var errMisfit = errors.New("bytes do not fit the encoding")
+var errInvalidBytes = errors.New("bytes do not fit the encoding")
 
 // strict stops where a decoder would put a replacement character that the file does not hold.
 type strict struct {
 	transform.Transformer
-	genuine []byte // how that character ends in the file's encoding, if it has one
+	encodedReplacement []byte // how that character ends in the file's encoding, if it has one
 }
 
 func (s strict) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	written, read, err = s.Transformer.Transform(dst, src, atEOF)
-	if n := bytes.Count(dst[:written], []byte(replacement)); n > 0 && (len(s.genuine) == 0 || n > bytes.Count(src[:read], s.genuine)) {
-		return bytes.Index(dst[:written], []byte(replacement)), read, errMisfit
+	if n := bytes.Count(dst[:written], []byte(replacement)); n > 0 && (len(s.encodedReplacement) == 0 || n > bytes.Count(src[:read], s.encodedReplacement)) {
+		return bytes.Index(dst[:written], []byte(replacement)), read, errInvalidBytes
 	}
 	return written, read, err
 }

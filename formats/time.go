@@ -80,7 +80,8 @@ func (t *times) appendISO(out, text []byte) ([]byte, bool) {
 		return nil, false
 	}
 	start := len(out)
-	if out = append(out, text...); hasClock {
+	out = append(out, text...)
+	if hasClock {
 		out[start+date] = 'T'
 	} else if !t.dateOnly {
 		out = append(out, "T00:00:00"...)

@@ -27,7 +27,7 @@ var ErrTooLong = fmt.Errorf("the record is longer than the limit of %d MiB", Max
 
 // Window moves over a text for a parser whose cells point into the text itself.
 type Window struct {
-	Ended bool // the text in hand reaches the end of the file
+	Ended bool // the current text reaches the end of the file
 
 	source *text
 	carry  []byte // read, but not yet used
@@ -53,7 +53,8 @@ func (w *Window) Next(b *Block, parse func() (used int, err error)) error {
 		data := append(slices.Grow(b.Data[:0], size+size/4), w.carry...)
 		if !w.Ended && len(data)+8 < size {
 			n, err := Fill(w.source, data[len(data):size])
-			if data, w.Ended = data[:len(data)+n], errors.Is(err, io.EOF); err != nil && !w.Ended {
+			data, w.Ended = data[:len(data)+n], errors.Is(err, io.EOF)
+			if err != nil && !w.Ended {
 				return err
 			}
 			if w.Ended && len(data) > 0 && data[len(data)-1] == '\x1a' { // how DOS ends a file
@@ -66,7 +67,8 @@ func (w *Window) Next(b *Block, parse func() (used int, err error)) error {
 			return err
 		}
 		w.carry = append(w.carry[:0], data[used:]...)
-		if b.Last = w.Ended && used == len(data); used > 0 || b.Last {
+		b.Last = w.Ended && used == len(data)
+		if used > 0 || b.Last {
 			return nil
 		}
 		if len(data) > MaxRecordBytes || w.Ended {

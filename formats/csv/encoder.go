@@ -90,7 +90,8 @@ func (e *encoder) appendRow(out, data []byte, row []pins.Cell) []byte {
 		}
 		out = append(out, ',')
 	}
-	if out = out[:len(out)-1]; len(out) == start { // readers skip an empty line
+	out = out[:len(out)-1]
+	if len(out) == start { // readers skip an empty line
 		out = append(out, `""`...)
 	}
 	return append(out, '\n')
@@ -111,7 +112,8 @@ func appendField(out []byte, t pins.Type, text []byte) []byte {
 		return append(out, text...)
 	}
 	for _, c := range text {
-		if out = append(out, c); c == '"' {
+		out = append(out, c)
+		if c == '"' {
 			out = append(out, '"')
 		}
 	}

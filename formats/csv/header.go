@@ -14,7 +14,8 @@ import (
 // findHeader settles the delimiter and the header from the first n bytes of the block, and returns
 // how many of them lie above the data. It leaves r.head nil if it needs to see more.
 func (r *reader) findHeader(b *formats.Block, n int) (used int, err error) {
-	if used = r.skipLines(b.Data[:n]); used > 0 && !r.ended {
+	used = r.skipLines(b.Data[:n])
+	if used > 0 && !r.ended {
 		return used, nil // come back with a full block
 	}
 	text := b.Data[used:n]
@@ -131,13 +132,15 @@ func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
 	for gap := false; s.pos < len(text) && len(l.rows) < rows; l.end, l.endLine = s.pos, s.line {
 		row, first := sampleRow{line: s.line, start: s.pos, afterGap: gap}, len(s.cells)
 		_, err := s.row()
-		if row.malformed = errors.Is(err, errAfterQuote); err != nil && !row.malformed {
+		row.malformed = errors.Is(err, errAfterQuote)
+		if err != nil && !row.malformed {
 			l.broken, l.brokenLine = err, s.line
 			break
 		}
 		row.cells, row.next, row.nextLine = s.cells[first:], s.pos, s.line
 		row.filled, row.reach = s.filled(row.cells)
-		if gap = row.filled == 0 && !row.malformed; !gap {
+		gap = row.filled == 0 && !row.malformed
+		if !gap {
 			l.rows = append(l.rows, row)
 		}
 	}

@@ -183,7 +183,8 @@ func commonest(rows []sampleRow, least int, measure func(sampleRow) int) (best i
 		if m < least {
 			continue
 		}
-		if counts[m]++; counts[m] > counts[best] || counts[m] == counts[best] && m > best {
+		counts[m]++
+		if counts[m] > counts[best] || counts[m] == counts[best] && m > best {
 			best = m
 		}
 	}

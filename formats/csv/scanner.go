@@ -132,7 +132,8 @@ func (s *scanner) quotedField(start int) (int, error) {
 	}
 	s.cells = append(s.cells, cell)
 
-	switch end = s.skipSpaces(end + 1); {
+	end = s.skipSpaces(end + 1)
+	switch {
 	case s.endsField(end):
 		s.line += lines
 		return end, nil

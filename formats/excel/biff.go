@@ -39,7 +39,7 @@ type records struct {
 	from *bufio.Reader
 	err  error
 	id   int
-	rest []byte // of the record in hand
+	rest []byte // of the current record
 
 	buffer []byte
 	units  []uint16
@@ -61,7 +61,8 @@ func (r *records) next() bool {
 		r.id = int(binary.LittleEndian.Uint16(r.buffer))
 		read(int(binary.LittleEndian.Uint16(r.buffer[2:])))
 	}
-	if r.rest = r.buffer; r.err != nil {
+	r.rest = r.buffer
+	if r.err != nil {
 		r.rest = nil
 	}
 	return r.err == nil
@@ -77,7 +78,7 @@ func (r *records) more() bool {
 	return r.err == nil
 }
 
-// exhausted reports whether the record in hand is used up and has no continuation.
+// exhausted reports whether the current record is used up and has no continuation.
 func (r *records) exhausted() bool {
 	if len(r.rest) > 0 {
 		return false

@@ -83,7 +83,8 @@ func workbookStream(content *source) (*chain, error) {
 	if n, _ := content.ReadAt(c.header, 0); n < headerSize {
 		return nil, io.ErrUnexpectedEOF
 	}
-	if c.sectorSize = 1 << c.header[atSectorShift]; c.sectorSize != 512 && c.sectorSize != 4096 {
+	c.sectorSize = 1 << c.header[atSectorShift]
+	if c.sectorSize != 512 && c.sectorSize != 4096 {
 		return nil, errors.New("its sectors have an unknown size")
 	}
 	c.body = io.NewSectionReader(content, c.sectorSize, max(content.size-c.sectorSize, 0))

@@ -24,7 +24,7 @@ const (
 const styleSheet = `<styleSheet xmlns="` + mainSpace + `">` +
 	`<numFmts count="2"><numFmt numFmtId="164" formatCode="yyyy\-mm\-dd"/><numFmt numFmtId="165" formatCode="yyyy\-mm\-dd\ hh:mm:ss"/></numFmts>` +
 	`<fonts count="2"><font><sz val="11"/><name val="Calibri"/></font><font><b/><sz val="11"/><name val="Calibri"/></font></fonts>` +
-	`<fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>` +
+	`<hasValue count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></hasValue>` +
 	`<borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>` +
 	`<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs><cellXfs count="6">` +
 	`<xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/>` +
@@ -68,7 +68,8 @@ func (s *outputSheet) writeTo(w io.Writer) error {
 				out = appendCell(append(append(out, starts[i]...), label...), cell.Type(), cell.In(data))
 			}
 		}
-		if out = append(out, "</row>"...); len(out) >= encode.FlushBytes {
+		out = append(out, "</row>"...)
+		if len(out) >= encode.FlushBytes {
 			_, err = w.Write(out)
 			out = out[:0]
 		}
@@ -128,7 +129,8 @@ func appendCell(out []byte, t pins.Type, text []byte) []byte {
 }
 
 func appendTextCell(out, text []byte) []byte {
-	if out = append(out, ` t="inlineStr"><is><t`...); len(bytes.TrimSpace(text)) < len(text) || bytes.IndexByte(text, '\n') >= 0 {
+	out = append(out, ` t="inlineStr"><is><t`...)
+	if len(bytes.TrimSpace(text)) < len(text) || bytes.IndexByte(text, '\n') >= 0 {
 		out = append(out, ` xml:space="preserve"`...)
 	}
 	return append(appendXMLText(append(out, '>'), text), "</t></is></c>"...)
@@ -141,7 +143,8 @@ func appendXMLText(out, text []byte) []byte {
 		switch c := text[i]; {
 		case c >= utf8.RuneSelf:
 			r, size := utf8.DecodeRune(text[i:])
-			if i += size - 1; r == 0xFFFE || r == 0xFFFF {
+			i += size - 1
+			if r == 0xFFFE || r == 0xFFFF {
 				out = fmt.Appendf(out, "_x%04X_", r)
 			} else {
 				out = utf8.AppendRune(out, r)

@@ -15,9 +15,9 @@ import (
 // sampleRows is how many rows decide the header and the table's first width.
 const sampleRows = 48
 
-// survey looks at the start of each sheet before any row is given: to drop the empty ones, and
+// previewSheets looks at the start of each sheet before any row is given: to drop the empty ones, and
 // so that merged sheets have all their columns from the first row on.
-func (r *reader) survey() error {
+func (r *reader) previewSheets() error {
 	var kept []task
 	for _, r.task = range r.tasks {
 		if err := r.sample(); err != nil {
@@ -26,7 +26,8 @@ func (r *reader) survey() error {
 		if len(r.ahead) == 0 && (!r.task.picked || r.format.MergeSheets) {
 			continue
 		}
-		if kept = append(kept, r.task); r.format.MergeSheets {
+		kept = append(kept, r.task)
+		if r.format.MergeSheets {
 			if err := r.readHeader(); err != nil {
 				return err
 			}
@@ -36,7 +37,7 @@ func (r *reader) survey() error {
 	return nil
 }
 
-// sample opens the sheet in hand, and reads its first rows ahead.
+// sample opens the current sheet, and reads its first rows ahead.
 func (r *reader) sample() (err error) {
 	r.line, r.ahead = 0, nil
 	if r.rows, err = r.task.open(); err != nil {
@@ -97,7 +98,7 @@ func (r *reader) countTitles() (int, error) {
 		shift := min(first, left)
 		cells := make([]pins.Cell, max(end-shift, 1))
 		for i, cell := range from.cells {
-			if from.fills(i) {
+			if from.hasValue(i) {
 				cells[from.columns[i]-shift] = moved(cell, len(data))
 			}
 		}
@@ -117,7 +118,7 @@ func extent(rows []*row) (first, end int) {
 	first = maxColumns
 	for _, r := range rows {
 		for i, column := range r.columns {
-			if r.fills(i) {
+			if r.hasValue(i) {
 				first, end = min(first, column), max(end, column+1)
 			}
 		}
@@ -128,12 +129,13 @@ func extent(rows []*row) (first, end int) {
 // readNames takes the first row read ahead as the header.
 func (r *reader) readNames(names []string) error {
 	header := r.ahead[0]
-	if r.ahead = slices.Clip(r.ahead[1:]); header.unsaved > 0 {
+	r.ahead = slices.Clip(r.ahead[1:])
+	if header.unsaved > 0 {
 		r.line = header.line
 		return refusal(unsavedFormula)
 	}
 	for i, cell := range header.cells {
-		if !header.fills(i) {
+		if !header.hasValue(i) {
 			continue
 		}
 		name := string(cell.In(header.data))

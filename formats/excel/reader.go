@@ -15,13 +15,13 @@ const blockBytes = 256 << 10
 
 // reader turns the sheets of a workbook into blocks. A block never spans two sheets.
 type reader struct {
-	ctx      context.Context
-	format   Format
-	book     *workbook
-	release  func()
-	tasks    []task // those not yet begun
-	surveyed bool
-	several  bool // more than one sheet gives rows
+	ctx       context.Context
+	format    Format
+	book      *workbook
+	release   func()
+	tasks     []task // those not yet begun
+	previewed bool
+	several   bool // more than one sheet gives rows
 
 	task   task
 	rows   rowReader // nil between sheets
@@ -50,9 +50,9 @@ func (r *reader) Next(b *formats.Block) error {
 }
 
 func (r *reader) fill(b *formats.Block) error {
-	if !r.surveyed {
-		r.surveyed = true
-		if err := r.survey(); err != nil {
+	if !r.previewed {
+		r.previewed = true
+		if err := r.previewSheets(); err != nil {
 			return err
 		}
 	}
@@ -78,7 +78,7 @@ func (r *reader) fill(b *formats.Block) error {
 		} else if err != nil {
 			return err
 		}
-		if !r.table.holds(next) {
+		if !r.table.hasColumnsFor(next) {
 			if len(b.Rows)+len(b.Rejected) > 0 { // the wider header needs a block of its own
 				r.ahead = slices.Insert(r.ahead, 0, next)
 				return nil
@@ -107,7 +107,8 @@ func (r *reader) read(into *row) error {
 	for {
 		into.reset()
 		err := r.rows.next(into)
-		if r.line = max(r.line, into.line); err != nil || into.line > int(r.task.skip) && !into.isBlank() {
+		r.line = max(r.line, into.line)
+		if err != nil || into.line > int(r.task.skip) && !into.isBlank() {
 			return err
 		}
 		if err := r.ctx.Err(); err != nil {

@@ -22,12 +22,12 @@ type row struct {
 
 func (r *row) reset() { *r = row{data: r.data[:0], cells: r.cells[:0], columns: r.columns[:0]} }
 
-// fills reports whether the cell at index i holds more than spaces.
-func (r *row) fills(i int) bool { return len(bytes.TrimSpace(r.cells[i].In(r.data))) > 0 }
+// hasValue reports whether the cell at index i holds more than spaces.
+func (r *row) hasValue(i int) bool { return len(bytes.TrimSpace(r.cells[i].In(r.data))) > 0 }
 
 func (r *row) isBlank() bool {
 	for i := range r.cells {
-		if r.fills(i) {
+		if r.hasValue(i) {
 			return false
 		}
 	}
@@ -106,7 +106,8 @@ func appendNumber(out []byte, value float64) ([]byte, pins.Type) {
 		return strconv.AppendFloat(out, value, 'g', exactDigits, 64), pins.Decimal
 	}
 	start := len(out)
-	if out = strconv.AppendFloat(out, value, 'f', -1, 64); len(out)-start > exactDigits {
+	out = strconv.AppendFloat(out, value, 'f', -1, 64)
+	if len(out)-start > exactDigits {
 		rounded, _ := strconv.ParseFloat(string(strconv.AppendFloat(out[:start], value, 'e', exactDigits-1, 64)[start:]), 64)
 		out = strconv.AppendFloat(out[:start], rounded, 'f', -1, 64)
 	}

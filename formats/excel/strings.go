@@ -29,7 +29,8 @@ type sharedStrings struct {
 }
 
 func (s *sharedStrings) add(text []byte) error {
-	if s.count++; s.count > maxStrings {
+	s.count++
+	if s.count > maxStrings {
 		return refusal("it has more than 67 million different strings; split it")
 	}
 	s.page = append(binary.AppendUvarint(s.page, uint64(len(text))), text...)

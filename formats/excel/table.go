@@ -12,7 +12,7 @@ import (
 type table struct {
 	header      *formats.Header
 	byKey       map[columnKey]int
-	places      []int // for each column of the sheet in hand, its place in the header, or -1
+	places      []int // for each column of the current sheet, its place in the header, or -1
 	sheetColumn int   // the place of _sheet
 	needsSheet  bool  // it has none yet
 }
@@ -31,15 +31,15 @@ func (r *reader) newTable() *table {
 	return t
 }
 
-// renew replaces the header, which blocks may hold, by a copy.
-func (t *table) renew(notes []string) {
+// copyHeader replaces the header, which blocks may hold, by a copy.
+func (t *table) copyHeader(notes []string) {
 	t.header = new(*t.header)
 	t.header.Names, t.header.Notes = slices.Clone(t.header.Names), notes
 }
 
 // begin starts a sheet, whose columns from first on have these names.
 func (t *table) begin(sheet string, first int, names, notes []string) error {
-	t.renew(notes)
+	t.copyHeader(notes)
 	t.header.Sheet = sheet
 	t.places = slices.Repeat([]int{-1}, first)
 	repeats := map[string]int{}
@@ -60,7 +60,8 @@ func (t *table) begin(sheet string, first int, names, notes []string) error {
 func (t *table) column(key columnKey, name string) int {
 	at, ok := t.byKey[key]
 	if !ok {
-		if at = len(t.header.Names); key.name == "" && name == "" && !t.header.Unnamed {
+		at = len(t.header.Names)
+		if key.name == "" && name == "" && !t.header.Unnamed {
 			name = "column_" + strconv.Itoa(at+1) // a blank last name would make the decoder read the file twice
 		}
 		t.byKey[key], t.header.Names = at, append(t.header.Names, name)
@@ -82,10 +83,10 @@ func (t *table) place(column int) int {
 	return t.places[column]
 }
 
-// holds reports whether each value of a row has a column.
-func (t *table) holds(r *row) bool {
+// hasColumnsFor reports whether each value of a row has a column.
+func (t *table) hasColumnsFor(r *row) bool {
 	for i, column := range r.columns {
-		if t.place(column) < 0 && r.fills(i) {
+		if t.place(column) < 0 && r.hasValue(i) {
 			return false
 		}
 	}
@@ -94,13 +95,13 @@ func (t *table) holds(r *row) bool {
 
 // widen adds columns for values that lie beside the table.
 func (t *table) widen(r *row) error {
-	t.renew(nil)
+	t.copyHeader(nil)
 	_, end := extent([]*row{r})
 	for column := len(t.places); column < end; column++ {
 		t.places = append(t.places, t.column(columnKey{nth: column}, ""))
 	}
 	for i, column := range r.columns {
-		if t.place(column) < 0 && r.fills(i) {
+		if t.place(column) < 0 && r.hasValue(i) {
 			t.places[column] = t.column(columnKey{nth: column}, "")
 		}
 	}

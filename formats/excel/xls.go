@@ -78,7 +78,7 @@ type xlsSheet struct {
 	book    *workbook
 	strings lookup
 	depth   int  // a chart in the sheet has a first and a last record of its own
-	waiting bool // the record in hand is a cell of line, and has been read that far
+	waiting bool // the current record is a cell of line, and has been read that far
 	line    int
 	ended   bool
 }
@@ -88,7 +88,8 @@ func (s *xlsSheet) next(r *row) error {
 		return io.EOF
 	}
 	for s.waiting || s.nextCell() {
-		if s.waiting = r.line != 0 && r.line != s.line; s.waiting {
+		s.waiting = r.line != 0 && r.line != s.line
+		if s.waiting {
 			if s.line < r.line {
 				return refusal("its rows are stored out of order" + saveAsXlsx)
 			}
@@ -114,7 +115,8 @@ func (s *xlsSheet) nextCell() bool {
 		case recBOF:
 			s.depth++
 		case recEOF:
-			if s.depth--; s.depth == 0 {
+			s.depth--
+			if s.depth == 0 {
 				return false
 			}
 		case recNumber, recRK, recMulRK, recLabelSST, recLabel, recRString, recBoolErr, recFormula:

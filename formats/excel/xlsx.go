@@ -80,8 +80,8 @@ func (a *archive) mainPart() (string, error) {
 	return cmp.Or(main, "xl/workbook.xml"), err
 }
 
-// claim finds a part, and counts it against the limit. The zip reader holds it to its stated size.
-func (a *archive) claim(name string, limit uint64) (*zip.File, error) {
+// reserve finds a part, and counts it against the limit. The zip reader holds it to its stated size.
+func (a *archive) reserve(name string, limit uint64) (*zip.File, error) {
 	file := a.parts[name]
 	switch {
 	case file == nil:
@@ -105,7 +105,7 @@ func openPart(file *zip.File) (*tags, error) {
 
 // walk calls visit for each tag of a part, up to the end of the root element.
 func (a *archive) walk(name string, limit uint64, root string, visit func(*tags) error) error {
-	file, err := a.claim(name, limit)
+	file, err := a.reserve(name, limit)
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (w *workbook) readSheetList(a *archive, main string, related map[string]rel
 			if part.kind != "worksheet" && (part.kind != "" || t.attribute("id") == "") { // a chart or a macro
 				break
 			}
-			file, err := a.claim(part.target, a.budget)
+			file, err := a.reserve(part.target, a.budget)
 			if err != nil {
 				return err
 			}

@@ -38,9 +38,9 @@ func (s *xlsxSheet) next(r *row) error {
 
 func (s *xlsxSheet) readRow(r *row) error {
 	s.line++
-	for _, a := range s.attributes {
-		if string(a.name) == "r" && index(a.value) > 0 {
-			s.line = index(a.value)
+	for _, a := range s.Attributes {
+		if string(a.Name.In(s.Text)) == "r" && index(a.Value.In(s.Text)) > 0 {
+			s.line = index(a.Value.In(s.Text))
 		}
 	}
 	r.line = s.line
@@ -59,20 +59,20 @@ func (s *xlsxSheet) readRow(r *row) error {
 	return nil
 }
 
-// readCell reads the cell that the tag in hand opens, and returns its column: the given one,
+// readCell reads the cell that the current tag opens, and returns its column: the given one,
 // unless the cell names another.
 func (s *xlsxSheet) readCell(r *row, column int) (_ int, err error) {
 	style, form := 0, byte('n')
-	for _, a := range s.attributes {
-		switch string(a.name) {
+	for _, a := range s.Attributes {
+		switch value := a.Value.In(s.Text); string(a.Name.In(s.Text)) {
 		case "r":
-			column = columnOf(a.value)
+			column = columnOf(value)
 		case "s":
-			style = index(a.value)
+			style = index(value)
 		case "t":
-			if len(a.value) == 1 {
-				form = a.value[0]
-			} else if len(a.value) > 1 { // str or inlineStr
+			if len(value) == 1 {
+				form = value[0]
+			} else if len(value) > 1 { // str or inlineStr
 				form = 't'
 			}
 		}
@@ -142,7 +142,8 @@ func addISOTime(r *row, column int, value string, kind numberKind) bool {
 		if err != nil {
 			continue
 		}
-		if t = t.Round(time.Millisecond); kind != dateTime && t.Equal(t.Truncate(24*time.Hour)) {
+		t = t.Round(time.Millisecond)
+		if kind != dateTime && t.Equal(t.Truncate(24*time.Hour)) {
 			r.add(column, pins.Date, []byte(t.Format(time.DateOnly)))
 		} else if layout == time.DateOnly {
 			r.add(column, pins.DateTime, []byte(t.Format(isoTime)))
@@ -171,7 +172,8 @@ func index(digits []byte) (n int) {
 // columnOf returns the column, from 0, of a reference such as AB12.
 func columnOf(reference []byte) (column int) {
 	for _, c := range reference[:min(len(reference), 4)] {
-		if c &^= 'a' - 'A'; c < 'A' || c > 'Z' {
+		c &^= 'a' - 'A'
+		if c < 'A' || c > 'Z' {
 			break
 		}
 		column = column*26 + int(c-'A') + 1

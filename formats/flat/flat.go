@@ -140,7 +140,8 @@ func (p *parser) add(prefix, name string, columns []Column) {
 
 func (p *parser) Classify(line []byte, number int) (*formats.Header, bool, error) {
 	p.lines = number
-	if p.short = false; number <= p.skip || len(bytes.TrimSpace(line)) == 0 {
+	p.short = false
+	if number <= p.skip || len(bytes.TrimSpace(line)) == 0 {
 		return nil, false, nil
 	}
 	for _, p.layout = range p.layouts {
@@ -200,11 +201,11 @@ func (l *layout) fallsShort(length int) bool {
 	return short
 }
 
-func (p *parser) End(openLine bool) (*formats.Header, error) {
-	if openLine && p.short {
+func (p *parser) End(unterminated bool) (*formats.Header, error) {
+	if unterminated && p.short {
 		return nil, errors.New("the file ends in a line that is shorter than all others, so it was cut off; ask for it again, or end the line if it is whole")
 	}
-	if openLine && p.lines == 1 && p.layout != nil && p.layout.holdsSeveral() {
+	if unterminated && p.lines == 1 && p.layout != nil && p.layout.holdsSeveral() {
 		return nil, errors.New("the file is one line that is as long as several rows; have it sent with a line end after each row, " +
 			"or, if it is one row, add a column for the rest of the line")
 	}

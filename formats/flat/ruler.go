@@ -19,7 +19,8 @@ type ruler struct {
 // countBytes makes the unit a byte of this encoding.
 func (r *ruler) countBytes(encoding string) error {
 	charset, err := formats.Charset(encoding)
-	if r.size = utf8.RuneLen; charset == nil {
+	r.size = utf8.RuneLen
+	if charset == nil {
 		return err
 	}
 	encoder, sizes := charset.NewEncoder(), map[rune]int{}
@@ -40,7 +41,8 @@ func (r *ruler) measure(line []byte) {
 	var seen byte
 	r.length, r.plain, r.offsets = len(line), true, r.offsets[:0]
 	for _, c := range line {
-		if seen |= c; c < ' ' || c == '"' || c == '\\' {
+		seen |= c
+		if c < ' ' || c == '"' || c == '\\' {
 			r.plain = false
 		}
 	}

@@ -63,7 +63,8 @@ func (p *parser) Classify(line []byte, number int) (*formats.Header, bool, error
 	if err := p.follow(string(name), number); err != nil || string(name) == "ENDTRNS" {
 		return nil, false, err
 	}
-	if p.kind = p.kinds[string(name)]; p.kind == nil {
+	p.kind = p.kinds[string(name)]
+	if p.kind == nil {
 		return nil, false, fmt.Errorf("no header line above declares %.40q with a !, as IIF needs; add one, or use the decoder for the file's format", name)
 	}
 	return &p.kind.Header, true, nil
@@ -98,11 +99,13 @@ func (p *parser) declare(name string, rest []byte) (*formats.Header, bool, error
 	b := formats.Block{Data: slices.Clone(rest)}
 	p.split(&b, 0, len(rest))
 	for _, cell := range b.Cells[1:] {
-		if k.Names = append(k.Names, string(cell.In(b.Data))); strings.TrimSpace(k.Names[len(k.Names)-1]) != "" {
+		k.Names = append(k.Names, string(cell.In(b.Data)))
+		if strings.TrimSpace(k.Names[len(k.Names)-1]) != "" {
 			k.fields = len(k.Names)
 		}
 	}
-	if k.Names = k.Names[:k.fields]; name == "TRNS" || name == "SPL" {
+	k.Names = k.Names[:k.fields]
+	if name == "TRNS" || name == "SPL" {
 		k.Names = append(k.Names, "_transaction")
 		k.Types = append(slices.Repeat([]pins.Type{pins.Text}, k.fields), pins.Integer)
 	}
@@ -118,7 +121,8 @@ func (p *parser) split(b *formats.Block, start, end int) {
 		rest := b.Data[start:end]
 		length := p.quotedLength(rest)
 		if length == 0 {
-			if length = bytes.IndexByte(rest, p.delimiter); length < 0 {
+			length = bytes.IndexByte(rest, p.delimiter)
+			if length < 0 {
 				length = len(rest)
 			}
 			b.Cells = append(b.Cells, pins.Span(pins.Text, start, start+length))
@@ -162,7 +166,8 @@ func (p *parser) Cut(b *formats.Block, row formats.Row) {
 	for len(b.Cells) < first+want { // QuickBooks leaves out the empty fields at the end
 		b.Cells = append(b.Cells, pins.Span(pins.Text, 0, 0))
 	}
-	if b.Cells = b.Cells[:first+want]; len(p.kind.Names) > want {
+	b.Cells = b.Cells[:first+want]
+	if len(p.kind.Names) > want {
 		from := len(b.Data)
 		b.Data = strconv.AppendInt(b.Data, int64(p.transaction), 10)
 		b.Cells = append(b.Cells, pins.Span(pins.Integer, from, len(b.Data)).AsPlain())

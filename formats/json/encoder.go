@@ -80,7 +80,8 @@ func (e *encoder) appendRow(out, data []byte, row []pins.Cell) []byte {
 	for i := 0; i < len(row); i++ {
 		var taken int
 		out, taken = appendShort(out, data, row[i:], e.keys[i:])
-		if i += taken; i < len(row) {
+		i += taken
+		if i < len(row) {
 			out = appendValue(append(out, e.keys[i].text...), data, row[i])
 		}
 	}

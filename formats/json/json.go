@@ -37,7 +37,7 @@ func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader
 	}
 	r := &reader{Format: f, Window: window, file: file.Name, path: path, scanner: scanner{line: 1}}
 	if window.IsUTF8() && path.isRoot() {
-		r.parts = &formats.Parts{File: file, Seam: "\n{", Format: linesPart{}}
+		r.parts = &formats.Parts{File: file, Boundary: "\n{", Format: linesPart{}}
 	}
 	return r, nil
 }
@@ -50,7 +50,7 @@ func (linesPart) Open(ctx context.Context, part *pins.FileStream) (formats.Reade
 	if err != nil {
 		return nil, err
 	}
-	return &reader{Window: window, path: &path{spreads: true}, documents: 1, lines: true}, nil
+	return &reader{Window: window, path: &path{expandsArray: true}, documents: 1, lines: true}, nil
 }
 
 // reader implements formats.Reader. It enters the arrays and objects around the records a token at a
@@ -69,12 +69,12 @@ type reader struct {
 	lines     bool // the file is JSON Lines
 	reached   int  // the most steps of the path that have matched
 
-	leads      []lead // by the column before them
-	stamps     []int  // for each column, the last record that had it
-	stamp      int
-	key        []byte
-	repeated   []byte // a key that the record has twice
-	repeatedAt int
+	keyTexts     []keyText // by the column before them
+	lastSeenIn   []int     // for each column, the last record that had it
+	recordNumber int
+	key          []byte
+	repeated     []byte // a key that the record has twice
+	repeatedAt   int
 }
 
 // container is an array or an object that the reader is in.
@@ -97,7 +97,8 @@ func (r *reader) Next(b *formats.Block) error {
 	case err != nil:
 		return err
 	}
-	if r.Finish(b); b.Last {
+	r.Finish(b)
+	if b.Last {
 		return r.checkEnd()
 	}
 	return nil
@@ -120,7 +121,8 @@ func (r *reader) checkEnd() error {
 func (r *reader) parse(b *formats.Block) (used int, err error) {
 	r.text, r.ended = b.Data, r.Ended
 	if r.documents == 0 {
-		if r.lines = !r.IsArray && IsLines(r.text); r.lines {
+		r.lines = !r.IsArray && IsLines(r.text)
+		if r.lines {
 			b.Parts = r.parts
 		}
 	}
@@ -157,7 +159,8 @@ func (r *reader) document(b *formats.Block, i int) (next int) {
 	case !r.lines && c != '{' && c != '[':
 		return r.unexpected(i, "an array or an object")
 	case r.lines && r.path.isRoot() && !r.isPage(i):
-		if next = r.record(b, i); r.err != nil {
+		next = r.record(b, i)
+		if r.err != nil {
 			next = r.rejectLine(b, i, line)
 		}
 	default:
@@ -231,11 +234,12 @@ func (r *reader) inside(b *formats.Block, i int) int {
 // enter starts on a value that has matched so many steps of the path.
 func (r *reader) enter(b *formats.Block, i, step int) int {
 	c := r.at(i)
-	if r.reached = max(r.reached, step); step == len(r.path.steps) {
+	r.reached = max(r.reached, step)
+	if step == len(r.path.steps) {
 		switch {
 		case r.path.rest != nil:
 			return r.search(b, i)
-		case !r.path.spreads || c != '[' && c != 'n':
+		case !r.path.expandsArray || c != '[' && c != 'n':
 			return r.record(b, i)
 		}
 		step = allRecords

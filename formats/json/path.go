@@ -14,23 +14,24 @@ import (
 
 // path is a JsonPath, cut into the steps that stream and the rest, which needs its value in memory.
 type path struct {
-	steps   []spec.Selector // names, indexes from 0, wildcards and filters
-	rest    *spec.PathQuery
-	spreads bool // an array that is picked stands for its elements
+	steps        []spec.Selector // names, indexes from 0, wildcards and filters
+	rest         *spec.PathQuery
+	expandsArray bool // an array that is picked stands for its elements
 }
 
 func parsePath(text string) (*path, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return &path{spreads: true}, nil
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return &path{expandsArray: true}, nil
 	}
 	parsed, err := jsonpath.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%w; write a path such as $.data.items[*] or $['order lines']", err)
 	}
 	segments := parsed.Query().Segments()
-	p := &path{spreads: true}
+	p := &path{expandsArray: true}
 	if len(segments) > 0 {
-		_, p.spreads = segments[len(segments)-1].Selectors()[0].(spec.Name)
+		_, p.expandsArray = segments[len(segments)-1].Selectors()[0].(spec.Name)
 	}
 	if needsRoot(parsed.String()) {
 		p.rest = parsed.Query()
@@ -148,8 +149,8 @@ const maxFoundCells, maxFoundBytes = 16 << 20, 256 << 20
 
 func (r *reader) collect(b *formats.Block, i int, found *picks) int {
 	c, line := r.at(i), r.line
-	spread := found != nil && found.here && r.path.spreads && (c == '[' || c == 'n')
-	if found != nil && found.here && !spread {
+	expand := found != nil && found.here && r.path.expandsArray && (c == '[' || c == 'n')
+	if found != nil && found.here && !expand {
 		end := r.record(b, i)
 		if r.Cells() > maxFoundCells || len(b.Data) > maxFoundBytes {
 			return r.fail(errors.New("JsonPath picks more at once than fits in memory; lead to the records by names, indexes and *"))
@@ -171,9 +172,9 @@ func (r *reader) collect(b *formats.Block, i int, found *picks) int {
 		below := found.below[spec.Index(n)]
 		if c == '{' {
 			below = found.below[spec.Name(unescape(nil, key))]
-		} else if spread && below == nil {
+		} else if expand && below == nil {
 			below = &picks{here: true}
-		} else if spread {
+		} else if expand {
 			below.here = true
 		}
 		i = r.collect(b, next, below)

@@ -9,9 +9,9 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// lead is the text between two values of a record, such as `, "name": `. Most records repeat the
-// leads of the one before, and then one comparison stands in for reading and finding the key.
-type lead struct {
+// keyText is the text between two values of a record, such as `, "name": `. Most records repeat the
+// keyTexts of the one before, and then one comparison stands in for reading and finding the key.
+type keyText struct {
 	text          []byte
 	column, lines int
 }
@@ -19,7 +19,7 @@ type lead struct {
 // record adds the value at i as a row, or rejects it. After a fault it has added nothing.
 func (r *reader) record(b *formats.Block, i int) (end int) {
 	line, row := r.line, r.StartRow(b)
-	r.stamp++
+	r.recordNumber++
 	r.repeated, r.repeatedAt = r.repeated[:0], 0
 	switch r.at(i) {
 	case '{':
@@ -39,7 +39,7 @@ func (r *reader) record(b *formats.Block, i int) (end int) {
 		return end
 	}
 	if r.DropRow(b) {
-		r.leads = nil
+		r.keyTexts = nil
 	}
 	if r.err == nil {
 		b.Reject(r.NextRow(line, i, end), r.repeatedAt, "the key %.80q occurs twice in the record; remove one", r.repeated)
@@ -60,10 +60,10 @@ func (r *reader) endLine(i int) {
 func (r *reader) object(b *formats.Block, row, i int) int {
 	text := r.text
 	for previous := 0; ; { // the last column, from 1
-		if previous >= len(r.leads) {
-			r.leads = append(r.leads, make([]lead, previous+1-len(r.leads))...)
+		if previous >= len(r.keyTexts) {
+			r.keyTexts = append(r.keyTexts, make([]keyText, previous+1-len(r.keyTexts))...)
 		}
-		l := &r.leads[previous]
+		l := &r.keyTexts[previous]
 		if next := i + len(l.text); next > i && next < len(text) && string(text[i:next]) == string(l.text) && text[next] > ' ' {
 			i, r.line = next, r.line+l.lines
 		} else {
@@ -76,12 +76,12 @@ func (r *reader) object(b *formats.Block, row, i int) int {
 			if r.err != nil {
 				return len(text)
 			}
-			*l, i = lead{append(l.text[:0], text[i:next]...), column, r.line - line}, next
+			*l, i = keyText{append(l.text[:0], text[i:next]...), column, r.line - line}, next
 		}
-		if r.stamps[l.column] == r.stamp {
+		if r.lastSeenIn[l.column] == r.recordNumber {
 			r.repeated, r.repeatedAt = append(r.repeated[:0], bytes.Trim(l.text, "{,:\" \t\r\n")...), l.column+1
 		}
-		r.stamps[l.column], previous = r.stamp, l.column+1
+		r.lastSeenIn[l.column], previous = r.recordNumber, l.column+1
 		if c := r.at(i); c-'0' < 10 {
 			end, t := r.number(i)
 			b.Cells[row+l.column], i = pins.Span(t, i, end).AsPlain(), end
@@ -99,7 +99,8 @@ func (r *reader) object(b *formats.Block, row, i int) int {
 func (r *reader) array(b *formats.Block, row, i int) int {
 	for n := 1; ; n++ {
 		var more bool
-		if i, _, more = r.member(i, '[', n == 1); !more {
+		i, _, more = r.member(i, '[', n == 1)
+		if !more {
 			return i
 		}
 		i = r.named(b, row, i, "column_"+strconv.Itoa(n))
@@ -122,8 +123,8 @@ func (r *reader) column(b *formats.Block, key []byte) int {
 	if err != nil {
 		r.fail(fmt.Errorf("%w; set JsonPath to the records, such as $.*", err))
 	}
-	for column >= len(r.stamps) {
-		r.stamps = append(r.stamps, 0)
+	for column >= len(r.lastSeenIn) {
+		r.lastSeenIn = append(r.lastSeenIn, 0)
 	}
 	return column
 }

@@ -86,7 +86,8 @@ func plain(text []byte, i int) int {
 // str reads the string whose quote is at i.
 func (s *scanner) str(i int) (end int, escaped bool) {
 	for i++; ; escaped = true {
-		switch i = plain(s.text, i); {
+		i = plain(s.text, i)
+		switch {
 		case s.at(i) == '"':
 			return i + 1, escaped
 		case s.at(i) != '\\':
@@ -96,7 +97,8 @@ func (s *scanner) str(i int) (end int, escaped bool) {
 		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 			i += 2
 		case 'u':
-			if i += 6; i > len(s.text) {
+			i += 6
+			if i > len(s.text) {
 				return s.fail(errShort), false
 			} else if hex(s.text[i-4:]) < 0 {
 				return s.unexpected(i-4, "four hexadecimal digits"), false
@@ -131,7 +133,8 @@ func unescape(out, text []byte) []byte {
 			continue
 		}
 		r := hex(text)
-		if text = text[4:]; bytes.HasPrefix(text, []byte(`\u`)) {
+		text = text[4:]
+		if bytes.HasPrefix(text, []byte(`\u`)) {
 			if pair := utf16.DecodeRune(r, hex(text[2:])); pair != utf8.RuneError {
 				r, text = pair, text[6:]
 			}
@@ -156,14 +159,16 @@ func (s *scanner) number(i int) (int, pins.Type) {
 		i++
 	}
 	first, t := i, pins.Integer
-	if i = s.digits(i); s.at(first) == '0' && i > first+1 && s.err == nil {
+	i = s.digits(i)
+	if s.at(first) == '0' && i > first+1 && s.err == nil {
 		return s.unexpected(first, "a number without leading zeros, or a string,"), t
 	}
 	if s.at(i) == '.' {
 		i, t = s.digits(i+1), pins.Decimal
 	}
 	if s.at(i)|0x20 == 'e' {
-		if i++; s.at(i) == '+' || s.at(i) == '-' {
+		i++
+		if s.at(i) == '+' || s.at(i) == '-' {
 			i++
 		}
 		i, t = s.digits(i), pins.Decimal
@@ -203,7 +208,8 @@ func (s *scanner) value(i, depth int) (int, pins.Type) {
 	default:
 		for first := true; ; first = false {
 			var more bool
-			if i, _, more = s.member(i, c, first); !more {
+			i, _, more = s.member(i, c, first)
+			if !more {
 				return i, pins.JSON
 			}
 			i, _ = s.value(i, depth+1)
@@ -218,7 +224,8 @@ func (s *scanner) member(i int, open byte, first bool) (next int, key []byte, mo
 	if first {
 		i++
 	}
-	switch i = s.space(i); {
+	i = s.space(i)
+	switch {
 	case s.at(i) == open+2:
 		return i + 1, nil, false
 	case first:
@@ -234,7 +241,8 @@ func (s *scanner) member(i int, open byte, first bool) (next int, key []byte, mo
 		return s.unexpected(i, "a key in double quotes"), nil, false
 	}
 	end, _ := s.str(i)
-	if next = s.space(end); s.at(next) != ':' {
+	next = s.space(end)
+	if s.at(next) != ':' {
 		return s.unexpected(next, "a colon"), nil, false
 	}
 	return s.space(next + 1), s.text[i+1 : end-1], true

@@ -30,7 +30,8 @@ func (p *profile) note(t pins.Type, text []byte) {
 	switch t {
 	case pins.Integer, pins.Decimal:
 		before, after := encode.ParseNumber(text).Places()
-		if p.before, p.after = max(p.before, before), max(p.after, after); before > narrowDigits {
+		p.before, p.after = max(p.before, before), max(p.after, after)
+		if before > narrowDigits {
 			_, err := strconv.ParseInt(string(text), 10, 64)
 			p.beyond64 = p.beyond64 || err != nil
 		}

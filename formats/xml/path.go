@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/flowrun/flowrun/formats/internal/xmlscan"
 )
 
 // path is a RecordPath. It has no names until it is given or guessed.
@@ -13,7 +15,8 @@ type path struct {
 }
 
 func parsePath(text string) (path, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return path{}, nil
 	}
 	p := path{rooted: text[0] == '/' && !strings.HasPrefix(text, "//")}
@@ -21,7 +24,7 @@ func parsePath(text string) (path, error) {
 		if name == "" || strings.ContainsAny(name, "[]@()<>$= ") || name[0] == '.' {
 			return path{}, errors.New("give only the names of elements, separated by /, as in orders/order; a Filter node can pick among the records")
 		}
-		p.names = append(p.names, string(local([]byte(name))))
+		p.names = append(p.names, string(xmlscan.Local([]byte(name))))
 	}
 	return p, nil
 }
@@ -86,7 +89,7 @@ func (o *outline) suggestion() path {
 	}
 	p := path{rooted: true}
 	for _, name := range names {
-		p.names = append(p.names, string(local([]byte(name))))
+		p.names = append(p.names, string(xmlscan.Local([]byte(name))))
 	}
 	return p
 }
@@ -96,13 +99,13 @@ func guessPath(head []byte) path {
 	var o outline
 	var open []string
 	previous := ""
-	for s := (scanner{text: head}); s.next() == nil; {
-		if s.kind == startTag || s.kind == emptyTag {
-			open = append(open, string(s.body.in(head)))
+	for s := (xmlscan.Scanner{Text: head}); s.Next() == nil; {
+		if s.Kind == xmlscan.StartTag || s.Kind == xmlscan.EmptyTag {
+			open = append(open, string(s.Body.In(head)))
 			o.enter(open, previous)
 			previous = ""
 		}
-		if (s.kind == endTag || s.kind == emptyTag) && len(open) > 0 {
+		if (s.Kind == xmlscan.EndTag || s.Kind == xmlscan.EmptyTag) && len(open) > 0 {
 			previous, open = open[len(open)-1], open[:len(open)-1]
 		}
 	}

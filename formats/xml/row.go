@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/formats/internal/xmlscan"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -19,17 +20,17 @@ func (r *reader) addRow(b *formats.Block) error {
 	row := r.StartRow(b)
 	groups := r.groups(0, 0)
 	for i, g := range groups {
-		if i == len(r.usual) {
-			r.usual = append(r.usual, usual{})
+		if i == len(r.lastColumn) {
+			r.lastColumn = append(r.lastColumn, lastColumn{})
 		}
-		if r.usual[i].key != string(g.key) {
+		if r.lastColumn[i].key != string(g.key) {
 			column, err := r.Column(b, g.key, bytes.TrimPrefix(g.key, []byte("@")))
 			if err != nil {
 				return err
 			}
-			r.usual[i] = usual{string(g.key), column}
+			r.lastColumn[i] = lastColumn{string(g.key), column}
 		}
-		column, cell := r.usual[i].column, r.nodes[g.nodes[0]].value
+		column, cell := r.lastColumn[i].column, r.nodes[g.nodes[0]].value
 		if len(g.nodes) > 1 {
 			r.MakeList(column)
 		}
@@ -41,7 +42,7 @@ func (r *reader) addRow(b *formats.Block) error {
 		b.Cells[row+column] = cell
 	}
 	if own := r.nodes[0]; len(bytes.TrimSpace(own.value.In(b.Data))) > 0 {
-		column, err := r.Column(b, []byte("#text"), local(own.name.in(r.text)))
+		column, err := r.Column(b, []byte("#text"), xmlscan.Local(own.name.In(r.Text)))
 		if err != nil {
 			return err
 		}
@@ -50,8 +51,8 @@ func (r *reader) addRow(b *formats.Block) error {
 	return nil
 }
 
-// usual is the column of the child that was last seen in some position.
-type usual struct {
+// lastColumn is the column of the child that was last seen in some position.
+type lastColumn struct {
 	key    string
 	column int
 }
@@ -80,17 +81,18 @@ func (r *reader) groups(parent, depth int) []group {
 		return -1
 	}
 	for i := parent + 1; i < r.nodes[parent].after; i = r.nodes[i].after {
-		name := r.nodes[i].name.in(r.text)
-		at := find(r.keyOf(i, local(name)))
-		if at >= 0 && !bytes.Equal(name, r.nodes[groups[at].nodes[0]].name.in(r.text)) {
-			if len(local(name)) == len(name) { // the bare name belongs to the one without a prefix
-				groups[at].key = append(groups[at].key[:0], r.keyOf(i, r.nodes[groups[at].nodes[0]].name.in(r.text))...)
+		name := r.nodes[i].name.In(r.Text)
+		at := find(r.keyOf(i, xmlscan.Local(name)))
+		if at >= 0 && !bytes.Equal(name, r.nodes[groups[at].nodes[0]].name.In(r.Text)) {
+			if len(xmlscan.Local(name)) == len(name) { // the bare name belongs to the one without a prefix
+				groups[at].key = append(groups[at].key[:0], r.keyOf(i, r.nodes[groups[at].nodes[0]].name.In(r.Text))...)
 				index = nil
 			}
 			at = find(r.keyOf(i, name))
 		}
 		if at < 0 {
-			if at = len(groups); at == cap(groups) {
+			at = len(groups)
+			if at == cap(groups) {
 				groups = append(groups, group{})
 			}
 			groups = groups[:at+1]
@@ -109,7 +111,8 @@ func (r *reader) groups(parent, depth int) []group {
 }
 
 func (r *reader) keyOf(i int, name []byte) []byte {
-	if r.key = r.key[:0]; r.nodes[i].attribute {
+	r.key = r.key[:0]
+	if r.nodes[i].attribute {
 		r.key = append(r.key, '@')
 	}
 	r.key = append(r.key, name...)

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/formats/internal/xmlscan"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -60,7 +61,7 @@ func declaredEncoding(head []byte) string {
 type reader struct {
 	*formats.Window
 	formats.Keyed
-	scanner
+	xmlscan.Scanner
 	file          string
 	line, counted int // the line at this position of the text
 
@@ -72,10 +73,10 @@ type reader struct {
 	outline  outline // of what the path has not matched
 	previous string  // the sibling before pos
 
-	nodes   []node
-	grouped [][]group
-	usual   []usual
-	key     []byte
+	nodes      []node
+	grouped    [][]group
+	lastColumn []lastColumn
+	key        []byte
 }
 
 func (r *reader) Next(b *formats.Block) error {
@@ -90,7 +91,7 @@ func (r *reader) Next(b *formats.Block) error {
 	switch {
 	case !b.Last || r.roots == 0:
 	case len(r.open) > 0:
-		return formats.Fault(r.file, r.line, "%w", errShort)
+		return formats.Fault(r.file, r.line, "%w", xmlscan.ErrShort)
 	case !r.matched && (r.outline.list != nil && len(r.path.names) == 1 || !r.outline.emptyParent):
 		return pins.BadFile(fmt.Errorf("%s has no element %s, which RecordPath names; correct it, perhaps to %s",
 			r.file, r.path, r.outline.suggestion()))
@@ -100,7 +101,7 @@ func (r *reader) Next(b *formats.Block) error {
 
 // lineAt returns the line of a position, which never goes back.
 func (r *reader) lineAt(pos int) int {
-	part := r.text[r.counted:pos]
+	part := r.Text[r.counted:pos]
 	r.line += max(bytes.Count(part, []byte("\n")), bytes.Count(part, []byte("\r")))
 	r.counted = pos
 	return r.line
@@ -108,17 +109,17 @@ func (r *reader) lineAt(pos int) int {
 
 // parse takes as many whole records, and tokens between them, as the block's text allows.
 func (r *reader) parse(b *formats.Block) (used int, err error) {
-	r.scanner = scanner{text: b.Data, ended: r.Ended, attributes: r.attributes}
+	r.Scanner = xmlscan.Scanner{Text: b.Data, Final: r.Ended, Attributes: r.Attributes}
 	r.counted = 0
-	if r.roots == 0 && formats.SyntaxOf(r.text) == formats.HTML && r.path.names == nil {
+	if r.roots == 0 && formats.SyntaxOf(r.Text) == formats.HTML && r.path.names == nil {
 		return 0, formats.Fault(r.file, 1, "this is a web page, not a file of records; check where it came from, or set RecordPath")
 	}
-	for ; used < len(r.text) && !r.Full(); used = r.pos {
+	for ; used < len(r.Text) && !r.Full(); used = r.Pos {
 		err := r.step(b)
-		if errors.Is(err, errShort) && !r.ended {
+		if errors.Is(err, xmlscan.ErrShort) && !r.Final {
 			break
 		} else if err != nil {
-			return 0, formats.Fault(r.file, r.lineAt(r.pos), "%w", err)
+			return 0, formats.Fault(r.file, r.lineAt(r.Pos), "%w", err)
 		}
 	}
 	r.lineAt(used)
@@ -126,29 +127,30 @@ func (r *reader) parse(b *formats.Block) (used int, err error) {
 }
 
 func (r *reader) step(b *formats.Block) error {
-	start := r.pos
-	if err := r.next(); err != nil {
+	start := r.Pos
+	if err := r.Scanner.Next(); err != nil {
 		return err
 	}
-	switch body := r.body.in; r.kind {
-	case startTag, emptyTag:
+	switch body := r.Body.In; r.Kind {
+	case xmlscan.StartTag, xmlscan.EmptyTag:
 		return r.start(b, start)
-	case endTag:
+	case xmlscan.EndTag:
 		if len(r.open) == 0 {
-			return fmt.Errorf("</%.80s> closes no element; correct the file", body(r.text))
-		} else if name := r.open[len(r.open)-1]; name != string(body(r.text)) {
+			return fmt.Errorf("</%.80s> closes no element; correct the file", body(r.Text))
+		} else if name := r.open[len(r.open)-1]; name != string(body(r.Text)) {
 			return r.mismatch([]byte(name))
 		}
 		r.leave()
-	case text, cdata:
-		if r.space(r.body.start) >= r.body.end {
+	case xmlscan.CharData, xmlscan.CDATA:
+		if r.SkipSpace(r.Body.Start) >= r.Body.End {
 			break
 		}
-		if r.previous = "#text"; len(r.open) == 0 {
-			r.pos = r.space(r.body.start)
-			return fmt.Errorf("this is not XML: %.20q lies outside any element; use the decoder for the file's format", r.text[r.pos:r.body.end])
+		r.previous = "#text"
+		if len(r.open) == 0 {
+			r.Pos = r.SkipSpace(r.Body.Start)
+			return fmt.Errorf("this is not XML: %.20q lies outside any element; use the decoder for the file's format", r.Text[r.Pos:r.Body.End])
 		} else if r.guessed {
-			return r.doubt("text")
+			return r.wouldLose("text")
 		}
 	}
 	return nil
@@ -156,9 +158,9 @@ func (r *reader) step(b *formats.Block) error {
 
 func (r *reader) start(b *formats.Block, start int) error {
 	if r.path.names == nil {
-		r.path, r.guessed = guessPath(r.text[start:]), true
+		r.path, r.guessed = guessPath(r.Text[start:]), true
 	}
-	if name := r.body.in(r.text); r.path.matches(r.open, name) {
+	if name := r.Body.In(r.Text); r.path.matches(r.open, name) {
 		r.nodes = r.nodes[:0]
 		if err := r.element(b, 0); err != nil {
 			return err
@@ -166,27 +168,29 @@ func (r *reader) start(b *formats.Block, start int) error {
 		if err := r.addRow(b); err != nil {
 			return err
 		}
-		r.KeepRow(b, r.lineAt(start), start, r.pos)
+		r.KeepRow(b, r.lineAt(start), start, r.Pos)
 		r.matched, r.previous = true, "#record"
 		return nil
 	}
 	if len(r.open) >= formats.MaxDepth {
 		return errDeep
 	}
-	name := string(r.body.in(r.text))
-	if r.open = append(r.open, name); len(r.open) == 1 {
+	name := string(r.Body.In(r.Text))
+	r.open = append(r.open, name)
+	if len(r.open) == 1 {
 		r.roots++
 	}
 	if r.guessed && !r.path.leadsThrough(r.open) {
-		return r.doubt("<" + name + ">")
+		return r.wouldLose("<" + name + ">")
 	}
-	for _, a := range r.attributes {
-		if key := a.name.in(r.text); r.guessed && len(r.open) > 1 && !declaresNamespace(key) {
-			return r.doubt(fmt.Sprintf("the attribute %.80s of <%.80s>", key, name))
+	for _, a := range r.Attributes {
+		if key := a.Name.In(r.Text); r.guessed && len(r.open) > 1 && !declaresNamespace(key) {
+			return r.wouldLose(fmt.Sprintf("the attribute %.80s of <%.80s>", key, name))
 		}
 	}
 	r.outline.enter(r.open, r.previous)
-	if r.previous = ""; r.kind == emptyTag {
+	r.previous = ""
+	if r.Kind == xmlscan.EmptyTag {
 		r.leave()
 	}
 	return nil
@@ -199,7 +203,7 @@ func (r *reader) leave() {
 	r.previous, r.open = r.open[len(r.open)-1], r.open[:len(r.open)-1]
 }
 
-func (r *reader) doubt(what string) error {
+func (r *reader) wouldLose(what string) error {
 	return fmt.Errorf("%s would be lost if the records were %s; set XmlDecoder's RecordPath to that or to the element that you want",
 		what, strings.TrimSuffix(r.path.String(), "/*"))
 }

@@ -82,7 +82,8 @@ func (a *archive) compressed(packed *spill.File, decompress decompressor) error 
 	}
 	// A tar's entries draw on the archive's budget, so its wrapping has one of its own.
 	file, err := a.Budget(a.call, a.stream.Name, packed.Size()).Expand(content, a.damaged)
-	if content.Close(); err != nil {
+	content.Close()
+	if err != nil {
 		return err
 	}
 	defer file.Close()

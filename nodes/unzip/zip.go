@@ -64,7 +64,8 @@ func (a *archive) zip(file *spill.File) error {
 			return scratch.Blame(err, a.damaged)
 		}
 		err = a.entry(names[i], entry.Modified, content)
-		if content.Close(); err != nil {
+		content.Close()
+		if err != nil {
 			return err
 		}
 	}

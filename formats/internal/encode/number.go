@@ -26,7 +26,8 @@ func ParseNumber(text []byte) (n Number) {
 		exponent, _ := strconv.ParseInt(string(text[end+1:]), 10, 16) // beyond that it is the largest, which no format takes
 		n.exponent = int(exponent)
 	}
-	if n.whole = text[:end]; point >= 0 {
+	n.whole = text[:end]
+	if point >= 0 {
 		n.whole, n.fraction = text[:point], text[point+1:end]
 	}
 	n.whole = bytes.TrimLeft(n.whole, "0")

@@ -45,7 +45,8 @@ func (b *Budget) Allows(size uint64) error {
 func (b *Budget) Expand(content io.Reader, damaged func(error) error) (*spill.File, error) {
 	w := NewBuffer(b.call)
 	size, err := io.Copy(w, io.LimitReader(blaming{content, damaged}, b.left+1))
-	if b.left -= size; err == nil {
+	b.left -= size
+	if err == nil {
 		err = b.Allows(0)
 	}
 	if err != nil {
