@@ -96,7 +96,7 @@ func (k *Keyed) DropRow(b *Block) bool {
 func (k *Keyed) Cells() int { return len(k.starts) * len(k.keys) }
 
 // Full reports whether the block should get no more rows.
-func (k *Keyed) Full() bool { return k.Cells() >= blockCells }
+func (k *Keyed) Full() bool { return k.Cells() >= BlockCells }
 
 // Finish gives the block its header, and its early rows the columns that later ones brought.
 func (k *Keyed) Finish(b *Block) {

@@ -56,7 +56,7 @@ func (l *Lines) Close() error { return l.source.Close() }
 
 // Next implements Reader.
 func (l *Lines) Next(b *Block) error {
-	for len(b.Data) < blockBytes && len(b.Cells) < blockCells {
+	for len(b.Data) < blockBytes && len(b.Cells) < BlockCells {
 		if !l.pending {
 			if more, err := l.advance(); err != nil {
 				return err

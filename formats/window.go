@@ -17,17 +17,18 @@ const (
 	MaxDepth       = 1000
 )
 
-const (
-	blockBytes = 128 << 10
-	blockCells = 128 << 10 // bounds a block whose rows are mostly nulls
-)
+// BlockCells bounds a block whose rows are mostly nulls.
+const BlockCells = 128 << 10
+
+const blockBytes = 128 << 10
 
 // ErrTooLong is what [Window.Next] returns for a record beyond [MaxRecordBytes].
 var ErrTooLong = fmt.Errorf("the record is longer than the limit of %d MiB", MaxRecordBytes>>20)
 
 // Window moves over a text for a parser whose cells point into the text itself.
 type Window struct {
-	Ended bool // the current text reaches the end of the file
+	EndLastLine bool // add a line end if the file lacks its last one
+	Ended       bool // the current text reaches the end of the file
 
 	source *text
 	carry  []byte // read, but not yet used
@@ -50,7 +51,7 @@ func (w *Window) Close() error { return w.source.Close() }
 // Parse may append to b.Data. Once Ended is set, it must make progress or fail.
 func (w *Window) Next(b *Block, parse func() (used int, err error)) error {
 	for size := blockBytes; ; size = min(2*size, MaxRecordBytes+blockBytes) {
-		data := append(slices.Grow(b.Data[:0], size+size/4), w.carry...)
+		data := append(slices.Grow(b.Data[:0], size+size/2), w.carry...)
 		if !w.Ended && len(data)+8 < size {
 			n, err := Fill(w.source, data[len(data):size])
 			data, w.Ended = data[:len(data)+n], errors.Is(err, io.EOF)
@@ -59,6 +60,9 @@ func (w *Window) Next(b *Block, parse func() (used int, err error)) error {
 			}
 			if w.Ended && len(data) > 0 && data[len(data)-1] == '\x1a' { // how DOS ends a file
 				data = data[:len(data)-1]
+			}
+			if w.Ended && w.EndLastLine && len(data) > 0 && data[len(data)-1] != '\n' {
+				data = append(data, '\n')
 			}
 		}
 		b.Data = data

@@ -3,11 +3,9 @@
 package csv
 
 import (
-	"context"
 	"strings"
 
 	"github.com/flowrun/flowrun/formats"
-	"github.com/flowrun/flowrun/pins"
 )
 
 // Format is the settings that say how a file is written.
@@ -41,10 +39,4 @@ func (f Format) delimiter() string {
 		return "\t"
 	}
 	return f.Delimiter
-}
-
-// Open starts a reader at the beginning of a file.
-func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
-	d := dialect{delimiter: f.delimiter(), header: f.HasHeader, skip: int(f.SkipRows), shortRows: f.IgnoreMissingFields, quotes: !f.IgnoreQuotes}
-	return d.open(ctx, file)
 }

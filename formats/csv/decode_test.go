@@ -18,9 +18,11 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-var auto = dialect{header: true, skip: -1, quotes: true}
+const blockBytes, maxRowBytes = 128 << 10, formats.MaxRecordBytes
 
-func with(change func(*dialect)) dialect {
+var auto = Auto()
+
+func with(change func(*Format)) Format {
 	d := auto
 	change(&d)
 	return d
@@ -32,10 +34,10 @@ func stream(text string) *pins.FileStream {
 	}}
 }
 
-func job(d dialect, file *pins.FileStream, output func(*pins.Records) error) formats.Job {
+func job(d Format, file *pins.FileStream, output func(*pins.Records) error) formats.Job {
 	return formats.Job{
 		Node: "csv", File: file.Name, Log: slog.New(slog.DiscardHandler), Output: output,
-		Open: func(ctx context.Context) (formats.Reader, error) { return d.open(ctx, file) },
+		Open: func(ctx context.Context) (formats.Reader, error) { return d.Open(ctx, file) },
 	}
 }
 
@@ -74,7 +76,7 @@ func (g grid) String() string {
 	return strings.Join(lines, " / ")
 }
 
-func read(d dialect, s formats.Settings, text string) (g grid, err error) {
+func read(d Format, s formats.Settings, text string) (g grid, err error) {
 	err = s.Decode(context.Background(), job(d, stream(text), g.add))
 	return g, err
 }
@@ -111,9 +113,9 @@ func TestEveryWayToSaveATableGivesTheSameRows(t *testing.T) {
 }
 
 func TestRows(t *testing.T) {
-	short := with(func(d *dialect) { d.shortRows = true })
+	short := with(func(d *Format) { d.IgnoreMissingFields = true })
 	for _, c := range []struct {
-		dialect    dialect
+		format     Format
 		text, want string
 	}{
 		{auto, "", ""},
@@ -132,12 +134,12 @@ func TestRows(t *testing.T) {
 		{auto, "Sales,,,,\na,b,,,\n1,,,,2\n", "a·b·column_3·column_4·column_5 / 1····2"},
 		{auto, "# of,town\n1,Bath\n", "# of·town / 1·Bath"},
 		{short, "a,b,c\n1\n2,3\n", "a·b·c / 1·null:·null: / 2·3·null:"},
-		{with(func(d *dialect) { d.quotes = false }), "a,b\n\"1,2\n3,\"\"\n", "a·b / \"1·2 / 3·\"\""},
-		{with(func(d *dialect) { d.header = false }), "1,2\n3,4\n", "column_1·column_2 / 1·2 / 3·4"},
-		{with(func(d *dialect) { d.skip = 2 }), "a,\"b\nc,d\ne,f\ng,h\n", "e·f / g·h"},
-		{with(func(d *dialect) { d.delimiter = "||" }), "a||b\n1|2||\"||\"\n", "a·b / 1|2·||"},
+		{with(func(d *Format) { d.IgnoreQuotes = true }), "a,b\n\"1,2\n3,\"\"\n", "a·b / \"1·2 / 3·\"\""},
+		{with(func(d *Format) { d.HasHeader = false }), "1,2\n3,4\n", "column_1·column_2 / 1·2 / 3·4"},
+		{with(func(d *Format) { d.SkipRows = 2 }), "a,\"b\nc,d\ne,f\ng,h\n", "e·f / g·h"},
+		{with(func(d *Format) { d.Delimiter = "||" }), "a||b\n1|2||\"||\"\n", "a·b / 1|2·||"},
 	} {
-		if got, err := read(c.dialect, formats.Settings{}, c.text); err != nil || got.String() != c.want {
+		if got, err := read(c.format, formats.Settings{}, c.text); err != nil || got.String() != c.want {
 			t.Errorf("%q: got %v, %v; want %s", c.text, got, err, c.want)
 		}
 	}
@@ -250,7 +252,7 @@ func FuzzDecode(f *testing.F) {
 		if got, err := read(auto, formats.Settings{}, text); err == nil && !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("detected %q, want %q", got, want)
 		}
-		if got, err := read(dialect{delimiter: ",", header: true, quotes: true}, formats.Settings{}, text); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
+		if got, err := read(Format{Delimiter: ",", HasHeader: true}, formats.Settings{}, text); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
 		}
 	})

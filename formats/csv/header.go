@@ -15,12 +15,12 @@ import (
 // how many of them lie above the data. It leaves r.head nil if it needs to see more.
 func (r *reader) findHeader(b *formats.Block, n int) (used int, err error) {
 	used = r.skipLines(b.Data[:n])
-	if used > 0 && !r.ended {
+	if used > 0 && !r.Ended {
 		return used, nil // come back with a full block
 	}
 	text := b.Data[used:n]
 	if len(text) == 0 {
-		if r.ended {
+		if r.Ended {
 			r.head, r.scanner.delimiter = &formats.Header{}, []byte(",")
 		}
 		return used, nil
@@ -28,7 +28,7 @@ func (r *reader) findHeader(b *formats.Block, n int) (used int, err error) {
 	if bytes.IndexByte(text[:min(bytes.IndexAny(text, "\r\n")+2, len(text))], 0) >= 0 {
 		return 0, formats.Fault(r.file, r.line, "the text holds zero bytes; if the file is CSV, set Encoding on ReadFile, probably to UTF-16LE")
 	}
-	if syntax := formats.SyntaxOf(text); syntax != formats.Plain && r.dialect.delimiter == "" {
+	if syntax := formats.SyntaxOf(text); syntax != formats.Plain && r.format.Delimiter == "" {
 		return 0, formats.Fault(r.file, r.line, "this is %s, or set Delimiter if it is CSV after all", map[formats.Syntax]string{
 			formats.JSON: "JSON; read it with JsonDecoder", formats.XML: "XML; read it with XmlDecoder", formats.HTML: "a web page; check where it came from",
 		}[syntax])
@@ -43,7 +43,7 @@ func (r *reader) findHeader(b *formats.Block, n int) (used int, err error) {
 	case best.broken != nil && len(best.rows) == 0:
 		r.scanner.line = best.brokenLine
 		return 0, best.broken
-	case len(best.rows) == 0 && !r.ended: // only separators so far
+	case len(best.rows) == 0 && !r.Ended: // only separators so far
 		r.line = best.endLine
 		return best.end, nil
 	}
@@ -60,10 +60,10 @@ func (r *reader) skipLines(text []byte) (used int) {
 	for used < len(text) {
 		end := used + bytes.IndexAny(text[used:], "\r\n")
 		if hint := separatorHint(text[used:end]); hint != "" && r.line == 1 {
-			if r.dialect.delimiter == "" {
-				r.dialect.delimiter = hint
+			if r.format.Delimiter == "" {
+				r.format.Delimiter = hint
 			}
-		} else if r.line > r.skip && end > used {
+		} else if r.line > int(r.format.SkipRows) && end > used {
 			break
 		}
 		used = afterLineEnd(text, end)
@@ -88,8 +88,8 @@ func separatorHint(line []byte) string {
 // bestLayout reads the start of the file by each delimiter that it may have.
 func (r *reader) bestLayout(text []byte, rows int) (*layout, error) {
 	delimiters := []string{"\t", ",", ";", "|"}
-	if r.dialect.delimiter != "" {
-		delimiters = []string{r.dialect.delimiter}
+	if r.format.Delimiter != "" {
+		delimiters = []string{r.format.Delimiter}
 	}
 	var best, rival *layout
 	for _, delimiter := range delimiters {
@@ -118,7 +118,7 @@ func (r *reader) bestLayout(text []byte, rows int) (*layout, error) {
 			"this line could be the header, or a title above a header on line %d; set SkipRows to %d or to %d (and Delimiter, if %q is not it)",
 			best.rows[best.header].line, best.rows[0].line-1, best.rows[best.header].line-1, best.delimiter)
 	}
-	if len(best.rows) > 0 && best.rows[best.header].malformed && r.header {
+	if len(best.rows) > 0 && best.rows[best.header].malformed && r.format.HasHeader {
 		return nil, formats.Fault(r.file, best.rows[best.header].line, "%w", errAfterQuote)
 	}
 	return best, nil
@@ -126,7 +126,7 @@ func (r *reader) bestLayout(text []byte, rows int) (*layout, error) {
 
 // sample reads the first rows of text by one delimiter.
 func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
-	s, l := &r.scanner, &layout{delimiter: delimiter, rows: make([]sampleRow, 0, sampleRows)}
+	s, l := r.scanner, &layout{delimiter: delimiter, rows: make([]sampleRow, 0, sampleRows)}
 	s.delimiter, s.line = []byte(delimiter), r.line
 	s.load(s.data, len(text))
 	for gap := false; s.pos < len(text) && len(l.rows) < rows; l.end, l.endLine = s.pos, s.line {
@@ -146,7 +146,7 @@ func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
 	}
 	l.data = s.data
 	if len(l.rows) > 0 {
-		if r.header && r.skip < 0 {
+		if r.format.HasHeader && r.format.SkipRows == formats.SkipAuto {
 			l.findTitles()
 		}
 		l.rate()
@@ -156,9 +156,9 @@ func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
 
 // adopt takes the header from a layout, and returns where in text the data starts.
 func (r *reader) adopt(l *layout, text []byte) int {
-	if !r.header {
+	if !r.format.HasHeader {
 		width := commonest(l.rows, 1, sampleRow.width)
-		if r.shortRows {
+		if r.format.IgnoreMissingFields {
 			width = slices.MaxFunc(l.rows, func(a, b sampleRow) int { return a.width() - b.width() }).width()
 		}
 		r.head, r.least, r.most = &formats.Header{Names: make([]string, width), Unnamed: true}, width, width

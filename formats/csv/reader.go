@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 	"sync"
 
@@ -14,28 +12,13 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-const (
-	blockBytes = 128 << 10
-	blockCells = 128 << 10 // bounds a block whose short rows are filled up with nulls
-)
-
-// dialect is how a flow says that its files are written.
-type dialect struct {
-	delimiter string // empty: find it
-	header    bool
-	skip      int // lines above the header; negative: find them
-	shortRows bool
-	quotes    bool
-}
-
 // reader implements formats.Reader.
 type reader struct {
-	dialect
-	*buffers
-	file   string
-	source io.ReadCloser
-	ended  bool // source has no more
-	line   int  // where carry starts
+	format Format // its Delimiter is the characters themselves, or empty to find them
+	*formats.Window
+	*scanner
+	file string
+	line int // where the text that is not yet used starts
 
 	head       *formats.Header // nil until it is found
 	headerLine int
@@ -45,21 +28,18 @@ type reader struct {
 	numbers    int      // rows of data so far
 }
 
-// buffers are kept from file to file.
-type buffers struct {
-	scanner
-	carry []byte // read, but not yet part of a block
-}
+// scanners saves a run of many small files from allocating marks for each.
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
-var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
-
-func (d dialect) open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
-	source, err := formats.OpenText(ctx, file)
+// Open starts a reader at the beginning of a file.
+func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
+	window, err := formats.OpenWindow(ctx, file, nil)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{dialect: d, buffers: spareBuffers.Get().(*buffers), file: file.Name, source: source, line: 1}
-	r.carry, r.scanner.quotes = r.carry[:0], d.quotes
+	f.Delimiter = f.delimiter()
+	r := &reader{format: f, Window: window, scanner: scanners.Get().(*scanner), file: file.Name, line: 1}
+	r.EndLastLine, r.scanner.quotes = true, !f.IgnoreQuotes
 	return r, nil
 }
 
@@ -73,69 +53,38 @@ func (r *reader) Detected() map[string]any {
 }
 
 func (r *reader) Close() error {
-	r.scanner = scanner{marks: r.marks}
-	spareBuffers.Put(r.buffers)
-	return r.source.Close()
+	*r.scanner = scanner{marks: r.marks}
+	scanners.Put(r.scanner)
+	return r.Window.Close()
 }
 
-// Next reads more and more until it has a whole row, or meets the limit.
-func (r *reader) Next(b *formats.Block) error {
-	for size := blockBytes; ; size *= 2 {
-		data, err := r.read(b.Data[:0], size)
-		if err != nil {
-			return err
-		}
-		b.Data = data
-		used, err := r.parse(b, r.wholeLines(data))
-		needsMore := !r.ended && (err == nil || errors.Is(err, errOpenQuote))
-		if err != nil && !needsMore {
-			return r.fault(err)
-		}
-		r.carry = append(r.carry[:0], data[used:]...)
-		b.Header, b.Last = r.head, r.ended && len(r.carry) == 0
-		switch {
-		case r.head != nil && (used > 0 || b.Last):
-			return nil
-		case used > 0: // nothing but skipped lines yet
-			size = blockBytes / 2
-		case len(data) > maxRowBytes && err != nil:
-			return formats.Fault(r.file, r.scanner.line, "a quote opens here and does not close within the limit of %d MiB for a row; close it, or set IgnoreQuotes", maxRowBytes>>20)
-		case len(data) > maxRowBytes:
-			return formats.Fault(r.file, r.line, "the row is longer than the limit of %d MiB; check that the file is CSV", maxRowBytes>>20)
-		}
-		size = min(size, (maxRowBytes+blockBytes)/2)
+func (r *reader) Next(b *formats.Block) (err error) {
+	var inQuote bool // the text so far ends inside a quoted field
+	for ; b.Header == nil && err == nil; b.Header = r.head {
+		err = r.Window.Next(b, func() (int, error) {
+			used, err := r.parse(b, r.wholeLines(b.Data))
+			inQuote = errors.Is(err, errOpenQuote) && !r.Ended
+			switch {
+			case err == nil || inQuote:
+				return used, nil
+			case pins.IsBadFile(err):
+				return 0, err
+			}
+			return 0, formats.Fault(r.file, r.scanner.line, "%w", err)
+		})
 	}
-}
-
-func (r *reader) fault(err error) error {
-	if pins.IsBadFile(err) {
+	switch {
+	case !errors.Is(err, formats.ErrTooLong):
 		return err
+	case inQuote:
+		return formats.Fault(r.file, r.scanner.line, "a quote opens here and does not close within the limit of %d MiB for a row; close it, or set IgnoreQuotes", formats.MaxRecordBytes>>20)
 	}
-	return formats.Fault(r.file, r.scanner.line, "%w", err)
-}
-
-// read returns the carry and what follows it, about size bytes in all. The last line gets a line end.
-func (r *reader) read(data []byte, size int) ([]byte, error) {
-	data = append(slices.Grow(data, size+size/2), r.carry...)
-	if r.ended || len(data)+8 > size {
-		return data, nil
-	}
-	n, err := formats.Fill(r.source, data[len(data):size])
-	data = data[:len(data)+n]
-	if !errors.Is(err, io.EOF) {
-		return data, err
-	}
-	r.ended = true
-	data = bytes.TrimSuffix(data, []byte("\x1a")) // how DOS ends a file
-	if len(data) > 0 && !isLineEnd(data[len(data)-1]) {
-		data = append(data, '\n')
-	}
-	return data, nil
+	return formats.Fault(r.file, r.line, "the row is longer than the limit of %d MiB; check that the file is CSV", formats.MaxRecordBytes>>20)
 }
 
 // wholeLines returns the length of data up to its last line end.
 func (r *reader) wholeLines(data []byte) int {
-	if !r.ended {
+	if !r.Ended {
 		data = bytes.TrimSuffix(data, []byte("\r")) // a line feed may follow
 	}
 	return bytes.LastIndexAny(data, "\r\n") + 1
@@ -148,10 +97,10 @@ func (r *reader) parse(b *formats.Block, n int) (used int, err error) {
 			return used, err
 		}
 	}
-	s := &r.scanner
+	s := r.scanner
 	s.load(b.Data, n)
 	s.cells, s.pos, s.line = b.Cells[:0], used, r.line
-	for s.pos < n && len(s.cells) < blockCells && err == nil {
+	for s.pos < n && len(s.cells) < formats.BlockCells && err == nil {
 		err = r.addRow(b)
 	}
 	b.Data, b.Cells = s.data, s.cells
@@ -160,7 +109,7 @@ func (r *reader) parse(b *formats.Block, n int) (used int, err error) {
 
 // addRow moves one row from the scanner to the block's rows or rejections, unless it is blank.
 func (r *reader) addRow(b *formats.Block) error {
-	s := &r.scanner
+	s := r.scanner
 	start, first, line := s.pos, len(s.cells), s.line
 	end, err := s.row()
 	if err != nil && !errors.Is(err, errAfterQuote) {
@@ -219,7 +168,7 @@ func (r *reader) fit(first int) (column int, err error) {
 	have, want := len(r.cells)-first, len(r.head.Names)
 	_, reach := r.filled(r.cells[first:])
 	switch {
-	case have < r.least && !r.shortRows:
+	case have < r.least && !r.format.IgnoreMissingFields:
 		return have + 1, fmt.Errorf("the row ends after %d of %d fields; complete it, or set IgnoreMissingFields", have, r.least)
 	case have < want:
 		r.cells = append(r.cells, make([]pins.Cell, want-have)...)

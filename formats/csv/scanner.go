@@ -9,11 +9,7 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// The limits of a file, far above what real ones need.
-const (
-	maxRowBytes = 16 << 20
-	maxColumns  = 1 << 16
-)
+const maxColumns = 1 << 16 // far above what real files need
 
 var (
 	errOpenQuote  = errors.New("a quote opens here and never closes; close it, or set IgnoreQuotes if quotes are plain characters")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/formats/csv"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -43,7 +44,7 @@ func (r *reader) sample() (err error) {
 	if r.rows, err = r.task.open(); err != nil {
 		return err
 	}
-	for size := 0; len(r.ahead) < sampleRows && size < maxRowBytes; {
+	for size := 0; len(r.ahead) < sampleRows && size < formats.MaxRecordBytes; {
 		next := new(row)
 		if err := r.read(next); errors.Is(err, io.EOF) {
 			break

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/formats/internal/encode"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -36,7 +37,7 @@ func (r *row) isBlank() bool {
 
 // check applies the limits. Parsers call it after each cell.
 func (r *row) check() error {
-	if len(r.data) > maxRowBytes || len(r.cells) > maxColumns {
+	if len(r.data) > formats.MaxRecordBytes || len(r.cells) > maxColumns {
 		return refusal("the row has more than 16 MiB of text or 16,384 cells; split it")
 	}
 	return nil
@@ -53,19 +54,10 @@ func (r *row) begin() int {
 // end makes a cell of the data from start on.
 func (r *row) end(column, start int, t pins.Type) {
 	cell := pins.Span(t, start, len(r.data))
-	if t != pins.Text || isPlain(r.data[start:]) {
+	if t != pins.Text || encode.IsPlain(r.data[start:]) {
 		cell = cell.AsPlain()
 	}
 	r.cells, r.columns = append(r.cells, cell), append(r.columns, column)
-}
-
-func isPlain(text []byte) bool {
-	for _, c := range text {
-		if c < ' ' || c == '"' || c == '\\' {
-			return false
-		}
-	}
-	return true
 }
 
 // add adds a cell, unless its text is empty: a sheet shows no difference between that and no cell.

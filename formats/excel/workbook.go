@@ -16,8 +16,7 @@ const (
 	zipMagic      = "PK\x03\x04"
 	compoundMagic = "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
-	maxColumns  = 16384
-	maxRowBytes = 16 << 20
+	maxColumns = 16384
 )
 
 // Is reports whether the first bytes of a file are those of an Office document. Reading it says

@@ -42,8 +42,8 @@ type key struct {
 const noType = ^pins.Type(0)
 
 func newKey(before byte, column pins.Column) key {
-	k := key{text: append(appendString([]byte{before}, []byte(column.Name)), ':'), usual: noType}
-	if isString(column.Type) {
+	k := key{text: append(encode.AppendJSONString([]byte{before}, []byte(column.Name)), ':'), usual: noType}
+	if encode.IsJSONString(column.Type) {
 		k.quotes = 1
 	}
 	if column.Type != pins.Null && len(k.text)+1 < short {
@@ -82,7 +82,7 @@ func (e *encoder) appendRow(out, data []byte, row []pins.Cell) []byte {
 		out, taken = appendShort(out, data, row[i:], e.keys[i:])
 		i += taken
 		if i < len(row) {
-			out = appendValue(append(out, e.keys[i].text...), data, row[i])
+			out = encode.AppendJSON(append(out, e.keys[i].text...), data, row[i])
 		}
 	}
 	if e.array {
@@ -99,8 +99,6 @@ func (e *encoder) Finish() (err error) {
 	}
 	return err
 }
-
-func isString(t pins.Type) bool { return t == pins.Text || t == pins.Date || t == pins.DateTime }
 
 // appendShort is the hot loop. It appends members for as long as they are short and plain, and
 // returns how many. It copies a fixed size, and lets what comes next overwrite the excess.
@@ -130,39 +128,4 @@ func appendShort(out, data []byte, row []pins.Cell, keys []key) ([]byte, int) {
 func copyShort(to, from []byte) {
 	*(*[16]byte)(to) = [16]byte(from)
 	*(*[16]byte)(to[16:]) = [16]byte(from[16:])
-}
-
-func appendValue(out, data []byte, cell pins.Cell) []byte {
-	switch text := cell.In(data); {
-	case cell.Type() == pins.Null:
-		return append(out, "null"...)
-	case !isString(cell.Type()):
-		return append(out, text...)
-	case cell.IsPlain():
-		return append(append(append(out, '"'), text...), '"')
-	default:
-		return appendString(out, text)
-	}
-}
-
-func appendString(out, text []byte) []byte {
-	const hex = "0123456789abcdef"
-	out = append(out, '"')
-	for _, c := range text {
-		switch {
-		case c == '"' || c == '\\':
-			out = append(out, '\\', c)
-		case c >= ' ':
-			out = append(out, c)
-		case c == '\n':
-			out = append(out, `\n`...)
-		case c == '\r':
-			out = append(out, `\r`...)
-		case c == '\t':
-			out = append(out, `\t`...)
-		default:
-			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-	}
-	return append(out, '"')
 }

@@ -2,9 +2,9 @@ package xml
 
 import (
 	"bytes"
-	"encoding/json"
 
 	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/formats/internal/encode"
 	"github.com/flowrun/flowrun/formats/internal/xmlscan"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -134,38 +134,17 @@ func (r *reader) appendGroup(data []byte, g group, depth int) []byte {
 func (r *reader) appendNode(data []byte, i, depth int) []byte {
 	value := r.nodes[i].value
 	if r.isLeaf(i) {
-		return appendCell(data, value)
+		return encode.AppendJSON(data, data, value)
 	}
 	before := byte('{')
 	for _, g := range r.groups(i, depth) {
-		data = append(appendString(append(data, before), g.key), ':')
+		data = append(encode.AppendJSONString(append(data, before), g.key), ':')
 		data, before = r.appendGroup(data, g, depth+1), ','
 	}
 	if value != 0 {
-		data = appendCell(append(data, `,"#text":`...), value)
+		data = encode.AppendJSON(append(data, `,"#text":`...), data, value)
 	}
 	return append(data, '}')
-}
-
-func appendCell(data []byte, cell pins.Cell) []byte {
-	switch cell.Type() {
-	case pins.Null:
-		return append(data, "null"...)
-	case pins.JSON:
-		return append(data, cell.In(data)...)
-	}
-	return appendString(data, cell.In(data))
-}
-
-func appendString(out, text []byte) []byte {
-	if isPlain(text) {
-		return append(append(append(out, '"'), text...), '"')
-	}
-	buffer := bytes.NewBuffer(out)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(string(text)) // a string into memory cannot fail
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
 
 // wrapLists makes a child that repeats in any record an array in all of them.
@@ -173,7 +152,7 @@ func (r *reader) wrapLists(b *formats.Block) {
 	for column, isList := range r.Lists() {
 		for i := column; isList && i < len(b.Cells); i += len(b.Header.Names) {
 			if cell, start := b.Cells[i], len(b.Data); cell != 0 && (cell.Type() != pins.JSON || cell.In(b.Data)[0] != '[') {
-				b.Data = append(appendCell(append(b.Data, '['), cell), ']')
+				b.Data = append(encode.AppendJSON(append(b.Data, '['), b.Data, cell), ']')
 				b.Cells[i] = pins.Span(pins.JSON, start, len(b.Data))
 			}
 		}

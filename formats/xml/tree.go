@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/formats/internal/encode"
 	"github.com/flowrun/flowrun/formats/internal/xmlscan"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -94,7 +95,7 @@ func (r *reader) mismatch(open []byte) error {
 
 // characters returns the text of a cell followed by more.
 func (r *reader) characters(b *formats.Block, before pins.Cell, more xmlscan.Span, k xmlscan.Kind) (_ pins.Cell, err error) {
-	if before == 0 && isPlain(more.In(r.Text)) {
+	if raw := more.In(r.Text); before == 0 && encode.IsPlain(raw) && bytes.IndexByte(raw, '&') < 0 {
 		return pins.Span(pins.Text, more.Start, more.End).AsPlain(), nil
 	}
 	start, end := before.Bounds()
@@ -104,16 +105,6 @@ func (r *reader) characters(b *formats.Block, before pins.Cell, more xmlscan.Spa
 	}
 	b.Data, err = xmlscan.Unescape(b.Data, more.In(r.Text), k)
 	return pins.Span(pins.Text, start, len(b.Data)), err
-}
-
-// isPlain reports whether characters stand for themselves, and need no escapes in JSON.
-func isPlain(raw []byte) bool {
-	for _, c := range raw {
-		if c < ' ' || c == '&' || c == '"' || c == '\\' {
-			return false
-		}
-	}
-	return true
 }
 
 func declaresNamespace(name []byte) bool {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/formats/internal/encode"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -71,7 +72,7 @@ func object(t testing.TB, block *pins.Records, row int) string {
 	var members []string
 	for i, cell := range block.Row(row) {
 		text := string(cell.In(block.Data()))
-		if !utf8.ValidString(text) || cell.IsPlain() && strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+		if !utf8.ValidString(text) || cell.IsPlain() && !encode.IsPlain([]byte(text)) {
 			t.Fatalf("%q is not UTF-8, or is wrongly marked plain", text)
 		}
 		switch cell.Type() {
@@ -89,13 +90,7 @@ func object(t testing.TB, block *pins.Records, row int) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-func quote(text string) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string into memory cannot fail
-	return strings.TrimSuffix(b.String(), "\n")
-}
+func quote(text string) string { return string(encode.AppendJSONString(nil, []byte(text))) }
 
 // Expect checks the [Result.String] of a text. A want that ends in ... is only its start.
 func Expect(t testing.TB, format formats.Format, settings formats.Settings, text, want string) {
