@@ -188,6 +188,9 @@ func (l *Ledger) Innermost() *Batch {
 	return l.innermost(Unit, TolerantUnit, 0)
 }
 
+// Unit returns the innermost unit, or where there is none the batch of the run.
+func (l *Ledger) Unit() *Batch { return l.innermost(Unit, TolerantUnit, 0) }
+
 // Outermost returns the batch of the run itself.
 func (l *Ledger) Outermost() *Batch { return l.innermost(0) }
 

@@ -206,9 +206,5 @@ func power(out, a, b *value) (*value, error) {
 		}
 		return out.setNumber(pins.Decimal, result), nil
 	}
-	float := func(v *value) float64 {
-		f, _ := strconv.ParseFloat(string(v.number.append(nil)), 64)
-		return f
-	}
-	return out.setAny(math.Pow(float(a), float(b)))
+	return out.setAny(math.Pow(a.number.float(), b.number.float()))
 }

@@ -222,3 +222,9 @@ func (n number) append(out []byte) []byte {
 	}
 	return slices.Insert(out, len(out)-n.scale, '.')
 }
+
+// float returns the nearest float.
+func (n number) float() float64 {
+	f, _ := strconv.ParseFloat(string(n.append(nil)), 64) // an infinity, if it is out of range
+	return f
+}

@@ -234,3 +234,9 @@ func (p Position) Compare(q Position) (order int, ok bool) {
 	}
 	return p.number.compare(q.number), !q.isTime
 }
+
+// Time returns the position as a time, if it is one.
+func (p Position) Time() (time.Time, bool) { return p.time, p.isTime }
+
+// Float returns the nearest float to a position that is a number.
+func (p Position) Float() float64 { return p.number.float() }

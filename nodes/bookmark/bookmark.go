@@ -3,7 +3,6 @@ package bookmark
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/flowrun/flowrun/engine"
@@ -15,7 +14,7 @@ import (
 // Type declares the node.
 var Type = engine.Processor("Bookmark", `Passes on only the rows that are new since the last run.
 Those are the rows whose Field is beyond the highest value that was committed before the run, and the rows at that value that were not seen before it.
-The bookmark moves when a file commits, and rolls back with it. Rows below it never pass, even in a file that comes late or that failed while a newer one committed. The log counts each file's dropped rows, and warns if they are all below the bookmark.`, (*node).pass)
+The bookmark moves when a file commits, and rolls back with it. A row that is in several files of a run passes once. A file that has not been seen before, and whose rows are all below the bookmark, fails. The log counts each file's dropped rows, and warns of a value far beyond the others, such as 9999-12-31.`, (*node).pass)
 
 type node struct {
 	Output engine.Output[*pins.Records] `doc:"The new rows. If there are none, writers still give their output."`
@@ -24,13 +23,7 @@ type node struct {
 
 	fresh   rows.Picked
 	digests digester
-	tally   *tally
-}
-
-// floor is a bookmark as it was before the run.
-type floor struct {
-	mark
-	seen []digest // sorted
+	unit    *unitRows
 }
 
 // mark is a Bookmark with its value read.
@@ -64,9 +57,12 @@ func (n *node) pass(c *engine.Call, block *pins.Records) error {
 	if err != nil {
 		return err
 	}
+	file, err := n.currentFile(c, before)
+	if err != nil {
+		return err
+	}
 	highest, moved := stored, false
-	var atHighest []int
-	tally := n.tallyOf(c, before.Value)
+	var atHighest []digest
 	n.fresh.Reset(block)
 	for row := range block.Len() {
 		_, text := block.Value(row, column)
@@ -80,30 +76,30 @@ func (n *node) pass(c *engine.Call, block *pins.Records) error {
 			return c.BadRow(row, fmt.Errorf("%.80q in column %s cannot be compared with the bookmark, %s; "+
 				"correct it, or start afresh with `flowrun state forget-bookmark`", text, n.Field, highest.Value))
 		}
+		rowDigest := n.digests.of(block, row)
+		file.add(rowDigest)
 		switch since, _ := before.compare(at); {
 		case since < 0:
-			tally.below++
+			file.below++
 			continue
-		case since == 0 && before.has(n.digests.of(block, row)):
-			tally.seen++
+		case before.hasPassed(rowDigest, since == 0):
+			file.repeated++
 			continue
 		}
-		tally.passed++
+		file.passed++
+		file.newRows = append(file.newRows, rowDigest)
+		file.outliers.add(at, text)
 		n.fresh.Add(row)
 		if order > 0 {
 			highest.at, highest.Value, moved, atHighest = at, string(text), true, atHighest[:0]
 		}
 		if order >= 0 {
-			atHighest = append(atHighest, row)
+			atHighest = append(atHighest, rowDigest)
 		}
 	}
 	if len(atHighest) > 0 {
-		seen := make([]digest, len(atHighest))
-		for i, row := range atHighest {
-			seen[i] = n.digests.of(block, row)
-		}
 		highest.Moved = time.Now()
-		highest.stage(c.Ledger(), moved, seen)
+		highest.stage(c.Ledger(), moved, atHighest)
 	}
 	return n.Output.Emit(n.fresh.Records())
 }
@@ -114,26 +110,4 @@ func (m *mark) compare(at expr.Position) (order int, ok bool) {
 		return 1, true
 	}
 	return at.Compare(m.at)
-}
-
-func (f *floor) has(row digest) bool {
-	_, seen := slices.BinarySearchFunc(f.seen, row, digest.compare)
-	return seen
-}
-
-// floorOf returns the bookmark as this run first found it.
-func floorOf(c *engine.Call, stored mark) (*floor, error) {
-	floors := engine.PerRun[map[string]*floor](c)
-	if found, ok := (*floors)[stored.key()]; ok {
-		return found, nil
-	}
-	seen, err := stored.seenRows(c.Ledger())
-	if err != nil {
-		return nil, err
-	}
-	if *floors == nil {
-		*floors = map[string]*floor{}
-	}
-	(*floors)[stored.key()] = &floor{stored, seen}
-	return (*floors)[stored.key()], nil
 }

@@ -20,7 +20,7 @@ type feed struct {
 // newFeed writes the ids of the new rows. An id that is no number fails its file, behind the bookmark.
 func newFeed(t *testing.T) feed {
 	rig := New(t, nodes.Builtin())
-	rig.Chain("timer", rig.List(Settings{"OnFileError": "Continue"}), Node("ReadFile", nil), Node("CsvDecoder", Settings{"AddFileName": true}),
+	rig.Chain("timer", rig.List(Settings{"OnFileError": "Continue", "DeduplicateFiles": false}), Node("ReadFile", nil), Node("CsvDecoder", Settings{"AddFileName": true}),
 		Node("Bookmark", Settings{"Field": "at"}), Node("Map", Settings{"Set": Settings{"id": "int(Row.id)"}, "Drop": []string{"at", "_file"}}),
 		Node("WriteRecords", Settings{"Path": "/out/ids.csv", "BatchScope": "list"}))
 	return feed{rig, t}
@@ -72,9 +72,9 @@ func TestDroppedRowsAreCounted(t *testing.T) {
 	f.expect("3 4")
 	f.Put("a.csv", "id,at\n1,1\n2,2\n")
 	f.Put("b.csv", "id,at\n3,3\n4,4\n5,5\n")
-	f.MustRun()
+	f.MustFail("a.csv", "all its rows are below the bookmark, 4")
 	f.expect("5")
-	for _, want := range []string{`WARN.*every row is below.*file=a.csv bookmark=4 dropped=2 passed=0`, `INFO.*file=b.csv bookmark=4 dropped=2 passed=1`} {
+	for _, want := range []string{`ERROR.*a.csv has not been seen before`, `INFO.*file=b.csv bookmark=4 dropped=2 passed=1`} {
 		if !regexp.MustCompile(want).MatchString(f.Log()) {
 			t.Errorf("the log lacks %s:\n%s", want, f.Log())
 		}

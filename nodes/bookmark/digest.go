@@ -45,6 +45,10 @@ func (d *digester) of(block *pins.Records, row int) digest {
 			d.buffer = append(binary.AppendUvarint(d.buffer, uint64(len(text))), text...)
 		}
 	}
-	sum := sha256.Sum256(d.buffer)
+	return digestOf(d.buffer)
+}
+
+func digestOf(text []byte) digest {
+	sum := sha256.Sum256(text)
 	return digest(sum[:digestSize])
 }

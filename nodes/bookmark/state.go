@@ -1,6 +1,7 @@
 package bookmark
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -14,7 +15,7 @@ import (
 )
 
 // The digests of the rows at a bookmark's value are kept in numbered chunks. A block only adds
-// chunks, so its cost does not depend on how many there are.
+// chunks, so its cost does not depend on how many there are. The same table has a key for each file seen.
 const (
 	bookmarkTable state.Table = "bookmarks"
 	chunkTable    state.Table = "bookmark-rows"
@@ -31,17 +32,40 @@ type Bookmark struct {
 	Rows        int    // how many were seen with that value
 	Chunks      int
 	Moved       time.Time
+	// TracksFiles is unset in a bookmark that was stored without a record of the files seen. For such a
+	// one, UntrackedUntil is when it last moved: any older file may have been seen.
+	TracksFiles    bool      `json:",omitempty"`
+	UntrackedUntil time.Time `json:",omitzero"`
 }
 
 func (b *Bookmark) key() string { return strings.ToLower(b.Node + "\x00" + b.Field) }
 
 func (b *Bookmark) chunkKey(i int) string { return b.key() + "\x00" + strconv.Itoa(i) }
 
+func (b *Bookmark) filePrefix() string { return b.key() + "\x00file\x00" }
+
+// rememberFile stages a file's identities, and reports whether one of them was known.
+func (b *Bookmark) rememberFile(ledger *batch.Ledger, identities []digest) (known bool, err error) {
+	for _, identity := range identities {
+		key := b.filePrefix() + hex.EncodeToString(identity[:])
+		found, err := ledger.Get(chunkTable, key)
+		if err != nil {
+			return false, err
+		}
+		if found == nil {
+			ledger.Set(state.Change{Table: chunkTable, Key: key, Value: []byte{1}})
+		}
+		known = known || found != nil
+	}
+	return known, nil
+}
+
 // load returns the bookmark with everything that is staged so far. Its Value is empty if there is none.
 func load(ledger *batch.Ledger, node, field string) (mark, error) {
 	m := mark{Bookmark: Bookmark{Node: node, Field: field}}
 	record, err := ledger.Get(bookmarkTable, m.key())
 	if err != nil || record == nil {
+		m.TracksFiles = true
 		return m, err
 	}
 	var ok bool
@@ -50,6 +74,9 @@ func load(ledger *batch.Ledger, node, field string) (mark, error) {
 	}
 	if !ok {
 		return m, errDamaged
+	}
+	if !m.TracksFiles {
+		m.TracksFiles, m.UntrackedUntil = true, m.Moved
 	}
 	return m, nil
 }
@@ -113,8 +140,12 @@ func Forget(backend state.Backend, node string) (int, error) {
 	var changes []state.Change
 	for _, b := range all {
 		changes = append(changes, state.Change{Table: bookmarkTable, Key: b.key()})
-		for i := range b.Chunks {
-			changes = append(changes, state.Change{Table: chunkTable, Key: b.chunkKey(i)})
+		err := backend.Scan(chunkTable, b.key()+"\x00", func(key string, _ []byte) bool {
+			changes = append(changes, state.Change{Table: chunkTable, Key: key})
+			return true
+		})
+		if err != nil {
+			return 0, err
 		}
 	}
 	return len(all), backend.Write(changes)
