@@ -3,7 +3,9 @@ package demo
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,7 +15,6 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows/examples"
-	"github.com/flowrun/flowrun/store/sftp/sftptest"
 )
 
 // Example is the file, in flows/examples, of the flow that the demo runs.
@@ -21,7 +22,9 @@ const Example = "partner-orders.json"
 
 // Stage is a running server and the data folder around it.
 type Stage struct {
-	server          *sftptest.Server
+	root            *os.Root
+	listener        net.Listener
+	site            Site
 	dataDir, remote string
 }
 
@@ -45,14 +48,19 @@ func Start(dataDir string) (*Stage, error) {
 		}
 	}
 	var err error
-	if s.server, err = sftptest.Start(sftptest.Config{Dir: root, User: "orders"}); err != nil {
+	if s.root, err = os.OpenRoot(root); err != nil {
 		return nil, err
 	}
+	s.site = Site{Host: "127.0.0.1", User: "orders", Password: rand.Text(), ServerDir: root, FlowDir: filepath.Join(dataDir, "flows")}
+	if s.listener, err = serveSFTP(s.root, s.site.User, s.site.Password); err != nil {
+		return nil, errors.Join(err, s.root.Close())
+	}
+	s.site.Port = s.listener.Addr().(*net.TCPAddr).Port
 	return s, nil
 }
 
 // Close stops the server.
-func (s *Stage) Close() error { return s.server.Close() }
+func (s *Stage) Close() error { return errors.Join(s.listener.Close(), s.root.Close()) }
 
 // Load loads the example flow, pointed at the server.
 func (s *Stage) Load(options engine.Options) (*engine.Flow, error) {
@@ -60,10 +68,9 @@ func (s *Stage) Load(options engine.Options) (*engine.Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := s.server.Location()
 	options.DataDir = s.dataDir
-	options.Params = map[string]string{"Host": at.RemoteHost, "Port": strconv.Itoa(at.Port)}
-	if options.Secrets, err = expr.LoadSecrets([]string{"FLOWRUN_SECRET_SftpPassword=" + at.Password}, ""); err != nil {
+	options.Params = map[string]string{"Host": s.site.Host, "Port": strconv.Itoa(s.site.Port)}
+	if options.Secrets, err = expr.LoadSecrets([]string{"FLOWRUN_SECRET_SftpPassword=" + s.site.Password}, ""); err != nil {
 		return nil, err
 	}
 	flow, problems := engine.Load(Example, content, options)

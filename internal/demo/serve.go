@@ -47,10 +47,9 @@ type Site struct {
 // WriteFlows puts the demo's flows, pointed at the server, into the folder "flows" in the data folder.
 // They take the password from the secret SftpPassword.
 func (s *Stage) WriteFlows() (Site, error) {
-	at := s.server.Location()
-	site := Site{at.RemoteHost, at.UserName, at.Password, at.Port, filepath.Join(s.dataDir, "server"), filepath.Join(s.dataDir, "flows")}
+	site := s.site
 	example, err := examples.Files.ReadFile(Example)
-	flow := strings.NewReplacer("sftp.example.com", at.RemoteHost, `"Port": 0`, `"Port": `+strconv.Itoa(at.Port),
+	flow := strings.NewReplacer("sftp.example.com", site.Host, `"Port": 0`, `"Port": `+strconv.Itoa(site.Port),
 		`"5m"`, strconv.Quote(pollInterval), "Every five minutes", "Every few seconds").Replace(string(example))
 	return site, errors.Join(err, os.MkdirAll(site.FlowDir, 0o777),
 		os.WriteFile(filepath.Join(site.FlowDir, Example), []byte(flow), 0o666),
