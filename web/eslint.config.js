@@ -3,6 +3,9 @@ import hooks from "eslint-plugin-react-hooks";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
+// The folders of src. Each imports only from those before it.
+const layers = ["api", "flow", "ui", "store", "remote", "forms", "canvas", "dock", "history", "list", "editor"];
+
 export default defineConfig(
   { ignores: ["dist", "src/api/schema.d.ts", "eslint.config.js"] },
   js.configs.recommended,
@@ -20,4 +23,13 @@ export default defineConfig(
       ],
     },
   },
+  layers.slice(0, -1).map((layer, i) => ({
+    files: [`src/${layer}/**`],
+    rules: {
+      "no-restricted-imports": [
+        "error",
+        { patterns: [{ regex: `^\\.\\./(${layers.slice(i + 1).join("|")})/`, message: "Imports run one way." }] },
+      ],
+    },
+  })),
 );

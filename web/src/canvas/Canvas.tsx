@@ -1,10 +1,10 @@
 import { ReactFlow, useReactFlow, useViewportStore, type Connection, type OnConnectEnd } from "@xyflow/react";
 import type { DragEvent } from "react";
-import { edit, select, useCatalog, useEditor, useEditorState } from "../editor/store";
 import type { Wire } from "../flow/draft";
 import { addNode, addWire, newNode } from "../flow/edits";
 import { nodeWidth } from "../flow/layout";
 import { refusal } from "../flow/wiring";
+import { edit, select, useCatalog, useEditor, useEditorState } from "../store/editor";
 import { toast } from "../ui/toast";
 import { Dots } from "./Dots";
 import { carriesFiles, nodeTypeFormat } from "./dropping";

@@ -1,6 +1,6 @@
 import { useShallow } from "zustand/shallow";
 import { useLive } from "../api/live";
-import { useEditorState } from "../editor/store";
+import { useEditorState } from "../store/editor";
 import { count } from "../ui/format";
 
 /** What the running flow says under a node. */

@@ -2,15 +2,15 @@ import { Handle, Position, useConnection, useUpdateNodeInternals, type NodeProps
 import { memo, useEffect, useRef, useState, type DragEvent } from "react";
 import { useShallow } from "zustand/shallow";
 import type { NodeType, Pin } from "../api/types";
-import { takesUploads } from "../editor/kinds";
-import { problemsOf, useCatalog, useEditor, useEditorState } from "../editor/store";
-import { TypeBadge } from "../editor/TypeBadge";
 import { carries, inletOf, outletsOf, typeOf } from "../flow/catalog";
 import type { FlowNode } from "../flow/draft";
 import { fits } from "../flow/wiring";
+import { problemsOf, useCatalog, useEditor, useEditorState } from "../store/editor";
 import { carriesFiles, droppedFile } from "./dropping";
 import { gist } from "./gist";
+import { takesUploads } from "./kinds";
 import { NodeStatus } from "./NodeStatus";
+import { TypeBadge } from "./TypeBadge";
 import type { Box } from "./useGraph";
 
 function Inlet({ pin }: { pin: Pin }) {

@@ -1,7 +1,7 @@
 import { ViewportPortal } from "@xyflow/react";
 import { memo, useMemo } from "react";
-import { useCatalog, useEditorState } from "../editor/store";
 import { regionsOf, type Region } from "../flow/regions";
+import { useCatalog, useEditorState } from "../store/editor";
 import { outline } from "./outline";
 import type { Box } from "./useGraph";
 

@@ -1,9 +1,9 @@
 import { useReactFlow } from "@xyflow/react";
 import { Keyboard, Maximize, Network, Redo2, SlidersHorizontal, Undo2, ZoomIn, ZoomOut } from "lucide-react";
 import { memo, useState } from "react";
-import { edit, useCatalog, useEditor, useEditorState } from "../editor/store";
 import { arranged } from "../flow/layout";
 import { redo, undo } from "../flow/undo";
+import { edit, useCatalog, useEditor, useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
 import { Help } from "./Help";
 import { wholeFlow } from "./viewport";

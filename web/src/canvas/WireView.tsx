@@ -1,6 +1,6 @@
 import { BaseEdge, EdgeLabelRenderer, getBezierPath, type EdgeProps } from "@xyflow/react";
-import { select, useEditor, useEditorState } from "../editor/store";
-import { previewOf, tally } from "../editor/testRun";
+import { select, useEditor, useEditorState } from "../store/editor";
+import { previewOf, tally } from "../store/testRun";
 
 export function WireView({ id, selected, ...ends }: EdgeProps) {
   const editor = useEditor();

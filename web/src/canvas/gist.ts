@@ -1,10 +1,10 @@
 import type { NodeType, Setting } from "../api/types";
-import { takesUploads } from "../editor/kinds";
 import { choiceOf, literalOf } from "../flow/catalog";
 import type { FlowNode } from "../flow/draft";
 import { asList, asText, get, isObject, type Json, type JsonObject } from "../flow/json";
 import { isKept } from "../forms/values";
 import { label } from "../ui/format";
+import { takesUploads } from "./kinds";
 
 function shown(setting: Setting, value: Json): string {
   if (isObject(value)) return Object.keys(value).join(", ");

@@ -2,12 +2,12 @@
 
 import type { Edge, Node, OnEdgesChange, OnNodesChange } from "@xyflow/react";
 import { useCallback, useMemo, useState } from "react";
-import { edit, select, useCatalog, useDraft, useEditor, useEditorState, type Editor } from "../editor/store";
 import { inletOf, outletsOf, typeOf } from "../flow/catalog";
 import { wireKey, type FlowNode, type Point } from "../flow/draft";
 import { moveNodes } from "../flow/edits";
 import { same } from "../flow/json";
 import { nodeHeight, nodeWidth } from "../flow/layout";
+import { edit, select, useCatalog, useDraft, useEditor, useEditorState, type Editor } from "../store/editor";
 
 export type Box = Node<FlowNode>;
 

@@ -1,7 +1,7 @@
 import { useReactFlow, type FitViewOptions } from "@xyflow/react";
 import { useEffect, useLayoutEffect, useRef } from "react";
-import { useEditor, useEditorState } from "../editor/store";
 import { nodeWidth } from "../flow/layout";
+import { useEditor, useEditorState } from "../store/editor";
 
 export const wholeFlow: FitViewOptions = { padding: { x: "52px", top: "128px", bottom: "56px" }, maxZoom: 1.1 };
 

@@ -1,5 +1,5 @@
 import { ChevronDown, CircleAlert, CircleCheck, FlaskConical, TriangleAlert } from "lucide-react";
-import { useEditor, useEditorState, type EditorState } from "../editor/store";
+import { useEditor, useEditorState, type EditorState } from "../store/editor";
 import { plural } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { LastRun } from "./LastRun";

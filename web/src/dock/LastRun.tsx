@@ -1,6 +1,6 @@
 import { useStatus } from "../api/live";
-import { useEditorState } from "../editor/store";
 import { linkTo } from "../route";
+import { useEditorState } from "../store/editor";
 import { plural } from "../ui/format";
 
 export function LastRun() {

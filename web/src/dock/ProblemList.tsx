@@ -1,10 +1,10 @@
 import { useShallow } from "zustand/shallow";
 import { useLive } from "../api/live";
 import type { Problem } from "../api/types";
-import { edit, select, useEditor, useEditorState } from "../editor/store";
 import type { Draft } from "../flow/draft";
 import { same } from "../flow/json";
 import { useUnsaved } from "../route";
+import { edit, select, useEditor, useEditorState } from "../store/editor";
 import { Notice } from "../ui/Notice";
 
 function ProblemRow({ problem, checked }: { problem: Problem; checked: Draft }) {

@@ -1,12 +1,12 @@
 import { FlaskConical, LoaderCircle } from "lucide-react";
 import { useState } from "react";
 import type { TestResult } from "../api/types";
-import { select, useCatalog, useDraft, useEditor, useEditorState, type EditorState } from "../editor/store";
-import { tally, testRun } from "../editor/testRun";
 import { typeOf } from "../flow/catalog";
 import { wireKey, writeLogic } from "../flow/draft";
 import { hasLocation } from "../forms/arrange";
 import { Problems } from "../forms/Problems";
+import { select, useCatalog, useDraft, useEditor, useEditorState, type EditorState } from "../store/editor";
+import { tally, testRun } from "../store/testRun";
 import { duration } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { attempt } from "../ui/toast";

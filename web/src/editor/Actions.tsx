@@ -2,10 +2,10 @@ import { FlaskConical, Play, Square } from "lucide-react";
 import { answer, api, ofFlow } from "../api/client";
 import { useStatus } from "../api/live";
 import { useUnsaved } from "../route";
+import { isDirty, useEditor, useEditorState, type Editor } from "../store/editor";
+import { loadFile, save } from "../store/saving";
+import { testRun } from "../store/testRun";
 import { attempt } from "../ui/toast";
-import { loadFile, save } from "./saving";
-import { isDirty, useEditor, useEditorState, type Editor } from "./store";
-import { testRun } from "./testRun";
 
 async function runNow(editor: Editor) {
   if (isDirty(editor.getState()) && !(await save(editor))) return;

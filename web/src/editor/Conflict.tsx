@@ -1,8 +1,8 @@
 import { useStatus } from "../api/live";
+import { useEditor, useEditorState } from "../store/editor";
+import { overwrite, reload } from "../store/saving";
 import { Dialog } from "../ui/Dialog";
 import { attempt } from "../ui/toast";
-import { overwrite, reload } from "./saving";
-import { useEditor, useEditorState } from "./store";
 
 /** Tells of a change that someone else has made to the file. */
 export function Conflict() {

@@ -6,12 +6,12 @@ import { useLoaded } from "../api/useLoaded";
 import { History } from "../history/History";
 import { OnSwitch, PendingPill, StatePill } from "../list/FlowState";
 import { linkTo, useUnsaved, type Route } from "../route";
+import { createEditor, EditorContext, isDirty, type Editor } from "../store/editor";
+import { loadFile } from "../store/saving";
 import { Header, Tab } from "../ui/Header";
 import { Notice } from "../ui/Notice";
 import { Actions } from "./Actions";
 import { Conflict } from "./Conflict";
-import { loadFile } from "./saving";
-import { createEditor, EditorContext, isDirty, type Editor } from "./store";
 import { Workbench } from "./Workbench";
 
 interface Props {

@@ -6,8 +6,8 @@ import { nameRefusal } from "../forms/names";
 import { ParamsForm } from "../forms/ParamsForm";
 import { Problems } from "../forms/Problems";
 import { SettingsForm } from "../forms/SettingsForm";
+import { edit, useCatalog, useDraft, useEditor, useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
-import { edit, useCatalog, useDraft, useEditor, useEditorState } from "./store";
 
 /** What the nodes of a flow share: parameters and named connections. */
 export function FlowSettings() {

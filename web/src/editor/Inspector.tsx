@@ -1,15 +1,15 @@
 import { Trash2, X } from "lucide-react";
 import { useShallow } from "zustand/shallow";
+import { takesUploads } from "../canvas/kinds";
+import { TypeBadge } from "../canvas/TypeBadge";
 import { typeOf } from "../flow/catalog";
 import type { FlowNode } from "../flow/draft";
 import { changeNode, changeSettings, idRefusal, renameNode } from "../flow/edits";
 import { NameInput } from "../forms/NameInput";
 import { SettingsForm } from "../forms/SettingsForm";
+import { edit, problemsOf, select, useCatalog, useDraft, useEditor, useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
-import { takesUploads } from "./kinds";
 import { Outlets } from "./Outlets";
-import { edit, problemsOf, select, useCatalog, useDraft, useEditor, useEditorState } from "./store";
-import { TypeBadge } from "./TypeBadge";
 import { UploadButton } from "./UploadChoice";
 import { removeSelection } from "./useShortcuts";
 

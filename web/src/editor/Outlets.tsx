@@ -4,9 +4,9 @@ import { wireKey, type FlowNode, type Wire } from "../flow/draft";
 import { addWire, remove } from "../flow/edits";
 import { same } from "../flow/json";
 import { refusal } from "../flow/wiring";
+import { edit, useCatalog, useDraft, useEditor } from "../store/editor";
 import { Fold } from "../ui/Fold";
 import { IconButton } from "../ui/IconButton";
-import { edit, useCatalog, useDraft, useEditor } from "./store";
 
 function Wiring({ node }: { node: FlowNode }) {
   const editor = useEditor();

@@ -1,12 +1,12 @@
 import { useState, type KeyboardEvent } from "react";
 import type { NodeType } from "../api/types";
 import { nodeTypeFormat } from "../canvas/dropping";
+import { sectionOf, sections } from "../canvas/kinds";
+import { TypeBadge } from "../canvas/TypeBadge";
 import { addNode, newNode } from "../flow/edits";
 import { bestOutlet } from "../flow/wiring";
+import { edit, select, selectedNode, useCatalog, useEditor, useEditorState } from "../store/editor";
 import { SearchBox } from "../ui/SearchBox";
-import { sectionOf, sections } from "./kinds";
-import { edit, select, selectedNode, useCatalog, useEditor, useEditorState } from "./store";
-import { TypeBadge } from "./TypeBadge";
 
 /** The types that a search finds, best first. */
 function found(types: NodeType[], search: string): NodeType[] {

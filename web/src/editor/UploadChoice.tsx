@@ -3,12 +3,12 @@ import { answer, api } from "../api/client";
 import { useStatus } from "../api/live";
 import type { FlowNode } from "../flow/draft";
 import { useUnsaved } from "../route";
+import { useEditor, useEditorState, type Editor } from "../store/editor";
+import { testRun } from "../store/testRun";
 import { Dialog } from "../ui/Dialog";
 import { bytes } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { attempt, toast } from "../ui/toast";
-import { useEditor, useEditorState, type Editor } from "./store";
-import { testRun } from "./testRun";
 
 const maxSampleBytes = 4 << 20;
 

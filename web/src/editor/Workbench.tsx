@@ -1,9 +1,9 @@
 import { Canvas } from "../canvas/Canvas";
 import { Dock } from "../dock/Dock";
+import { selectedNode, useEditorState } from "../store/editor";
 import { FlowSettings } from "./FlowSettings";
 import { Inspector } from "./Inspector";
 import { Palette } from "./Palette";
-import { selectedNode, useEditorState } from "./store";
 import { UploadChoice } from "./UploadChoice";
 import { useServerChecks } from "./useServerChecks";
 import { useShortcuts } from "./useShortcuts";

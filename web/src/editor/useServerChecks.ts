@@ -2,10 +2,10 @@ import { useEffect } from "react";
 import { answer, api, messageOf } from "../api/client";
 import { useStatus } from "../api/live";
 import { writeLogic } from "../flow/draft";
+import { draftBody, useDraft, useEditor, useEditorState } from "../store/editor";
+import { catchUp } from "../store/saving";
 import { attempt, toast } from "../ui/toast";
 import { useSettled } from "../ui/useSettled";
-import { catchUp } from "./saving";
-import { draftBody, useDraft, useEditor, useEditorState } from "./store";
 
 /** Has the engine check the draft after each change, and follows changes to the file. */
 export function useServerChecks() {

@@ -2,10 +2,10 @@ import { useEffect } from "react";
 import { copyText, paste, readCopy } from "../flow/clipboard";
 import { remove } from "../flow/edits";
 import { redo, undo } from "../flow/undo";
+import { edit, isDirty, select, useEditor, type Editor } from "../store/editor";
+import { save } from "../store/saving";
+import { testRun } from "../store/testRun";
 import { attempt } from "../ui/toast";
-import { save } from "./saving";
-import { edit, isDirty, select, useEditor, type Editor } from "./store";
-import { testRun } from "./testRun";
 
 const isTyping = ({ target }: Event) => target instanceof Element && target.matches("input, textarea, select");
 const inDialog = () => document.querySelector("dialog[open], .login") !== null;

@@ -2,13 +2,13 @@ import { ArrowUp, Plus, X } from "lucide-react";
 import { use } from "react";
 import type { Setting } from "../api/types";
 import { asList, asObject, freeName, get, renamed, set, unlessEmpty, type Json } from "../flow/json";
+import { OwnerContext } from "../store/owner";
 import { IconButton } from "../ui/IconButton";
 import { hasLocation, nameOf } from "./arrange";
 import { Control, type ControlProps } from "./Control";
 import { Field } from "./Field";
 import { NameInput } from "./NameInput";
 import { movedUp, nameRefusal } from "./names";
-import { OwnerContext } from "./owner";
 import { SettingsForm } from "./SettingsForm";
 
 const itemOf = (setting: Setting): Setting => ({ Type: "text", Secret: setting.Secret, ...setting.Item });

@@ -1,7 +1,7 @@
 import type { Problem, Setting } from "../api/types";
-import { useEditorState } from "../editor/store";
 import { choiceOf, isExpression } from "../flow/catalog";
 import { asText, keyOf, type Json } from "../flow/json";
+import { useEditorState } from "../store/editor";
 import { namesConnection } from "./arrange";
 import { ListControl, MapControl, ObjectControl } from "./Collections";
 import { SecretInput } from "./SecretInput";

@@ -46,7 +46,11 @@ export function Field({ setting, value, inherited, problems = [], nested, onChan
         <label className={setting.Required ? "label required" : "label"} htmlFor={id} title={setting.Name}>
           {name}
         </label>
-        {!nested && <BrowseButton setting={setting} value={value} onChange={onChange} />}
+        {!nested && (
+          <BrowseButton setting={setting} value={value} onChange={onChange}>
+            <Field setting={setting} value={value} onChange={onChange} nested />
+          </BrowseButton>
+        )}
         {switchable && (
           <button
             className="fx"

@@ -1,12 +1,12 @@
 import { useState } from "react";
 import type { Problem, Setting } from "../api/types";
-import { useDraft } from "../editor/store";
 import { asObject, asText, get, same, set, type JsonObject } from "../flow/json";
 import { ConnectionTest } from "../remote/ConnectionTest";
+import { useDraft } from "../store/editor";
+import { OwnerContext, type Owner } from "../store/owner";
 import { Fold } from "../ui/Fold";
 import { arrange, hasLocation, nameOf, protocolOf } from "./arrange";
 import { Field } from "./Field";
-import { OwnerContext, type Owner } from "./owner";
 import { Problems } from "./Problems";
 
 interface Props {

@@ -1,8 +1,8 @@
 import { use, useId, useRef, useState, type ComponentProps, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
-import { useEditor } from "../editor/store";
+import { useEditor } from "../store/editor";
+import { OwnerContext } from "../store/owner";
 import { completeExpression, completeTemplate, type Suggestion } from "./completion";
-import { OwnerContext } from "./owner";
 import { variablesAt } from "./variables";
 
 type Props = {

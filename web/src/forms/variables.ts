@@ -1,9 +1,9 @@
 import type { Word } from "../api/types";
-import type { EditorState } from "../editor/store";
-import { previewOf } from "../editor/testRun";
 import { outletsOf, typeOf } from "../flow/catalog";
 import { wireKey, type FlowNode } from "../flow/draft";
 import { same } from "../flow/json";
+import type { EditorState } from "../store/editor";
+import { previewOf } from "../store/testRun";
 
 /** What an expression on a node can name. The columns of Row are those that the last test run saw. */
 export function variablesAt(

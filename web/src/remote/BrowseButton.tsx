@@ -1,20 +1,21 @@
 import { FolderOpen } from "lucide-react";
-import { use, useState } from "react";
+import { use, useState, type ReactNode } from "react";
 import type { Setting } from "../api/types";
 import { isExpression } from "../flow/catalog";
 import { asText, get, type Json } from "../flow/json";
-import { Field } from "../forms/Field";
-import { OwnerContext } from "../forms/owner";
+import { OwnerContext } from "../store/owner";
 import { Browser } from "./Browser";
 
 interface Props {
   setting: Setting;
   value: Json | undefined;
   onChange: (value: Json | undefined) => void;
+  /** The setting's own field, shown beside the matches of a pattern. */
+  children: ReactNode;
 }
 
 /** Offers the folder browser beside the settings that name a folder, or the files in one. */
-export function BrowseButton({ setting, value, onChange }: Props) {
+export function BrowseButton({ setting, value, onChange, children }: Props) {
   const owner = use(OwnerContext);
   const [open, setOpen] = useState(false);
   const isOutput = setting.Name === "Path" && !isExpression(value) && !get(owner.node?.settings ?? {}, "Connection");
@@ -41,7 +42,7 @@ export function BrowseButton({ setting, value, onChange }: Props) {
           onChoose={isPattern ? undefined : choose}
           onClose={() => setOpen(false)}
         >
-          {isPattern && <Field setting={setting} value={value} onChange={onChange} nested />}
+          {isPattern && children}
         </Browser>
       )}
     </>

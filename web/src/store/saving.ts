@@ -6,7 +6,7 @@ import { readDraft, writeDraft, type Draft } from "../flow/draft";
 import { parseJson } from "../flow/json";
 import { placed } from "../flow/layout";
 import { record } from "../flow/undo";
-import { isDirty, type Editor } from "./store";
+import { isDirty, type Editor } from "./editor";
 
 const asFile = (text: string) => parseJson(text) as FlowFile;
 

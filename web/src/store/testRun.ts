@@ -2,7 +2,7 @@ import { answer, api } from "../api/client";
 import type { WirePreview } from "../api/types";
 import { wireKey } from "../flow/draft";
 import { plural } from "../ui/format";
-import { draftBody, type Editor, type EditorState } from "./store";
+import { draftBody, type Editor, type EditorState } from "./editor";
 
 export async function testRun(editor: Editor) {
   const { line, testing: earlier, includeTaken, sample } = editor.getState();
