@@ -10,7 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/test/realserver"
 )
@@ -19,7 +20,7 @@ func TestEveryFlowIsValid(t *testing.T) {
 	for _, w := range workloads() {
 		l := &lab{options: options{scale: 0.001}, dir: t.TempDir(), postgres: &realserver.Postgres{Port: 5432, Password: "password"}}
 		l.server = server{location: settings{"UserName": "bench"}, peers: func(direction, string) []contestant { return nil }}
-		flow, problems := engine.Load("flow.json", w.plan(l).flow.json(), engine.Options{Registry: nodes.Builtin(), DataDir: l.dir})
+		flow, problems := runner.Load("flow.json", w.plan(l).flow.json(), runner.Options{Registry: nodes.Builtin(), Options: host.Options{DataDir: l.dir}})
 		if flow == nil {
 			t.Errorf("%s: %v", w.name, problems)
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/cluster"
 	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state/postgres"
@@ -64,7 +64,7 @@ func (f *clusterFlags) tlsConfig() (*tls.Config, error) {
 }
 
 // join makes this process a part of the cluster.
-func (a *app) join(options engine.Options) (joined *cluster.Cluster, err error) {
+func (a *app) join(options runner.Options) (joined *cluster.Cluster, err error) {
 	config := a.cluster.Config
 	if config.Temporal == "" || config.State == "" {
 		return nil, usagef("a cluster needs both --temporal HOST:PORT and --state URL")

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/internal/demo"
 	"github.com/flowrun/flowrun/state"
@@ -59,7 +60,7 @@ func (a *app) demo(keep bool) (err error) {
 		return err
 	}
 	defer clearUp()
-	result, err := playDemo(ctx, dir, engine.Options{Registry: a.registry, Log: log})
+	result, err := playDemo(ctx, dir, runner.Options{Registry: a.registry, Options: host.Options{Log: log}})
 	if err != nil {
 		return err
 	}
@@ -141,7 +142,7 @@ func (a *app) serveDemo(keep bool, flags serveFlags) error {
 	return errors.Join(err, <-delivered)
 }
 
-func playDemo(ctx context.Context, dir string, options engine.Options) (result demoResult, err error) {
+func playDemo(ctx context.Context, dir string, options runner.Options) (result demoResult, err error) {
 	stage, err := demo.Start(dir)
 	if err != nil {
 		return result, err

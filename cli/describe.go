@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/reference"
 )
@@ -27,7 +28,7 @@ func (a *app) nodesCommand() *cobra.Command {
 
 type nodeDescription struct {
 	Name, Doc string
-	Pins      []engine.Pin
+	Pins      []host.Pin
 	Settings  []engine.Setting
 	summary   string
 }

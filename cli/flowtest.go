@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/flowtest"
 )
@@ -79,7 +79,7 @@ func (a *app) test(ctx context.Context, paths []string, only string, update bool
 }
 
 // findCases checks the flows as they are written, and reads their cases. Among several flows, some may have none.
-func findCases(paths []string, only string, options engine.Options) (cases []*flowtest.Case, err error) {
+func findCases(paths []string, only string, options runner.Options) (cases []*flowtest.Case, err error) {
 	options.CheckOnly = true
 	if _, problems := load(paths, options); problems.HasErrors() {
 		return nil, slices.DeleteFunc(problems, func(p flows.Problem) bool { return p.Warning })

@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/reference"
 	"github.com/flowrun/flowrun/internal/starter"
 )
@@ -41,7 +42,7 @@ func (a *app) initFlow(source, path string) error {
 	if err != nil {
 		return usagef("%v", err)
 	}
-	_, problems := engine.Load(path, flow.Content, engine.Options{Registry: a.registry, CheckOnly: true})
+	_, problems := runner.Load(path, flow.Content, runner.Options{Registry: a.registry, Options: host.Options{CheckOnly: true}})
 	for _, problem := range problems {
 		if !problem.Warning {
 			return usagef("no flow can be made of this: %s", strings.TrimPrefix(problem.Setting+": "+problem.Message, ": "))

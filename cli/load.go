@@ -10,14 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows"
 )
 
 // options returns what the common flags say about loading flows.
-func (a *app) options() (engine.Options, error) {
-	options := engine.Options{Registry: a.registry, DataDir: a.dataDir, Params: map[string]string{}, Log: slog.New(a.logHandler())}
+func (a *app) options() (runner.Options, error) {
+	options := runner.Options{Registry: a.registry, Options: host.Options{DataDir: a.dataDir, Params: map[string]string{}, Log: slog.New(a.logHandler())}}
 	for _, param := range a.params {
 		name, value, ok := strings.Cut(param, "=")
 		if name = strings.TrimSpace(name); !ok || name == "" {
@@ -33,10 +34,10 @@ func (a *app) options() (engine.Options, error) {
 }
 
 // load returns the flows that are free of errors, and the problems of all, alone and together.
-func load(paths []string, options engine.Options) (loaded []*engine.Flow, problems flows.Problems) {
+func load(paths []string, options runner.Options) (loaded []*runner.Flow, problems flows.Problems) {
 	files := map[string]string{}
 	for _, path := range paths {
-		flow, found := engine.LoadFile(path, options)
+		flow, found := runner.LoadFile(path, options)
 		problems = append(problems, found...)
 		if flow == nil {
 			continue
@@ -56,7 +57,7 @@ func load(paths []string, options engine.Options) (loaded []*engine.Flow, proble
 }
 
 // unusedParams finds mistyped parameters, which would leave a flow running on its defaults.
-func unusedParams(loaded []*engine.Flow, params map[string]string) (problems flows.Problems) {
+func unusedParams(loaded []*runner.Flow, params map[string]string) (problems flows.Problems) {
 	var declared []string
 	for _, flow := range loaded {
 		for _, member := range flow.File().Params.Members {
@@ -64,7 +65,7 @@ func unusedParams(loaded []*engine.Flow, params map[string]string) (problems flo
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
-		if !slices.ContainsFunc(loaded, func(f *engine.Flow) bool { return f.UsesParam(name) }) {
+		if !slices.ContainsFunc(loaded, func(f *runner.Flow) bool { return f.UsesParam(name) }) {
 			problems = append(problems, flows.Problem{File: "--param", Message: flows.Unknown("parameter", name, declared)})
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 )
 
 const (
@@ -34,7 +34,7 @@ type taskKey struct{ flow, node string }
 
 // task is the work of one source.
 type task struct {
-	engine.Progress
+	host.Progress
 	timer *time.Timer
 	bar   *mpb.Bar
 	text  atomic.Value // a string, which the bar's goroutine reads
@@ -46,7 +46,7 @@ func newProgress(c *console, log *slog.Logger, allowBars bool) *progress {
 }
 
 // update only takes note, because it may be called for every file. The task's timer shows it.
-func (p *progress) update(event engine.Event) {
+func (p *progress) update(event host.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	key := taskKey{event.Flow, event.Node}

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 )
 
 func TestProgressWithoutATerminalIsOccasional(t *testing.T) {
@@ -16,7 +16,7 @@ func TestProgressWithoutATerminalIsOccasional(t *testing.T) {
 		c := &console{stderr: &stderr}
 		p := newProgress(c, slog.New(slog.NewTextHandler(c, nil)), true)
 		for done := range 9 {
-			p.update(engine.Event{Flow: "feed", Node: "collect", Progress: engine.Progress{Done: done, Total: 9}})
+			p.update(host.Event{Flow: "feed", Node: "collect", Progress: host.Progress{Done: done, Total: 9}})
 			time.Sleep(3 * time.Second)
 		}
 		p.end("feed", "")

@@ -6,7 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -25,36 +26,36 @@ func (a *app) newReporter(once, dryRun bool) *reporter {
 }
 
 // summarizeRuns has each run's end reported, and no progress.
-func (a *app) summarizeRuns(options *engine.Options) {
+func (a *app) summarizeRuns(options *runner.Options) {
 	report := a.newReporter(false, false)
 	options.Log = report.flowLog()
-	options.Observe = func(event engine.Event) {
-		if event.Kind == engine.RunEnded {
+	options.Observe = func(event host.Event) {
+		if event.Kind == host.RunEnded {
 			report.summarize(event)
 		}
 	}
 }
 
-func (r *reporter) observe(event engine.Event) {
+func (r *reporter) observe(event host.Event) {
 	switch event.Kind {
-	case engine.NodeProgress:
+	case host.NodeProgress:
 		r.progress.update(event)
-	case engine.NodeStatus:
+	case host.NodeStatus:
 		r.progress.end(event.Flow, event.Node)
 		r.log.Debug(event.Text, "flow", event.Flow, "node", event.Node)
-	case engine.NodePlan:
+	case host.NodePlan:
 		if r.json {
 			r.console.printJSON(event, "")
 		} else {
 			r.console.printf("%s: %s: %s", event.Flow, event.Node, event.Text)
 		}
-	case engine.RunEnded:
+	case host.RunEnded:
 		r.progress.end(event.Flow, "")
 		r.summarize(event)
 	}
 }
 
-func (r *reporter) summarize(event engine.Event) {
+func (r *reporter) summarize(event host.Event) {
 	run := *event.Run
 	logged, _ := r.logged.LoadAndDelete(event.Flow)
 	if !r.once && run.Status != state.Failed && run.Files == 0 {

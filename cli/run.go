@@ -14,7 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/state"
 )
@@ -45,17 +46,20 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	ctx, abort := context.WithCancel(context.Background())
 	defer abort()
 	var failed atomic.Bool
-	var loaded []*engine.Flow
-	options.Once, options.DryRun, options.Log = once, dryRun, report.flowLog()
-	options.Opened = func(name string) *engine.Flow {
-		if i := slices.IndexFunc(loaded, func(f *engine.Flow) bool { return f.Name() == name }); i >= 0 {
+	var loaded []*runner.Flow
+	options.Once, options.Log = once, report.flowLog()
+	if dryRun {
+		options.Sandbox = host.DryRun()
+	}
+	options.Opened = func(name string) *runner.Flow {
+		if i := slices.IndexFunc(loaded, func(f *runner.Flow) bool { return f.Name() == name }); i >= 0 {
 			return loaded[i]
 		}
 		return nil
 	}
-	options.Observe = func(event engine.Event) {
+	options.Observe = func(event host.Event) {
 		// On a timer, the next run makes up for a failed one, unless it was aborted.
-		if event.Kind == engine.RunEnded && event.Run.Status == state.Failed && (once || ctx.Err() != nil) {
+		if event.Kind == host.RunEnded && event.Run.Status == state.Failed && (once || ctx.Err() != nil) {
 			failed.Store(true)
 		}
 		report.observe(event)
@@ -107,7 +111,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	return nil
 }
 
-func closeAll(opened []*engine.Flow) (err error) {
+func closeAll(opened []*runner.Flow) (err error) {
 	for _, flow := range opened {
 		err = errors.Join(err, flow.Close())
 	}

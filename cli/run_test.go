@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/store/ftp/ftptest"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 	"github.com/flowrun/flowrun/test/exampleflows"
@@ -158,7 +158,7 @@ func TestRunsSeveralFlowsAndReportsAsJSON(t *testing.T) {
 	result := s.run(0, "run feed.json other.json --once --json")
 	rows := map[string]int64{}
 	for line := range strings.Lines(result.Stdout) {
-		event := decode[engine.Event](t, line)
+		event := decode[host.Event](t, line)
 		rows[event.Flow] += event.Run.Rows
 	}
 	if len(rows) != 2 || rows["feed"] != 2 || rows["other"] != 2 {

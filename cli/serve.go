@@ -20,7 +20,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/server"
 	"github.com/flowrun/flowrun/web"
 )
@@ -65,7 +65,7 @@ With --temporal and --state, a cluster's workers run the flows, and this shows a
 	return command
 }
 
-func (a *app) serve(dir string, options engine.Options, flags serveFlags) error {
+func (a *app) serve(dir string, options runner.Options, flags serveFlags) error {
 	a.summarizeRuns(&options)
 	config := server.Config{FlowDir: dir, Options: options, Assets: web.Assets, Version: version().Version, Token: rand.Text()}
 	tokenGiven, err := flags.configure(&config)

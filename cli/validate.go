@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 )
 
@@ -33,7 +34,7 @@ type verdict struct {
 
 type connectionCheck struct {
 	Flow string
-	engine.ConnectionCheck
+	host.ConnectionCheck
 }
 
 func (a *app) validate(ctx context.Context, paths []string, connect bool) error {
@@ -41,7 +42,7 @@ func (a *app) validate(ctx context.Context, paths []string, connect bool) error 
 	if err != nil {
 		return err
 	}
-	options.CheckOnly, options.DryRun = !connect, connect
+	options.CheckOnly, options.Sandbox = !connect, host.DryRun()
 	loaded, problems := load(paths, options)
 	result := verdict{Valid: !problems.HasErrors(), Problems: append(flows.Problems{}, problems...)}
 	var outcome error
@@ -82,7 +83,7 @@ func (a *app) validate(ctx context.Context, paths []string, connect bool) error 
 	return outcome
 }
 
-func tryConnections(ctx context.Context, loaded []*engine.Flow) (checks []connectionCheck, err error) {
+func tryConnections(ctx context.Context, loaded []*runner.Flow) (checks []connectionCheck, err error) {
 	for _, flow := range loaded {
 		if err := flow.Open(); err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
@@ -35,9 +36,6 @@ func (c *Call) Redact(text string) string { return c.run.flow.redactor.String(te
 
 // RunID returns the run's id.
 func (c *Call) RunID() string { return c.run.counts.ID }
-
-// DryRun reports whether the node must only say what it would do, with [Call.Plan].
-func (c *Call) DryRun() bool { return c.run.flow.options.DryRun }
 
 // Ledger is where a node stages its effects.
 func (c *Call) Ledger() *batch.Ledger { return c.run.ledger }
@@ -72,9 +70,10 @@ func (c *Call) Names() expr.Names {
 
 // Open returns the store at a location. Connections are shared, and closed by the engine.
 func (c *Call) Open(at *Location) (batch.Place, error) {
-	place, err := c.run.flow.places.open(at.Location)
-	if err == nil {
-		err = c.stock(at, place.Store)
+	place, err := c.run.flow.connections.Open(at.Location)
+	own, _ := c.node.impl.(locator)
+	if fill := c.Sampling().Fill; err == nil && fill != nil && own != nil && own.location() == at && c.node.kind.Role() == "source" {
+		err = fill(place.Store)
 	}
 	return place, err
 }
@@ -190,16 +189,16 @@ func (c *Call) Interruptible(work func(context.Context) error) error {
 }
 
 // Progress tells observers how far the node has come. It is safe for concurrent use.
-func (c *Call) Progress(progress Progress) {
-	c.run.flow.notify(Event{Kind: NodeProgress, Node: c.node.id, Progress: progress})
+func (c *Call) Progress(progress host.Progress) {
+	c.run.flow.notify(host.Event{Kind: host.NodeProgress, Node: c.node.id, Progress: progress})
 }
 
 // Status sets the line of text under the node.
-func (c *Call) Status(format string, args ...any) { c.say(NodeStatus, format, args) }
+func (c *Call) Status(format string, args ...any) { c.say(host.NodeStatus, format, args) }
 
 // Plan says, in a dry run, one thing that a real run would do.
-func (c *Call) Plan(format string, args ...any) { c.say(NodePlan, format, args) }
+func (c *Call) Plan(format string, args ...any) { c.say(host.NodePlan, format, args) }
 
-func (c *Call) say(kind EventKind, format string, args []any) {
-	c.run.flow.notify(Event{Kind: kind, Node: c.node.id, Text: c.Redact(fmt.Sprintf(format, args...))})
+func (c *Call) say(kind host.EventKind, format string, args []any) {
+	c.run.flow.notify(host.Event{Kind: kind, Node: c.node.id, Text: c.Redact(fmt.Sprintf(format, args...))})
 }

@@ -48,7 +48,7 @@ func (d *decoder) compile(s *Setting, name string, v *flows.Value, source string
 	if known {
 		return program, d.env != nil || program.Static()
 	}
-	program, err := expr.Compile(source, expr.Scope{Params: n.flow.params, Input: n.inputSample(), Now: n.flow.stoppedClock()})
+	program, err := expr.Compile(source, expr.Scope{Params: n.flow.params, Input: n.inputSample(), Now: n.flow.sandbox.Now})
 	if err == nil {
 		err = s.accepts(program.Type())
 	}

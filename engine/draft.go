@@ -1,32 +1,15 @@
 package engine
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/pins"
-	"github.com/flowrun/flowrun/store"
 )
-
-// Draft is what can be told of a flow that may be unfinished, for an editor.
-type Draft struct {
-	Problems flows.Problems
-	flow     *Flow // nil if the content is no flow at all
-}
-
-// Inspect is [Load] for a flow that is not to run.
-func Inspect(name string, content []byte, options Options) *Draft {
-	file, problems := flows.Parse(name, content)
-	d := &Draft{}
-	d.flow, d.Problems = assemble(file, problems, options)
-	return d
-}
 
 // Role says how a type of node takes part in a run: as a trigger, a source, a processor or a consumer.
 func (t *NodeType) Role() string {
@@ -52,31 +35,11 @@ func (s Setting) Hides(text string) bool {
 	return !ok || setScalar(&s, text, value.Elem()) != nil || strings.Join(partly.Secrets(), "") != ""
 }
 
-// NodeShape is a node as its settings and wires make it.
-type NodeShape struct {
-	Pins    []Pin
-	Enabled bool
-	// Batch is the node to whose batch a consumer is bound; empty for the run.
-	Batch string `json:",omitempty"`
-}
-
-// BatchShape is the batch that a node opens.
-type BatchShape struct {
-	Node    string
-	Parent  string   `json:",omitempty"`
-	Members []string // Node, and those that work inside it or inside its inner batches
-}
-
-// Shape returns the nodes of known types by their ids, and the batches, outer ones first.
-func (d *Draft) Shape() (nodes map[string]NodeShape, batches []BatchShape) {
-	f := d.flow
-	if f == nil {
-		return nil, nil
-	}
-	nodes = map[string]NodeShape{}
+func (f *Flow) Shape() (nodes map[string]host.NodeShape, batches []host.BatchShape) {
+	nodes = map[string]host.NodeShape{}
 	for _, source := range f.file.Nodes {
-		if kind := f.options.Registry.Node(source.Type); kind != nil {
-			nodes[source.ID] = NodeShape{Pins: kind.pinsFor(source.Settings)}
+		if kind := f.registry.Node(source.Type); kind != nil {
+			nodes[source.ID] = host.NodeShape{Pins: kind.pinsFor(source.Settings)}
 		}
 	}
 	var starts []*outlet
@@ -93,10 +56,11 @@ func (d *Draft) Shape() (nodes map[string]NodeShape, batches []BatchShape) {
 				innermost, batches[i].Members = scope.id, append(batches[i].Members, n.id)
 			}
 		}
-		if shape.Enabled = true; n.kind.consumer {
+		shape.Enabled = true
+		if n.kind.consumer {
 			shape.Batch = innermost
 		} else if n.mode != nil && (*n.mode == BatchAlways || *n.mode == BatchAuto && innermost == "") {
-			opened[n], batches = len(batches), append(batches, BatchShape{n.id, innermost, []string{n.id}})
+			opened[n], batches = len(batches), append(batches, host.BatchShape{Node: n.id, Parent: innermost, Members: []string{n.id}})
 		}
 		nodes[n.id] = shape
 	}
@@ -113,24 +77,9 @@ func (n *node) worksIn(open nesting) []*node {
 	return open.scopes
 }
 
-// Site is one of a node's locations.
-type Site struct {
-	store.Location
-	// Setting names or holds the location. It is empty for the one that the node embeds.
-	Setting string
-	// Faults says, by location setting, why that has no value: it is wrong, or depends on a run.
-	Faults map[string]string
-}
-
-// Sites returns the locations of a node, or of a group under Connections if node is empty, however
-// the rest of the flow stands. It also returns the node's struct, with its settings.
-func (d *Draft) Sites(id, connection string) (sites []Site, settings any, err error) {
-	f := d.flow
-	if f == nil {
-		return nil, nil, d.Problems
-	}
+func (f *Flow) Locations(id, connection string) (locations []host.Location, settings any, err error) {
 	source := find(f.file.Nodes, id, func(n flows.Node) string { return n.ID })
-	kind := f.options.Registry.Node(source.Type)
+	kind := f.registry.Node(source.Type)
 	if id == "" {
 		kind = Source[struct{ Location }]("Connection", "", nil)
 		source.Settings = &flows.Value{Kind: flows.Object, Members: []flows.Member{{Key: "Connection", Value: &flows.Value{Kind: flows.String, Text: connection}}}}
@@ -143,33 +92,18 @@ func (d *Draft) Sites(id, connection string) (sites []Site, settings any, err er
 	n.configure()
 	n.check(n.unknown, f.report)
 	for _, at := range n.locations {
-		site := Site{at.Location.Location, strings.TrimSuffix(at.prefix, "."), map[string]string{}}
+		found := host.Location{Location: at.Location.Location, Setting: strings.TrimSuffix(at.prefix, "."), Faults: map[string]string{}}
 		for _, name := range at.computed {
-			if slices.ContainsFunc(n.varying, func(v field) bool { return v.name == at.prefix+name || v.name == site.Setting && at.varies }) {
-				site.Faults[name] = "its value is known only in a run, so try the flow with a test run"
+			if slices.ContainsFunc(n.varying, func(v field) bool { return v.name == at.prefix+name || v.name == found.Setting && at.varies }) {
+				found.Faults[name] = "its value is known only in a run, so try the flow with a test run"
 			}
 		}
 		for _, p := range f.problems {
 			if name, ok := strings.CutPrefix(p.Setting, at.prefix); ok && !p.Warning && find(locationSettings(), name, settingName).Name != "" {
-				site.Faults[name] = f.Redact(p.Message)
+				found.Faults[name] = f.Redact(p.Message)
 			}
 		}
-		sites = append(sites, site)
+		locations = append(locations, found)
 	}
-	return sites, n.impl, nil
-}
-
-// Redact removes the draft's secrets from a text.
-func (d *Draft) Redact(text string) string { return d.flow.Redact(text) }
-
-// TryFolder logs in at a store and looks for its folder. The note says what is unusual about a
-// destination, whose folder may be missing or unreadable.
-func TryFolder(ctx context.Context, at *store.Store, isDestination bool) (note string, err error) {
-	switch _, err = at.List(ctx, ""); {
-	case isDestination && errors.Is(err, fs.ErrNotExist):
-		return "the folder does not exist yet; the first output creates it", nil
-	case isDestination && errors.Is(err, fs.ErrPermission):
-		return "the folder cannot be listed, as is usual for a drop folder; only a run shows whether it takes files", nil
-	}
-	return "", err
+	return locations, n.impl, nil
 }

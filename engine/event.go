@@ -5,41 +5,10 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"github.com/flowrun/flowrun/state"
+	"github.com/flowrun/flowrun/engine/host"
 )
 
-// EventKind says what an Event tells.
-type EventKind string
-
-// The kinds of event.
-const (
-	RunStarted   EventKind = "RunStarted"
-	RunEnded     EventKind = "RunEnded"
-	NodeProgress EventKind = "NodeProgress" // may come for every file
-	NodeStatus   EventKind = "NodeStatus"   // ends the node's progress
-	NodePlan     EventKind = "NodePlan"     // what a dry run would do
-)
-
-// Event is news of a running flow, with its secrets redacted.
-type Event struct {
-	Kind     EventKind
-	Flow     string
-	Node     string     `json:",omitempty"`
-	Text     string     `json:",omitempty"`
-	Progress Progress   `json:",omitzero"`
-	Run      *state.Run `json:",omitempty"` // with RunStarted and RunEnded
-}
-
-// Progress is how far a source has come. Skipped duplicates count as done.
-type Progress struct {
-	Done, Total       int
-	Bytes, TotalBytes int64
-}
-
-func (f *Flow) notify(event Event) {
-	if f.seat != nil {
-		f.seat.show(event)
-	}
+func (f *Flow) notify(event host.Event) {
 	if f.options.Observe != nil {
 		event.Flow = f.Name()
 		f.options.Observe(event)

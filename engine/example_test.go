@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/nodes"
 )
 
@@ -24,10 +26,10 @@ func Example() {
 	defer os.RemoveAll(data)
 
 	registry := nodes.Builtin().With(engine.Source("Greeter", "Says something.", (*greeter).greet))
-	flow, problems := engine.Load("greet.json", []byte(`{
+	flow, problems := runner.Load("greet.json", []byte(`{
 		"Nodes": [{"Id": "timer", "Type": "Timer"}, {"Id": "door", "Type": "Greeter"}],
 		"Wires": [{"From": "timer", "To": "door"}]
-	}`), engine.Options{Registry: registry, DataDir: data})
+	}`), runner.Options{Registry: registry, Options: host.Options{DataDir: data}})
 	if problems.HasErrors() {
 		panic(problems)
 	}

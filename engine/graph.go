@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -52,7 +53,7 @@ func (g *graphBuilder) problem(at flows.Pos, node, format string, args ...any) {
 }
 
 func (g *graphBuilder) addNode(source flows.Node) {
-	registry := g.options.Registry
+	registry := g.registry
 	var n *node
 	if kind := registry.Node(source.Type); kind != nil {
 		n = newNode(g.Flow, source, kind)
@@ -115,12 +116,12 @@ func (g *graphBuilder) outletOf(n *node, end flows.End) *outlet {
 }
 
 // adapter suggests the nodes that turn one type of value into what inlet takes.
-func (g *graphBuilder) adapter(given string, inlet *Pin) string {
+func (g *graphBuilder) adapter(given string, inlet *host.Pin) string {
 	type route struct{ gives, through string }
 	routes := []route{{gives: given}}
 	for i := 0; i < len(routes); i++ {
-		for _, kind := range g.options.Registry.Nodes {
-			output := find(kind.declared().outlets, "Output", func(p Pin) string { return p.Name })
+		for _, kind := range g.registry.Nodes {
+			output := find(kind.declared().outlets, "Output", func(p host.Pin) string { return p.Name })
 			if kind.consumer || kind.inlet == nil || kind.inlet.Kind != pins.Input || len(output.Types) != 1 || !slices.Contains(kind.inlet.Types, routes[i].gives) {
 				continue
 			}

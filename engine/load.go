@@ -9,73 +9,24 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/internal/connections"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows"
-	"github.com/flowrun/flowrun/state"
 )
 
-// Options says how a flow is loaded and run.
-type Options struct {
-	Registry Registry
-	// DataDir is the data folder.
-	DataDir string
-	// Params override the flow's own.
-	Params  map[string]string
-	Secrets *expr.Secrets
-	// CheckOnly makes a missing secret a warning. Such a flow cannot be opened.
-	CheckOnly bool
-	// DryRun makes runs list files and say what they would do, and change nothing.
-	DryRun bool
-	// Log is where the flow logs, with its secrets redacted. Nil discards.
-	Log *slog.Logger
-	// Observe is told of each event. It must be quick, and safe for concurrent use.
-	Observe func(Event)
-	// Once makes nodes that repeat by themselves do their work once.
-	Once bool
-	// Opened, unless nil, returns the flow of a name that this process has open, or nil. A flow that
-	// another one runs shares that flow's state, and takes turns with it.
-	Opened func(name string) *Flow
-	// Rehearsal, unless nil, makes this a test on sample files.
-	Rehearsal *Rehearsal
-
-	// Shared, unless nil, is the state of the cluster that the flow runs on.
-	Shared state.Shared
-
-	callers []*Flow // the flows that run this one, outermost first
-}
-
-// LoadFile reads a flow file and loads it.
-func LoadFile(path string, options Options) (*Flow, flows.Problems) {
-	file, problems := flows.Read(path)
-	return load(file, problems, options)
-}
-
-// Load checks a flow file's content, touching neither the network nor the disk, and returns every
-// problem. The flow is nil if any of them is an error.
-func Load(name string, content []byte, options Options) (*Flow, flows.Problems) {
-	file, problems := flows.Parse(name, content)
-	return load(file, problems, options)
-}
-
-func load(file *flows.Flow, problems flows.Problems, options Options) (*Flow, flows.Problems) {
-	f, problems := assemble(file, problems, options)
-	if problems.HasErrors() {
-		return nil, problems
+// Load is the engine's one entry for a host; see package runner. It checks a parsed flow file, and adds
+// to the problems that parsing found.
+func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.Options, subflows host.Subflows, caller host.Caller) (host.Flow, flows.Problems) {
+	f := &Flow{file: file, registry: r, options: options, subflows: subflows, caller: caller, problems: problems, secrets: map[string]string{}}
+	if options.Sandbox != nil {
+		f.sandbox = *options.Sandbox
 	}
-	return f, problems
-}
-
-// assemble returns the flow as far as its problems allow.
-func assemble(file *flows.Flow, problems flows.Problems, options Options) (*Flow, flows.Problems) {
-	if file == nil {
-		return nil, problems
+	for _, secret := range caller.Secrets {
+		f.redactor.Add(secret)
 	}
-	if options.Rehearsal != nil {
-		options.Rehearsal.Edit(file)
-	}
-	f := &Flow{file: file, options: options, problems: problems, secrets: map[string]string{}, stopping: make(chan struct{})}
 	f.log = slog.New(f.redactor.Handler(countWarnings{cmp.Or(options.Log, slog.New(slog.DiscardHandler)).Handler(), &f.warnings})).With("flow", file.Name)
-	f.places.flow = f
+	f.connections.Config = connections.Config{Flow: file.Name, Options: options, Drivers: r.Drivers, Log: f.log, Redact: f.Redact}
 	f.setParams()
 	f.checkConnections()
 	f.buildGraph()
@@ -87,6 +38,9 @@ func assemble(file *flows.Flow, problems flows.Problems, options Options) (*Flow
 	f.checkPartitions()
 	for _, n := range f.nodes {
 		n.check(n.unknown, f.report)
+	}
+	for _, n := range f.nodes {
+		n.skipIfSandboxed()
 	}
 
 	problems, f.problems = f.problems, nil
@@ -117,7 +71,8 @@ func (f *Flow) setParams() {
 			continue
 		}
 		var err error
-		switch f.params[declared.Key] = text; declared.Value.Kind {
+		f.params[declared.Key] = text
+		switch declared.Value.Kind {
 		case flows.Number:
 			if f.params[declared.Key], err = strconv.Atoi(text); err != nil {
 				f.params[declared.Key], err = strconv.ParseFloat(text, 64)
@@ -134,7 +89,6 @@ func (f *Flow) setParams() {
 	}
 }
 
-// UsesParam reports whether the flow declares a parameter or mentions it in an expression.
 func (f *Flow) UsesParam(name string) bool {
 	return f.file.Params.Get(name) != nil || slices.ContainsFunc(f.sources, func(source string) bool {
 		return strings.Contains(source, "Params") && strings.Contains(source, name)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/nodes"
 )
 
@@ -32,7 +32,7 @@ func samples(t testing.TB) map[string][]byte {
 
 func TestEveryProblemIsReportedWithItsPlace(t *testing.T) {
 	for path, content := range samples(t) {
-		flow, problems := engine.Load(filepath.Base(path), content, engine.Options{Registry: nodes.Builtin()})
+		flow, problems := runner.Load(filepath.Base(path), content, runner.Options{Registry: nodes.Builtin()})
 		if flow != nil {
 			t.Errorf("%s loaded", path)
 		}
@@ -54,7 +54,7 @@ func FuzzLoad(f *testing.F) {
 		f.Add(content)
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		flow, problems := engine.Load("fuzz.json", content, engine.Options{Registry: nodes.Builtin()})
+		flow, problems := runner.Load("fuzz.json", content, runner.Options{Registry: nodes.Builtin()})
 		if (flow == nil) != problems.HasErrors() {
 			t.Errorf("the flow is %v, and its problems are %v", flow, problems)
 		}

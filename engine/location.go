@@ -110,7 +110,7 @@ func (d *decoder) locate(l *Location, given *flows.Value, prefix string) {
 	n := d.node
 	n.locations = append(slices.DeleteFunc(n.locations, func(other nodeLocation) bool { return other.prefix == prefix }), at)
 	if d.env == nil {
-		n.flow.places.declare(l.Location, varies)
+		n.flow.connections.Declare(l.Location, varies)
 	}
 }
 

@@ -63,8 +63,8 @@ func newNode(f *Flow, source flows.Node, kind *NodeType) *node {
 			continue
 		}
 		o := &outlet{Pin: pin, node: n}
-		if pin.index != nil {
-			impl.Elem().FieldByIndex(pin.index).Addr().Interface().(outletField).attach(o)
+		if pin.Field != nil {
+			impl.Elem().FieldByIndex(pin.Field).Addr().Interface().(outletField).attach(o)
 		}
 		n.outlets = append(n.outlets, o)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/store"
 )
@@ -18,7 +19,7 @@ type NodeType struct {
 	// Doc says what the node does. Its first sentence stands alone in lists.
 	Doc string
 
-	inlet    *Pin
+	inlet    *host.Pin
 	goType   reflect.Type
 	bind     func(impl any, n *node) handler
 	consumer bool
@@ -58,6 +59,12 @@ type Scheduled interface {
 	Watch(ctx context.Context, fire func())
 }
 
+// Receiver is a trigger whose runs begin with a file from outside, which [Call.Received] gives it.
+type Receiver interface{ ReceivesFiles() }
+
+// Received returns the file with which the run began, or nil.
+func (c *Call) Received() *pins.FileInfo { return c.run.start.File }
+
 func ignoringInput[N any](run func(*N, *Call) error) func(any, *node) handler {
 	return func(impl any, _ *node) handler {
 		n := impl.(*N)
@@ -65,7 +72,7 @@ func ignoringInput[N any](run func(*N, *Call) error) func(any, *node) handler {
 	}
 }
 
-func define[N any](name, doc string, inlet *Pin, bind func(any, *node) handler) *NodeType {
+func define[N any](name, doc string, inlet *host.Pin, bind func(any, *node) handler) *NodeType {
 	t := &NodeType{Name: name, Doc: doc, inlet: inlet, goType: reflect.TypeFor[N](), bind: bind}
 	t.declared = sync.OnceValue(func() *declaration { return declare(t.goType) })
 	return t
@@ -88,11 +95,11 @@ func (t *NodeType) Summary() string {
 }
 
 // Pins lists the node's inlet, if it has one, and then its outlets.
-func (t *NodeType) Pins() []Pin {
+func (t *NodeType) Pins() []host.Pin {
 	if t.inlet == nil {
 		return t.declared().outlets
 	}
-	return append([]Pin{*t.inlet}, t.declared().outlets...)
+	return append([]host.Pin{*t.inlet}, t.declared().outlets...)
 }
 
 // Settings lists the node's settings in the order of their declaration.

@@ -30,7 +30,7 @@ func readOrigin(flowDir string) (was origin, ok bool) {
 
 // noteOrigin does nothing for a flow that has no file, or whose state is not in the data folder.
 func (f *Flow) noteOrigin(members []*member) error {
-	if info, _ := os.Stat(f.file.File); info == nil || f.options.DryRun {
+	if info, _ := os.Stat(f.file.File); info == nil || f.sandbox.DropCommits {
 		return nil
 	}
 	file, err := filepath.Abs(f.file.File)
@@ -80,7 +80,7 @@ func (f *Flow) refuseRenamed(members []*member) error {
 		if !ok || was.Name == f.Name() {
 			continue
 		}
-		if f.seat != nil { // another worker may have its copy of the folder at another path
+		if f.options.Shared != nil { // another worker may have its copy of the folder at another path
 			was.File = filepath.Join(filepath.Dir(f.file.File), filepath.Base(was.File))
 		}
 		file, err := os.Lstat(was.File)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
@@ -70,4 +71,19 @@ func (n *node) againstPartitions(source *node) string {
 		return "each partition would set this node off, whether the others are done or not; wire it behind the source's Output or Failed"
 	}
 	return ""
+}
+
+// OnCluster reports whether the flow's runs may each be on another machine.
+func (c *Checker) OnCluster() bool { return c.node.flow.options.Shared != nil }
+
+// checkOnCluster refuses what works only on a single machine.
+func (n *node) checkOnCluster(c *Checker) {
+	if _, ok := n.impl.(host.Timetabled); !ok && n.kind.inlet == nil && n.repeats {
+		c.Errorf("", "a cluster cannot keep the schedule of a %s; use a Timer", n.kind.Name)
+	}
+	for _, at := range n.locations {
+		if err := n.flow.connections.Reachable(at.Location.Location); err != nil && c.Known(at.prefix+"TransferProtocol") {
+			c.Errorf(at.prefix+"RemotePath", "%v", err)
+		}
+	}
 }

@@ -3,23 +3,13 @@ package engine
 import (
 	"reflect"
 
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/pins"
 )
 
-// Pin describes an inlet or an outlet.
-type Pin struct {
-	Name  string
-	Kind  pins.Kind
-	Types []string // the names of the types of value that it takes or gives
-	Doc   string   `json:",omitempty"`
-
-	index []int // of the outlet's field
-	late  bool  // it fires after the node's batch has ended
-}
-
-func inletOf[In pins.Value](kind pins.Kind) *Pin {
+func inletOf[In pins.Value](kind pins.Kind) *host.Pin {
 	name := map[pins.Kind]string{pins.Start: "Start", pins.Input: "Input"}[kind]
-	return &Pin{Name: name, Kind: kind, Types: typeNames[In]()}
+	return &host.Pin{Name: name, Kind: kind, Types: typeNames[In]()}
 }
 
 func typeNames[T pins.Value]() (names []string) {
@@ -33,14 +23,14 @@ func typeNames[T pins.Value]() (names []string) {
 
 // outlet is a loaded node's outlet, with the nodes that it feeds in the order of their wires.
 type outlet struct {
-	Pin
+	host.Pin
 	node    *node
 	targets []*node
 }
 
 // outletField is a node's field that is an outlet.
 type outletField interface {
-	describe() Pin
+	describe() host.Pin
 	attach(*outlet)
 }
 
@@ -56,15 +46,15 @@ func (o Output[T]) Emit(value T) error { return o.outlet.emit(value) }
 // Wired reports whether anything listens.
 func (o Output[T]) Wired() bool { return len(o.outlet.targets) > 0 }
 
-func (*Output[T]) describe() Pin          { return Pin{Kind: pins.Output, Types: typeNames[T]()} }
+func (*Output[T]) describe() host.Pin     { return host.Pin{Kind: pins.Output, Types: typeNames[T]()} }
 func (o *Output[T]) attach(wired *outlet) { o.outlet = wired }
 
 // Continue is an outlet that the engine fires once the node's work is done, and never after an
 // error: inside a unit when the work is staged, and otherwise when it is published.
 type Continue struct{}
 
-func (*Continue) describe() Pin {
-	return Pin{Kind: pins.Continue, Types: typeNames[pins.NoInputData](), late: true,
+func (*Continue) describe() host.Pin {
+	return host.Pin{Kind: pins.Continue, Types: typeNames[pins.NoInputData](), AfterBatch: true,
 		Doc: "Fires once, when the node's work is done. Never after an error."}
 }
 
@@ -73,8 +63,8 @@ func (*Continue) attach(wired *outlet) { wired.node.done = wired }
 // Failed is an outlet that the engine fires in place of Continue, with the error.
 type Failed struct{}
 
-func (*Failed) describe() Pin {
-	return Pin{Kind: pins.Output, Types: typeNames[*pins.Error](), late: true,
+func (*Failed) describe() host.Pin {
+	return host.Pin{Kind: pins.Output, Types: typeNames[*pins.Error](), AfterBatch: true,
 		Doc: "Fires once, in place of Continue, after an error. The run still counts as failed."}
 }
 
@@ -100,6 +90,9 @@ func (o *outlet) emit(value pins.Value) error {
 		if o.countsRows() {
 			r.countRows(int64(v.Len()))
 		}
+	}
+	if tap := r.flow.sandbox.Tap; tap != nil && o.wired() {
+		tap(o.node.id, o.Name, value, r.inHand.file)
 	}
 	var err error
 	for _, target := range o.targets {

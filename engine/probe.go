@@ -1,6 +1,11 @@
 package engine
 
-import "context"
+import (
+	"context"
+
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/state"
+)
 
 // Prober is a node that needs something besides its locations, such as a database or a key.
 type Prober interface {
@@ -9,29 +14,21 @@ type Prober interface {
 	Probe(c *Call, known func(settings ...string) bool) (found string, err error)
 }
 
-// ConnectionCheck is the outcome of trying one of a node's locations, or of its [Prober].
-type ConnectionCheck struct {
-	Node  string
-	URL   string `json:",omitempty"`
-	Error string `json:",omitempty"`
-	// Note says what is unusual about a location that was reached, or what a probe found.
-	Note string `json:",omitempty"`
-}
-
-// TryConnections logs in at each location that does not depend on a run, and looks for its folder.
-// A node reads from the location that it embeds; one that a setting names is a destination, whose
-// folder may be missing or unreadable. It also calls each [Prober].
-func (f *Flow) TryConnections(ctx context.Context) (checks []ConnectionCheck) {
+// Probe takes the location that a node embeds for a source, and one that a setting names for a
+// destination, whose folder may be missing or unreadable.
+func (f *Flow) Probe(ctx context.Context, saved *state.Store) (checks []host.ConnectionCheck) {
+	f.connections.BeginRun(saved)
+	defer f.connections.EndRun()
 	for _, n := range f.nodes {
 		for _, at := range n.locations {
 			if at.varies {
 				continue
 			}
-			check := ConnectionCheck{Node: n.id}
-			place, err := f.places.open(at.Location.Location)
+			check := host.ConnectionCheck{Node: n.id}
+			place, err := f.connections.Open(at.Location.Location)
 			if err == nil {
 				check.URL = f.redactor.String(place.URL(""))
-				check.Note, err = TryFolder(ctx, place.Store, at.prefix != "")
+				check.Note, err = host.TryFolder(ctx, place.Store, at.prefix != "")
 			}
 			if err != nil {
 				check.Error = f.redactor.String(err.Error())
@@ -41,9 +38,9 @@ func (f *Flow) TryConnections(ctx context.Context) (checks []ConnectionCheck) {
 		if prober, ok := n.impl.(Prober); ok {
 			call := &Call{Context: ctx, node: n, run: &run{flow: f}, log: f.log}
 			if found, err := prober.Probe(call, (&Checker{unknown: n.unknown}).Known); err != nil {
-				checks = append(checks, ConnectionCheck{Node: n.id, Error: f.redactor.String(err.Error())})
+				checks = append(checks, host.ConnectionCheck{Node: n.id, Error: f.redactor.String(err.Error())})
 			} else if found != "" {
-				checks = append(checks, ConnectionCheck{Node: n.id, Note: f.redactor.String(found)})
+				checks = append(checks, host.ConnectionCheck{Node: n.id, Note: f.redactor.String(found)})
 			}
 		}
 	}

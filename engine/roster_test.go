@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flowrun/flowrun/engine"
 	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
@@ -33,7 +33,7 @@ func runFile(t *testing.T, r *Rig, path, members, want string) {
 	if err := os.WriteFile(path, []byte("{"+members+"}"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	flow, problems := engine.LoadFile(path, r.Options)
+	flow, problems := runner.LoadFile(path, r.Options)
 	if flow == nil {
 		t.Fatal(problems)
 	}

@@ -11,7 +11,7 @@ import (
 func (c *Call) FlowName() string { return c.run.flow.Name() }
 
 // Once reports whether a node that repeats by itself is to do its work only once.
-func (c *Call) Once() bool { return c.run.flow.options.Once || c.DryRun() }
+func (c *Call) Once() bool { return c.run.flow.options.Once || c.Trial() }
 
 // Round calls work as if it were a run of its own, so that a node can repeat it for ever: pending
 // steps are tried first, it commits by itself, and it has its own time and [PerRun] values.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/pins"
@@ -164,7 +165,7 @@ func (d *decoder) rowExpression(s *Setting, name string, v *flows.Value) RowExpr
 		return RowExpression{}
 	}
 	n := d.node
-	program, err := expr.CompileRow(source, expr.Scope{Params: n.flow.params, Input: n.inputSample(), Now: n.flow.stoppedClock()})
+	program, err := expr.CompileRow(source, expr.Scope{Params: n.flow.params, Input: n.inputSample(), Now: n.flow.sandbox.Now})
 	switch {
 	case err != nil:
 		d.report(v.Pos, name, err.Error())
@@ -178,12 +179,12 @@ func (d *decoder) rowExpression(s *Setting, name string, v *flows.Value) RowExpr
 
 // pinsFor lists the pins of a node with these settings: those of its type, and the outlets that the
 // settings name. The settings need not be valid, and may be nil.
-func (t *NodeType) pinsFor(settings *flows.Value) []Pin {
+func (t *NodeType) pinsFor(settings *flows.Value) []host.Pin {
 	all := slices.Clone(t.Pins())
 	for _, s := range t.Settings() {
 		if given := settings.Get(s.Name); s.Outlets && given != nil {
 			for _, m := range given.Value.Members {
-				all = append(all, Pin{Name: m.Key, Kind: pins.Output, Types: typeNames[*pins.Records](), Doc: m.Value.Text})
+				all = append(all, host.Pin{Name: m.Key, Kind: pins.Output, Types: typeNames[*pins.Records](), Doc: m.Value.Text})
 			}
 		}
 	}
@@ -191,4 +192,4 @@ func (t *NodeType) pinsFor(settings *flows.Value) []Pin {
 }
 
 func outletName(o *outlet) string { return o.Name }
-func pinName(p Pin) string        { return p.Name }
+func pinName(p host.Pin) string   { return p.Name }

@@ -5,21 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 )
 
-// RunsPerRenewal keeps the state of a flow that never stops as small as that of one started by cron.
-const RunsPerRenewal = 100
-
 // run is one run of a flow.
 type run struct {
 	flow    *Flow
-	start   Start
+	start   host.Start
 	ctx     context.Context
 	aborted <-chan struct{}
 	ledger  *batch.Ledger
@@ -45,34 +45,28 @@ type inHand struct {
 	rows       *int64 // the rows decoded in the current unit
 }
 
-// run carries out one run, begun by trigger, or only finishes the journal if that is nil.
-func (f *Flow) run(ctx context.Context, trigger *node) state.Run {
-	return f.begin(ctx, trigger, Start{Stop: f.stopping})
-}
-
-func (f *Flow) runFrom(ctx context.Context, trigger *node, start Start) state.Run {
-	f.running.Lock()
-	defer f.running.Unlock()
-	f.places.wake()
-	defer f.places.rest()
+func (f *Flow) Run(ctx context.Context, saved *state.Store, start host.Start) state.Run {
+	trigger := find(f.triggers(), start.Trigger, nodeID)
+	f.state = saved
+	f.connections.BeginRun(saved)
+	defer f.connections.EndRun()
 
 	r := &run{flow: f, start: start, ctx: ctx, aborted: ctx.Done()}
 	r.counts = state.Run{ID: f.newRunID(), Trigger: "recovery", Start: f.now(), Status: state.Running}
-	r.counts.Worker, r.counts.Partition = f.ledger.Tenure.Holder, f.ledger.Tenure.Number
+	config, err := r.ledgerConfig()
+	r.counts.Worker, r.counts.Partition = config.Tenure.Holder, config.Tenure.Number
 	r.roundStart = r.counts.Start
 	if trigger != nil {
 		r.counts.Trigger = trigger.id
 	}
-	config := f.ledger
-	config.FindService = r.findService
 	r.ledger = batch.NewLedger(ctx, config)
 	for _, n := range f.nodes {
 		n.call = &Call{Context: ctx, node: n, run: r, log: f.log.With("node", n.id)}
 	}
 	f.warnings.Store(0)
-	f.notify(Event{Kind: RunStarted, Run: new(r.counts)})
+	f.notify(host.Event{Kind: host.RunStarted, Run: new(r.counts)})
 
-	err := f.state.Write([]state.Change{r.counts.Change()})
+	err = cmp.Or(f.state.Write([]state.Change{r.counts.Change()}), err)
 	if err == nil {
 		err = r.ledger.Run(func() error {
 			if trigger == nil {
@@ -89,11 +83,23 @@ func (f *Flow) runFrom(ctx context.Context, trigger *node, start Start) state.Ru
 	for _, n := range f.nodes {
 		n.call = nil
 	}
-	f.notify(Event{Kind: RunEnded, Run: new(r.counts)})
-	if f.runs++; f.keeper != nil && f.runs%RunsPerRenewal == 0 {
-		_ = f.keeper.Renew() // the next run opens it again, and reports a lasting fault
-	}
+	f.notify(host.Event{Kind: host.RunEnded, Run: new(r.counts)})
 	return r.counts
+}
+
+func (r *run) ledgerConfig() (batch.Config, error) {
+	f := r.flow
+	data, err := f.connections.Find("")
+	config := batch.Config{
+		State: f.state, Data: data, Staging: filepath.ToSlash(filepath.Join(f.ownDir("."), "staging")),
+		Find: f.connections.Find, FindService: r.findService, Steps: f.registry.stepKinds(),
+		Redact: f.Redact, Log: f.log, DryRun: f.sandbox.DropCommits,
+	}
+	if lease := r.start.Lease; lease != nil {
+		config.Tenure = lease.Tenure()
+		err = errors.Join(err, os.MkdirAll(f.ownDir(f.options.DataDir), 0o777))
+	}
+	return config, err
 }
 
 // end works out how the run went, and records it.

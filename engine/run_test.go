@@ -11,6 +11,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/nodes/kit/output"
@@ -110,7 +111,7 @@ func TestSecretsAreRedacted(t *testing.T) {
 	}
 }
 
-func open(t testing.TB, rig *Rig) *engine.Flow {
+func open(t testing.TB, rig *Rig) *runner.Flow {
 	flow, problems := rig.Load()
 	if flow == nil {
 		t.Fatal(problems)
@@ -126,7 +127,7 @@ func TestStopCommitsTheFileInHandAndAbortRollsItBack(t *testing.T) {
 	for _, abort := range []bool{false, true} {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		var flow *engine.Flow
+		var flow *runner.Flow
 		rig := spyRig(t, func(*spy, *engine.Call) error {
 			if flow.Stop(); abort {
 				cancel()
@@ -154,7 +155,7 @@ func TestStopCommitsTheFileInHandAndAbortRollsItBack(t *testing.T) {
 }
 
 func TestAFailedRunDoesNotStopTheTimer(t *testing.T) {
-	var flow *engine.Flow
+	var flow *runner.Flow
 	runs := 0
 	rig := spyRig(t, func(*spy, *engine.Call) error {
 		if runs++; runs == 3 {

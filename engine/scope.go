@@ -80,7 +80,7 @@ func (n *node) nestingAt(o *outlet, open nesting) nesting {
 		} else if n.boundToRun {
 			keep = 0
 		}
-		if o.late {
+		if o.AfterBatch {
 			keep = max(keep-1, 0)
 		}
 		for _, closed := range open.scopes[keep:] {
@@ -88,10 +88,10 @@ func (n *node) nestingAt(o *outlet, open nesting) nesting {
 				open.depth--
 			}
 		}
-		if open.scopes = open.scopes[:keep]; keep == 0 && (o.late || n.scope != nil || n.boundToRun) {
+		if open.scopes = open.scopes[:keep]; keep == 0 && (o.AfterBatch || n.scope != nil || n.boundToRun) {
 			open.depth = 0
 		}
-	case n.mode != nil && *n.mode != BatchNever && !o.late:
+	case n.mode != nil && *n.mode != BatchNever && !o.AfterBatch:
 		open.scopes = append(slices.Clip(open.scopes), n)
 		if *n.mode == BatchAlways {
 			open.depth++
@@ -160,7 +160,7 @@ type outerBatches struct {
 func (n *node) consumedOutside() *outerBatches {
 	if n.outer == nil {
 		n.outer = &outerBatches{}
-		early := slices.DeleteFunc(slices.Clone(n.outlets), func(o *outlet) bool { return o.late })
+		early := slices.DeleteFunc(slices.Clone(n.outlets), func(o *outlet) bool { return o.AfterBatch })
 		for next, open := range n.flow.nestings(early) {
 			switch {
 			case !next.kind.consumer, next.kind.attends:

@@ -42,7 +42,7 @@ func (r *run) findService(ref string) (batch.Service, error) {
 				if s.byRef == nil {
 					s.byRef = map[string]batch.Service{}
 				}
-				s.byRef[ref] = open(r.flow.places.data)
+				s.byRef[ref] = open(r.ledger.Data)
 				if successor, ok := s.byRef[ref].(batch.Successor); ok {
 					successor.Succeed(r.ledger.Tenure)
 				}

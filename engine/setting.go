@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/expr"
 )
 
@@ -64,7 +65,7 @@ type Setting struct {
 // declaration is what a struct declares.
 type declaration struct {
 	settings []Setting
-	outlets  []Pin
+	outlets  []host.Pin
 }
 
 func declare(t reflect.Type) *declaration {
@@ -80,7 +81,7 @@ func (d *declaration) addFields(t reflect.Type, prefix []int, group string) {
 		case !field.IsExported() && !field.Anonymous:
 		case !field.Anonymous && reflect.PointerTo(field.Type).Implements(outletFieldType):
 			pin := reflect.New(field.Type).Interface().(outletField).describe()
-			pin.Name, pin.index, pin.Doc = field.Name, index, cmp.Or(tag("doc"), pin.Doc)
+			pin.Name, pin.Field, pin.Doc = field.Name, index, cmp.Or(tag("doc"), pin.Doc)
 			d.outlets = append(d.outlets, pin)
 		case field.Anonymous && field.Type.Kind() == reflect.Struct:
 			d.addFields(field.Type, index, cmp.Or(tag("group"), group))

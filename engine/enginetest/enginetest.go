@@ -26,6 +26,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
@@ -70,7 +72,7 @@ type Rig struct {
 	// In is a folder for source files.
 	In string
 	// Options has the registry, the data folder and the log.
-	Options engine.Options
+	Options runner.Options
 	// Nodes and Connections are those of the flow, and may be changed between runs.
 	Nodes       []FlowNode
 	Connections map[string]Settings
@@ -83,7 +85,7 @@ type Rig struct {
 // New returns a rig with empty folders. The registry needs the built-in Timer and the Local driver.
 func New(t testing.TB, registry engine.Registry) *Rig {
 	r := &Rig{In: t.TempDir(), t: t, Nodes: []FlowNode{Node("Timer", nil)}, Connections: map[string]Settings{}}
-	r.Options = engine.Options{Registry: registry, DataDir: t.TempDir(), Log: slog.New(slog.NewTextHandler(&r.log, nil))}
+	r.Options = runner.Options{Registry: registry, Options: host.Options{DataDir: t.TempDir(), Log: slog.New(slog.NewTextHandler(&r.log, nil))}}
 	return r
 }
 
@@ -134,8 +136,8 @@ func (r *Rig) JSON() []byte {
 }
 
 // Load validates the flow.
-func (r *Rig) Load() (*engine.Flow, flows.Problems) {
-	return engine.Load("test.json", r.JSON(), r.Options)
+func (r *Rig) Load() (*runner.Flow, flows.Problems) {
+	return runner.Load("test.json", r.JSON(), r.Options)
 }
 
 // Run runs the flow once. It fails the test only if the flow is not valid or cannot be opened.

@@ -17,7 +17,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/internal/scheduler"
 )
 
@@ -102,7 +102,7 @@ func (s *schedules) apply(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *schedules) put(ctx context.Context, id, note string, table engine.Timetable, o order) error {
+func (s *schedules) put(ctx context.Context, id, note string, table host.Timetable, o order) error {
 	spec := specOf(id, table)
 	action := &client.ScheduleWorkflowAction{ID: id, Workflow: workflowName, Args: []any{o}, TaskQueue: s.queue, WorkflowTaskTimeout: taskTimeout}
 	// A run that comes due during another starts after it, as on a single machine.
@@ -131,7 +131,7 @@ func (s *schedules) remove(ctx context.Context, id string) error {
 	return nil
 }
 
-func specOf(id string, table engine.Timetable) client.ScheduleSpec {
+func specOf(id string, table host.Timetable) client.ScheduleSpec {
 	if table.Interval > 0 {
 		// Temporal counts whole seconds from 1970, so without an offset all feeds would come due together.
 		seconds := (table.Interval + time.Second - 1) / time.Second

@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state"
 )
@@ -23,7 +23,7 @@ const searchTime = 30 * time.Second
 
 // Work runs the flows of a folder, at most maxRuns at once, until stop closes. Each file in hand then
 // commits, and other workers carry on with the rest. When ctx ends, the runs roll back.
-func (c *Cluster) Work(ctx context.Context, dir string, options engine.Options, maxRuns int, stop <-chan struct{}) error {
+func (c *Cluster) Work(ctx context.Context, dir string, options runner.Options, maxRuns int, stop <-chan struct{}) error {
 	options.Shared = c
 	flows, err := scheduler.Open(ctx, dir, options, nil)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows/examples"
 )
@@ -63,7 +63,7 @@ func Start(dataDir string) (*Stage, error) {
 func (s *Stage) Close() error { return errors.Join(s.listener.Close(), s.root.Close()) }
 
 // Load loads the example flow, pointed at the server.
-func (s *Stage) Load(options engine.Options) (*engine.Flow, error) {
+func (s *Stage) Load(options runner.Options) (*runner.Flow, error) {
 	content, err := examples.Files.ReadFile(Example)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (s *Stage) Load(options engine.Options) (*engine.Flow, error) {
 	if options.Secrets, err = expr.LoadSecrets([]string{"FLOWRUN_SECRET_SftpPassword=" + s.site.Password}, ""); err != nil {
 		return nil, err
 	}
-	flow, problems := engine.Load(Example, content, options)
+	flow, problems := runner.Load(Example, content, options)
 	if flow == nil {
 		return nil, problems
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/store"
@@ -45,7 +46,7 @@ func pattern(source string) func() *regexp.Regexp {
 }
 
 // survey finds a flow's literal secrets, and where each would be sent.
-func survey(flow *flows.Value, options engine.Options) map[*flows.Value]*slot {
+func survey(flow *flows.Value, options runner.Options) map[*flows.Value]*slot {
 	s := &surveyor{slots: map[*flows.Value]*slot{}, params: flow.Member("Params"), connections: flow.Member("Connections"), values: map[string]any{}}
 	for _, m := range s.params.Members {
 		s.values[m.Key] = m.Value.Any()

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 )
 
@@ -20,7 +20,7 @@ const Marker = "@kept:"
 // Vault swaps the literal secrets of flows for markers, and back. A marker is honoured wherever its
 // secret would reach only servers that it reached when it was hidden.
 type Vault struct {
-	options engine.Options
+	options runner.Options
 	key     string
 	kept    sync.Map // of keptSecret, by marker
 }
@@ -31,7 +31,7 @@ type keptSecret struct {
 }
 
 // NewVault returns an empty vault for flows that are loaded with these options.
-func NewVault(options engine.Options) *Vault { return &Vault{options: options, key: rand.Text()} }
+func NewVault(options runner.Options) *Vault { return &Vault{options: options, key: rand.Text()} }
 
 // Hide replaces the literal secrets of a saved flow, in place. The same secret gets the same marker again.
 func (v *Vault) Hide(id string, flow *flows.Value) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -19,7 +20,7 @@ func TestTheExamplesPassTheirCases(t *testing.T) {
 		}
 		for _, c := range cases {
 			ran++
-			if result, err := c.Run(t.Context(), engine.Options{Registry: nodes.Builtin()}, false); err != nil || result.Status != Passed {
+			if result, err := c.Run(t.Context(), runner.Options{Registry: nodes.Builtin()}, false); err != nil || result.Status != Passed {
 				t.Errorf("%v: %+v", err, result)
 			}
 		}
@@ -46,7 +47,7 @@ func TestANodeOfUnknownEffectsIsPassedOver(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if result, err := cases[0].Run(t.Context(), engine.Options{Registry: nodes.Builtin().With(pager)}, false); err != nil || result.Status != Passed {
+	if result, err := cases[0].Run(t.Context(), runner.Options{Registry: nodes.Builtin().With(pager)}, false); err != nil || result.Status != Passed {
 		t.Errorf("%v: %+v", err, result)
 	}
 }

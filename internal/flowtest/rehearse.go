@@ -14,8 +14,11 @@ import (
 	"sync"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/nodes"
+	"github.com/flowrun/flowrun/nodes/encrypt"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/store"
 )
@@ -28,7 +31,7 @@ const dataDir = "data-folder"
 type rehearsal struct {
 	*Case
 	scratch string
-	flow    *engine.Flow
+	flow    *runner.Flow
 
 	mu      sync.Mutex        // sources and plans may come from other goroutines
 	stocked map[string]string // the sample that was put at each path of scratch
@@ -36,16 +39,19 @@ type rehearsal struct {
 }
 
 // load loads the flow so that all that it can reach is in the scratch folder.
-func (r *rehearsal) load(options engine.Options) error {
+func (r *rehearsal) load(options runner.Options) error {
 	params := maps.Clone(r.params)
 	maps.Copy(params, options.Params)
-	options.Params, options.DataDir, options.Once, options.Observe = params, filepath.Join(r.scratch, dataDir), true, r.observe
-	options.Registry.Drivers = standIns(r.scratch)
-	options.Rehearsal = &engine.Rehearsal{
-		Now: r.now, Edit: newEditor(options.Registry).edit, Relocate: relocate, Harmless: harmless, Stock: r.stock, Download: r.download,
+	options.Params, options.DataDir, options.Observe = params, filepath.Join(r.scratch, dataDir), r.observe
+	registry, sandbox := options.Registry, host.FlowTest(r.now, standIns(r.scratch))
+	sandbox.Edit, sandbox.Relocate, sandbox.Sampling = newEditor(registry).edit, relocate, r.sampling
+	sandbox.Skip = func(nodeType string) bool { return !harmless(registry.Node(nodeType)) }
+	options.Sandbox = sandbox
+	if registry.Node(encrypt.Type.Name) == encrypt.Type {
+		options.Registry = registry.With(encrypt.StandIn)
 	}
 	var problems flows.Problems
-	if r.flow, problems = engine.LoadFile(r.Flow, options); r.flow == nil {
+	if r.flow, problems = runner.LoadFile(r.Flow, options); r.flow == nil {
 		return slices.DeleteFunc(problems, func(p flows.Problem) bool { return p.Warning })
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.params)) {
@@ -72,13 +78,13 @@ func harmless(t *engine.NodeType) bool {
 // run fires each trigger once, and each Upload once for each of its samples. It returns the runs' errors.
 func (r *rehearsal) run(ctx context.Context) (failures []string, err error) {
 	plain, receivers := r.flow.Triggers()
-	var starts []engine.Start
+	var starts []host.Start
 	for _, trigger := range plain {
-		starts = append(starts, engine.Start{Trigger: trigger})
+		starts = append(starts, host.Start{Trigger: trigger})
 	}
 	for _, trigger := range receivers {
 		for _, file := range r.samplesOf(r.flow.SourcePath(trigger)) {
-			starts = append(starts, engine.Start{Trigger: trigger, File: file})
+			starts = append(starts, host.Start{Trigger: trigger, File: file})
 		}
 	}
 	if err := r.flow.Open(); err != nil {
@@ -92,16 +98,16 @@ func (r *rehearsal) run(ctx context.Context) (failures []string, err error) {
 	return failures, errors.Join(ctx.Err(), r.flow.Close())
 }
 
-func (r *rehearsal) observe(event engine.Event) {
+func (r *rehearsal) observe(event host.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if event.Kind == engine.NodePlan {
+	if event.Kind == host.NodePlan {
 		r.plans = append(r.plans, event.Node+": "+event.Text)
 	}
 }
 
 // samplesOf returns a source's samples. The FilePath of each is its name among the case's.
-func (r *rehearsal) samplesOf(source engine.SourcePath) (found []*pins.FileInfo) {
+func (r *rehearsal) samplesOf(source host.SourcePath) (found []*pins.FileInfo) {
 	for _, name := range r.samples.names() {
 		if below, ok := strings.CutPrefix(name, strings.Join(append(slices.Clip(source), ""), "/")); ok {
 			at, content := r.modifiedAt(name), r.samples[name]
@@ -117,8 +123,15 @@ type sampleReader struct{ *strings.Reader }
 
 func (sampleReader) Close() error { return nil }
 
+func (r *rehearsal) sampling(source host.SourcePath) host.Sampling {
+	return host.Sampling{
+		Fill:     func(at *store.Store) error { return r.stock(source, at) },
+		Download: func() (*pins.FileInfo, error) { return r.download(source) },
+	}
+}
+
 // stock puts a source's samples in its folder, unless they have been there before.
-func (r *rehearsal) stock(source engine.SourcePath, at *store.Store) error {
+func (r *rehearsal) stock(source host.SourcePath, at *store.Store) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	folder := serverPath(at.Location(), at.FullPath(""))
@@ -136,7 +149,7 @@ func (r *rehearsal) stock(source engine.SourcePath, at *store.Store) error {
 	return os.MkdirAll(filepath.Join(r.scratch, folder), 0o777)
 }
 
-func (r *rehearsal) download(source engine.SourcePath) (*pins.FileInfo, error) {
+func (r *rehearsal) download(source host.SourcePath) (*pins.FileInfo, error) {
 	samples := r.samplesOf(source)
 	if len(samples) != 1 {
 		return nil, fmt.Errorf("the case has %d samples in %s; give the one file that the server would send", len(samples), path.Join(inputDir, path.Join(source...)))

@@ -14,7 +14,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 )
 
 // maxDiffLines keeps the difference of one file short enough to read.
@@ -48,7 +48,7 @@ type Difference struct {
 
 // Run runs the case. With update, the outputs become the expected files, unless the case has a
 // Problem. The error is a flows.Problems if the flow or the case is wrong.
-func (c *Case) Run(ctx context.Context, options engine.Options, update bool) (Result, error) {
+func (c *Case) Run(ctx context.Context, options runner.Options, update bool) (Result, error) {
 	result := Result{Flow: c.Flow, Case: c.Name, Status: Failed}
 	outcome, failures, err := c.rehearse(ctx, options)
 	if result.Problem = c.judge(failures); err != nil || result.Problem != "" {
@@ -71,7 +71,7 @@ func (c *Case) Run(ctx context.Context, options engine.Options, update bool) (Re
 	return result, err
 }
 
-func (c *Case) rehearse(ctx context.Context, options engine.Options) (outcome files, failures []string, err error) {
+func (c *Case) rehearse(ctx context.Context, options runner.Options) (outcome files, failures []string, err error) {
 	r := &rehearsal{Case: c, stocked: map[string]string{}}
 	if r.scratch, err = os.MkdirTemp("", "flowrun-test-"); err != nil {
 		return nil, nil, err

@@ -42,7 +42,6 @@ func standIns(dir string) store.Drivers {
 			return s, cmp.Or(err, os.MkdirAll(s.root, 0o777))
 		}
 	}
-	drivers[store.Local] = local.New // only the data folder is left to it
 	return drivers
 }
 

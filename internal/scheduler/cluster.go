@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -28,8 +28,8 @@ func (s *Scheduler) clustered() bool { return s.options.Shared != nil }
 
 // Plan is what a cluster has to know in order to schedule a flow.
 type Plan struct {
-	Timetables []engine.Timetable // none while it is paused
-	Triggers   []string           // those that need no file
+	Timetables []host.Timetable // none while it is paused
+	Triggers   []string         // those that need no file
 	Partitions int
 	Paused     bool
 }
@@ -76,7 +76,7 @@ func (f *Flow) Work(trigger string, part state.Partition, stop <-chan struct{}) 
 	if lease.Tenure().Partition != part {
 		f.scheduler.options.Log.Warn("one run takes all partitions until the flow's pending steps are done; see flowrun state pending", "flow", v.flow.Name())
 	}
-	start := engine.Start{Trigger: trigger, Lease: lease, Stop: make(chan struct{})}
+	start := host.Start{Trigger: trigger, Lease: lease, Stop: make(chan struct{})}
 	go func() {
 		defer close(start.Stop)
 		select {

@@ -9,7 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
@@ -43,9 +44,9 @@ type Flow struct {
 
 // version is a loaded flow.
 type version struct {
-	flow       *engine.Flow
+	flow       *runner.Flow
 	logic      string // stands for all of the file but its comments and layout
-	timetables func() []engine.Timetable
+	timetables func() []host.Timetable
 	*History
 }
 
@@ -55,11 +56,6 @@ type History struct {
 	Index  *state.Index
 	keeper *state.Keeper // nil on a cluster
 }
-
-// lent is state that a version does not close.
-type lent struct{ state.Backend }
-
-func (lent) Close() error { return nil }
 
 func (f *Flow) inUse() *version {
 	f.mu.Lock()
@@ -123,10 +119,10 @@ func (f *Flow) reload() ([]byte, error) {
 // load logs a file's errors unless it has been loaded before.
 func (f *Flow) load(content []byte, readErr error, again bool) (name string, v *version, problems []document.Problem) {
 	path := f.scheduler.Path(f.ID)
-	var flow *engine.Flow
+	var flow *runner.Flow
 	found := flows.Problems{{File: path, Message: fmt.Sprintf("cannot read the flow: %v; it has to be a file in the folder of flows", readErr)}}
 	if readErr == nil {
-		flow, found = engine.Load(path, content, f.scheduler.options)
+		flow, found = runner.Load(path, content, f.scheduler.options)
 	}
 	if problems = document.Place(content, found); flow == nil {
 		if !again && !errors.Is(readErr, fs.ErrNotExist) {
@@ -193,7 +189,7 @@ func (f *Flow) use(next *version) (err error) {
 	if f.scheduler.clustered() {
 		err = next.flow.Open()
 	} else {
-		err = next.flow.OpenWith(state.New(lent{next.keeper}))
+		err = next.flow.OpenWith(next.keeper)
 	}
 	if err != nil {
 		f.scheduler.release(next, old)

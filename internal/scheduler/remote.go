@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/state/postgres"
 )
@@ -96,7 +96,7 @@ func (f *Flow) reflect(v *version, leases []postgres.Leased) error {
 	f.catchUp(v.History)
 	nodes, stopping := map[string]NodeLive{}, false
 	for _, lease := range leases {
-		var events map[string]engine.Event
+		var events map[string]host.Event
 		_ = json.Unmarshal([]byte(lease.Nodes), &events) // it is only for show
 		stopping = stopping || lease.Held && lease.Stopping
 		for id, event := range events {
@@ -113,12 +113,12 @@ func (f *Flow) reflect(v *version, leases []postgres.Leased) error {
 }
 
 // with adds what one partition has shown.
-func (n NodeLive) with(event engine.Event, running bool) NodeLive {
-	if event.Kind == engine.NodeStatus {
+func (n NodeLive) with(event host.Event, running bool) NodeLive {
+	if event.Kind == host.NodeStatus {
 		n.Text = strings.TrimPrefix(n.Text+"; "+event.Text, "; ")
 	} else if sum := event.Progress; running {
 		if p := n.Progress; p != nil {
-			sum = engine.Progress{Done: sum.Done + p.Done, Total: sum.Total + p.Total, Bytes: sum.Bytes + p.Bytes, TotalBytes: sum.TotalBytes + p.TotalBytes}
+			sum = host.Progress{Done: sum.Done + p.Done, Total: sum.Total + p.Total, Bytes: sum.Bytes + p.Bytes, TotalBytes: sum.TotalBytes + p.TotalBytes}
 		}
 		n.Progress = &sum
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 )
@@ -27,12 +27,12 @@ func (f *Flow) watch() {
 	f.scheduler.working.Go(func() {
 		f.whenFree(watching, func() {
 			if pending := f.catchUp(v.History); pending > 0 && !paused {
-				f.fire(v, engine.Start{})
+				f.fire(v, host.Start{})
 			}
 		})
 		if !paused && watching.Err() == nil {
 			v.flow.Watch(watching, func(trigger string) {
-				f.whenFree(watching, func() { f.fire(v, engine.Start{Trigger: trigger}) })
+				f.whenFree(watching, func() { f.fire(v, host.Start{Trigger: trigger}) })
 			})
 		}
 	})
@@ -91,7 +91,7 @@ func (f *Flow) turnUnlessRunning(ctx context.Context) error {
 }
 
 // fire is for whoever has the turn.
-func (f *Flow) fire(v *version, start engine.Start) state.Run {
+func (f *Flow) fire(v *version, start host.Start) state.Run {
 	ctx, abort := context.WithCancel(f.scheduler.ctx)
 	defer abort()
 	start.Stop = make(chan struct{})
@@ -154,7 +154,7 @@ func (f *Flow) Run(ctx context.Context) (<-chan []state.Run, error) {
 		var runs []state.Run
 		for _, trigger := range triggers {
 			asked := f.stops.Load()
-			if runs = append(runs, f.fire(v, engine.Start{Trigger: trigger})); f.stops.Load() != asked {
+			if runs = append(runs, f.fire(v, host.Start{Trigger: trigger})); f.stops.Load() != asked {
 				break
 			}
 		}
@@ -200,5 +200,5 @@ func (f *Flow) Upload(ctx context.Context, node string, file *pins.FileInfo) (st
 	if err != nil {
 		return state.Run{}, err
 	}
-	return f.fire(f.inUse(), engine.Start{Trigger: node, File: file}), nil
+	return f.fire(f.inUse(), host.Start{Trigger: node, File: file}), nil
 }

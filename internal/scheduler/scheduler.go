@@ -18,7 +18,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -56,7 +57,7 @@ type Scheduler struct {
 	dir     string
 	root    *os.Root
 	salt    string
-	options engine.Options
+	options runner.Options
 	pool    state.Pool
 	slots   chan struct{}
 	changes atomic.Uint64
@@ -77,7 +78,7 @@ type Scheduler struct {
 
 // Open starts the flows of a folder. Options.Observe is told of their events. Remote is nil but
 // for a server on a cluster.
-func Open(ctx context.Context, dir string, options engine.Options, remote Remote) (*Scheduler, error) {
+func Open(ctx context.Context, dir string, options runner.Options, remote Remote) (*Scheduler, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the folder of flows: %w", err)
@@ -86,7 +87,7 @@ func Open(ctx context.Context, dir string, options engine.Options, remote Remote
 		slots: make(chan struct{}, startingRuns), quit: make(chan struct{}), flows: map[string]*Flow{}, named: map[string]*Flow{}}
 	if !s.clustered() {
 		s.options.Opened = s.opened
-		s.options.Observe = func(event engine.Event) {
+		s.options.Observe = func(event host.Event) {
 			if f := s.byName(event.Flow); f != nil {
 				f.observe(event)
 			}
@@ -169,7 +170,7 @@ func (s *Scheduler) byName(name string) *Flow {
 	return s.named[name]
 }
 
-func (s *Scheduler) opened(name string) *engine.Flow {
+func (s *Scheduler) opened(name string) *runner.Flow {
 	if f := s.byName(name); f != nil {
 		f.handover.Lock()
 		defer f.handover.Unlock()

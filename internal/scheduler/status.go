@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
 )
@@ -29,8 +30,8 @@ type Status struct {
 
 // NodeLive is what to show under a node.
 type NodeLive struct {
-	Text     string           `json:",omitzero"`
-	Progress *engine.Progress `json:",omitzero"`
+	Text     string         `json:",omitzero"`
+	Progress *host.Progress `json:",omitzero"`
 }
 
 // live is what a flow's runs change.
@@ -80,27 +81,27 @@ func (f *Flow) Status() Status {
 }
 
 // observe also sees the runs that another flow starts on this one's state.
-func (f *Flow) observe(event engine.Event) {
+func (f *Flow) observe(event host.Event) {
 	switch event.Kind {
-	case engine.NodeProgress:
+	case host.NodeProgress:
 		progress := event.Progress
 		f.change(func() { f.nodes[event.Node] = NodeLive{Progress: &progress} })
-	case engine.NodeStatus:
+	case host.NodeStatus:
 		f.change(func() { f.nodes[event.Node] = NodeLive{Text: event.Text} })
-	case engine.RunStarted:
+	case host.RunStarted:
 		release := func() {}
 		if v := f.inUse(); v != nil {
 			release, _ = v.keeper.Hold() // the run's first write meets the same error
 		}
 		f.change(func() { f.run, f.releaseState = event.Run, release })
-	case engine.RunEnded:
+	case host.RunEnded:
 		if v := f.inUse(); v != nil {
 			f.catchUp(v.History)
 		}
 		var release func()
 		var renew bool
 		f.change(func() {
-			renew = (f.totals.Runs+1)%engine.RunsPerRenewal == 0
+			renew = (f.totals.Runs+1)%runner.RunsPerRenewal == 0
 			maps.DeleteFunc(f.nodes, func(_ string, n NodeLive) bool { return n.Progress != nil })
 			f.totals.Add(event.Run.Total())
 			release, f.run, f.lastRun, f.releaseState = f.releaseState, nil, event.Run, nil

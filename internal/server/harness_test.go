@@ -20,7 +20,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
@@ -61,7 +62,7 @@ func (s *site) start() {
 	s.Server, err = New(s.Context(), Config{
 		FlowDir: filepath.Join(s.dir, "flows"), Token: token, MaxUpload: 1000, Hosts: []string{"flows.example"},
 		Assets:  fstest.MapFS{"index.html": {Data: []byte("the page")}, "assets/a.js": {}},
-		Options: engine.Options{Registry: nodes.Builtin(), DataDir: filepath.Join(s.dir, "data"), Secrets: secrets, Log: slog.New(slog.DiscardHandler)},
+		Options: runner.Options{Registry: nodes.Builtin(), Options: host.Options{DataDir: filepath.Join(s.dir, "data"), Secrets: secrets, Log: slog.New(slog.DiscardHandler)}},
 	})
 	s.must(err)
 	api, front := s.Server, httptest.NewServer(s.Server)

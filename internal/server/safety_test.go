@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/server/draft"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
@@ -127,7 +127,7 @@ func TestTheStateOfABusyFlowIsRenewed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sftptest.Config{})
 	s.create("tick", `{"Nodes": [{"Id": "timer", "Type": "Timer"}]}`)
-	for range engine.RunsPerRenewal {
+	for range runner.RunsPerRenewal {
 		s.call(200, "POST /api/flows/tick/run?wait")
 	}
 	// Badger writes a table of so few records only as it closes.

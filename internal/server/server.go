@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/internal/server/draft"
@@ -30,7 +30,7 @@ const TokenSecret = "ServeToken"
 // Config is what a server serves, and to whom.
 type Config struct {
 	FlowDir string
-	Options engine.Options
+	Options runner.Options
 	// Remote is the cluster that runs the flows, or nil. Options.Shared goes with it.
 	Remote  scheduler.Remote
 	Assets  fs.FS

@@ -13,6 +13,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/store/ftp/ftptest"
@@ -362,9 +363,9 @@ func TestDryRunChangesNothing(t *testing.T) {
 	f := newFeed(t).serveSFTP(t, sftptest.Config{})
 	f.Put("a.csv", "a")
 	var plans []string
-	f.Options.DryRun = true
-	f.Options.Observe = func(e engine.Event) {
-		if e.Kind == engine.NodePlan {
+	f.Options.Sandbox = host.DryRun()
+	f.Options.Observe = func(e host.Event) {
+		if e.Kind == host.NodePlan {
 			plans = append(plans, e.Text)
 		}
 	}

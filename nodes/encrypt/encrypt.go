@@ -22,6 +22,9 @@ import (
 var Type = engine.Processor("Encrypt", `Encrypts a stream with OpenPGP, and may sign it.
 It does not compress; a Zip before it does. Every node behind it gets the same bytes, but a file that is encrypted twice gives different ones.`, (*node).encrypt)
 
+// StandIn takes the node's place in a flow test. It does not encrypt, since only the recipient could compare the message.
+var StandIn = engine.Processor(Type.Name, Type.Doc, (*node).passInClear)
+
 type node struct {
 	Output   engine.Output[*pins.FileStream] `doc:"The message. Its name gets the ending .pgp, or .asc with Armor."`
 	Continue engine.Continue
@@ -47,14 +50,15 @@ func (n *node) Probe(c *engine.Call, known func(...string) bool) (string, error)
 	return "read the keys: " + pgp.Describe(slices.Concat(recipients, signers)), err
 }
 
+func (n *node) passInClear(c *engine.Call, stream *pins.FileStream) error {
+	plain := *stream
+	plain.Name, plain.RelativePath = stream.Name+n.ending(), cmp.Or(stream.RelativePath, stream.Name)+n.ending()
+	c.Plan("encrypt %s, which is shown in the clear", plain.RelativePath)
+	return n.Output.Emit(&plain)
+}
+
 func (n *node) encrypt(c *engine.Call, stream *pins.FileStream) error {
 	path := cmp.Or(stream.RelativePath, stream.Name) + n.ending()
-	if c.Rehearsal() { // only the recipient could compare the message
-		c.Plan("encrypt %s, which is shown in the clear", path)
-		plain := *stream
-		plain.Name, plain.RelativePath = stream.Name+n.ending(), path
-		return n.Output.Emit(&plain)
-	}
 	recipients, signers, err := n.keys(c)
 	if err != nil {
 		return err

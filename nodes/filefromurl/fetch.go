@@ -56,7 +56,7 @@ func nameIn(given string) string {
 }
 
 func (f *fetch) download(ctx context.Context) error {
-	if f.call.Rehearsal() {
+	if f.call.Sampling().Download != nil {
 		return f.stageSample(ctx)
 	}
 	return f.Do(ctx, web.Request{URL: f.URL.URL, Headers: f.Headers}, func(reply *http.Response) error {
@@ -75,7 +75,7 @@ func (f *fetch) download(ctx context.Context) error {
 }
 
 func (f *fetch) stageSample(ctx context.Context) error {
-	sample, err := f.call.SampleDownload()
+	sample, err := f.call.Sampling().Download()
 	if err != nil {
 		return err
 	}

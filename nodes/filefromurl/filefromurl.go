@@ -72,7 +72,7 @@ func (n *node) run(c *engine.Call) (err error) {
 	if n.Needs(memory.ByPath) {
 		done, err = f.isDone()
 	}
-	if err == nil && !done && c.DryRun() {
+	if err == nil && !done && c.Sampling().ListOnly {
 		return f.plan()
 	}
 	if err == nil && !done {

@@ -55,7 +55,7 @@ func (n *node) notify(c *engine.Call, in pins.Value) error {
 	}
 	var err error
 	switch {
-	case c.DryRun() || c.Trial():
+	case c.Trial():
 		c.Plan("%s: %s", what+n.details(isHook), text)
 	case isHook:
 		err = n.post(c, text)

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/nodes"
 )
 
@@ -43,13 +44,13 @@ func TestWebhook(t *testing.T) {
 	}))
 	r := notifying(t, Settings{"Url": server.URL + "/hush", "Message": awkward, "Fields": Settings{"channel": "ops"}})
 	r.MustRun()
-	r.Options.DryRun = true
+	r.Options.Sandbox = host.DryRun()
 	r.MustRun()
 	if calls.Load() != 2 {
 		t.Errorf("the webhook was called %d times", calls.Load())
 	}
 	server.Close()
-	r.Options.DryRun = false
+	r.Options.Sandbox = nil
 	if run := r.MustFail("call the webhook"); strings.Contains(run.Error+r.Log(), "hush") {
 		t.Errorf("the address shows: %s", run.Error)
 	}

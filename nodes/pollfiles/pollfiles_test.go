@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flowrun/flowrun/engine"
 	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/state"
 )
@@ -20,8 +21,8 @@ func poll(r *Rig, settings Settings) FlowNode {
 // afterPolls calls do with the number of each poll that has ended.
 func afterPolls(r *Rig, do func(n int)) {
 	polls := 0
-	r.Options.Observe = func(e engine.Event) {
-		if e.Kind == engine.NodeStatus && e.Node == "poll" {
+	r.Options.Observe = func(e host.Event) {
+		if e.Kind == host.NodeStatus && e.Node == "poll" {
 			polls++
 			do(polls)
 		}
@@ -32,7 +33,7 @@ func TestEachPollCommitsWhatHasChanged(t *testing.T) {
 	r := New(t, nodes.Builtin())
 	r.Chain("timer", poll(r, Settings{"PollingInterval": "1ms", "PollingTimeout": -1}), Node("ReadFile", nil),
 		Node("WriteFile", Settings{"Path": "/out/%FILENAME%", "IfExists": "Replace", "BatchScope": "poll"}))
-	var flow *engine.Flow
+	var flow *runner.Flow
 	afterPolls(r, func(n int) {
 		switch n {
 		case 1:
@@ -50,7 +51,7 @@ func TestEachPollCommitsWhatHasChanged(t *testing.T) {
 	r.Expect("out", map[string]string{"a": "22"})
 }
 
-func runUntilStopped(t *testing.T, r *Rig, flow **engine.Flow) state.Run {
+func runUntilStopped(t *testing.T, r *Rig, flow **runner.Flow) state.Run {
 	*flow, _ = r.Load()
 	if err := (*flow).Open(); err != nil {
 		t.Fatal(err)
@@ -66,7 +67,7 @@ func runUntilStopped(t *testing.T, r *Rig, flow **engine.Flow) state.Run {
 func TestAStopEndsTheWait(t *testing.T) {
 	r := New(t, nodes.Builtin())
 	r.Chain("timer", poll(r, Settings{"PollingInterval": "1h", "PollingTimeout": "2h"}))
-	var flow *engine.Flow
+	var flow *runner.Flow
 	afterPolls(r, func(int) { flow.Stop() })
 	runUntilStopped(t, r, &flow)
 }

@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
 	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/nodes"
 )
 
@@ -39,12 +40,12 @@ func TestTheChildCommitsByItself(t *testing.T) {
 	for _, served := range []bool{false, true} {
 		r := newParent(t)
 		if served {
-			child, _ := engine.LoadFile("child.json", r.Options)
+			child, _ := runner.LoadFile("child.json", r.Options)
 			if err := child.Open(); err != nil {
 				t.Fatal(err)
 			}
 			defer child.Close()
-			r.Options.Opened = func(string) *engine.Flow { return child }
+			r.Options.Opened = func(string) *runner.Flow { return child }
 		}
 		r.Chain("timer", run("child.json", Settings{"To": "eu"}))
 		r.Chain("runflow.Continue", run("child.json", nil).As("again"))
@@ -61,15 +62,15 @@ func TestAChildWaitsForARunElsewhere(t *testing.T) {
 	r := newParent(t)
 	r.Chain("timer", run("child.json", nil))
 	options, started := r.Options, make(chan struct{})
-	options.Observe = func(event engine.Event) {
-		if event.Kind == engine.NodeStatus {
+	options.Observe = func(event host.Event) {
+		if event.Kind == host.NodeStatus {
 			close(started)
 			for !strings.Contains(r.Log(), "waiting for") {
 				time.Sleep(time.Millisecond)
 			}
 		}
 	}
-	other, _ := engine.LoadFile("child.json", options)
+	other, _ := runner.LoadFile("child.json", options)
 	if err := other.Open(); err != nil {
 		t.Fatal(err)
 	}
@@ -85,14 +86,14 @@ func TestAChildWaitsForARunElsewhere(t *testing.T) {
 func TestAChildFollowsItsFlowToANewVersion(t *testing.T) {
 	r := newParent(t)
 	r.Chain("timer", run("child.json", nil))
-	old, _ := engine.LoadFile("child.json", r.Options)
-	current, _ := engine.LoadFile("child.json", r.Options)
+	old, _ := runner.LoadFile("child.json", r.Options)
+	current, _ := runner.LoadFile("child.json", r.Options)
 	if err := errors.Join(old.Open(), old.Close(), current.Open()); err != nil {
 		t.Fatal(err)
 	}
 	defer current.Close()
 	next := old
-	r.Options.Opened = func(string) (found *engine.Flow) {
+	r.Options.Opened = func(string) (found *runner.Flow) {
 		found, next = next, current
 		return found
 	}

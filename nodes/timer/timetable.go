@@ -6,12 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 )
 
-// Timetable implements engine.Timetabled.
-func (n *node) Timetable() engine.Timetable {
-	table := engine.Timetable{Interval: n.Interval, RunOnStart: n.runsOnStart()}
+// Timetable implements host.Timetabled.
+func (n *node) Timetable() host.Timetable {
+	table := host.Timetable{Interval: n.Interval, RunOnStart: n.runsOnStart()}
 	if n.Cron != "" {
 		table.Zone = cmp.Or(n.TimeZone, machineZone())
 		s, _ := parseCron(n.Cron, table.Zone) // Check has passed it
@@ -36,7 +36,7 @@ func machineZone() string {
 	return zone.String()
 }
 
-func (s *schedule) calendars() []engine.Calendar {
+func (s *schedule) calendars() []host.Calendar {
 	const starred, all = 1 << 63, 1<<63 - 1
 	values := func(bits uint64, first, last int) (set []int) {
 		for value := first; value <= last; value++ {
@@ -46,18 +46,18 @@ func (s *schedule) calendars() []engine.Calendar {
 		}
 		return set
 	}
-	on := func(days, weekdays uint64) engine.Calendar {
-		return engine.Calendar{Seconds: values(s.spec.Second, 0, 59), Minutes: values(s.spec.Minute, 0, 59), Hours: values(s.spec.Hour, 0, 23),
+	on := func(days, weekdays uint64) host.Calendar {
+		return host.Calendar{Seconds: values(s.spec.Second, 0, 59), Minutes: values(s.spec.Minute, 0, 59), Hours: values(s.spec.Hour, 0, 23),
 			Days: values(days, 1, 31), Months: values(s.spec.Month, 1, 12), Weekdays: values(weekdays, 0, 6)}
 	}
 	if (s.spec.Dom|s.spec.Dow)&starred != 0 {
-		return []engine.Calendar{on(s.spec.Dom, s.spec.Dow)}
+		return []host.Calendar{on(s.spec.Dom, s.spec.Dow)}
 	}
-	return []engine.Calendar{on(s.spec.Dom, all), on(all, s.spec.Dow)} // to cron, either is enough
+	return []host.Calendar{on(s.spec.Dom, all), on(all, s.spec.Dow)} // to cron, either is enough
 }
 
 // jumpedSlots returns a run for each time, in this year and the next, that the clocks jump over a slot.
-func (s *schedule) jumpedSlots(year int) (extra []engine.Calendar) {
+func (s *schedule) jumpedSlots(year int) (extra []host.Calendar) {
 	for at := time.Date(year, 1, 1, 0, 0, 0, 0, s.zone); ; {
 		_, before := at.Zone()
 		if _, at = at.ZoneBounds(); at.IsZero() || at.Year() > year+1 {
@@ -67,7 +67,7 @@ func (s *schedule) jumpedSlots(year int) (extra []engine.Calendar) {
 		wall := at.UTC().Add(time.Duration(before) * time.Second)
 		if slot := s.spec.Next(wall.Add(-time.Second)); slot.Sub(wall) < time.Duration(after-before)*time.Second {
 			t := s.instant(slot).In(s.zone)
-			extra = append(extra, engine.Calendar{Seconds: []int{t.Second()}, Minutes: []int{t.Minute()}, Hours: []int{t.Hour()},
+			extra = append(extra, host.Calendar{Seconds: []int{t.Second()}, Minutes: []int{t.Minute()}, Hours: []int{t.Hour()},
 				Days: []int{t.Day()}, Months: []int{int(t.Month())}, Weekdays: []int{int(t.Weekday())}, Years: []int{t.Year()}})
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 )
 
 // The calendars match the wall clock, so the hour that comes twice is left out of the comparison.
@@ -17,7 +17,7 @@ func TestCalendarsHaveTheSlotsOfCron(t *testing.T) {
 		}
 		calendars := append(s.calendars(), s.jumpedSlots(2027)...)
 		for at := time.Date(2027, 1, 1, 0, 0, 0, 0, s.zone); at.Month() < time.October; at = at.Add(30 * time.Minute) {
-			matches := slices.ContainsFunc(calendars, func(c engine.Calendar) bool {
+			matches := slices.ContainsFunc(calendars, func(c host.Calendar) bool {
 				return slices.Contains(c.Seconds, 0) && slices.Contains(c.Minutes, at.Minute()) && slices.Contains(c.Hours, at.Hour()) &&
 					slices.Contains(c.Days, at.Day()) && slices.Contains(c.Months, int(at.Month())) &&
 					slices.Contains(c.Weekdays, int(at.Weekday())) && (c.Years == nil || slices.Contains(c.Years, at.Year()))

@@ -9,8 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
@@ -162,7 +163,7 @@ func (w *world) run(from image, p process) outcome {
 		store.SFTP: w.serverDriver(s, sftp.New),
 		store.FTP:  w.serverDriver(s, ftp.New),
 	}
-	flow, problems := engine.Load("test.json", w.flowFile, engine.Options{Registry: registry, DataDir: filepath.Join(w.root, dataDir)})
+	flow, problems := runner.Load("test.json", w.flowFile, runner.Options{Registry: registry, Options: host.Options{DataDir: filepath.Join(w.root, dataDir)}})
 	if flow == nil {
 		w.t.Fatal(problems)
 	}

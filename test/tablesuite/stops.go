@@ -40,7 +40,8 @@ func (x *Trial) runThrough(hook func(changes []state.Change, write func() error)
 	}
 	owned, err := state.Own(x.Options.DataDir, flow.Name())
 	x.must(err)
-	x.must(flow.OpenWith(state.New(&seam{Backend: owned, hook: hook})))
+	defer owned.Close()
+	x.must(flow.OpenWith(&seam{Backend: owned, hook: hook}))
 	defer flow.Close()
 	return flow.RunOnce(x.T.Context())[0]
 }

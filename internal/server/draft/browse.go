@@ -110,7 +110,7 @@ func BrowseData(dataDir, dir string) (Listing, error) {
 
 // Browse lists a folder at a target's first location: dir, or its RemotePath if that is nil.
 func (d Draft) Browse(ctx context.Context, target Target, dir *string) (_ Listing, err error) {
-	inspected, sites, settings, err := d.sites(target)
+	inspected, sites, settings, err := d.locations(target)
 	if err != nil {
 		return Listing{}, err
 	}

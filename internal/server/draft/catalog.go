@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -20,7 +21,7 @@ type Catalog struct {
 
 type nodeType struct {
 	Name, Summary, Doc, Role string
-	Pins                     []engine.Pin
+	Pins                     []host.Pin
 	Settings                 []engine.Setting
 }
 

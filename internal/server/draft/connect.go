@@ -10,7 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
@@ -30,23 +31,28 @@ type ConnectionCheck struct {
 // HostKey is the key that a server showed, and how it compares with the one that the flow knows.
 type HostKey struct{ Address, Type, Fingerprint, Status string }
 
-// sites returns a target's locations, of which there is at least one.
-func (d Draft) sites(target Target) (inspected *engine.Draft, sites []engine.Site, settings any, err error) {
+// locations returns a target's locations, of which there is at least one.
+func (d Draft) locations(target Target) (inspected *runner.Flow, sites []host.Location, settings any, err error) {
 	for _, p := range d.Refused {
 		if p.Node == "" || strings.EqualFold(p.Node, target.Node) { // a login without it might lock the account
 			return nil, nil, nil, fmt.Errorf("%s: %s", p.Setting, p.Message)
 		}
 	}
-	inspected = engine.Inspect(d.Path, d.Content, d.Options)
-	sites, settings, err = inspected.Sites(target.Node, target.Connection)
-	sites = slices.DeleteFunc(sites, func(s engine.Site) bool { return target.Setting != "" && !strings.EqualFold(s.Setting, target.Setting) })
+	inspected, problems := runner.Inspect(d.Path, d.Content, d.Options)
+	if inspected == nil {
+		return nil, nil, nil, problems
+	}
+	sites, settings, err = inspected.Locations(target.Node, target.Connection)
+	sites = slices.DeleteFunc(sites, func(s host.Location) bool {
+		return target.Setting != "" && !strings.EqualFold(s.Setting, target.Setting)
+	})
 	if err == nil && len(sites) == 0 {
 		err = errors.New("this node names no server or connection")
 	}
 	return inspected, sites, settings, err
 }
 
-func firstFault(site engine.Site) error {
+func firstFault(site host.Location) error {
 	for _, setting := range slices.Sorted(maps.Keys(site.Faults)) {
 		return fmt.Errorf("%s: %s", strings.TrimPrefix(site.Setting+"."+setting, "."), site.Faults[setting])
 	}
@@ -62,7 +68,7 @@ func (d Draft) open(l store.Location) (*store.Store, *keyWitness, error) {
 
 // Connect logs in at each of a target's locations. The error is for settings that allow no attempt.
 func (d Draft) Connect(ctx context.Context, target Target) (checks []ConnectionCheck, err error) {
-	inspected, sites, _, err := d.sites(target)
+	inspected, sites, _, err := d.locations(target)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +80,7 @@ func (d Draft) Connect(ctx context.Context, target Target) (checks []ConnectionC
 		at, keys, err := d.open(site.Location)
 		if err == nil {
 			check.URL = inspected.Redact(at.URL(""))
-			check.Note, err = engine.TryFolder(ctx, at, site.Setting != "" || target.Node == "")
+			check.Note, err = host.TryFolder(ctx, at, site.Setting != "" || target.Node == "")
 			at.Close()
 			if check.HostKey = keys.shown(at.Location(), err); check.HostKey != nil {
 				check.HostKey.Address = inspected.Redact(check.HostKey.Address)

@@ -2,7 +2,8 @@
 package draft
 
 import (
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
@@ -17,22 +18,24 @@ type Draft struct {
 	Refused []document.Problem
 	// State is that of the saved flow, and is only read.
 	State   *state.Store
-	Options engine.Options
+	Options runner.Options
 }
 
 // Validation is what the engine makes of a draft.
 type Validation struct {
 	Problems []document.Problem
-	Nodes    map[string]engine.NodeShape
-	Batches  []engine.BatchShape
+	Nodes    map[string]host.NodeShape
+	Batches  []host.BatchShape
 }
 
 // Validate checks the draft.
 func (d Draft) Validate() (v Validation) {
 	d.Options.CheckOnly = true
-	inspected := engine.Inspect(d.Path, d.Content, d.Options)
-	v.Nodes, v.Batches = inspected.Shape()
-	v.Problems = d.place(inspected.Problems)
+	flow, problems := runner.Inspect(d.Path, d.Content, d.Options)
+	if flow != nil {
+		v.Nodes, v.Batches = flow.Shape()
+	}
+	v.Problems = d.place(problems)
 	return v
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -58,7 +58,7 @@ type previews struct {
 
 func outletKey(node, pin string) string { return strings.ToLower(node + "." + cmp.Or(pin, "Output")) }
 
-func newPreviews(flow *engine.Flow, maxRows int, enough func()) *previews {
+func newPreviews(flow *runner.Flow, maxRows int, enough func()) *previews {
 	p := &previews{byOutlet: map[string]*wirePreview{}, redact: flow.Redact, enough: enough, maxRows: maxRows}
 	for _, wire := range flow.File().Wires {
 		key := outletKey(wire.From.Node, wire.From.Pin)

@@ -13,10 +13,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
+	"github.com/flowrun/flowrun/store"
 )
 
 // The bounds of a test run, besides those that the request gives.
@@ -60,17 +62,39 @@ type logLine struct {
 type trial struct {
 	mu sync.Mutex // nodes may log from other goroutines
 	TestResult
+	maxFiles int
+	previews *previews
+}
+
+// limit returns the files that one call of a source may take. The first always fits.
+func (t *trial) limit(files []store.Entry) []store.Entry {
+	var bytes int64
+	for i, file := range files {
+		bytes += file.Size
+		if i == t.maxFiles || i > 0 && bytes > trialBytes {
+			t.Truncated = true
+			return files[:i]
+		}
+	}
+	return files
 }
 
 // Test runs the draft without committing anything. Scratch is an empty folder that stands in for the data folder.
 func (d Draft) Test(ctx context.Context, scratch string, o TestOptions) TestResult {
-	t, start := &trial{}, time.Now()
+	t, start := &trial{maxFiles: min(cmp.Or(max(o.MaxFiles, 0), 5), 50)}, time.Now()
 	d.Options.Shared = nil // it runs on this machine alone
 	d.Options.DataDir, d.Options.Log, d.Options.Observe = scratch, slog.New(trialLog{trial: t}), t.observe
-	flow, problems := engine.Load(d.Path, d.Content, d.Options)
-	if t.Problems = d.place(problems); document.HasErrors(t.Problems) {
+	var saved state.Backend = d.State
+	if o.IncludeTaken {
+		saved = state.OnlyHostKeys(d.State)
+	}
+	d.Options.Sandbox = host.TestRun(saved, t.limit)
+	d.Options.Sandbox.Tap = func(node, pin string, value pins.Value, from *pins.FileInfo) { t.previews.see(node, pin, value, from) }
+	flow, problems := runner.Load(d.Path, d.Content, d.Options)
+	t.Problems = d.place(problems)
+	if document.HasErrors(t.Problems) {
 		t.Error = "the flow has problems, so nothing ran"
-	} else if err := t.run(ctx, flow, d.State, o); err != nil {
+	} else if err := t.run(ctx, flow, o); err != nil {
 		t.Error = flow.Redact(err.Error())
 	}
 	t.mu.Lock()
@@ -79,43 +103,40 @@ func (d Draft) Test(ctx context.Context, scratch string, o TestOptions) TestResu
 	return t.TestResult
 }
 
-func (t *trial) run(ctx context.Context, flow *engine.Flow, saved *state.Store, o TestOptions) (err error) {
+func (t *trial) run(ctx context.Context, flow *runner.Flow, o TestOptions) (err error) {
 	starts, err := starts(flow, o)
 	if err != nil {
 		return err
 	}
 	ctx, enough := context.WithTimeout(ctx, trialTime)
 	defer enough()
-	previews := newPreviews(flow, min(cmp.Or(max(o.MaxRows, 0), 50), 500), enough)
-	bounds := &engine.Trial{State: saved, MaxFiles: min(cmp.Or(max(o.MaxFiles, 0), 5), 50), MaxBytes: trialBytes, See: previews.see}
-	if o.IncludeTaken {
-		bounds.State = state.OnlyHostKeys(saved)
-	}
-	if err := flow.OpenTrial(bounds); err != nil {
+	t.previews = newPreviews(flow, min(cmp.Or(max(o.MaxRows, 0), 50), 500), enough)
+	if err := flow.Open(); err != nil {
 		return err
 	}
 	defer flow.Close()
-	t.Wires = previews.wires
+	t.Wires = t.previews.wires
 	for _, start := range starts {
 		run := flow.Fire(ctx, start)
-		if t.Truncated = bounds.Sampled || ctx.Err() != nil; ctx.Err() != nil {
+		if ctx.Err() != nil {
+			t.Truncated = true
 			break
 		} else if run.Error != "" {
 			_, _ = fmt.Sscanf(run.Error, "node %q", &t.Node) // not every failure is a node's
 			return errors.New(run.Error)
 		}
 	}
-	if ctx.Err() != nil && !previews.sawData {
+	if ctx.Err() != nil && !t.previews.sawData {
 		return fmt.Errorf("no file arrived within %v, the limit of a test run; test the connection, or try a smaller file", trialTime)
 	}
 	return nil
 }
 
-func starts(flow *engine.Flow, o TestOptions) (starts []engine.Start, err error) {
+func starts(flow *runner.Flow, o TestOptions) (starts []host.Start, err error) {
 	plain, receivers := flow.Triggers()
 	if o.Upload == nil {
 		for _, trigger := range plain {
-			starts = append(starts, engine.Start{Trigger: trigger})
+			starts = append(starts, host.Start{Trigger: trigger})
 		}
 		if len(starts) == 0 {
 			err = errors.New("only an upload starts this flow; give its Upload node a sample file")
@@ -128,7 +149,7 @@ func starts(flow *engine.Flow, o TestOptions) (starts []engine.Start, err error)
 	file, err := Uploaded(o.Upload.Name, int64(len(o.Upload.Content)), func(context.Context) (io.ReadCloser, error) {
 		return sample{bytes.NewReader(o.Upload.Content)}, nil
 	})
-	return []engine.Start{{Trigger: o.Upload.Node, File: file}}, err
+	return []host.Start{{Trigger: o.Upload.Node, File: file}}, err
 }
 
 type sample struct{ *bytes.Reader }
@@ -146,10 +167,10 @@ func Uploaded(name string, size int64, open pins.Opener) (*pins.FileInfo, error)
 		CreateDateTime: now, LastAccessDateTime: now, ModifiedDateTime: now, Open: open}, nil
 }
 
-func (t *trial) observe(event engine.Event) {
+func (t *trial) observe(event host.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if event.Kind == engine.NodePlan && len(t.Plans) < trialLines {
+	if event.Kind == host.NodePlan && len(t.Plans) < trialLines {
 		t.Plans = append(t.Plans, plan{event.Node, event.Text})
 	}
 }

@@ -53,7 +53,7 @@ type Folder struct {
 func (s *Settings) OpenFolder(c *engine.Call) (*Folder, error) {
 	folder, err := paths.Clean(s.LocalFileGroup)
 	f := &Folder{Path: paths.ForThisSystem(folder), Settings: s, call: c, data: c.Ledger().Data}
-	if err != nil || c.DryRun() {
+	if err != nil || c.Sampling().ListOnly {
 		return f, err
 	}
 	if err := f.data.MkdirAll(c, f.Path); err != nil {

@@ -20,7 +20,7 @@ const probeEnding = ".flowrun-probe"
 // Unlocked keeps the files that the server lets us rename, which a Windows server does not while
 // an upload has them open. The way back is in the journal first, so a crash cannot strand a file.
 func (s *Selection) Unlocked(c *engine.Call, at batch.Place, files []store.Entry) ([]store.Entry, error) {
-	if s.ConfirmComplete != ConfirmRename && s.ConfirmComplete != ConfirmSizeAndRename || at.IsObjectStore() || c.DryRun() || c.Trial() || len(files) == 0 {
+	if s.ConfirmComplete != ConfirmRename && s.ConfirmComplete != ConfirmSizeAndRename || at.IsObjectStore() || c.Trial() || len(files) == 0 {
 		return files, nil
 	}
 	probe := func(e store.Entry) string { return join(paths.Dir(e.Name), paths.Fit(path.Base(e.Name)+probeEnding)) }

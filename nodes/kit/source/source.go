@@ -9,6 +9,7 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/nodes/kit/action"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
@@ -101,7 +102,7 @@ type Scan struct {
 	orders     *action.Orders
 	failed     int
 	marks      *memory.Marks
-	progress   engine.Progress
+	progress   host.Progress
 	taken      int
 	twins      int // the chosen files that proved to be duplicates once fetched
 	duplicates int // all that were skipped as taken before
@@ -140,11 +141,11 @@ func (s *Scan) Run(taker Taker) error {
 	if err := s.enough(len(files)); err != nil {
 		return err
 	}
-	if c.DryRun() {
+	if c.Sampling().ListOnly {
 		s.plan(files, taker)
 		return nil
 	}
-	if c.Trial() && !c.Rehearsal() {
+	if c.Sampling().Limit != nil {
 		files = s.sample(files, taker)
 	}
 	// A stop is no failure of the batch: the files taken so far commit.
@@ -178,7 +179,7 @@ type TooFew struct{ error }
 
 // enough applies MinFiles.
 func (s *Scan) enough(ready int) error {
-	if ready >= s.MinFiles || s.Call.Trial() && !s.Call.Rehearsal() {
+	if ready >= s.MinFiles || s.Call.Sampling().Limit != nil {
 		return nil
 	}
 	remedy := "check that the delivery has come"
@@ -253,7 +254,7 @@ func (s *Scan) sample(files []store.Entry, taker Taker) []store.Entry {
 	if s.MaxFiles > 0 {
 		files = files[:min(len(files), s.MaxFiles)]
 	}
-	files = s.Call.Sample(files)
+	files = s.Call.Sampling().Limit(files)
 	for _, e := range files {
 		s.Call.Plan("%s: %s", e.Name, s.planFor(e, taker))
 	}

@@ -1,4 +1,4 @@
-package engine
+package connections
 
 import (
 	"fmt"
@@ -9,24 +9,24 @@ import (
 )
 
 // hostKeys keeps SSH host keys in a flow's state.
-type hostKeys struct{ flow *Flow }
+type hostKeys struct{ *Cache }
 
 func (h hostKeys) Known(address string) (keyType, fingerprint string, err error) {
-	key, _, err := h.flow.state.HostKey(address)
+	key, _, err := h.state.Load().HostKey(address)
 	return key.Type, key.Fingerprint, err
 }
 
 func (h hostKeys) Remember(address, keyType, fingerprint string) error {
-	return h.flow.state.SetHostKey(address, state.HostKey{
-		Address: h.flow.redactor.String(address), Type: keyType, Fingerprint: fingerprint, Seen: time.Now()})
+	return h.state.Load().SetHostKey(address, state.HostKey{
+		Address: h.Redact(address), Type: keyType, Fingerprint: fingerprint, Seen: time.Now()})
 }
 
 func (h hostKeys) AcceptCommand(address, fingerprint string) string {
-	where := "--data " + shellWord(h.flow.options.DataDir)
-	if h.flow.options.Shared != nil {
+	where := "--data " + shellWord(h.DataDir)
+	if h.Shared != nil {
 		where = "--state URL"
 	}
-	return fmt.Sprintf("flowrun state accept-key %s %s %s %s", shellWord(h.flow.Name()), shellWord(address), shellWord(fingerprint), where)
+	return fmt.Sprintf("flowrun state accept-key %s %s %s %s", shellWord(h.Flow), shellWord(address), shellWord(fingerprint), where)
 }
 
 // shellWord quotes text, if need be, so that a shell takes it as one word and runs none of it.

@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/state"
+)
+
+const leasePollInterval = 250 * time.Millisecond
+
+// runLeased carries out a run on a cluster. One that comes without a lease waits for that of the whole flow.
+func (f *Flow) runLeased(ctx context.Context, start host.Start) state.Run {
+	if start.Lease == nil {
+		err := retryWhileRunning(ctx, start.Stop, leasePollInterval, func() (err error) {
+			start.Lease, err = f.options.Shared.Take(ctx, f.Name(), state.Partition{})
+			return err
+		})
+		if errors.Is(err, engine.ErrStopped) {
+			return state.Run{Status: state.Stopped}
+		} else if err != nil {
+			return state.Run{Status: state.Failed, Error: f.Redact(err.Error())}
+		}
+		defer start.Lease.Close()
+	}
+	lease := start.Lease
+	f.lease.Store(&lease)
+	defer f.lease.Store(nil)
+
+	// The run stops when this process asks, or another one through the lease.
+	asked, stop, ended := start.Stop, make(chan struct{}), make(chan struct{})
+	defer close(ended)
+	go func() {
+		defer close(stop)
+		select {
+		case <-asked:
+		case <-lease.Stopping():
+		case <-ended:
+		}
+	}()
+	start.Stop = stop
+	return f.Run(lease.Context(), state.New(lease), start)
+}
+
+// retryWhileRunning calls try until its error is not [state.ErrRunning].
+func retryWhileRunning(ctx context.Context, stop <-chan struct{}, interval time.Duration, try func() error) error {
+	for {
+		if err := try(); !errors.Is(err, state.ErrRunning) {
+			return err
+		}
+		select {
+		case <-time.After(interval):
+		case <-stop:
+			return engine.ErrStopped
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,201 @@
+// Package runner loads flow files and runs them. It gives the engine what a run needs from outside: the
+// flow's state, its timers, a lease on a cluster, and the flows that it calls.
+package runner
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/state"
+)
+
+// RunsPerRenewal keeps the state of a flow that never stops as small as that of one started by cron.
+const RunsPerRenewal = 100
+
+// Options says how a flow is loaded and run.
+type Options struct {
+	Registry engine.Registry
+	host.Options
+	// Opened, unless nil, returns the flow of a name that this process has open, or nil. A flow that
+	// another one runs shares that flow's state, and takes turns with it.
+	Opened func(name string) *Flow
+}
+
+// Flow is a loaded flow. Open it, run it with [Flow.RunOnce], [Flow.Serve] or [Flow.Fire], and close it.
+type Flow struct {
+	host.Flow
+	options  Options
+	stop     sync.Once
+	stopping chan struct{}
+	lease    atomic.Pointer[state.Lease] // that of the current run, on a cluster
+
+	running sync.Mutex
+	state   *state.Store  // nil unless the flow is open
+	owned   state.Backend // what Close has to close, if anything
+	runs    int
+}
+
+// LoadFile reads a flow file and loads it.
+func LoadFile(path string, options Options) (*Flow, flows.Problems) {
+	file, problems := flows.Read(path)
+	return ifValid(load(file, problems, options, nil, host.Caller{}))
+}
+
+// Load checks a flow file's content, touching neither the network nor the disk, and returns every
+// problem. The flow is nil if any of them is an error.
+func Load(name string, content []byte, options Options) (*Flow, flows.Problems) {
+	return ifValid(Inspect(name, content, options))
+}
+
+// Inspect is [Load] for an editor. The flow is nil only if the content is no flow at all.
+func Inspect(name string, content []byte, options Options) (*Flow, flows.Problems) {
+	file, problems := flows.Parse(name, content)
+	return load(file, problems, options, nil, host.Caller{})
+}
+
+func ifValid(f *Flow, problems flows.Problems) (*Flow, flows.Problems) {
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	return f, problems
+}
+
+// load takes the names of the flows that run this one, outermost first, and the node that does.
+func load(file *flows.Flow, problems flows.Problems, options Options, callers []string, caller host.Caller) (*Flow, flows.Problems) {
+	if file == nil {
+		return nil, problems
+	}
+	if s := options.Sandbox; s != nil && s.Edit != nil {
+		s.Edit(file)
+	}
+	f := &Flow{options: options, stopping: make(chan struct{})}
+	children := subflows{options, file.File, append(callers, file.Name)}
+	options.Observe = f.observe
+	f.Flow, problems = options.Registry.Load(file, problems, options.Options, children, caller)
+	return f, problems
+}
+
+func (f *Flow) observe(event host.Event) {
+	if lease := f.lease.Load(); lease != nil && event.Node != "" {
+		(*lease).Show(event.Node, event) // to whoever watches the cluster
+	}
+	if f.options.Observe != nil {
+		f.options.Observe(event)
+	}
+}
+
+// Open opens the flow's state. One process at a time can have that in a data folder. A sandbox only
+// reads it, and creates nothing.
+func (f *Flow) Open() error {
+	switch o := f.options; {
+	case o.CheckOnly:
+		return errors.New("the flow was loaded only to be checked")
+	case o.Sandbox != nil && o.Sandbox.State != nil:
+		return f.OpenWith(o.Sandbox.State(f.Name()))
+	case o.Sandbox != nil:
+		visited, err := state.Visit(o.DataDir, f.Name())
+		if errors.Is(err, state.ErrNoState) {
+			return f.OpenWith(state.Memory())
+		} else if err != nil {
+			return err
+		}
+		f.owned = visited
+	case o.Shared != nil:
+		f.owned = o.Shared.Visit(f.Name()) // for use between runs; each run has its lease
+	default:
+		keeper, err := (&state.Pool{Size: 1}).Keep(o.DataDir, f.Name())
+		if err != nil {
+			return err
+		}
+		if err := keeper.Renew(); err != nil {
+			return errors.Join(err, keeper.Close())
+		}
+		f.owned = keeper
+	}
+	return f.OpenWith(f.owned)
+}
+
+// OpenWith is Open with state that the caller has opened, and closes after the flow.
+func (f *Flow) OpenWith(opened state.Backend) error {
+	if s := f.options.Sandbox; s != nil && s.DropCommits {
+		opened = ignoreWrites{opened}
+	}
+	f.state = state.New(opened)
+	return nil
+}
+
+type ignoreWrites struct{ state.Backend }
+
+func (ignoreWrites) Write([]state.Change) error { return nil }
+
+// Close waits for the current run, drops the flow's connections and releases its state.
+func (f *Flow) Close() error {
+	f.running.Lock()
+	defer f.running.Unlock()
+	f.Disconnect()
+	f.state = nil
+	if f.owned == nil {
+		return nil
+	}
+	return f.owned.Close()
+}
+
+// Stop lets the current file commit, and starts no further file or run. To roll back at once
+// instead, end the context that the flow runs in.
+func (f *Flow) Stop() { f.stop.Do(func() { close(f.stopping) }) }
+
+// Fire carries out one run, after any that is under way. To roll it back at once, end ctx.
+func (f *Flow) Fire(ctx context.Context, start host.Start) state.Run {
+	f.running.Lock()
+	defer f.running.Unlock()
+	if f.options.Shared != nil {
+		return f.runLeased(ctx, start)
+	}
+	run := f.Run(ctx, f.state, start)
+	f.runs++
+	if keeper, ok := f.owned.(*state.Keeper); ok && f.runs%RunsPerRenewal == 0 {
+		_ = keeper.Renew() // the next run opens it again, and reports a lasting fault
+	}
+	return run
+}
+
+// RunOnce fires each trigger once, and returns the runs.
+func (f *Flow) RunOnce(ctx context.Context) (runs []state.Run) {
+	for _, trigger := range f.TriggerNodes() {
+		if !closed(f.stopping) && ctx.Err() == nil {
+			runs = append(runs, f.Fire(ctx, host.Start{Trigger: trigger.ID, Stop: f.stopping}))
+		}
+	}
+	return runs
+}
+
+// TryConnections is [host.Flow.Probe] on the flow's state.
+func (f *Flow) TryConnections(ctx context.Context) []host.ConnectionCheck {
+	return f.Probe(ctx, f.state)
+}
+
+// Triggers returns the ids of the triggers: those that need nothing to fire, and those that are an [engine.Receiver].
+func (f *Flow) Triggers() (plain, receivers []string) {
+	for _, trigger := range f.TriggerNodes() {
+		if _, receives := trigger.Node.(engine.Receiver); receives {
+			receivers = append(receivers, trigger.ID)
+		} else {
+			plain = append(plain, trigger.ID)
+		}
+	}
+	return plain, receivers
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

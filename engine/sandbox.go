@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/pins"
+)
+
+// Trial reports whether this is a dry run, a test run or a flow test. The engine keeps the ledger and
+// the stores harmless, so only a node that acts on the world in some other way needs to ask.
+func (c *Call) Trial() bool { return c.run.flow.options.Sandbox != nil }
+
+// Sampling tells a source how to take its files in a trial. Package source asks for the nodes that embed it.
+func (c *Call) Sampling() host.Sampling {
+	f := c.run.flow
+	if f.sandbox.Sampling == nil {
+		return host.Sampling{}
+	}
+	return f.sandbox.Sampling(f.SourcePath(c.node.id))
+}
+
+// Now returns the time, which stands still in a flow test.
+func (c *Call) Now() time.Time { return c.run.flow.now() }
+
+func (f *Flow) now() time.Time {
+	if f.sandbox.Now.IsZero() {
+		return time.Now()
+	}
+	return f.sandbox.Now
+}
+
+func (f *Flow) newRunID() string {
+	if f.sandbox.NewRunID != nil {
+		return f.sandbox.NewRunID()
+	}
+	return uuid.Must(uuid.NewV7()).String()
+}
+
+// skipIfSandboxed replaces the work of a node that the sandbox leaves out by a note, given once.
+func (n *node) skipIfSandboxed() {
+	skip := n.flow.sandbox.Skip
+	hasOutput := slices.ContainsFunc(n.outlets, func(o *outlet) bool { return !o.AfterBatch })
+	if skip == nil || hasOutput || !skip(n.kind.Name) {
+		return
+	}
+	said := false
+	n.impl = nil // so that no other node can consult it either
+	n.handle = func(c *Call, _ pins.Value) error {
+		if !said {
+			c.Plan("this %s would act on what reaches it; a test run leaves it out", n.kind.Name)
+		}
+		said = true
+		return nil
+	}
+}
+
+// Sources implements [host.Flow].
+func (f *Flow) Sources() (ids []string) {
+	for _, n := range f.nodes {
+		if _, receives := n.impl.(Receiver); receives || n.kind.Role() == "source" {
+			ids = append(ids, n.id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// SourcePath implements [host.Flow].
+func (f *Flow) SourcePath(id string) host.SourcePath {
+	if len(f.Sources()) == 1 {
+		return f.caller.Source
+	}
+	return append(slices.Clip(f.caller.Source), id)
+}
