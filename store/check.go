@@ -27,6 +27,9 @@ func (l Location) Check(report func(setting, message string)) {
 		}
 		return
 	}
+	if _, err := ParseProxy(l.Proxy); err != nil {
+		report("Proxy", err.Error())
+	}
 	if l.TransferProtocol.isObjectStore() {
 		l.checkBucket(report)
 		return

@@ -40,6 +40,11 @@ type ConnectError struct {
 
 func (e *ConnectError) Error() string { return e.Message }
 
+// ConnectErrorf returns a [ConnectError] with a formatted message.
+func ConnectErrorf(format string, args ...any) error {
+	return &ConnectError{Message: fmt.Sprintf(format, args...)}
+}
+
 // opError is a failed call, in words for users.
 type opError struct {
 	message string

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/flowrun/flowrun/store"
 )
 
 // trickleBytes within one timeout count as progress even if no reply is complete. Keep-alives stay below it.
@@ -65,8 +67,9 @@ func (s *socket) nextWrite() <-chan struct{} {
 }
 
 // dial opens a socket that lives until ctx ends or the server is silent for too long.
-func dial(ctx context.Context, address string, timeout time.Duration) (*conn, error) {
-	raw, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", address)
+func dial(ctx context.Context, l store.Location) (*conn, error) {
+	timeout, address := l.Timeout(), l.Address()
+	raw, err := l.Dialer().DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

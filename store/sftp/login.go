@@ -43,7 +43,7 @@ func connect(ctx context.Context, l store.Location, env store.Env) (*session, er
 }
 
 func login(ctx context.Context, l store.Location, keys []ssh.Signer, trust *trust) (*session, error) {
-	c, err := dial(ctx, l.Address(), l.Timeout())
+	c, err := dial(ctx, l)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +128,9 @@ func loadKeys(l store.Location) (keys []ssh.Signer, err error) {
 // explain words a failed login, and marks it transient unless the server said no.
 func explain(l store.Location, err error) error {
 	if known, ok := errors.AsType[*store.ConnectError](err); ok {
+		if store.IsTransient(err) {
+			return store.Transient(known)
+		}
 		return known
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
