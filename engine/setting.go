@@ -12,6 +12,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/store"
 )
 
 // Dropdown is an integer setting whose values have names. Flows give the name or the number.
@@ -96,7 +97,7 @@ func (d *declaration) addFields(t reflect.Type, prefix []int, group string) {
 				s.Type = TypeCondition
 			}
 			if tag("for") != "" {
-				s.For = strings.Split(tag("for"), ",")
+				s.For = append(strings.Split(tag("for"), ","), store.AddedProtocolsWith(s.Name)...)
 			}
 			d.settings = append(d.settings, s)
 		}

@@ -16,10 +16,10 @@ func (s *Store) Upload(ctx context.Context, p string, open func() (io.ReadCloser
 		// Not every server says why it refuses a file, so any refusal at the start may be a missing folder.
 		// A driver may have read ahead by then.
 		atStart := sent == 0 || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
-		if !refused(err) || errors.As(err, new(foreign)) || !atStart {
+		if !refused(err) || errors.As(err, new(unrelatedError)) || !atStart {
 			return err
 		}
-		if again, err := s.makeWay(ctx, full, err); !again {
+		if again, err := s.createParent(ctx, full, err); !again {
 			return err
 		}
 		_, err = s.write(ctx, full, open, size)
@@ -27,8 +27,8 @@ func (s *Store) Upload(ctx context.Context, p string, open func() (io.ReadCloser
 	})
 }
 
-// makeWay creates the folder of a file that the server refused, and says whether to try again.
-func (s *Store) makeWay(ctx context.Context, full string, refusal error) (again bool, err error) {
+// createParent creates the folder of a file that the server refused, and says whether to try again.
+func (s *Store) createParent(ctx context.Context, full string, refusal error) (again bool, err error) {
 	dir := s.parent(full)
 	switch err := s.mkdirAll(ctx, dir); {
 	case err == nil:
@@ -36,30 +36,30 @@ func (s *Store) makeWay(ctx context.Context, full string, refusal error) (again 
 	case !refused(err):
 		return false, err
 	case errors.Is(refusal, fs.ErrNotExist):
-		return false, foreign{fmt.Errorf("the folder %s is missing and cannot be created: %v; create it, or check the account's rights", dir, err.Error())}
+		return false, unrelatedError{fmt.Errorf("the folder %s is missing and cannot be created: %v; create it, or check the account's rights", dir, err.Error())}
 	}
 	return false, refusal
 }
 
 func (s *Store) write(ctx context.Context, full string, open func() (io.ReadCloser, error), size int64) (int64, error) {
-	return feed(open, size, func(r io.Reader) error { return s.driver.Write(ctx, full, r, size) })
+	return withSource(open, size, func(r io.Reader) error { return s.driver.Write(ctx, full, r, size) })
 }
 
-// feed hands a source to write. One of the wrong size ends in an error, so that an object store never
+// withSource opens a source and hands it to write. One of the wrong size ends in an error, so that an object store never
 // shows it.
-func feed(open func() (io.ReadCloser, error), size int64, write func(io.Reader) error) (int64, error) {
+func withSource(open func() (io.ReadCloser, error), size int64, write func(io.Reader) error) (int64, error) {
 	r, err := open()
 	if err != nil {
-		return 0, foreign{err}
+		return 0, unrelatedError{err}
 	}
 	defer r.Close()
 	source := countingReader{r: r, size: size}
 	err = write(&source)
 	switch {
 	case source.err != nil:
-		err = foreign{source.err}
+		err = unrelatedError{source.err}
 	case err == nil && size >= 0 && source.n != size:
-		err = foreign{source.wrongSize()}
+		err = unrelatedError{source.wrongSize()}
 	}
 	return source.n, err
 }
@@ -136,7 +136,7 @@ func (s *Store) rename(ctx context.Context, from, to string, replace bool) error
 	}
 	switch {
 	case !errors.Is(refusal, fs.ErrExist):
-		if again, err := s.makeWay(ctx, to, refusal); !again {
+		if again, err := s.createParent(ctx, to, refusal); !again {
 			return err
 		}
 	case !replace || from == to:
@@ -153,7 +153,7 @@ var errNameTaken = &opError{"the name is taken; move that file away, or let the 
 
 func notMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return foreign{err}
+		return unrelatedError{err}
 	}
 	return err
 }

@@ -27,7 +27,7 @@ func (s *Store) CopyTo(ctx context.Context, p string, want Entry, to *Store, toP
 		if _, err := s.driver.Stat(ctx, source); err != nil {
 			return err
 		}
-		if again, err := to.makeWay(ctx, target, refusal); !again {
+		if again, err := to.createParent(ctx, target, refusal); !again {
 			return err
 		}
 		return notMissing(copier.Copy(ctx, source, want, to.driver, target, replace))

@@ -17,12 +17,11 @@ func (s *Store) Download(ctx context.Context, p string, want Entry, w io.Writer)
 	if err != nil {
 		return 0, err
 	}
-	l := s.location
 	d := download{store: s, path: full, want: want, size: want.Size, w: w}
-	if l.TransferMode == ASCII && (l.TransferProtocol == FTP || l.TransferProtocol == FTPS) {
+	if s.Capabilities().ConvertsText {
 		d.size = -1
 	}
-	if l.SequentialReads || d.size < 0 {
+	if s.location.SequentialReads || d.size < 0 {
 		d.replay = new(replay)
 	}
 	err = s.retry(ctx, &d.written, func() error { return d.attempt(ctx) })
@@ -108,7 +107,8 @@ func (d *download) Write(p []byte) (int, error) {
 	if r := d.replay; r != nil && r.left > 0 {
 		n := min(r.left, int64(len(p)))
 		r.again.Write(p[:n])
-		if p, r.left = p[n:], r.left-n; r.left == 0 && r.again.Sum64() != r.delivered.Sum64() {
+		p, r.left = p[n:], r.left-n
+		if r.left == 0 && r.again.Sum64() != r.delivered.Sum64() {
 			d.stop = ErrChanged
 		}
 	}
@@ -127,7 +127,7 @@ func (d *download) Write(p []byte) (int, error) {
 		err = io.ErrShortWrite
 	}
 	if err != nil {
-		d.stop = foreign{err}
+		d.stop = unrelatedError{err}
 		return 0, d.stop
 	}
 	if d.replay != nil {

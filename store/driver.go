@@ -31,10 +31,25 @@ type Driver interface {
 	Remove(ctx context.Context, path string) error
 	// Mkdir creates a folder whose parent exists.
 	Mkdir(ctx context.Context, dir string) error
-	// Concurrency is how many calls on small files are worth having in flight at once.
-	Concurrency() int
+	// Capabilities describes the store, without connecting to it.
+	Capabilities() Capabilities
 	// Close drops every connection without waiting for the server.
 	Close() error
+}
+
+// Capabilities says how a store differs from others. What else a driver can do shows in the optional
+// interfaces that it implements.
+type Capabilities struct {
+	// Concurrency is how many calls on small files are worth having in flight at once. It is at least 1.
+	Concurrency int
+	// TwoPhaseUpload means that new files are best put in place as a [TwoPhaseUploader] does it.
+	TwoPhaseUpload bool
+	// MayAllowOneTransfer means that an upload may have to wait until a download from the same server has ended.
+	MayAllowOneTransfer bool
+	// ConvertsText means that a download need not have the size that was listed.
+	ConvertsText bool
+	// UnicodeNames means that a name has to be valid UTF-8.
+	UnicodeNames bool
 }
 
 // Syncer is a Driver whose writes are lost in a power cut until they are synced.

@@ -75,15 +75,15 @@ const (
 	noFolder = "the folder does not exist; check RemotePath"
 )
 
-// foreign is an error about something other than the file that a call names, such as the caller's
+// unrelatedError is an error about something other than the file that a call names, such as the caller's
 // writer. It is not transient, and does not pass for that file's being missing or forbidden.
-type foreign struct{ error }
+type unrelatedError struct{ error }
 
-func (f foreign) Is(target error) bool {
+func (f unrelatedError) Is(target error) bool {
 	return target != fs.ErrNotExist && target != fs.ErrPermission && errors.Is(f.error, target)
 }
 
-func (f foreign) As(target any) bool {
+func (f unrelatedError) As(target any) bool {
 	_, asksTransient := target.(*transient)
 	return !asksTransient && errors.As(f.error, target)
 }

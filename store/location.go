@@ -2,31 +2,6 @@ package store
 
 import "time"
 
-// Protocol is a way to reach files.
-type Protocol int
-
-// The protocols, numbered as in flow files.
-const (
-	FTP Protocol = iota + 1
-	SFTP
-	FTPS
-	Local
-	S3
-	Azure
-	GCS
-	SMB
-	HDFS
-)
-
-// Choices names the protocols, from number 1.
-func (Protocol) Choices() []string {
-	return []string{"FTP", "SFTP", "FTPS", "Local", "S3", "Azure", "GCS", "SMB", "HDFS"}
-}
-
-func (p Protocol) String() string { return p.Choices()[p-1] }
-
-func (p Protocol) isObjectStore() bool { return p == S3 || p == Azure || p == GCS }
-
 // TransferMode says whether an FTP server may convert line ends.
 type TransferMode int
 

@@ -30,9 +30,9 @@ func (r *ramp) run(ctx context.Context, try func() error) error {
 	select {
 	case <-turn:
 	case <-time.After(maxRampWait):
-		r.barge(turn)
+		r.admitNow(turn)
 	case <-ctx.Done():
-		r.barge(turn)
+		r.admitNow(turn)
 	}
 	r.mu.Lock()
 	alone := r.running == 1
@@ -49,8 +49,8 @@ func (r *ramp) admit(limit int) {
 	}
 }
 
-// barge counts a call as running whether or not its turn has come.
-func (r *ramp) barge(turn chan struct{}) {
+// admitNow counts a call as running whether or not its turn has come.
+func (r *ramp) admitNow(turn chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if i := slices.Index(r.waiting, turn); i >= 0 {
@@ -63,7 +63,8 @@ func (r *ramp) leave(err error, alone bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running--
-	if r.extra++; err != nil || r.running+len(r.waiting) == 0 {
+	r.extra++
+	if err != nil || r.running+len(r.waiting) == 0 {
 		r.extra = 0
 	}
 	if err != nil && alone {

@@ -48,19 +48,10 @@ func (l Location) port() int {
 }
 
 func (l Location) usualPort() int {
-	switch {
-	case l.TransferProtocol == Local || l.TransferProtocol.isObjectStore():
-		return 0
-	case l.TransferProtocol == SMB:
-		return 445
-	case l.TransferProtocol == HDFS:
-		return 8020
-	case l.TransferProtocol == SFTP:
-		return 22
-	case l.TransferProtocol == FTPS && l.ImplicitTLS:
+	if l.TransferProtocol == FTPS && l.ImplicitTLS {
 		return 990
 	}
-	return 21
+	return protocols[l.TransferProtocol].Port
 }
 
 // Resolve applies a URL in RemotePath, fills in the usual port, and makes a Local path absolute and
@@ -111,29 +102,15 @@ func (l Location) resolveShare() Location {
 	return l
 }
 
-func (p Protocol) scheme() string {
-	switch p {
-	case Local:
-		return "file"
-	case Azure:
-		return "wasbs"
-	case GCS:
-		return "gs"
-	}
-	return strings.ToLower(p.String())
-}
-
 // applyURL never quotes the URL in an error, since it may hold a password.
 func (l Location) applyURL() (Location, error) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(l.RemotePath), ":")
 	if len(scheme) < 2 || strings.ContainsAny(scheme, `/\`) || !strings.HasPrefix(rest, "/") {
 		return l, nil // a path, perhaps with a drive letter
 	}
-	protocol := FTP
-	for !strings.EqualFold(protocol.scheme(), scheme) && (protocol != Azure || !strings.EqualFold("wasb", scheme)) {
-		if protocol++; int(protocol) > len(protocol.Choices()) {
-			return l, fmt.Errorf("is a URL of the unknown kind %q; use sftp:, ftp:, ftps:, file:, s3:, wasbs:, gs:, smb: or hdfs:", scheme)
-		}
+	protocol := protocolOf(scheme)
+	if protocol == 0 {
+		return l, fmt.Errorf("is a URL of the unknown kind %q; use one of %s", scheme, knownSchemes())
 	}
 	if protocol.isObjectStore() {
 		l.TransferProtocol = protocol

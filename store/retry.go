@@ -14,8 +14,8 @@ import (
 const (
 	// maxBackoff ends the doubling of the wait between attempts.
 	maxBackoff = time.Minute
-	// maxBystanderRetries bounds the failures that are excused because other calls got through.
-	maxBystanderRetries = 100
+	// maxExcusedFailures bounds the failures that are excused because other calls got through.
+	maxExcusedFailures = 100
 )
 
 // retrier repeats the calls to one server, as a location's Retries, RetryIntervalSeconds and RetryableErrors say.
@@ -40,7 +40,7 @@ func Retry(ctx context.Context, retries int, firstWaitSeconds float64, try func(
 // between which the whole store stood still, as it does when the server is dead. Done, if given, is how
 // far this call has come: when it grows, the call starts afresh.
 func (r *retrier) retry(ctx context.Context, done *int64, try func() error) error {
-	var strikes, excused int
+	var failures, excused int
 	var doneBefore int64
 	progress := r.progress.Load()
 	for attempts := 1; ; attempts++ {
@@ -59,18 +59,18 @@ func (r *retrier) retry(ctx context.Context, done *int64, try func() error) erro
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !r.retryable(err) || errors.As(err, new(spent)):
+		case !r.retryable(err) || errors.As(err, new(exhausted)):
 			return err
 		}
 		now := r.progress.Load()
 		if done != nil && *done > doneBefore {
-			doneBefore, strikes, excused = *done, 0, 0
-		} else if now != progress && strikes > 0 && excused < maxBystanderRetries {
-			strikes = 0
+			doneBefore, failures, excused = *done, 0, 0
+		} else if now != progress && failures > 0 && excused < maxExcusedFailures {
+			failures = 0
 			excused++
 		}
 		progress = now
-		if strikes >= r.location.Retries {
+		if failures >= r.location.Retries {
 			if attempts > 1 {
 				err = fmt.Errorf("%w (tried %d times)", err, attempts)
 			}
@@ -78,36 +78,36 @@ func (r *retrier) retry(ctx context.Context, done *int64, try func() error) erro
 		}
 		r.log.Debug("trying again", "store", r.server, "error", err)
 		select {
-		case <-time.After(r.backoff(strikes)):
+		case <-time.After(r.backoff(failures)):
 		case <-ctx.Done():
 		}
-		strikes++
+		failures++
 	}
 }
 
-// spent is the fault of a request that has had its retries.
-type spent struct{ error }
+// exhausted is the fault of a request that has had its retries.
+type exhausted struct{ error }
 
-func (s spent) Unwrap() error { return s.error }
+func (s exhausted) Unwrap() error { return s.error }
 
 func (r *retrier) retryRequest(ctx context.Context, try func() error) error {
 	err := r.retry(ctx, nil, try)
 	if IsTransient(err) {
-		return spent{err}
+		return exhausted{err}
 	}
 	return err
 }
 
-func (r *retrier) backoff(strikes int) time.Duration {
+func (r *retrier) backoff(failures int) time.Duration {
 	first := r.location.RetryIntervalSeconds
-	return seconds(max(first, min(first*float64(int(1)<<min(strikes, 30)), maxBackoff.Seconds())))
+	return seconds(max(first, min(first*float64(int(1)<<min(failures, 30)), maxBackoff.Seconds())))
 }
 
 func (r *retrier) retryable(err error) bool {
 	if IsTransient(err) {
 		return true
 	}
-	if neverSent(err) || errors.As(err, new(foreign)) || errors.Is(err, ErrChanged) {
+	if neverSent(err) || errors.As(err, new(unrelatedError)) || errors.Is(err, ErrChanged) {
 		return false
 	}
 	for _, text := range r.location.RetryableErrors {

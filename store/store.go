@@ -32,7 +32,7 @@ func Open(l Location, drivers Drivers, env Env) (*Store, error) {
 	}
 	newDriver := drivers[l.TransferProtocol]
 	if newDriver == nil {
-		return nil, fmt.Errorf("this program has no driver for TransferProtocol %d; choose another protocol", l.TransferProtocol)
+		return nil, fmt.Errorf("this program has no driver for TransferProtocol %s; choose another protocol", l.TransferProtocol)
 	}
 	if env.Log == nil {
 		env.Log = slog.New(slog.DiscardHandler)
@@ -40,7 +40,8 @@ func Open(l Location, drivers Drivers, env Env) (*Store, error) {
 	s := &Store{retrier: retrier{location: l, log: env.Log}}
 	s.server = s.URL("")
 	env.Retry = s.retryRequest
-	if s.driver, err = newDriver(l, env); err != nil {
+	s.driver, err = newDriver(l, env)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -50,7 +51,10 @@ func Open(l Location, drivers Drivers, env Env) (*Store, error) {
 func (s *Store) Location() Location { return s.location }
 
 // Concurrency is how many calls on small files are worth having in flight at once.
-func (s *Store) Concurrency() int { return s.driver.Concurrency() }
+func (s *Store) Concurrency() int { return s.Capabilities().Concurrency }
+
+// Capabilities returns what the driver says of its store.
+func (s *Store) Capabilities() Capabilities { return s.driver.Capabilities() }
 
 // IsObjectStore reports whether the store is a bucket. There a file appears whole or not at all, a
 // folder is only the start of its files' names, and a rename is a copy and a delete.
@@ -105,7 +109,7 @@ func (s *Store) URL(p string) string { return s.url(s.FullPath(p)) }
 
 func (s *Store) url(full string) string {
 	l := s.location
-	u := url.URL{Scheme: l.TransferProtocol.scheme(), Path: full}
+	u := url.URL{Scheme: protocols[l.TransferProtocol].Schemes[0], Path: full}
 	if l.TransferProtocol.isObjectStore() {
 		u.Host = l.Bucket
 		if endpoint, err := url.Parse(l.Endpoint); err == nil && endpoint.Host != "" {
@@ -140,7 +144,8 @@ func (s *Store) List(ctx context.Context, dir string) (entries []Entry, err erro
 		missing += ". For a folder below the login folder, leave out the first /, or in a URL write sftp://host/~/folder"
 	}
 	err = s.on(ctx, "list", dir, missing, func(full string) error {
-		if entries, err = s.driver.List(ctx, full); len(entries) > MaxNames {
+		entries, err = s.driver.List(ctx, full)
+		if len(entries) > MaxNames {
 			return ErrTooManyNames
 		}
 		return err

@@ -40,7 +40,7 @@ type PendingUpload struct {
 // HasTwoPhaseUpload reports whether new files are best put in place by [Store.BeginUpload], for want of a real rename.
 func (s *Store) HasTwoPhaseUpload() bool {
 	_, ok := s.driver.(TwoPhaseUploader)
-	return ok && s.location.TransferProtocol != GCS
+	return ok && s.Capabilities().TwoPhaseUpload
 }
 
 // BeginUpload is Upload, except that nothing shows before [Store.CompleteUpload]. Replace is what that will be given.
@@ -50,7 +50,7 @@ func (s *Store) BeginUpload(ctx context.Context, p string, open func() (io.ReadC
 		return upload, errors.ErrUnsupported
 	}
 	err = s.on(ctx, "upload", p, "the store lost the upload", func(full string) error {
-		_, err := feed(open, size, func(r io.Reader) (err error) {
+		_, err := withSource(open, size, func(r io.Reader) (err error) {
 			upload, err = uploader.BeginUpload(ctx, full, r, size)
 			return err
 		})

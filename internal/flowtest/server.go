@@ -107,5 +107,7 @@ func (s server) Rename(ctx context.Context, from, to string, replace bool) error
 
 func (s server) Remove(ctx context.Context, p string) error { return s.disk.Remove(ctx, s.at(p)) }
 func (s server) Mkdir(ctx context.Context, p string) error  { return s.disk.Mkdir(ctx, s.at(p)) }
-func (server) Concurrency() int                             { return 1 }
-func (server) Close() error                                 { return nil }
+func (server) Capabilities() store.Capabilities {
+	return store.Capabilities{Concurrency: 1}
+}
+func (server) Close() error { return nil }

@@ -2,7 +2,6 @@ package ftp
 
 import (
 	"bufio"
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/socket"
 )
 
 const (
@@ -24,12 +24,10 @@ const (
 	maxReply     = 1 << 20
 )
 
-// conn is a control connection. One operation at a time uses it; only close may come from elsewhere.
+// conn is a control connection. One operation at a time uses it; only Close may come from elsewhere.
 type conn struct {
 	*driver
-	life    context.Context // ends with the connection, and takes its data connection along
-	end     context.CancelFunc
-	socket  *socket
+	socket  *socket.Conn
 	wire    net.Conn // the socket, or TLS on top of it
 	replies *bufio.Reader
 	dataTLS *tls.Config
@@ -41,20 +39,17 @@ type conn struct {
 	early answers // for the next ask
 
 	lastUsed time.Time
-	heard    bool // whether the server has answered the present operation
-	spent    bool // whether that operation has begun to move a file, and so cannot be repeated
+	answered bool // whether the server has answered the present operation
+	moving   bool // whether that operation has begun to move a file, and so cannot be repeated
 }
 
-func (c *conn) close() {
-	c.end()
-	c.socket.Close()
-}
+func (c *conn) Close() error { return c.socket.Close() }
 
-func (c *conn) closed() bool { return c.life.Err() != nil }
+func (c *conn) Alive() bool { return c.socket.Alive() }
 
 // lost gives the connection up after a fault of the network.
 func (c *conn) lost(doing string, err error) error {
-	c.close()
+	c.Close()
 	switch {
 	case isTimeout(err):
 		err = fmt.Errorf("no progress for %v (TimeoutSeconds): %w", c.location.Timeout(), os.ErrDeadlineExceeded)
@@ -135,7 +130,7 @@ func (c *conn) receive(command string) (reply, error) {
 	for code := ""; ; {
 		raw, err := c.replies.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) || text.Len() > maxReply {
-			c.close()
+			c.Close()
 			return r, fmt.Errorf("the reply to %s is over the limit of %d bytes a line or %d in all", r.verb, maxLine, maxReply)
 		} else if err != nil {
 			return r, c.lost("waiting for the reply to "+r.verb, err)
@@ -160,46 +155,11 @@ func (c *conn) receive(command string) (reply, error) {
 		}
 		text.WriteByte('\n')
 	}
-	if r.text = text.String(); r.code == 421 { // the server is hanging up
-		c.close()
+	r.text = text.String()
+	if r.code == 421 { // the server is hanging up
+		c.Close()
 		return r, r.err()
 	}
-	c.heard = true
+	c.answered = true
 	return r, nil
-}
-
-// socket is a TCP connection on which each read and write fails after a time without progress.
-type socket struct {
-	net.Conn
-	patience time.Duration
-	release  func() bool
-}
-
-// dial opens a socket that lasts no longer than ctx.
-func dial(ctx context.Context, address string, patience time.Duration) (*socket, error) {
-	tcp, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	return &socket{tcp, patience, context.AfterFunc(ctx, func() { tcp.Close() })}, nil
-}
-
-func (s *socket) Read(p []byte) (int, error) {
-	_ = s.SetReadDeadline(time.Now().Add(s.patience)) // on a closed socket, Read fails too
-	return s.Conn.Read(p)
-}
-
-func (s *socket) Write(p []byte) (written int, err error) {
-	for {
-		_ = s.SetWriteDeadline(time.Now().Add(s.patience))
-		n, err := s.Conn.Write(p[written:])
-		if written += n; n == 0 || !isTimeout(err) {
-			return written, err
-		}
-	}
-}
-
-func (s *socket) Close() error {
-	s.release()
-	return s.Conn.Close()
 }

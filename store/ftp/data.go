@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/flowrun/flowrun/store/internal/socket"
 )
 
 // portLife is how long a passive port that was asked for ahead is trusted to be open still.
@@ -45,9 +47,9 @@ func (c *conn) collectPort() error {
 	if c.portAsked == "" {
 		return nil
 	}
-	heard := c.heard // this reply may have been waiting since long before the connection died
+	heard := c.answered // this reply may have been waiting since long before the connection died
 	r, err := c.receive(c.portAsked)
-	c.portAsked, c.heard = "", heard
+	c.portAsked, c.answered = "", heard
 	asked := c.portTime
 	c.keepPort(r)
 	c.portTime = asked
@@ -68,11 +70,15 @@ func (c *conn) takeAddress(command string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if c.keepPort(r); c.port == 0 {
+		c.keepPort(r)
+		if c.port == 0 {
 			return "", fmt.Errorf("no passive port: %w", cmp.Or(r.err(), error(r)))
 		}
 	}
 	host, _, _ := net.SplitHostPort(c.socket.RemoteAddr().String())
+	if c.location.Proxy != "" {
+		host = c.location.RemoteHost
+	}
 	port := c.port
 	c.port = 0
 	return net.JoinHostPort(host, strconv.Itoa(port)), nil
@@ -81,7 +87,7 @@ func (c *conn) takeAddress(command string) (string, error) {
 // dataConn is a data connection that is set up in the background, while its command is on its way.
 type dataConn struct {
 	net.Conn // the socket, or TLS on top of it; set when ready is closed
-	socket   *socket
+	socket   *socket.Conn
 	ready    chan struct{}
 	err      error
 	cancel   context.CancelFunc
@@ -93,7 +99,7 @@ func (c *conn) openData(early func(*dataConn) error) (*dataConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(c.life)
+	ctx, cancel := context.WithCancel(c.socket.Context())
 	data := &dataConn{ready: make(chan struct{}), cancel: cancel}
 	if !c.server.dataProven.Load() || c.server.dialFirst.Load() {
 		if data.socket, err = c.dialOrFallBack(ctx, address); err != nil {
@@ -104,11 +110,12 @@ func (c *conn) openData(early func(*dataConn) error) (*dataConn, error) {
 	go func() {
 		defer close(data.ready)
 		if data.socket == nil {
-			if data.socket, data.err = dial(ctx, address, c.location.Timeout()); data.err != nil {
+			if data.socket, data.err = socket.Dial(ctx, c.location, address); data.err != nil {
 				return
 			}
 		}
-		if data.Conn = data.socket; c.dataTLS != nil {
+		data.Conn = data.socket
+		if c.dataTLS != nil {
 			secured := tls.Client(data.socket, c.dataTLS)
 			data.Conn, data.err = secured, secured.Handshake()
 		}
@@ -121,12 +128,12 @@ func (c *conn) openData(early func(*dataConn) error) (*dataConn, error) {
 
 // dialOrFallBack tries PASV when the port from EPSV is closed, as it is behind a firewall that
 // understands only the older command.
-func (c *conn) dialOrFallBack(ctx context.Context, address string) (*socket, error) {
-	s, err := dial(ctx, address, c.location.Timeout())
+func (c *conn) dialOrFallBack(ctx context.Context, address string) (*socket.Conn, error) {
+	s, err := socket.Dial(ctx, c.location, address)
 	if err != nil && !c.server.dataProven.Load() {
 		var other error
 		if address, other = c.takeAddress("PASV"); other == nil {
-			if s, err = dial(ctx, address, c.location.Timeout()); err == nil {
+			if s, err = socket.Dial(ctx, c.location, address); err == nil {
 				c.server.pasv.Store(true)
 			}
 		}
@@ -157,19 +164,20 @@ func (d *dataConn) halfClose() error {
 // discard ends the connection, at whatever stage it is.
 func (d *dataConn) discard() {
 	d.cancel()
-	if <-d.ready; d.socket != nil {
+	<-d.ready
+	if d.socket != nil {
 		d.socket.Close()
 	}
 }
 
-// faultMarker turns the faults of a data connection into transient errors, so that they differ from
+// dataStream turns the faults of a data connection into transient errors, so that they differ from
 // those of the caller's reader or writer.
-type faultMarker struct {
+type dataStream struct {
 	control *conn
 	data    *dataConn
 }
 
-func (f faultMarker) Read(p []byte) (int, error) {
+func (f dataStream) Read(p []byte) (int, error) {
 	n, err := f.data.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = f.control.lost("receiving data", err)
@@ -177,10 +185,11 @@ func (f faultMarker) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (f faultMarker) Write(p []byte) (int, error) {
+func (f dataStream) Write(p []byte) (int, error) {
 	n, err := f.data.Write(p)
 	if err != nil {
-		if f.data.err = err; isTimeout(err) {
+		f.data.err = err
+		if isTimeout(err) {
 			err = f.control.lost("sending data", err)
 		}
 	}

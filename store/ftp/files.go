@@ -28,10 +28,11 @@ func (d *driver) Read(ctx context.Context, name string, offset, size int64, w io
 		// vsftpd replies only when the end of a download is acknowledged. A proxy in front of it does that
 		// sooner if our side is closed already, unless it takes the one side for both.
 		halfClose := c.server.queues.Load() && !c.server.noHalfClose.Load() && !d.location.SequentialReads &&
-			offset < size && size < smallFile
+			d.location.Proxy == "" && offset < size && size < smallFile
 		n, err := c.download(name, offset, halfClose, w)
-		if halfClose && offset+n < size && (err == nil || c.spent && store.IsTransient(err)) {
-			if c.server.noHalfClose.Store(true); n == 0 && !c.closed() {
+		if halfClose && offset+n < size && (err == nil || c.moving && store.IsTransient(err)) {
+			c.server.noHalfClose.Store(true)
+			if n == 0 && c.Alive() {
 				_, err = c.download(name, offset, false, w)
 			}
 		}
@@ -43,7 +44,7 @@ func (c *conn) download(name string, offset int64, halfClose bool, w io.Writer) 
 	ascii := c.location.TransferMode == store.ASCII
 	var skip int64
 	t := transfer{command: "RETR " + name, move: func(data io.ReadWriter) error {
-		c.spent = true
+		c.moving = true
 		from := io.Reader(data)
 		if ascii {
 			from = fromNetworkText(data)
@@ -92,7 +93,7 @@ func (d *driver) Write(ctx context.Context, name string, r io.Reader, _ int64) e
 			}
 		} else {
 			t.move = func(data io.ReadWriter) (err error) {
-				c.spent = true
+				c.moving = true
 				sent, err = copyData(data, io.MultiReader(bytes.NewReader(head.Bytes()), r))
 				return err
 			}

@@ -15,11 +15,11 @@ import (
 	"log/slog"
 	"path"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/pool"
 )
 
 type driver struct {
@@ -28,31 +28,31 @@ type driver struct {
 	tls      *tls.Config // nil for plain FTP
 	parser   parser
 	log      *slog.Logger
-	pool     *pool
-	server   habits
+	pool     *pool.Pool[*conn]
+	server   quirks
 	// A change follows a look at its file, and must not wait behind transfers while that look grows old.
-	looks, changes errands
-	reserved       sync.Map // the names that files are being renamed to
+	looks, changes batcher
+	renaming       pool.NameLocks
 }
 
-// habits is what the connections of one driver have learnt about their server.
-type habits struct {
+// quirks is what the connections of one driver have learnt about their server.
+type quirks struct {
 	known       atomic.Bool // a login has succeeded, and the next four are settled
 	lockstep    atomic.Bool // loses a command that is sent before the last one was answered
 	queues      atomic.Bool // leaves commands unread until the running transfer has ended
-	respells    atomic.Bool // turns the spaces at the end of a new name into underscores
+	altersNames atomic.Bool // turns the spaces at the end of a new name into underscores
 	mlst        atomic.Bool // has MLST and MLSD
 	pasv        atomic.Bool // has no EPSV that works
 	dataProven  atomic.Bool // a data connection has worked
 	dialFirst   atomic.Bool // wants the data connection before the command
 	noHalfClose atomic.Bool // the path to it ends a download when our side of the connection is closed
-	lostBatch   atomic.Bool // a connection broke under several errands, so each now risks only its own retries
+	lostBatch   atomic.Bool // a connection broke under a batch of calls, so each now risks only its own retries
 	dashA       atomic.Int32
 	laxCWD      atomic.Int32 // enters folders that do not exist
 	warned      atomic.Bool  // about a listing line in no known form
 }
 
-// The values of a habit that is found out by trying.
+// The values of a quirk that is found out by trying.
 const (
 	untried int32 = iota
 	yes
@@ -74,22 +74,21 @@ func New(location store.Location, env store.Env) (store.Driver, error) {
 			return nil, &store.ConnectError{Message: err.Error()}
 		}
 	}
-	d.pool = newPool(min(d.Concurrency(), max(location.MaxConnections, 1)), d.connect)
+	d.pool = pool.New(pool.Config[*conn]{Connect: d.connect, Max: min(d.Capabilities().Concurrency, location.MaxConnections), Log: d.log})
 	d.looks.driver, d.changes.driver, d.changes.urgent = d, d, true
 	return d, nil
 }
 
-func (d *driver) Concurrency() int {
-	if d.location.SequentialReads {
-		return 1
+func (d *driver) Capabilities() store.Capabilities {
+	l := d.location
+	can := store.Capabilities{Concurrency: max(l.MaxConnections, 1) * maxBatch, MayAllowOneTransfer: true, ConvertsText: l.TransferMode == store.ASCII}
+	if l.SequentialReads {
+		can.Concurrency = 1
 	}
-	return max(d.location.MaxConnections, 1) * errandsPerTrip
+	return can
 }
 
-func (d *driver) Close() error {
-	d.pool.close()
-	return nil
-}
+func (d *driver) Close() error { return d.pool.Close() }
 
 // longIdle is how long a connection has to rest before its silence is put down to a firewall that
 // forgot it, rather than to the server.
@@ -116,22 +115,28 @@ func (d *driver) with(ctx context.Context, operation func(*conn) error, paths ..
 // server has said a word.
 func (d *driver) withConn(ctx context.Context, urgent bool, operation func(*conn) error) error {
 	for {
-		c, err := d.pool.take(ctx, urgent)
+		lease, err := d.pool.Get(ctx, 1, urgent)
 		if err != nil {
 			return err
 		}
+		c := lease.Conn
 		rested := time.Since(c.lastUsed) > longIdle
-		c.heard, c.spent = false, false
-		stop := context.AfterFunc(ctx, c.close)
+		c.answered, c.moving = false, false
+		stop := context.AfterFunc(ctx, func() { c.Close() })
 		// "Forbidden" is what remains when a refused name is then seen. It may have been created in between.
-		if err = operation(c); errors.Is(err, fs.ErrPermission) && !c.spent && !c.closed() {
+		err = operation(c)
+		if errors.Is(err, fs.ErrPermission) && !c.moving && c.Alive() {
 			err = operation(c)
 		}
 		if !stop() {
-			c.close()
+			c.Close()
 		}
-		died := c.closed() && store.IsTransient(err) && !c.lastUsed.IsZero() && !c.heard && (rested || !isTimeout(err))
-		d.pool.give(c, died)
+		died := !c.Alive() && store.IsTransient(err) && !c.lastUsed.IsZero() && !c.answered && (rested || !isTimeout(err))
+		if died {
+			d.pool.CloseIdle()
+		}
+		c.lastUsed = time.Now()
+		lease.Release()
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return ctx.Err()
@@ -182,7 +187,7 @@ func (d *driver) Mkdir(ctx context.Context, dir string) error {
 		if r, ok := refusal(err); ok {
 			if _, err := c.stat(dir); err == nil {
 				return r.meaning(fs.ErrExist)
-			} else if c.closed() {
+			} else if !c.Alive() {
 				return err
 			}
 		}
@@ -194,7 +199,7 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 	if err := checkPaths(from, to); err != nil {
 		return err
 	}
-	release, err := d.reserve(ctx, to)
+	release, err := d.renaming.Lock(ctx, to)
 	if err != nil {
 		return err
 	}
@@ -219,7 +224,7 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 	if d.server.queues.Load() {
 		return d.changes.do(ctx, look, move)
 	}
-	return d.withConn(ctx, true, (&errand{steps: []step{look, move}}).alone)
+	return d.withConn(ctx, true, (&call{steps: []step{look, move}}).alone)
 }
 
 func (d *driver) renameOver(ctx context.Context, from, to string) error {
@@ -260,7 +265,7 @@ func (c *conn) rename(from, to string) error {
 
 // checkNewName refuses a name in whose place the server would create, or overwrite, another.
 func (c *conn) checkNewName(name string) error {
-	if c.server.respells.Load() && strings.TrimRight(name, " \t") != name {
+	if c.server.altersNames.Load() && strings.TrimRight(name, " \t") != name {
 		return errors.New("Pure-FTPd cannot create a name that ends with a space; choose another")
 	}
 	return nil
@@ -276,7 +281,7 @@ func (c *conn) explain(err error, name string) error {
 	switch _, err := c.stat(name); {
 	case errors.Is(err, fs.ErrNotExist):
 		return r.meaning(fs.ErrNotExist)
-	case store.IsTransient(err), c.closed():
+	case store.IsTransient(err), !c.Alive():
 		return err
 	case r.passing():
 		return r.err()

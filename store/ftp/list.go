@@ -63,7 +63,7 @@ func (c *conn) listLong(dir string) (*listing, error) {
 			c.server.dashA.Store(yes)
 			return l, nil
 		}
-		if refused := errors.As(err, &r) && r.verb == "LIST" && r.code >= 450 && !c.closed(); dashA == yes || err != nil && !refused {
+		if refused := errors.As(err, &r) && r.verb == "LIST" && r.code >= 450 && c.Alive(); dashA == yes || err != nil && !refused {
 			return l, err
 		}
 	}
@@ -85,7 +85,8 @@ func (c *conn) readLines(dir, command string, add func(line string)) error {
 		lines := bufio.NewScanner(data)
 		lines.Buffer(make([]byte, maxLine), maxLine)
 		for lines.Scan() {
-			if count++; count > maxNames {
+			count++
+			if count > maxNames {
 				return fmt.Errorf("the listing has over %d names, which is the limit; split the folder", maxNames)
 			}
 			add(lines.Text())
@@ -132,7 +133,7 @@ func (c *conn) addByName(dir string, entries []store.Entry, unread string) ([]st
 	if c.server.dashA.Load() != no {
 		err = c.readLines(dir, "NLST -a", add)
 	}
-	if lines == 0 && !c.closed() {
+	if lines == 0 && c.Alive() {
 		err = c.readLines(dir, "NLST", add)
 	}
 	if store.IsTransient(err) {

@@ -12,34 +12,49 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/socket"
 )
 
-// batchPatience is how long the later replies to the first batch of commands may lag behind the
+// batchTimeout is how long the later replies to the first batch of commands may lag behind the
 // first, before the server is taken to have lost the commands.
-const batchPatience = 2 * time.Second
+const batchTimeout = 2 * time.Second
 
 var errLockstep = errors.New("the server takes one command at a time")
 
-// crowdedError is a server's word that it takes no more connections for now.
-type crowdedError struct{ error }
+// busyError is a server's word that it takes no more connections for now.
+type busyError struct{ error }
 
-func (e crowdedError) Unwrap() error { return e.error }
+func (e busyError) Unwrap() error { return e.error }
 
-// connect opens a connection and logs in. Its errors are ConnectErrors, but for errLockstep, which asks
-// for another try.
-func (d *driver) connect(ctx context.Context) (*conn, error) {
-	c := &conn{driver: d}
-	c.life, c.end = context.WithCancel(ctx)
-	var err error
-	if c.socket, err = dial(c.life, d.address, d.location.Timeout()); err != nil {
-		c.end()
-		return nil, store.Transient(connectError("cannot reach %s: %v; check RemoteHost and Port", d.address, err))
+// connect is the pool's Connect. A server may go on counting a connection for a moment after it was
+// dropped, here or by the last run, so a busy one is asked again if there is no other connection.
+func (d *driver) connect(ctx context.Context, first bool) (*conn, error) {
+	const askAgainFor, pause = 2 * time.Second, 100 * time.Millisecond
+	for giveUp := time.Now().Add(askAgainFor); ; {
+		c, err := d.connectOnce(ctx)
+		switch {
+		case errors.Is(err, errLockstep):
+			giveUp = time.Now().Add(askAgainFor)
+		case first && errors.As(err, new(busyError)) && time.Now().Before(giveUp):
+			time.Sleep(pause)
+		default:
+			return c, err
+		}
 	}
+}
+
+// connectOnce opens a connection and logs in. Its errors are ConnectErrors, except for errLockstep.
+func (d *driver) connectOnce(ctx context.Context) (*conn, error) {
+	s, err := socket.Dial(ctx, d.location, d.address)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{driver: d, socket: s}
 	c.wire, c.replies = c.socket, bufio.NewReaderSize(c.socket, maxLine)
 	if err = c.start(); err == nil {
 		return c, nil
 	}
-	c.close()
+	c.Close()
 	var r reply
 	login := errors.As(err, &r) && (r.verb == "USER" || r.verb == "PASS")
 	// "Too many failed attempts" must not pass for a busy server, which is asked again.
@@ -50,22 +65,18 @@ func (d *driver) connect(ctx context.Context) (*conn, error) {
 		return nil, err
 	case errors.As(err, new(*store.ConnectError)):
 		return nil, err
-	case !refused && (r.code == 421 || r.says(crowdedWords)):
-		return nil, crowdedError{store.Transient(connectError("%s takes no connection now: %s", d.address, d.quote(r)))}
+	case !refused && (r.code == 421 || r.says(busyWords)):
+		return nil, busyError{store.Transient(store.ConnectErrorf("%s takes no connection now: %s", d.address, d.quote(r)))}
 	case refused, login && r.code >= 430:
 		remedy := "check UserName and Password"
 		if d.tls == nil && r.says("tls|ssl|encrypt") {
 			remedy = "set TransferProtocol to FTPS"
 		}
-		return nil, connectError("%s refused the login of %q: %s; %s", d.address, d.user(), d.quote(r), remedy)
+		return nil, store.ConnectErrorf("%s refused the login of %q: %s; %s", d.address, d.user(), d.quote(r), remedy)
 	case store.IsTransient(err):
-		return nil, store.Transient(connectError("cannot log in to %s: %v", d.address, err))
+		return nil, store.Transient(store.ConnectErrorf("cannot log in to %s: %v", d.address, err))
 	}
-	return nil, connectError("cannot log in to %s: %v", d.address, err)
-}
-
-func connectError(format string, args ...any) error {
-	return &store.ConnectError{Message: fmt.Sprintf(format, args...)}
+	return nil, store.ConnectErrorf("cannot log in to %s: %v", d.address, err)
 }
 
 func (d *driver) user() string { return cmp.Or(d.location.UserName, "anonymous") }
@@ -99,7 +110,7 @@ func (c *conn) start() error {
 		if r, err := c.askOne("AUTH TLS"); err != nil {
 			return err
 		} else if r.code != 234 {
-			return connectError("%s offers no TLS: %s; ask its owner to turn it on, or set TransferProtocol to FTP", c.address, c.quote(r))
+			return store.ConnectErrorf("%s offers no TLS: %s; ask its owner to turn it on, or set TransferProtocol to FTP", c.address, c.quote(r))
 		}
 		if err := c.secure(); err != nil {
 			return err
@@ -130,9 +141,9 @@ func (c *conn) secure() error {
 	case errors.As(err, new(*store.ConnectError)):
 		return err
 	case errors.As(err, new(tls.RecordHeaderError)):
-		return connectError("%s does not speak TLS here; check Port and ImplicitTls", c.address)
+		return store.ConnectErrorf("%s does not speak TLS here; check Port and ImplicitTls", c.address)
 	case errors.As(err, &alert) && alert.Op == "remote error", strings.HasPrefix(err.Error(), "tls: "):
-		return connectError("no TLS session with %s: %v; an old server needs LegacyAlgorithms, and some need ClientCredentials", c.address, err)
+		return store.ConnectErrorf("no TLS session with %s: %v; an old server needs LegacyAlgorithms, and some need ClientCredentials", c.address, err)
 	}
 	return c.lost("starting TLS", err)
 }
@@ -147,9 +158,9 @@ func (c *conn) logIn() error {
 	var alert *net.OpError
 	switch {
 	case errors.As(err, &alert) && alert.Op == "remote error":
-		return connectError("%s ended the TLS session: %v; check ClientCredentials", c.address, alert.Err)
+		return store.ConnectErrorf("%s ended the TLS session: %v; check ClientCredentials", c.address, alert.Err)
 	case err == nil && r.code/100 == 3:
-		return connectError("%s wants more than a user and a password: %s", c.address, c.quote(r))
+		return store.ConnectErrorf("%s wants more than a user and a password: %s", c.address, c.quote(r))
 	}
 	return cmp.Or(err, r.err())
 }
@@ -180,14 +191,14 @@ func (c *conn) setUp(greeting reply) error {
 			}
 		case "PROT":
 			if !r.ok() {
-				return connectError("%s will not encrypt data connections: %s; ask its owner to turn that on", c.address, c.quote(r))
+				return store.ConnectErrorf("%s will not encrypt data connections: %s; ask its owner to turn that on", c.address, c.quote(r))
 			}
 		case "FEAT":
 			c.server.mlst.Store(r.ok() && r.says("mlst|mlsd"))
 		case "STAT":
 			// Only vsftpd is known for it: ProFTPD and Pure-FTPd refuse what arrives during a transfer.
 			c.server.queues.Store(!c.server.lockstep.Load() && (greeting.says("vsftpd") || r.says("vsftpd")))
-			c.server.respells.Store(greeting.says("pure-ftpd") || r.says("pureftpd"))
+			c.server.altersNames.Store(greeting.says("pure-ftpd") || r.says("pureftpd"))
 		case "EPSV", "PASV":
 			c.keepPort(r)
 		}
@@ -201,7 +212,7 @@ func (c *conn) tryBatch(commands ...string) ([]reply, error) {
 	if err := c.send(commands...); err != nil {
 		return nil, err
 	}
-	defer func() { c.socket.patience = c.location.Timeout() }()
+	defer func() { c.socket.Timeout = c.location.Timeout() }()
 	replies := make([]reply, len(commands))
 	for i, command := range commands {
 		var err error
@@ -211,7 +222,7 @@ func (c *conn) tryBatch(commands ...string) ([]reply, error) {
 			}
 			return nil, err
 		}
-		c.socket.patience = min(c.socket.patience, batchPatience)
+		c.socket.Timeout = min(c.socket.Timeout, batchTimeout)
 	}
 	return replies, nil
 }

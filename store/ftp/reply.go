@@ -15,7 +15,7 @@ const (
 	forbiddenWords = "denied|permission|not permitted|not allowed|forbidden|privilege|not authorized|prohibited"
 	emptyWords     = missingWords + "|no files"
 	takenWords     = "already exist|file exists"
-	crowdedWords   = "too many|maximum|connection limit|more sessions|already logged|already connected|try again later"
+	busyWords      = "too many|maximum|connection limit|more sessions|already logged|already connected|try again later"
 	badLoginWords  = "incorrect|invalid|fail|attempts|locked|password"
 	// With these, vsftpd and Pure-FTPd say that they looked for a file and saw none.
 	unseenWords = "could not get file size|can't check for file existence"

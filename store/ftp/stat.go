@@ -160,7 +160,7 @@ func (c *conn) whyNotEntered(r reply) error {
 	switch entry, err := c.lookUp(r.argument); {
 	case errors.Is(err, fs.ErrNotExist):
 		return r.meaning(fs.ErrNotExist)
-	case store.IsTransient(err), c.closed():
+	case store.IsTransient(err), !c.Alive():
 		return err
 	case err == nil && entry.Kind == store.File:
 		return r.meaning(errors.New("not a folder"))

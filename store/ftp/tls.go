@@ -58,7 +58,7 @@ func verifier(location store.Location) (func([]*x509.Certificate) error, error) 
 		}
 		return func(chain []*x509.Certificate) error {
 			if sum := sha256.Sum256(chain[0].Raw); !bytes.Equal(sum[:], pinned) {
-				return connectError("the certificate of %s has the fingerprint %s, not %s; if its owner confirms the change, put the new one in CertificateFingerprint",
+				return store.ConnectErrorf("the certificate of %s has the fingerprint %s, not %s; if its owner confirms the change, put the new one in CertificateFingerprint",
 					location.RemoteHost, colons(sum[:]), colons(pinned))
 			}
 			return nil
@@ -75,7 +75,7 @@ func verifier(location store.Location) (func([]*x509.Certificate) error, error) 
 		}
 		if _, err := chain[0].Verify(options); err != nil {
 			sum := sha256.Sum256(chain[0].Raw)
-			return connectError("the certificate of %s is not trusted (%v); name its authority in CaFile or, once its owner has confirmed it, set CertificateFingerprint to %s",
+			return store.ConnectErrorf("the certificate of %s is not trusted (%v); name its authority in CaFile or, once its owner has confirmed it, set CertificateFingerprint to %s",
 				location.RemoteHost, err, colons(sum[:]))
 		}
 		return nil

@@ -62,7 +62,7 @@ func (c *conn) run(t transfer) (checked reply, err error) {
 	final, err := c.receive(t.command)
 	if err == nil && final.code < 200 {
 		if err = c.moveData(t, data); err != nil {
-			c.close()
+			c.Close()
 			return checked, err
 		}
 		// Once a download has ended the server is past its transfer; with an upload, only its reply shows that.
@@ -97,7 +97,8 @@ func (c *conn) run(t transfer) (checked reply, err error) {
 }
 
 func (c *conn) moveData(t transfer, data *dataConn) error {
-	if <-data.ready; data.err != nil {
+	<-data.ready
+	if data.err != nil {
 		if data.socket == nil || isTimeout(data.err) || errors.As(data.err, new(*store.ConnectError)) {
 			return c.lost("opening a data connection", data.err)
 		}
@@ -107,7 +108,7 @@ func (c *conn) moveData(t transfer, data *dataConn) error {
 	if t.move == nil {
 		return nil
 	}
-	if err := t.move(faultMarker{c, data}); err != nil {
+	if err := t.move(dataStream{c, data}); err != nil {
 		if t.upload && data.err != nil && !isTimeout(data.err) {
 			return nil // the server hung up, and its final reply says why: a full disk, perhaps
 		}
@@ -143,7 +144,7 @@ func (c *conn) receiveFinal(t transfer, data *dataConn) (reply, error) {
 	case r.code == 550, r.code == 450 && r.says(emptyWords):
 		return r, nil
 	case r.code > 504:
-		c.close()
+		c.Close()
 		return r, r
 	}
 	// This may be the answer to a command sent ahead, so the order of replies is in doubt.

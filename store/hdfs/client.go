@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/socket"
 )
 
 // client is a connection to the NameNode, and those to DataNodes that go with it. The library heeds
@@ -21,14 +20,15 @@ import (
 type client struct {
 	*hdfs.Client
 	defaults hdfs.ServerDefaults
-	timeout  time.Duration
+	location store.Location
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	keep     atomic.Pointer[string] // the name that the rename under way must not overwrite
 }
 
 // connect does nothing the second time. Its error is a [store.ConnectError].
-func (c *client) connect(l store.Location) error {
+func (c *client) connect() error {
+	l := c.location
 	if c.Client != nil {
 		return nil
 	}
@@ -36,7 +36,10 @@ func (c *client) connect(l store.Location) error {
 		Addresses: []string{l.Address()}, User: l.UserName, NamenodeDialFunc: c.dialNameNode, DatanodeDialFunc: c.dial,
 	})
 	if err != nil {
-		return store.Transient(&store.ConnectError{Message: fmt.Sprintf("cannot connect: %v; check RemoteHost and Port", cause(c.ctx, err))})
+		if err = cause(c.ctx, err); errors.As(err, new(*store.ConnectError)) {
+			return err
+		}
+		return store.Transient(store.ConnectErrorf("cannot connect: %v; check RemoteHost and Port", err))
 	}
 	context.AfterFunc(c.ctx, func() { inner.Close() })
 	// The NameNode does not answer a login, so only the first call shows a refusal.
@@ -60,12 +63,12 @@ func cause(ctx context.Context, err error) error {
 	return err
 }
 
-func (c *client) dial(_ context.Context, network, address string) (net.Conn, error) {
-	raw, err := (&net.Dialer{Timeout: c.timeout}).DialContext(c.ctx, network, address)
+func (c *client) dial(_ context.Context, _, address string) (net.Conn, error) {
+	conn, err := socket.Dial(c.ctx, c.location, address)
 	if err != nil {
 		return nil, err
 	}
-	return &socket{Conn: raw, timeout: c.timeout, forget: context.AfterFunc(c.ctx, func() { raw.Close() })}, nil
+	return noEOF{conn}, nil
 }
 
 func (c *client) dialNameNode(ctx context.Context, network, address string) (net.Conn, error) {
@@ -77,42 +80,15 @@ func (c *client) dialNameNode(ctx context.Context, network, address string) (net
 	return nameNode{conn, c}, nil
 }
 
-// socket gives each read and write a deadline. The library reads only when it is owed an answer.
-type socket struct {
-	net.Conn
-	timeout time.Duration
-	forget  func() bool
-}
+// noEOF keeps a closed connection from passing for the end of a file.
+type noEOF struct{ *socket.Conn }
 
-func (s *socket) Read(p []byte) (int, error) {
-	_ = s.SetReadDeadline(time.Now().Add(s.timeout)) // fails only when closed
-	n, err := s.Conn.Read(p)
-	return n, s.explain(err)
-}
-
-func (s *socket) Write(p []byte) (int, error) {
-	_ = s.SetWriteDeadline(time.Now().Add(s.timeout))
-	n, err := s.Conn.Write(p)
-	return n, s.explain(err)
-}
-
-// SetDeadline keeps the library from clearing the deadline of a read that is under way.
-func (*socket) SetDeadline(time.Time) error { return nil }
-
-func (s *socket) Close() error {
-	s.forget()
-	return s.Conn.Close()
-}
-
-// explain also keeps a closed connection from passing for the end of a file.
-func (s *socket) explain(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("the server sent nothing for %v; check the network, or raise TimeoutSeconds", s.timeout)
+func (c noEOF) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if err != nil {
+		err = c.Fail(err)
 	}
-	return errLost
+	return n, err
 }
 
 // nameNode is the connection with which its client stands and falls.

@@ -13,7 +13,6 @@ import (
 )
 
 var (
-	errLost      = errors.New("the connection was lost; check the network and the server")
 	errIsFolder  = final{errors.New("it is a folder, not a file; move it away, or choose another name")}
 	errNotFolder = final{errors.New("the path has a file where a folder should be; move that away, or choose another path")}
 )

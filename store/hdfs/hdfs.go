@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/pool"
+	"github.com/flowrun/flowrun/store/internal/socket"
 )
 
 const (
@@ -22,8 +24,6 @@ const (
 	// namesPerCall is what a NameNode sends in one reply by default.
 	namesPerCall = 1000
 )
-
-var errClosed = &store.ConnectError{Message: "the connection has been closed"}
 
 type driver struct {
 	location store.Location
@@ -49,10 +49,12 @@ func New(l store.Location, _ store.Env) (store.Driver, error) {
 	return d, nil
 }
 
-func (d *driver) Concurrency() int { return clientsPerConnection * max(d.location.MaxConnections, 1) }
+func (d *driver) Capabilities() store.Capabilities {
+	return store.Capabilities{Concurrency: clientsPerConnection * max(d.location.MaxConnections, 1), UnicodeNames: true}
+}
 
 func (d *driver) Close() error {
-	d.cancel(errClosed)
+	d.cancel(pool.ErrClosed)
 	return nil
 }
 
@@ -69,20 +71,20 @@ func (d *driver) with(ctx context.Context, p string, call func(*client) error) e
 		return err
 	}
 	if d.ctx.Err() != nil {
-		return errClosed
+		return pool.ErrClosed
 	}
 	c := d.take()
 	stop := context.AfterFunc(ctx, func() { c.cancel(ctx.Err()) })
-	err := c.connect(d.location)
+	err := c.connect()
 	if err == nil {
 		err = c.classify(call(c))
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if stop() && c.Client != nil && !store.IsTransient(err) && len(d.idle) < d.Concurrency() {
+	if stop() && c.Client != nil && !store.IsTransient(err) && len(d.idle) < d.Capabilities().Concurrency {
 		d.idle = append(d.idle, c)
 	} else {
-		c.cancel(errLost)
+		c.cancel(socket.ErrLost)
 	}
 	return err
 }
@@ -96,7 +98,7 @@ func (d *driver) take() *client {
 			return c
 		}
 	}
-	c := &client{timeout: d.location.Timeout()}
+	c := &client{location: d.location}
 	c.ctx, c.cancel = context.WithCancelCause(d.ctx)
 	return c
 }

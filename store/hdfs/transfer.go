@@ -132,7 +132,7 @@ func (c *client) send(f *hdfs.FileWriter, r io.Reader, data []byte) error {
 
 // complete closes a file, which the NameNode allows once a DataNode has reported its last block.
 func (c *client) complete(f *hdfs.FileWriter) error {
-	giveUp := time.Now().Add(c.timeout)
+	giveUp := time.Now().Add(c.location.Timeout())
 	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
 		if err := f.Close(); !hdfs.IsErrReplicating(err) || time.Now().After(giveUp) {
 			return err

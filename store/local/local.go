@@ -23,8 +23,10 @@ func New(store.Location, store.Env) (store.Driver, error) {
 
 type buffer [256 << 10]byte
 
-func (*driver) Concurrency() int { return 4 }
-func (*driver) Close() error     { return nil }
+func (*driver) Capabilities() store.Capabilities {
+	return store.Capabilities{Concurrency: 4}
+}
+func (*driver) Close() error { return nil }
 
 func (*driver) List(ctx context.Context, dir string) ([]store.Entry, error) {
 	f, err := os.Open(dir)

@@ -138,8 +138,10 @@ func (d *Driver) RemoveIf(ctx context.Context, path string, want store.Entry) er
 // Mkdir implements store.Driver. A folder needs no making.
 func (*Driver) Mkdir(context.Context, string) error { return nil }
 
-// Concurrency implements store.Driver.
-func (d *Driver) Concurrency() int { return cap(d.client.slots) }
+// Capabilities implements store.Driver.
+func (d *Driver) Capabilities() store.Capabilities {
+	return store.Capabilities{Concurrency: cap(d.client.slots), TwoPhaseUpload: !d.uploads.Streamed, UnicodeNames: true}
+}
 
 // Close implements store.Driver.
 func (d *Driver) Close() error {

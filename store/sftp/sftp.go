@@ -39,11 +39,12 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	return d, nil
 }
 
-func (d *driver) Concurrency() int {
+func (d *driver) Capabilities() store.Capabilities {
+	can := store.Capabilities{Concurrency: 1000, MayAllowOneTransfer: true}
 	if d.reading != nil {
-		return 1
+		can.Concurrency = 1
 	}
-	return 1000
+	return can
 }
 
 func (d *driver) Close() error {

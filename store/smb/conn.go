@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 
 	"github.com/cloudsoda/go-smb2"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/socket"
 )
 
 // A server grants credits, and a request holds one for each 64 KiB of itself or its reply.
@@ -24,26 +26,24 @@ const (
 // conn is a session on one share. Its requests heed the socket's context and never a caller's, since
 // the library loses handles and credits when it gives up on a request.
 type conn struct {
-	*socket
+	*socket.Multiplexed
 	share   *smb2.Share
 	granted int
 	credits *semaphore.Weighted
-	load    int // guarded by the pool
 }
 
 // ask makes one call to the library.
 func (c *conn) ask(credits int, call func() error) error {
 	credits = min(credits, c.granted)
-	if c.credits.Acquire(c.ctx, int64(credits)) != nil {
-		return store.Transient(context.Cause(c.ctx))
+	if c.credits.Acquire(c.Context(), int64(credits)) != nil {
+		return store.Transient(context.Cause(c.Context()))
 	}
-	c.expect(1)
+	c.Expect()
 	over, err := classify(call())
-	c.expect(-1)
+	c.Answered()
 	c.credits.Release(int64(credits))
 	if over {
-		c.cancel(err)
-		return store.Transient(context.Cause(c.ctx))
+		return store.Transient(c.Fail(err))
 	}
 	return err
 }
@@ -74,15 +74,15 @@ const guest = "Guest"
 
 // connect logs in and opens the share. Its error is a [store.ConnectError].
 func connect(ctx context.Context, l store.Location) (_ *conn, err error) {
-	s, err := dial(ctx, l.Address(), l.Timeout())
+	s, err := socket.Dial(ctx, l, l.Address())
 	if err != nil {
-		return nil, store.Transient(connectError("cannot connect: %v; check RemoteHost and Port", err))
+		return nil, err
 	}
-	c := &conn{socket: s}
-	s.expect(1)
-	defer s.expect(-1)
+	c := &conn{Multiplexed: socket.Multiplex(s)}
+	c.Expect()
+	defer c.Answered()
 	if err := c.login(l); err != nil {
-		s.cancel(err)
+		c.Close()
 		return nil, err
 	}
 	return c, nil
@@ -99,21 +99,22 @@ func (c *conn) login(l store.Location) error {
 		Negotiator:       smb2.Negotiator{RequireMessageSigning: !asGuest}, // a guest has no key to sign with
 		Initiator:        &smb2.NTLMInitiator{User: user, Password: l.Password, Domain: l.Domain},
 	}
-	session, err := dialer.DialConn(c.ctx, c.socket, l.RemoteHost)
-	granted, madeGuest := readLogin(c.stopRecording())
+	recorder := &loginRecorder{Multiplexed: c.Multiplexed, heard: []byte{}}
+	session, err := dialer.DialConn(c.Context(), recorder, l.RemoteHost)
+	granted, madeGuest := readLogin(recorder.stop())
 	c.granted, c.credits = granted, semaphore.NewWeighted(int64(granted))
 	if err != nil {
 		return c.loginError(err, "the login as "+user+" was refused", "check UserName, Password and Domain")
 	} else if !asGuest && madeGuest {
-		return connectError("the server does not know %s, and would let it in only as a guest; check UserName, Password and Domain, or leave them empty to be a guest", user)
+		return store.ConnectErrorf("the server does not know %s, and would let it in only as a guest; check UserName, Password and Domain, or leave them empty to be a guest", user)
 	}
-	share, err := session.WithContext(c.ctx).Mount(l.Share, smb2.WithMapPosix())
+	share, err := session.WithContext(c.Context()).Mount(l.Share, smb2.WithMapPosix())
 	if _, cause := classify(err); hasStatus(cause, statusBadShareName) {
-		return connectError("the server has no share %q; check Share, or the first part of RemotePath", l.Share)
+		return store.ConnectErrorf("the server has no share %q; check Share, or the first part of RemotePath", l.Share)
 	} else if err != nil {
 		return c.loginError(err, fmt.Sprintf("the share %q was refused to %s", l.Share, user), "check the account's rights to it")
 	}
-	c.share = share.WithContext(c.ctx)
+	c.share = share.WithContext(c.Context())
 	return nil
 }
 
@@ -121,15 +122,40 @@ func (c *conn) loginError(err error, what, remedy string) error {
 	_, cause := classify(err)
 	switch {
 	case !store.IsTransient(cause), errors.As(err, new(*smb2.InvalidResponseError)):
-		return connectError("%s: %v; %s", what, cause, remedy)
-	case c.ctx.Err() != nil:
-		cause = context.Cause(c.ctx)
+		return store.ConnectErrorf("%s: %v; %s", what, cause, remedy)
+	case !c.Alive():
+		cause = context.Cause(c.Context())
 	}
-	return store.Transient(connectError("cannot set up an SMB 2 or 3 session: %v", cause))
+	return store.Transient(store.ConnectErrorf("cannot set up an SMB 2 or 3 session: %v", cause))
 }
 
-func connectError(format string, a ...any) error {
-	return &store.ConnectError{Message: fmt.Sprintf(format, a...)}
+// loginRecorder keeps what the server sends during the login.
+type loginRecorder struct {
+	*socket.Multiplexed
+	mu    sync.Mutex
+	heard []byte // nil after the login
+}
+
+// maxLogin is far more than a server sends until a login is through.
+const maxLogin = 1 << 20
+
+func (r *loginRecorder) Read(p []byte) (int, error) {
+	n, err := r.Multiplexed.Read(p)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.heard) > maxLogin {
+		return 0, r.Fail(socket.ErrLost)
+	} else if r.heard != nil {
+		r.heard = append(r.heard, p[:n]...)
+	}
+	return n, err
+}
+
+func (r *loginRecorder) stop() (heard []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	heard, r.heard = r.heard, nil
+	return heard
 }
 
 // readLogin takes from a login's replies (MS-SMB2 2.2.1.2 and 2.2.6) two things that the library gets

@@ -42,7 +42,6 @@ const (
 )
 
 var (
-	errLost      = errors.New("the connection was lost; check the network and the server")
 	errLocked    = errors.New("another program has the file locked; try again when it has closed it")
 	errIsFolder  = errors.New("it is a folder, not a file; move it away, or choose another name")
 	errNotFolder = errors.New("the path has a file where a folder should be; move that away, or choose another path")

@@ -10,34 +10,50 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/cloudsoda/go-smb2"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/pool"
 )
 
 const (
 	callsPerConn = 64
 	namesPerCall = 4096
+	// fullLoad is the number of requests on a connection from which another one is worth having.
+	fullLoad = 32
+	// cancelGrace is how long a cancelled call may take to close its files, before its connection is dropped.
+	cancelGrace = time.Second
 )
 
 type driver struct {
-	*pool
+	location store.Location
+	pool     *pool.Pool[*conn]
 	ahead    *semaphore.Weighted // the pieces that all transfers together may have besides their first
 	buffers  sync.Pool
-	renaming sync.Map // a name in lower case, and a channel that is closed when the rename to it is over
+	renaming pool.NameLocks
 }
 
 // New returns the driver for an SMB location.
 func New(l store.Location, env store.Env) (store.Driver, error) {
-	d := &driver{pool: newPool(l, env.Log), ahead: semaphore.NewWeighted(maxAhead / pieceSize)}
+	d := &driver{location: l, ahead: semaphore.NewWeighted(maxAhead / pieceSize)}
+	d.pool = pool.New(pool.Config[*conn]{
+		Connect: func(ctx context.Context, _ bool) (*conn, error) { return connect(ctx, l) },
+		Want:    func(_ int, load int64) int { return 1 + int(load-1)/fullLoad },
+		Max:     l.MaxConnections, FullLoad: 2 * fullLoad, Log: env.Log,
+	})
 	d.buffers.New = func() any { return new([pieceSize]byte) }
 	return d, nil
 }
 
-func (d *driver) Concurrency() int { return callsPerConn * max(d.location.MaxConnections, 1) }
+func (d *driver) Capabilities() store.Capabilities {
+	return store.Capabilities{Concurrency: callsPerConn * max(d.location.MaxConnections, 1), UnicodeNames: true}
+}
+
+func (d *driver) Close() error { return d.pool.Close() }
 
 // backslash stands for one in a name. The library maps the other characters that Windows forbids
 // to the same private range of Unicode, as Linux and macOS do.
@@ -63,7 +79,21 @@ func (d *driver) on(ctx context.Context, p string, size int64, call func(c *conn
 	if err := checkNames(p); err != nil {
 		return err
 	}
-	return d.with(ctx, size, func(c *conn) error { return call(c, onWire(p)) })
+	lease, err := d.pool.Get(ctx, 1+min(max(size, 0)/pieceSize, fullLoad), false)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	returned := make(chan struct{})
+	defer close(returned)
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-returned:
+		case <-time.After(cancelGrace):
+			lease.Conn.Close()
+		}
+	})()
+	return call(lease.Conn, onWire(p))
 }
 
 func entry(info fs.FileInfo) store.Entry {
@@ -132,7 +162,7 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 		return err
 	}
 	// The library always asks the server to replace. So we look first, and take turns at each name.
-	done, err := d.claim(ctx, strings.ToLower(to))
+	done, err := d.renaming.Lock(ctx, to)
 	if err != nil {
 		return err
 	}
@@ -147,24 +177,6 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 		}
 		return c.ask(1, func() error { return c.share.Rename(name, onWire(to)) })
 	})
-}
-
-func (d *driver) claim(ctx context.Context, name string) (done func(), err error) {
-	mine := make(chan struct{})
-	for {
-		theirs, taken := d.renaming.LoadOrStore(name, mine)
-		if !taken {
-			return func() {
-				d.renaming.Delete(name)
-				close(mine)
-			}, nil
-		}
-		select {
-		case <-theirs.(chan struct{}):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }
 
 func (d *driver) Remove(ctx context.Context, file string) error {

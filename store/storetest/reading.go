@@ -14,7 +14,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/store"
 )
@@ -96,13 +95,11 @@ func testOddNames(t *testing.T, s Server) {
 	if runtime.GOOS != "windows" {
 		names = append(names, "trail ", `back\slash`, `..\up`, "st*r?", `"quoted"`, "a -> b", strings.Repeat("n", 255))
 	}
-	if p := s.Store.Location().TransferProtocol; runtime.GOOS == "linux" && p != store.SMB && p != store.HDFS { // their names are Unicode
+	if runtime.GOOS == "linux" && !s.Store.Capabilities().UnicodeNames {
 		names = append(names, "latin\xe9\xfc.csv")
 	}
-	if s.Store.IsObjectStore() { // keys are UTF-8, and Azure and SeaweedFS read a backslash as a slash
-		names = append(slices.DeleteFunc(names, func(name string) bool {
-			return !utf8.ValidString(name) || strings.Contains(name, `\`)
-		}), "a+b 50%.csv", "a&b=<c>")
+	if s.Store.IsObjectStore() { // Azure and SeaweedFS read a backslash as a slash
+		names = append(slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, `\`) }), "a+b 50%.csv", "a&b=<c>")
 	}
 	for _, name := range names {
 		s.Put(t, name, []byte(name))

@@ -22,7 +22,7 @@ func sideBySide(n int, do func(i int)) {
 	all.Wait()
 }
 
-func TestErrandsInOneBatchKeepTheirOwnResults(t *testing.T) {
+func TestCallsInOneBatchKeepTheirOwnResults(t *testing.T) {
 	const files = 100
 	for name, config := range map[string]ftptest.Config{"MLST": {}, "vsftpd": {Greeting: vsftpd, Unsupported: noMLSD}} {
 		t.Run(name, func(t *testing.T) {
