@@ -63,7 +63,7 @@ func TestAFileIsNeverTakenForItsOwnCopy(t *testing.T) {
 					for range 2 {
 						f.MustRun()
 						left := read()
-						if ifExists == "KeepBoth" && removal != "WriteFile and Delete" && len(left) == 1 {
+						if ifExists == "KeepBoth" && len(left) == 1 {
 							continue // under a new name
 						}
 						if said := f.Log(); !maps.Equal(left, files{"a": "only"}) || !strings.Contains(said, "is the file itself") {

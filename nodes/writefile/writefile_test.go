@@ -95,7 +95,7 @@ func TestIfExists(t *testing.T) {
 		want             []string
 	}{
 		{"KeepBoth", "old", older, []string{"new", "old"}},
-		{"KeepBoth", "new", older, []string{"new"}},
+		{"KeepBoth", "new", older, []string{"new", "new"}},
 		{"Skip", "old", older, []string{"old"}},
 		{"Replace", "old", newer, []string{"new"}},
 		{"ReplaceIfNewer", "old", older, []string{"new"}},

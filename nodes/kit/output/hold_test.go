@@ -105,10 +105,10 @@ func TestUploadThatTheStoreLostIsSentAgain(t *testing.T) {
 func TestLargeOutputIsUploadedWhileItIsStaged(t *testing.T) {
 	rig, server := toBucket(t, nil)
 	large := strings.Repeat("0123456789", 17<<20/10)
-	for range 2 { // the second has to be compared whole
+	for _, want := range [][]string{{large}, {large, large}} {
 		rig.Put("a.txt", large)
 		rig.MustRun()
-		if got := server.Objects(); len(got) != 1 || got["out/a.txt"] != large {
+		if got := server.Objects(); !slices.Equal(slices.Collect(maps.Values(got)), want) || got["out/a.txt"] != large {
 			t.Fatalf("the bucket holds %d objects, and a.txt has %d bytes", len(got), len(got["out/a.txt"]))
 		}
 	}

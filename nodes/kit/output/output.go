@@ -45,7 +45,7 @@ type Destination struct {
 
 	Path          expr.Template     `required:"true" doc:"The file to write, such as /out/%BASENAME%.jsonl: in the data folder, or under the RemotePath of Connection."`
 	Connection    engine.Connection `doc:"The name of a group under the flow's Connections, to write there instead of the data folder."`
-	IfExists      IfExists          `default:"KeepBoth" doc:"What to do when the name is taken. KeepBoth adds a timestamp to the new file's name, unless the content is the same. ReplaceIfNewer compares the source file's time with the existing file's. No output ever replaces one of the same run."`
+	IfExists      IfExists          `default:"KeepBoth" doc:"What to do when the name is taken. KeepBoth adds a timestamp to the new file's name. ReplaceIfNewer compares the source file's time with the existing file's, and replaces if either is unknown. No output ever replaces an output or a copy of the same run."`
 	BatchScope    engine.BatchScope
 	StagingFolder string        `doc:"Where files wait under temporary names, for partners that grab whatever appears in the target folder. Given like Path."`
 	DoneFile      expr.Template `doc:"An empty marker to put beside each file once that is in place, such as %FILENAME%.ok. Its tokens name the written file."`

@@ -142,19 +142,8 @@ func (p *publish) settle(ctx context.Context, log *slog.Logger, at, stagedAt bat
 	case Fail:
 		return false, false, fmt.Errorf("%s exists already, and IfExists is Fail; move it away, or choose another IfExists", p.Output())
 	case KeepBoth:
-		if p.growth != nil {
-			<-p.growth.ended
-		}
-		same, err := sameContent(ctx, at, string(p.To), existing, stagedAt, string(p.From))
-		if err != nil {
-			return false, false, err
-		}
-		if !same {
-			p.keepBoth(log)
-			return true, false, nil
-		}
-		log.Info("the output is there already, with the same content", "path", p.Output())
-		return false, false, nil
+		p.keepBoth(log)
+		return true, false, nil
 	case ReplaceIfNewer:
 		if p.Modified.IsZero() || p.Modified.After(existing.Modified) {
 			return true, true, nil
