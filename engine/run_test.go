@@ -14,7 +14,7 @@ import (
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes"
-	"github.com/flowrun/flowrun/nodes/kit/output"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 )
@@ -28,7 +28,7 @@ type spy struct {
 	Flag   bool
 	Wait   time.Duration
 	Name   expr.Template
-	Mode   output.IfExists
+	Mode   placement.IfExists
 	Limit  *float64
 	List   []string
 	Labels map[string]string

@@ -100,7 +100,7 @@ type CompleteOptions struct {
 }
 
 // CompleteUpload makes a pending upload the file p in one step, and reports whether that has happened, now
-// or before. If not, the name is taken or the store has lost the upload, and it has to be begun again.
+// or before. If not, the name is taken, which is fs.ErrExist, or the store has lost the upload.
 func (s *Store) CompleteUpload(ctx context.Context, p string, upload PendingUpload, how CompleteOptions) (done bool, err error) {
 	err = s.on(ctx, "finish the upload of", p, "the store no longer has it", func(full string) error {
 		if how.Late && !how.Replace {
@@ -116,6 +116,9 @@ func (s *Store) CompleteUpload(ctx context.Context, p string, upload PendingUplo
 	if !gone && !errors.Is(err, fs.ErrExist) {
 		return err == nil, err
 	}
+	if !gone && !how.MayBeDone { // even a file with the same content is then someone else's
+		return false, errNameTaken
+	}
 	existing, err := s.Stat(ctx, p)
 	if err == nil {
 		done, err = how.IsOurs(existing)
@@ -126,6 +129,8 @@ func (s *Store) CompleteUpload(ctx context.Context, p string, upload PendingUplo
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && !gone: // what had the name a moment ago may have been ours, so ask again
 		return false, Transient(fmt.Errorf("someone took %s away while it was being compared; the next attempt settles it", s.URL(p)))
+	case !gone && !done && (err == nil || errors.Is(err, fs.ErrPermission)):
+		return false, errNameTaken
 	case missing, errors.Is(err, fs.ErrPermission): // the upload is used up, and a reader has taken the file
 		return gone && how.MayBeDone && time.Now().Before(upload.Expires), nil
 	}

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/action"
-	"github.com/flowrun/flowrun/nodes/kit/output"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/nodes/kit/source"
 	"github.com/flowrun/flowrun/store"
@@ -112,7 +111,7 @@ func (c *collector) Direct(when action.When, file *source.File, step *action.Ste
 		step.Delete = true
 	case c.RemotePostProc == rename:
 		step.Move = c.target(file, "", c.RenameTemplate.Expand(c.namesOf(file)))
-		step.Move.IfExists = []output.IfExists{output.KeepBoth, output.Fail, output.Replace}[c.RenameIfExists-1]
+		step.Move.IfExists = []placement.IfExists{placement.KeepBoth, placement.Fail, placement.Replace}[c.RenameIfExists-1]
 	case c.RemotePostProc == move:
 		step.Move = c.target(file, c.remote.archive, c.ArchiveFileName.Expand(c.namesOf(file)))
 	case c.RemotePostProc == archive:
@@ -122,8 +121,7 @@ func (c *collector) Direct(when action.When, file *source.File, step *action.Ste
 
 // target is a new name for a file on its own server. It keeps its subfolder.
 func (c *collector) target(file *source.File, folder, name string) *action.Target {
-	return &action.Target{At: c.scan.At.Ref, Path: batch.Path(path.Join(folder, paths.Dir(file.Name), paths.Fit(name))),
-		IfExists: output.KeepBoth, Suffix: action.Suffix(c.call)}
+	return action.NewTarget(c.call, c.scan.At, path.Join(folder, paths.Dir(file.Name), paths.Fit(name)))
 }
 
 func (c *collector) namesOf(file *source.File) expr.Names {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/action"
-	"github.com/flowrun/flowrun/nodes/kit/output"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -35,7 +34,7 @@ func (n *node) Check(c *engine.Checker) {
 		return
 	}
 	c.RefuseInPartitions("MaxFilesToDelete", n.MaxFilesToDelete != nil, "this counts all of a run's files, and a partition has only some")
-	c.RefuseInPartitions("IfExists", (n.IfExists == output.Replace || n.IfExists == output.ReplaceIfNewer) && !n.FileName.Has("FILENAME"),
+	c.RefuseInPartitions("IfExists", n.IfExists.MayReplace() && !n.FileName.Has("FILENAME"),
 		"with this FileName, one partition could overwrite a file of another")
 	if n.Action == action.Delete {
 		n.checkDelete(c)
@@ -86,7 +85,8 @@ func (n *node) checkWith(c *engine.Checker, source action.Origin) {
 	}
 	stillRead, earlier := source.Read, true
 	for _, other := range source.Rules {
-		if earlier = earlier && other != &n.Rule; earlier && other.Removes() && overlaps(other.When) {
+		earlier = earlier && other != &n.Rule
+		if earlier && other.Removes() && overlaps(other.When) {
 			c.Errorf("Action", "another FileAction on this source removes the same files; keep one of the two, or use Copy")
 		}
 		stillRead = stillRead || other.When != action.First && !other.Removes()

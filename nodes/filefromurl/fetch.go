@@ -34,7 +34,7 @@ type fetch struct {
 	call   *engine.Call
 	folder *download.Folder
 	marks  *memory.Marks
-	orders *action.Orders
+	rules  *action.Rules
 	list   *pins.FileList
 
 	entry          store.Entry
@@ -161,7 +161,7 @@ func (f *fetch) plan() error {
 	f.call.Plan("%s: download it to /%s, unless the server gives it another name", f.shown(), copyPath)
 	for i, moment := range []string{"then", "if it fails,", "first"} {
 		step := &action.Step{}
-		if err := f.orders.Add(action.When(i+1), step, f.entry, f.describe()); err != nil {
+		if err := f.rules.Add(action.When(i+1), step, f.entry, f.describe()); err != nil {
 			return err
 		} else if !step.IsEmpty() {
 			f.call.Plan("%s %s", moment, step)
@@ -175,14 +175,14 @@ func (f *fetch) actNow(when action.When, local string, info *pins.FileInfo) erro
 	if step == nil || err != nil {
 		return err
 	}
-	return f.orders.Commit(step)
+	return f.rules.Commit(step)
 }
 
 // stepFor returns the copies that are asked for at one moment, or nil. The step gets a scratch file of
 // its own: it may wait beyond the next download, and the URL may never give these bytes again.
 func (f *fetch) stepFor(when action.When, local string, info *pins.FileInfo) (*action.Step, error) {
 	step := &action.Step{Only: action.VersionOf(f.entry)}
-	if err := f.orders.Add(when, step, f.entry, info); err != nil || step.IsEmpty() {
+	if err := f.rules.Add(when, step, f.entry, info); err != nil || step.IsEmpty() {
 		return nil, err
 	}
 	ledger := f.call.Ledger()

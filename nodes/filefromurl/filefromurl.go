@@ -64,7 +64,7 @@ func (n *node) run(c *engine.Call) (err error) {
 	if f.folder, err = n.OpenFolder(c); err != nil {
 		return err
 	}
-	if f.orders, err = action.Enlist(c, n.Files, data); err != nil {
+	if f.rules, err = action.OpenRules(c, n.Files, data); err != nil {
 		return err
 	}
 	defer func() { f.folder.Drop(f.staged) }()
@@ -98,7 +98,7 @@ func (n *node) run(c *engine.Call) (err error) {
 // take passes the download on, between its actions.
 func (f *fetch) take() error {
 	c, info := f.call, f.describe()
-	if err := f.orders.Judge(c, f.asList(), neverDuplicate); err != nil {
+	if err := f.rules.Precheck(c, f.asList(), neverDuplicate); err != nil {
 		return err
 	}
 	if err := f.actNow(action.First, f.staged, info); err != nil {

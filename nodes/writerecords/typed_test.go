@@ -81,7 +81,13 @@ func TestTheSameRowsGiveTheSameBytes(t *testing.T) {
 		rig.MustRun()
 		rig.Put("1.csv", "a;b\n"+strings.Repeat("\"1\";x\r\n", 50_000)) // other blocks
 		rig.MustRun()
-		if files := rig.Files("out"); len(files) != 1 || files[name] == "" {
+		files := rig.Files("out")
+		for other, content := range files {
+			if content != files[name] {
+				t.Errorf("%s differs from %s", other, name)
+			}
+		}
+		if len(files) != 2 || files[name] == "" {
 			t.Errorf("there are %d files for %s", len(files), name)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
@@ -45,7 +46,7 @@ type Step struct {
 	// Dropped means that all that is left to do is to clear the copies that have no name yet.
 	Dropped bool `json:",omitempty"`
 
-	apart   bool // no target or output is the file itself
+	noAlias bool // no target or output is the file itself
 	ended   bool
 	failure error
 }
@@ -127,8 +128,9 @@ func (s *Step) Do(ctx context.Context, a *batch.Attempt) error {
 		s.Copies, s.Move, s.Delete = s.targets(), nil, false
 	}
 	done, err := s.advance(ctx, a)
-	if s.failure = err; err != nil {
-		s.yield()
+	s.failure = err
+	if err != nil {
+		s.releaseTemporaries()
 	}
 	switch {
 	case err == nil && done:
@@ -155,16 +157,16 @@ var errGone = errors.New("someone else has removed the file")
 
 // advance carries out the next stage, and reports whether that was the last.
 func (s *Step) advance(ctx context.Context, a *batch.Attempt) (done bool, err error) {
-	if !s.apart && s.Only != nil {
+	if !s.noAlias && s.Only != nil {
 		if s.Probing {
-			if ready, err := s.claim(ctx, a, s.namesakes(a)); !ready {
+			if ready, err := s.ownTemporaries(ctx, a, s.possibleAliases(a)); !ready {
 				return false, err
 			}
 		}
-		if err := s.tellApart(ctx, a); err != nil {
+		if err := s.checkAliases(ctx, a); err != nil {
 			return false, err
 		} else if s.Probing { // a crash must neither leave a probe behind, nor have one overwrite a copy
-			s.Probing = !s.apart
+			s.Probing = !s.noAlias
 			a.Checkpoint()
 			return false, nil
 		}
@@ -178,17 +180,20 @@ func (s *Step) advance(ctx context.Context, a *batch.Attempt) (done bool, err er
 		}
 		placed := placedTarget{t, to}
 		if t.Stage != written {
-			placed.dropHeld(ctx)
+			t.AbortUpload(ctx, to)
+		}
+		if t.IfExists == placement.ReplaceIfNewer {
+			t.Modified = s.Only.Modified
 		}
 		switch {
-		case t.Litter:
+		case t.Leftover:
 			if err := to.Remove(ctx, s.temporary(t)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return false, err
 			}
 			a.Changed(to, t.Path.Dir())
-		case t == s.Move && t.Stage == wanted && sameFolders(a.At, to) && !to.IsObjectStore() && !t.Far:
+		case t == s.Move && t.Stage == wanted && sameFolders(a.At, to) && !to.IsObjectStore() && !t.NeedsCopy:
 			move = placed
-		case t.Stage == wanted:
+		case t.Stage == wanted, t.Stage == reserved:
 			unwritten = append(unwritten, placed)
 		case t.Stage == written:
 			unnamed = append(unnamed, placed)
@@ -204,7 +209,7 @@ func (s *Step) advance(ctx context.Context, a *batch.Attempt) (done bool, err er
 	}
 	err = s.remove(ctx, a, move)
 	if errors.Is(err, store.ErrCrossDevice) {
-		s.Move.Far = true
+		s.Move.NeedsCopy = true
 		a.Checkpoint()
 		return false, nil
 	}
@@ -219,7 +224,7 @@ func (s *Step) remove(ctx context.Context, a *batch.Attempt, move placedTarget) 
 	}
 	now, err := s.verify(ctx, a)
 	if err == nil && move.Target != nil {
-		err = s.rename(ctx, a, a.At, string(s.Path), move)
+		err = move.rename(ctx, a, a.At, string(s.Path))
 	} else if err == nil {
 		err = a.At.RemoveIf(ctx, string(s.Path), now)
 	}
@@ -245,7 +250,7 @@ func (s *Step) clear(ctx context.Context, a *batch.Attempt) error {
 			continue
 		}
 		if to.HasTwoPhaseUpload() {
-			placedTarget{t, to}.dropHeld(ctx)
+			t.AbortUpload(ctx, to)
 			continue
 		}
 		// Where the removal is refused, no file could be written either.
@@ -270,8 +275,8 @@ func (s *Step) end(a *batch.Attempt, removed bool) {
 		if t.Stage != named {
 			continue
 		}
-		if t.Receipt != "" && !removed {
-			a.Then(state.Change{Table: receiptTable, Key: t.Receipt, Value: s.Only.receipt()})
+		if t.CopiedKey != "" && !removed {
+			a.Then(state.Change{Table: firstCopies, Key: t.CopiedKey, Value: s.Only.encode()})
 		}
 		result := a.Redact(t.String())
 		if s.Only != nil && s.Only.Digest != "" {

@@ -4,19 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 
 	"github.com/flowrun/flowrun/batch"
-	"github.com/flowrun/flowrun/nodes/kit/output"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/store"
 )
 
-// write makes the copies, where no reader sees them yet.
+// write makes the copies. Unless they are Direct, no reader sees them yet.
 func (s *Step) write(ctx context.Context, a *batch.Attempt, targets []placedTarget) error {
-	holds := func(t placedTarget) bool { return t.at.HasTwoPhaseUpload() }
-	if ready, err := s.claim(ctx, a, slices.DeleteFunc(slices.Clone(targets), holds)); !ready {
+	ready, err := s.ownTemporaries(ctx, a, slices.DeleteFunc(slices.Clone(targets), placedTarget.needsNoTemporary))
+	if !ready {
 		return err
 	}
 	now, err := s.look(ctx, a)
@@ -35,29 +34,43 @@ func (s *Step) write(ctx context.Context, a *batch.Attempt, targets []placedTarg
 	return nil
 }
 
-// writeOne makes one copy. The source is nil if the file is gone.
-func (s *Step) writeOne(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) (err error) {
-	if t.at.HasTwoPhaseUpload() {
-		return s.hold(ctx, a, source, t)
+func (t placedTarget) needsNoTemporary() bool { return t.Direct || t.at.HasTwoPhaseUpload() }
+
+// writeOne takes one copy a stage further. The source is nil if the file is gone.
+func (s *Step) writeOne(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
+	if t.Stage == reserved {
+		return s.writeDirect(ctx, a, source, t)
 	}
+	if !t.needsNoTemporary() {
+		return s.writeTemporary(ctx, a, source, t)
+	}
+	isWanted, err := t.settle(ctx, a)
+	if isWanted && !t.Direct {
+		err = s.beginUpload(ctx, a, source, t)
+	}
+	if isWanted && t.Direct && err == nil {
+		t.Stage = reserved
+	}
+	return err
+}
+
+func (s *Step) writeTemporary(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
 	// The rename finds a clash, so a look only saves sending what is unlikely to be wanted.
-	if t.IfExists == output.Skip || t.IfExists == output.ReplaceIfNewer || t.IfExists == output.Fail && a.Repeat {
-		if _, err = s.settle(ctx, a, t, false); err != nil || t.Stage == skipped {
-			t.Litter = err == nil && a.Repeat
+	if t.IfExists == placement.Skip || t.IfExists == placement.ReplaceIfNewer || t.IfExists == placement.Fail && a.Repeat {
+		if isWanted, err := t.settle(ctx, a); !isWanted {
+			t.Leftover = err == nil && a.Repeat
 			return err
 		}
 	}
 	name := s.temporary(t.Target)
-	size, err := s.send(ctx, a, source, outlet{t.at, name, true, func(open opener, size int64) error {
-		return t.at.Upload(ctx, name, open, size)
-	}})
-	if err == nil && t.blind {
+	size, err := s.copyTo(ctx, a, source, t.at, name)
+	if err == nil && t.writeOnly {
 		err = s.checkUnseen(ctx, a, t)
 	}
 	if err == nil && s.removes() {
 		err = checkSize(ctx, t.at, name, size)
 	}
-	// A successor may have cleared the name before this wrote to it.
+	// The next holder of the lease may have cleared the name before this wrote to it.
 	if a.Parting(func(ctx context.Context) { _ = t.at.Remove(ctx, name) }) {
 		return ctx.Err()
 	} else if err != nil {
@@ -68,26 +81,43 @@ func (s *Step) writeOne(ctx context.Context, a *batch.Attempt, source *content, 
 	return nil
 }
 
-// outlet is where a copy is written, and how its bytes get there unless the server copies them.
-type outlet struct {
-	at      batch.Place
-	name    string
-	replace bool
-	upload  func(open opener, size int64) error
+func (s *Step) writeDirect(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
+	name := string(t.Path)
+	size, err := s.copyTo(ctx, a, source, t.at, name)
+	if err != nil {
+		return err
+	}
+	a.Changed(t.at, name, t.Path.Dir())
+	return s.confirm(ctx, t, size)
 }
 
-type opener = func() (io.ReadCloser, error)
+// confirm ends a copy that has its name, and whose every byte the store has acknowledged. That the store
+// will not show the copy is no reason for another: a reader may have taken this one.
+func (s *Step) confirm(ctx context.Context, t placedTarget, size int64) error {
+	if s.removes() {
+		err := checkSize(ctx, t.at, string(t.Path), size)
+		if errors.As(err, new(wrongSize)) || batch.IsOutage(err) || err != nil && ctx.Err() != nil {
+			return err
+		}
+	}
+	t.Stage, t.Upload = named, nil
+	return nil
+}
 
-// send copies the file in the cheapest way: by its server, from the download, or through this process.
-func (s *Step) send(ctx context.Context, a *batch.Attempt, source *content, to outlet) (size int64, err error) {
-	// No server copies an empty file into an upload, and a copy that has its name at once could be repeated.
-	if source != nil && (source.entry.Size != 0 || !to.at.HasTwoPhaseUpload()) {
-		if copied, err := a.At.CopyTo(ctx, source.path, source.entry, to.at.Store, to.name, to.replace); copied || err != nil {
+// copyTo has the server copy the file to a name or, if it cannot, uploads it.
+func (s *Step) copyTo(ctx context.Context, a *batch.Attempt, source *content, at batch.Place, name string) (size int64, err error) {
+	if source != nil {
+		if copied, err := a.At.CopyTo(ctx, source.path, source.entry, at.Store, name, true); copied || err != nil {
 			return source.entry.Size, err
 		}
 	}
+	return s.relay(ctx, a, source, at, func(open placement.Opener, size int64) error { return at.Upload(ctx, name, open, size) })
+}
+
+// relay sends the file through this process, from its download if that is still there.
+func (s *Step) relay(ctx context.Context, a *batch.Attempt, source *content, to batch.Place, upload uploader) (size int64, err error) {
 	if download := s.download(ctx, a); download != nil {
-		size, err = s.transfer(ctx, a, download, to)
+		size, err = s.transfer(ctx, a, download, to, upload)
 		if !errors.Is(err, store.ErrChanged) && !errors.Is(err, errGone) {
 			return size, err
 		}
@@ -95,7 +125,7 @@ func (s *Step) send(ctx context.Context, a *batch.Attempt, source *content, to o
 	if source == nil {
 		return 0, errGone
 	}
-	return s.transfer(ctx, a, source, to)
+	return s.transfer(ctx, a, source, to, upload)
 }
 
 func (s *Step) download(ctx context.Context, a *batch.Attempt) *content {

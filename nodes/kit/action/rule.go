@@ -5,7 +5,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
-	"github.com/flowrun/flowrun/nodes/kit/output"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -41,7 +41,7 @@ type Rule struct {
 	When             When                `default:"OnSuccess" fixed:"true" doc:"OnSuccess acts on the files that committed, after their outputs. OnFailure acts on a file that failed for its own content or permissions. First acts after all downloads and before any Output, and is not rolled back: files that it moves are not taken again if the run then fails."`
 	Destination      *engine.Destination `doc:"For Copy and Move: the Location settings of the folder to put the files in. Its RemotePath may hold tokens, as in /archive/%DATE%. Subfolders are kept."`
 	FileName         expr.Template       `default:"%FILENAME%" doc:"The file's name in Destination."`
-	IfExists         output.IfExists     `default:"Fail" doc:"What to do when the name is taken. Fail stops the run before it touches any file; with OnFailure, the step waits instead. KeepBoth adds a timestamp. A file that Skip or ReplaceIfNewer passes over stays where it is. No file replaces another of the same run."`
+	IfExists         placement.IfExists  `default:"Fail" doc:"What to do when the name is taken. Fail stops the run before it touches any file; with OnFailure, the step waits instead. KeepBoth adds a timestamp, and ReplaceIfNewer replaces if a time is unknown. A file that Skip or ReplaceIfNewer passes over stays where it is. No file replaces an output or a copy of the same run."`
 	MaxFilesToDelete *int                `min:"0" doc:"If the source finds more files than this, the run fails before it touches any. Delete needs it, and Move heeds it."`
 }
 
@@ -76,9 +76,9 @@ type Origin struct {
 }
 
 // RemovesTaken reports whether a file that commits is gone from the source afterwards.
-func (o Origin) RemovesTaken() bool {
-	return o.Removers[OnSuccess] != "" || slices.ContainsFunc(o.Rules, func(r *Rule) bool { return r.Removes() && r.When != OnFailure })
+func (r Origin) RemovesTaken() bool {
+	return r.Removers[OnSuccess] != "" || slices.ContainsFunc(r.Rules, func(r *Rule) bool { return r.Removes() && r.When != OnFailure })
 }
 
-// Source is a node that carries out the rules on its Files pin, by way of [Enlist].
+// Source is a node that carries out the rules on its Files pin, by way of [OpenRules].
 type Source interface{ Origin() Origin }

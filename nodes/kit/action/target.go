@@ -3,63 +3,56 @@ package action
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/output"
-	"github.com/flowrun/flowrun/nodes/kit/paths"
-	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 )
 
-// stage is how far a target has come.
+// stage is how far a target has come. The numbers are journalled.
 type stage int
 
 const (
-	wanted  stage = iota
-	written       // whole, under its temporary name or held
-	named
-	skipped // as IfExists says
+	wanted   stage = iota
+	written        // whole, under its temporary name or as an unfinished upload
+	named          // done
+	skipped        // as IfExists says
+	reserved       // Direct, and its name is settled: whatever has that name now is an earlier attempt's
 )
 
 // Target is where a file, or a copy of it, goes.
 type Target struct {
-	At string
+	placement.Target
 	// Folder names the place for people. It is empty if that is the file's own.
-	Folder   string `json:",omitempty"`
-	Path     batch.Path
-	IfExists output.IfExists
-	// Suffix is for KeepBoth. No two targets in a folder have the same.
-	Suffix string
-	// Receipt, if set, is the key under which the finished copy is remembered.
-	Receipt string `json:",omitempty"`
+	Folder string `json:",omitempty"`
+	// CopiedKey, if set, is the key in firstCopies under which the finished copy is remembered.
+	CopiedKey string `json:"Receipt,omitempty"`
 
 	Stage stage `json:",omitempty"`
-	// Far is set once a rename has proved to cross file systems.
-	Far bool `json:",omitempty"`
+	// NeedsCopy is set once a rename has proved unable to move the file, as between file systems.
+	NeedsCopy bool `json:"Far,omitempty"`
+	// Size is that of the unfinished upload. At any stage but written, such an upload only waits to be aborted.
+	Size int64 `json:",omitempty"`
+	// Leftover is set while a temporary file that is no longer wanted may still exist.
+	Leftover bool `json:"Litter,omitempty"`
 
 	// Epoch is that of the lease under which the temporary file got its name. Idle says that the last
-	// attempt has ended, so that its worker is not frozen in the middle of it.
+	// attempt has ended, so that its worker is not paused in the middle of it.
 	Epoch int64 `json:",omitempty"`
 	Idle  bool  `json:",omitempty"`
 
-	// Litter is set while a copy that was skipped after all still has its temporary file.
-	Litter bool `json:",omitempty"`
+	ownsTemporary bool          // this attempt may write the temporary file
+	untried       bool          // this process wrote the copy, and has not tried to name it
+	output        output.Staged // for one of a step's Outputs
+	writeOnly     bool          // the account may not look at the name
+}
 
-	// Held is the unfinished upload, of Size bytes, that stands in for a temporary file. Replaces says
-	// that it may overwrite. At any stage but written, it only waits to be dropped.
-	Held     *store.PendingUpload `json:",omitempty"`
-	Size     int64                `json:",omitempty"`
-	Replaces bool                 `json:",omitempty"`
-
-	claimed bool          // this attempt may write the temporary file
-	untried bool          // this process wrote the copy, and has not tried to name it
-	output  output.Staged // for one of a step's Outputs
-	blind   bool          // the account may not look at the name
-	holds   int           // how often this process has uploaded it
+// NewTarget returns a new name for a file in its own place, which keeps both files if it is taken.
+func NewTarget(c *engine.Call, at batch.Place, name string) *Target {
+	return &Target{Target: placement.Target{At: at.Ref, Path: batch.Path(name), IfExists: placement.KeepBoth, Suffix: placement.Suffix(c)}}
 }
 
 func (t *Target) String() string {
@@ -81,21 +74,20 @@ func sameFolders(a, b batch.Place) bool {
 		x.UserName == y.UserName && x.Endpoint == y.Endpoint && x.Bucket == y.Bucket && x.Share == y.Share
 }
 
-func isAbs(p string) bool { return path.IsAbs(p) || filepath.IsAbs(p) }
-
-// name gives the written copies their names. The rename takes the temporary file away in the same
-// instant, so a repeat can tell that it is done, whatever has become of the copy since.
+// name gives the written copies their names.
 func (s *Step) name(ctx context.Context, a *batch.Attempt, targets []placedTarget) error {
 	for _, t := range targets {
 		untried := t.untried
 		t.untried = false
 		give := s.renameTemporary
-		if t.Held != nil {
-			give = s.release
+		if t.Upload != nil {
+			give = s.completeUpload
 		}
 		if err := give(ctx, a, t, untried); err != nil {
-			if !batch.IsOutage(err) && ctx.Err() == nil {
-				t.Stage = wanted // it may wait for days, and a temporary file that goes meanwhile is no copy
+			// The step may now wait for days, and a temporary file that goes meanwhile must not pass for a
+			// copy. An upload that an earlier attempt may have completed stays, since it alone can tell.
+			if !batch.IsOutage(err) && ctx.Err() == nil && (untried || t.Upload == nil) {
+				t.Stage = wanted
 			}
 			return err
 		}
@@ -106,84 +98,30 @@ func (s *Step) name(ctx context.Context, a *batch.Attempt, targets []placedTarge
 }
 
 func (s *Step) renameTemporary(ctx context.Context, a *batch.Attempt, t placedTarget, untried bool) error {
-	err := s.rename(ctx, a, t.at, s.temporary(t.Target), t)
-	if err == nil && t.Stage == skipped {
-		t.Litter = true
-	}
+	err := t.rename(ctx, a, t.at, s.temporary(t.Target))
+	t.Leftover = t.Stage == skipped
 	if errors.Is(err, fs.ErrNotExist) && !untried {
 		t.Stage, err = named, nil
 	}
 	return err
 }
 
-// rename gives a file of the place at the target's name, or the next best that IfExists allows.
-func (s *Step) rename(ctx context.Context, a *batch.Attempt, at batch.Place, from string, t placedTarget) error {
-	folder, err := folderFrom(ctx, at, t.at)
-	if err != nil {
-		return err
-	}
-	try := func(replace bool) error {
-		if folder == "" { // a name goes back to the server as it came
-			return at.Rename(ctx, from, string(t.Path), replace)
-		}
-		return at.Rename(ctx, from, path.Join(folder, string(t.Path)), replace)
-	}
-	err = try(t.IfExists == output.Replace)
-	if errors.Is(err, fs.ErrExist) && t.IfExists != output.Fail {
-		var replace bool
-		if replace, err = s.settle(ctx, a, t, true); err != nil || t.Stage == skipped {
-			return err
-		}
-		err = try(replace)
-	}
-	if err == nil {
+// rename gives the target's name to a file of the place from, unless IfExists skips it.
+func (t placedTarget) rename(ctx context.Context, a *batch.Attempt, from batch.Place, file string) error {
+	renamed, err := t.Rename(ctx, a.Log, from, file, t.at)
+	if renamed {
 		t.Stage = named
+	} else if err == nil {
+		t.Stage = skipped
 	}
 	return err
 }
 
-// folderFrom returns the path by which at reaches the folder of to.
-func folderFrom(ctx context.Context, at, to batch.Place) (string, error) {
-	if at.Ref == to.Ref {
-		return "", nil
-	}
-	if folder := to.FullPath(""); isAbs(folder) {
-		return folder, nil
-	}
-	if err := to.MkdirAll(ctx, ""); err != nil {
-		return "", err
-	}
-	return to.RealPath(ctx, "")
-}
-
-// settle applies IfExists to whatever has the target's name now. It may change the name, or skip the target.
-func (s *Step) settle(ctx context.Context, a *batch.Attempt, t placedTarget, taken bool) (replace bool, err error) {
-	if t.IfExists == output.Replace {
-		return true, nil
-	}
-	if !taken || t.IfExists == output.ReplaceIfNewer {
-		existing, err := t.at.Stat(ctx, string(t.Path))
-		switch {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission) && !t.at.HasTwoPhaseUpload(): // a rename will tell
-			return false, nil
-		case err != nil:
-			return false, err
-		case t.IfExists == output.ReplaceIfNewer && s.Only.Modified.After(existing.Modified):
-			return true, nil
-		}
-	}
-	switch t.IfExists {
-	case output.Fail:
-		return false, clash(t.at, string(t.Path))
-	case output.KeepBoth:
-		t.Path, t.IfExists = batch.Path(paths.WithSuffix(string(t.Path), t.Suffix)), output.Fail
-	default:
+// settle applies IfExists before the copy is written, and reports whether that is still to be done.
+func (t placedTarget) settle(ctx context.Context, a *batch.Attempt) (bool, error) {
+	isWanted, err := t.Settle(ctx, a.Log, t.at)
+	if !isWanted && err == nil {
 		t.Stage = skipped
-		a.Log.Info("keeping the file that is there, as IfExists says", "path", t.String())
 	}
-	return false, nil
-}
-
-func clash(at batch.Place, name string) error {
-	return fmt.Errorf("%s exists already, and IfExists is Fail; move it away, or choose another IfExists", at.URL(name))
+	return isWanted, err
 }

@@ -22,18 +22,19 @@ func (s *Step) temporary(t *Target) string {
 	return path.Join(t.Path.Dir(), batch.Temporary(distinct))
 }
 
-// claim gives the temporary files names of this lease's own, since a former holder may thaw and write
-// to its names again. Unless it reports ready, the step has to be journalled before any is written.
-func (s *Step) claim(ctx context.Context, a *batch.Attempt, targets []placedTarget) (ready bool, err error) {
+// ownTemporaries puts the lease's epoch into the temporary names, so that a paused worker that goes on
+// cannot overwrite them. Unless it reports ready, the step has to be journalled before any is written.
+func (s *Step) ownTemporaries(ctx context.Context, a *batch.Attempt, targets []placedTarget) (ready bool, err error) {
 	ready = true
 	for _, t := range targets {
-		if a.Epoch() == 0 || t.claimed {
+		if a.Epoch() == 0 || t.ownsTemporary {
 			continue
 		}
 		stuck := false
 		if a.Repeat {
 			err := t.at.Remove(ctx, s.temporary(t.Target))
-			if stuck = err != nil && !errors.Is(err, fs.ErrNotExist); stuck && (batch.IsOutage(err) || ctx.Err() != nil) {
+			stuck = err != nil && !errors.Is(err, fs.ErrNotExist)
+			if stuck && (batch.IsOutage(err) || ctx.Err() != nil) {
 				return false, err
 			} else if !stuck {
 				a.Changed(t.at, t.Path.Dir())
@@ -42,17 +43,17 @@ func (s *Step) claim(ctx context.Context, a *batch.Attempt, targets []placedTarg
 		if !stuck || !t.Idle { // a folder that allows no delete must not get one more file from each run
 			t.Epoch = a.Epoch()
 		}
-		t.claimed, t.Idle, ready = true, false, false
+		t.ownsTemporary, t.Idle, ready = true, false, false
 		a.Checkpoint()
 	}
 	return ready, nil
 }
 
-// yield ends the claims of an attempt that has failed.
-func (s *Step) yield() {
+// releaseTemporaries notes that an attempt has failed, and will not write its temporary files any more.
+func (s *Step) releaseTemporaries() {
 	for _, t := range slices.Concat(s.targets(), s.Outputs) {
-		if t.claimed {
-			t.claimed, t.Idle = false, true
+		if t.ownsTemporary {
+			t.ownsTemporary, t.Idle = false, true
 		}
 	}
 }

@@ -12,15 +12,16 @@ import (
 	"strings"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/store"
 )
 
 const (
-	// maxInMemory is the size up to which a file is read whole before it is sent, so that it holds only
+	// maxInMemory is the size up to which a file is read whole before it is sent, so that it needs only
 	// one connection at a time.
 	maxInMemory = 8 << 20
 	// streamShare lets one larger file stream at a time. The drivers spread it over their connections,
-	// and two in opposite directions could each hold the connection that the other waits for.
+	// and two in opposite directions could each occupy the connection that the other waits for.
 	streamShare = batch.StepMemory/2 + 1
 	// overhead stands for what a transfer costs besides its bytes.
 	overhead = 64 << 10
@@ -33,8 +34,11 @@ type content struct {
 	entry store.Entry
 }
 
+// uploader sends content to where a copy is written.
+type uploader = func(open placement.Opener, size int64) error
+
 // transfer passes a file through this process, and returns its size.
-func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to outlet) (int64, error) {
+func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to batch.Place, upload uploader) (int64, error) {
 	size, share := from.entry.Size, int64(streamShare)
 	if from.at.Location().TransferMode == store.ASCII {
 		size = -1
@@ -48,13 +52,13 @@ func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to
 		return 0, err
 	}
 	defer release()
-	var held io.ReaderAt
+	var buffered io.ReaderAt
 	switch {
 	case small:
 		buffer := bytes.NewBuffer(make([]byte, 0, size))
 		size, err = s.read(ctx, from, buffer)
-		held = bytes.NewReader(buffer.Bytes())
-	case mayShareConnection(from.at.Location(), to.at.Location()):
+		buffered = bytes.NewReader(buffer.Bytes())
+	case mayShareConnection(from.at.Location(), to.Location()):
 		var scratch *os.File
 		if scratch, _, err = a.Scratch(); err != nil {
 			return 0, err
@@ -62,14 +66,14 @@ func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to
 		defer os.Remove(scratch.Name())
 		defer scratch.Close()
 		size, err = s.read(ctx, from, scratch)
-		held = scratch
+		buffered = scratch
 	default:
-		return s.stream(ctx, from, size, to)
+		return s.stream(ctx, from, size, upload)
 	}
 	if err != nil {
 		return 0, err
 	}
-	return size, to.upload(func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(held, 0, size)), nil }, size)
+	return size, upload(func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(buffered, 0, size)), nil }, size)
 }
 
 // mayShareConnection reports whether two locations are on one server of a kind that may allow only one transfer.
@@ -102,9 +106,9 @@ func (s *Step) read(ctx context.Context, from *content, w io.Writer) (int64, err
 }
 
 // stream uploads while it downloads. The upload sees the end only once read has passed the content.
-func (s *Step) stream(ctx context.Context, from *content, size int64, to outlet) (sent int64, err error) {
+func (s *Step) stream(ctx context.Context, from *content, size int64, upload uploader) (sent int64, err error) {
 	var readErr error
-	err = to.upload(func() (io.ReadCloser, error) {
+	err = upload(func() (io.ReadCloser, error) {
 		reading, cancel := context.WithCancel(ctx)
 		r, w := io.Pipe()
 		done := make(chan struct{})
@@ -114,12 +118,12 @@ func (s *Step) stream(ctx context.Context, from *content, size int64, to outlet)
 				sent, err = s.read(reading, from, w)
 				return err
 			})
-			if readErr = err; reading.Err() != nil { // the upload gave up first
-				readErr = nil
+			if reading.Err() == nil { // otherwise the upload gave up first
+				readErr = err
 			}
 			w.CloseWithError(err)
 		}()
-		return flowing{r, cancel, done}, nil
+		return pipedDownload{r, cancel, done}, nil
 	}, size)
 	if err != nil && readErr != nil {
 		return 0, readErr
@@ -127,14 +131,14 @@ func (s *Step) stream(ctx context.Context, from *content, size int64, to outlet)
 	return sent, err
 }
 
-// flowing is a download under way.
-type flowing struct {
+// pipedDownload is a download under way.
+type pipedDownload struct {
 	*io.PipeReader
 	cancel context.CancelFunc
 	done   chan struct{}
 }
 
-func (f flowing) Close() error {
+func (f pipedDownload) Close() error {
 	f.cancel()
 	err := f.PipeReader.Close()
 	<-f.done

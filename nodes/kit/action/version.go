@@ -62,17 +62,17 @@ func (s *Step) verify(ctx context.Context, a *batch.Attempt) (store.Entry, error
 	return now, err
 }
 
-const receiptForm = "%d %d %d %d"
+const versionFormat = "%d %d %d %d"
 
-func (v *Version) receipt() []byte {
-	return fmt.Appendf(nil, receiptForm, v.Size, v.Modified.UnixMicro(), v.Slack, v.Tag)
+func (v *Version) encode() []byte {
+	return fmt.Appendf(nil, versionFormat, v.Size, v.Modified.UnixMicro(), v.Slack, v.Tag)
 }
 
-// isReceiptFor reports whether a receipt is for this version of a file.
-func isReceiptFor(receipt []byte, file store.Entry) bool {
+// isEncodedVersionOf reports whether a result of encode is this version of a file.
+func isEncodedVersionOf(encoded []byte, file store.Entry) bool {
 	var copied store.Entry
 	var micros int64
-	_, err := fmt.Sscanf(string(receipt), receiptForm, &copied.Size, &micros, &copied.Slack, &copied.Tag)
+	_, err := fmt.Sscanf(string(encoded), versionFormat, &copied.Size, &micros, &copied.Slack, &copied.Tag)
 	copied.Modified, file.Modified = time.UnixMicro(micros), file.Modified.Truncate(time.Microsecond)
 	return err == nil && file.Same(copied)
 }

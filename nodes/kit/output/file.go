@@ -17,7 +17,7 @@ import (
 const (
 	// maxInMemory is the size up to which an output for a server needs no file on this machine.
 	maxInMemory = 64 << 10
-	// maxOpen bounds the files that hold a descriptor or memory, however many a batch writes.
+	// maxOpen bounds the files that use a descriptor or memory, however many a batch writes.
 	maxOpen = 64
 )
 
@@ -30,7 +30,7 @@ type File struct {
 	err      error
 
 	memory   []byte
-	original *os.File // a file on this machine that holds the content, and is not ours
+	original *os.File // a file on this machine that has the content, and is not ours
 
 	area *batch.Area // where path is; nil while the content is in memory
 	path string
@@ -39,7 +39,7 @@ type File struct {
 	release []func() // what Discard has to undo, until Stage hands that to the batch
 }
 
-// openFiles is a run's files that hold a descriptor or memory, the least recently begun first.
+// openFiles is a run's files that use a descriptor or memory, the least recently begun first.
 type openFiles struct{ files []*File }
 
 // Create begins an output. Nothing shows before [File.Stage] and the commit.
@@ -61,8 +61,11 @@ func (f *File) Write(p []byte) (int, error) {
 	}
 	if f.area == nil && f.isUploaded() && len(f.memory)+len(p) <= maxInMemory {
 		f.memory = append(f.memory, p...)
-	} else if f.err = f.toDisk(); f.err == nil {
-		_, f.err = f.open.Write(p)
+	} else {
+		f.err = f.toDisk()
+		if f.err == nil {
+			_, f.err = f.open.Write(p)
+		}
 	}
 	if f.err != nil {
 		return 0, f.err
@@ -71,19 +74,19 @@ func (f *File) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// activate counts f among the open files, and puts the oldest of too many to rest.
+// activate counts f among the open files, and suspends the oldest if there are too many.
 func (f *File) activate() {
 	open := engine.PerRun[openFiles](f.call)
 	if len(open.files) >= maxOpen {
 		oldest := open.files[0]
 		oldest.err = cmp.Or(oldest.err, oldest.toDisk())
-		oldest.rest()
+		oldest.suspend()
 	}
 	open.files = append(open.files, f)
 }
 
-// rest closes f's descriptor until the next write.
-func (f *File) rest() {
+// suspend closes f's descriptor until the next write.
+func (f *File) suspend() {
 	open := engine.PerRun[openFiles](f.call)
 	open.files = slices.DeleteFunc(open.files, func(other *File) bool { return other == f })
 	if f.open != nil {
@@ -101,7 +104,8 @@ func (f *File) toDisk() error {
 	if err != nil {
 		return err
 	}
-	if f.open = file; !f.isUploaded() { // what is uploaded is never synced here
+	f.open = file
+	if !f.isUploaded() { // what is uploaded is never synced here
 		f.open = &local.WriteBehind{File: file}
 	}
 	if len(f.memory) > 0 {
@@ -137,7 +141,7 @@ func (t Target) stagingArea(c *engine.Call) (*batch.Area, error) {
 
 // Discard drops the output. After Stage, or a second time, it does nothing.
 func (f *File) Discard() {
-	f.rest()
+	f.suspend()
 	callBackward(f.release)
 	f.release, f.memory, f.err = nil, nil, errEnded
 }

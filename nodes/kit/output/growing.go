@@ -4,6 +4,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 )
 
 // growth is a staged file that is still being written while its upload has begun.
@@ -13,7 +15,7 @@ type growth struct {
 }
 
 // content returns the staged file's size, and a way to read it.
-func (p *publish) content(staged string) (open func() (io.ReadCloser, error), size int64, err error) {
+func (p *publish) content(staged string) (open placement.Opener, size int64, err error) {
 	if g := p.growth; g != nil {
 		return func() (io.ReadCloser, error) {
 			file, err := os.Open(staged)

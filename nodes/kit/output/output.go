@@ -18,34 +18,18 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/store"
 )
-
-// IfExists says what happens when an output's name is taken.
-type IfExists int
-
-// The ways to settle a clash of names.
-const (
-	KeepBoth IfExists = iota + 1
-	Fail
-	Skip
-	Replace
-	ReplaceIfNewer
-)
-
-// Choices implements engine.Dropdown.
-func (IfExists) Choices() []string {
-	return []string{"KeepBoth", "Fail", "Skip", "Replace", "ReplaceIfNewer"}
-}
 
 // Destination is the settings and the outlet that all writers of files share.
 type Destination struct {
 	Continue engine.Continue
 
-	Path          expr.Template     `required:"true" doc:"The file to write, such as /out/%BASENAME%.jsonl: in the data folder, or under the RemotePath of Connection."`
-	Connection    engine.Connection `doc:"The name of a group under the flow's Connections, to write there instead of the data folder."`
-	IfExists      IfExists          `default:"KeepBoth" doc:"What to do when the name is taken. KeepBoth adds a timestamp to the new file's name. ReplaceIfNewer compares the source file's time with the existing file's, and replaces if either is unknown. No output ever replaces an output or a copy of the same run."`
+	Path          expr.Template      `required:"true" doc:"The file to write, such as /out/%BASENAME%.jsonl: in the data folder, or under the RemotePath of Connection."`
+	Connection    engine.Connection  `doc:"The name of a group under the flow's Connections, to write there instead of the data folder."`
+	IfExists      placement.IfExists `default:"KeepBoth" doc:"What to do when the name is taken. KeepBoth adds a timestamp to the new file's name. ReplaceIfNewer compares the source file's time with the existing file's, and replaces if either is unknown. No output ever replaces an output or a copy of the same run."`
 	BatchScope    engine.BatchScope
 	StagingFolder string        `doc:"Where files wait under temporary names, for partners that grab whatever appears in the target folder. Given like Path."`
 	DoneFile      expr.Template `doc:"An empty marker to put beside each file once that is in place, such as %FILENAME%.ok. Its tokens name the written file."`
@@ -74,7 +58,7 @@ func (d *Destination) Check(c *engine.Checker) {
 		c.Errorf("StagingFolder", "%v", err)
 	}
 	const overwrites = "this would let one partition overwrite an output of another"
-	c.RefuseInPartitions("IfExists", d.IfExists == Replace || d.IfExists == ReplaceIfNewer, overwrites)
+	c.RefuseInPartitions("IfExists", d.IfExists.MayReplace(), overwrites)
 	c.RefuseInPartitions("Direct", d.Direct, overwrites)
 	if d.Direct && d.StagingFolder != "" {
 		c.Errorf("StagingFolder", "Direct writes to the final name, with no staging folder; remove one of the two")
@@ -122,12 +106,12 @@ type Target struct {
 	at            batch.Place
 	root, staging string
 	done          *expr.Template
-	ifExists      IfExists
+	ifExists      placement.IfExists
 	direct        bool // the content waits in the data folder
-	held          bool // and, from before the commit, in an unfinished upload
+	twoPhase      bool // and, from before the commit, in an unfinished upload
 }
 
-// Target works out where the value in hand goes.
+// Target works out where the current value goes.
 func (d *Destination) Target(c *engine.Call) (Target, error) {
 	at, root, err := d.Folder(c)
 	t := Target{at: at, ifExists: d.IfExists, direct: d.Direct}
@@ -135,7 +119,7 @@ func (d *Destination) Target(c *engine.Call) (Target, error) {
 		return t, err
 	}
 	if !d.Direct && t.at.HasTwoPhaseUpload() {
-		t.direct, t.held = true, true
+		t.direct, t.twoPhase = true, true
 	}
 	clean := func(p string) string {
 		cleaned, cleanErr := paths.Clean(p)
@@ -158,7 +142,7 @@ func (d *Destination) Target(c *engine.Call) (Target, error) {
 	return t, err
 }
 
-// Copy stages a stream, byte for byte, as the output for the value in hand.
+// Copy stages a stream, byte for byte, as the output for the current value.
 func (d *Destination) Copy(c *engine.Call, stream *pins.FileStream) error {
 	target, err := d.Target(c)
 	if err != nil {
@@ -171,7 +155,7 @@ func (d *Destination) Copy(c *engine.Call, stream *pins.FileStream) error {
 	defer content.Close()
 	file := Create(c, target)
 	file.modified = stream.Modified
-	if onDisk, ok := content.(*os.File); ok && (stream.Size > maxInMemory && file.isUploaded() || stream.Size > maxCopied && target.held) {
+	if onDisk, ok := content.(*os.File); ok && (stream.Size > maxInMemory && file.isUploaded() || stream.Size > maxCopied && target.twoPhase) {
 		file.original, file.size = onDisk, stream.Size
 	} else if _, err = io.Copy(file, content); err != nil {
 		file.Discard()
@@ -187,7 +171,7 @@ func Steps() []func() batch.Step {
 
 var errEnded = errors.New("the output has already been staged or discarded")
 
-// modifiedAt is the time by which ReplaceIfNewer judges an output made from the file in hand.
+// modifiedAt is the time that ReplaceIfNewer compares for an output of the current source file.
 func modifiedAt(c *engine.Call) time.Time {
 	if file := c.File(); file != nil {
 		return file.ModifiedDateTime

@@ -2,37 +2,46 @@ package output
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/store"
 )
 
-// publish is the step that gives a staged file its name. The rename takes the staged file away in
-// the same instant, so a repeat can tell that it is done, whatever has become of the output since.
+// publish is the step that gives a staged file its name.
 type publish struct {
-	At       string `json:",omitempty"`
-	From, To batch.Path
-	IfExists IfExists
-	Suffix   string    `json:",omitempty"` // for KeepBoth
-	Modified time.Time `json:",omitzero"`  // for ReplaceIfNewer
-	Marker   bool      `json:",omitempty"`
-	// Direct means that From is in the data folder, and is uploaded instead of renamed.
-	Direct bool `json:",omitempty"`
-	// Held is the unfinished upload of a Direct output, where the store has such a thing.
-	Held *store.PendingUpload `json:",omitempty"`
+	placement.Target
+	// From is the staged file. It lies in the target's place or, if the target is Direct, in the data folder.
+	From batch.Path
+	// Skipped is set for a Direct output that IfExists has turned down.
+	Skipped bool `json:",omitempty"`
 	// Lost is set when someone else removed the staged file, so that a repeat does not take that for success.
 	Lost bool `json:",omitempty"`
 
 	at     *store.Store // nil for the data folder; only for naming the output
 	growth *growth      // nil if the staged file was whole from the start
 	isNew  bool         // this process has published it, under a name that was free
+}
+
+// UnmarshalJSON also reads the first release's steps, which have To in place of Path, and no Skipped.
+func (p *publish) UnmarshalJSON(data []byte) error {
+	type fields publish
+	stored := struct {
+		*fields
+		To batch.Path
+	}{fields: (*fields)(p)}
+	err := json.Unmarshal(data, &stored)
+	if stored.To != "" {
+		p.Path, p.Skipped = stored.To, p.Direct && p.Upload == nil && p.IfExists == placement.Skip
+	}
+	return err
 }
 
 func (*publish) Kind() string     { return "publish/1" }
@@ -42,28 +51,37 @@ func (p *publish) String() string { return "publish " + p.Output() }
 
 func (p *publish) Output() string {
 	if p.at == nil {
-		return "/" + string(p.To)
+		return "/" + string(p.Path)
 	}
-	return p.at.URL(string(p.To))
+	return p.at.URL(string(p.Path))
 }
 
 func (p *publish) Do(ctx context.Context, a *batch.Attempt) error {
 	if p.At != "" {
 		p.at = a.At.Store
 	}
-	a.Changed(a.At, p.To.Dir())
-	if p.Held != nil {
-		return p.release(ctx, a)
+	a.Changed(a.At, p.Path.Dir())
+	switch {
+	case p.Upload != nil:
+		return p.completeUpload(ctx, a)
+	case p.Direct:
+		return p.sendDirect(ctx, a)
 	}
-	if p.Direct {
-		return p.send(ctx, a)
-	}
+	return p.rename(ctx, a)
+}
+
+func (p *publish) rename(ctx context.Context, a *batch.Attempt) error {
+	from := string(p.From)
 	a.Changed(a.At, p.From.Dir())
-	err := p.rename(ctx, a)
+	renamed, err := p.Rename(ctx, a.Log, a.At, from, a.At)
+	p.isNew = renamed && !p.Replaces
+	if err == nil && !renamed {
+		err = a.At.Remove(ctx, from)
+	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if _, statErr := a.At.Stat(ctx, string(p.From)); !errors.Is(statErr, fs.ErrNotExist) {
+	if _, statErr := a.At.Stat(ctx, from); !errors.Is(statErr, fs.ErrNotExist) {
 		return err
 	}
 	if a.MayBeDone && !p.Lost {
@@ -71,28 +89,11 @@ func (p *publish) Do(ctx context.Context, a *batch.Attempt) error {
 	}
 	p.Lost = true
 	return fmt.Errorf("someone else removed its temporary file %s; set StagingFolder to a folder that nobody else clears, "+
-		"give this commit up with flowrun state abandon, and have the source file taken again with flowrun state forget", a.At.URL(string(p.From)))
+		"give this commit up with flowrun state abandon, and have the source file taken again with flowrun state forget", a.At.URL(from))
 }
 
-func (p *publish) rename(ctx context.Context, a *batch.Attempt) error {
-	from := string(p.From)
-	err := a.At.Rename(ctx, from, string(p.To), p.IfExists == Replace)
-	if !errors.Is(err, fs.ErrExist) {
-		p.isNew = err == nil && p.IfExists != Replace
-		return err
-	}
-	wanted, replace, err := p.settle(ctx, a.Log, a.At, a.At)
-	if err != nil {
-		return err
-	}
-	if !wanted {
-		return a.At.Remove(ctx, from)
-	}
-	return a.At.Rename(ctx, from, string(p.To), replace)
-}
-
-// send uploads a Direct output. The staged copy goes last, so a repeat sends it again rather than never.
-func (p *publish) send(ctx context.Context, a *batch.Attempt) error {
+// sendDirect uploads a Direct output. The staged file goes last, so a repeat sends it again rather than never.
+func (p *publish) sendDirect(ctx context.Context, a *batch.Attempt) error {
 	data, err := a.Find("")
 	if err != nil {
 		return err
@@ -102,10 +103,10 @@ func (p *publish) send(ctx context.Context, a *batch.Attempt) error {
 	if errors.Is(err, fs.ErrNotExist) && a.MayBeDone {
 		return nil
 	}
-	if err == nil && p.IfExists != Skip {
-		err = a.At.Upload(ctx, string(p.To), open, size)
+	if err == nil && !p.Skipped {
+		err = a.At.Upload(ctx, string(p.Path), open, size)
 		if err == nil {
-			err = a.At.Sync(ctx, []string{string(p.To), p.To.Dir()})
+			err = a.At.Sync(ctx, []string{string(p.Path), p.Path.Dir()})
 		}
 	}
 	if err != nil {
@@ -115,62 +116,8 @@ func (p *publish) send(ctx context.Context, a *batch.Attempt) error {
 }
 
 // settleEarly fixes the output's name before the commit.
-func (p *publish) settleEarly(ctx context.Context, log *slog.Logger, at, data batch.Place) error {
-	if p.IfExists == Replace {
-		return nil
-	}
-	if !p.Direct {
-		_, _, err := p.settle(ctx, log, at, at)
-		return err
-	}
-	wanted, _, err := p.settle(ctx, log, at, data)
-	if p.IfExists = Replace; !wanted {
-		p.IfExists = Skip
-	}
+func (p *publish) settleEarly(ctx context.Context, log *slog.Logger, at batch.Place) error {
+	wanted, err := p.Settle(ctx, log, at)
+	p.Skipped = p.Direct && !wanted && err == nil
 	return err
-}
-
-// settle applies IfExists to whatever has the output's name now. It may change the name.
-func (p *publish) settle(ctx context.Context, log *slog.Logger, at, stagedAt batch.Place) (wanted, replace bool, err error) {
-	existing, err := at.Stat(ctx, string(p.To))
-	if errors.Is(err, fs.ErrNotExist) {
-		return true, false, nil
-	} else if err != nil {
-		return false, false, err
-	}
-	switch p.IfExists {
-	case Fail:
-		return false, false, fmt.Errorf("%s exists already, and IfExists is Fail; move it away, or choose another IfExists", p.Output())
-	case KeepBoth:
-		p.keepBoth(log)
-		return true, false, nil
-	case ReplaceIfNewer:
-		if p.Modified.IsZero() || p.Modified.After(existing.Modified) {
-			return true, true, nil
-		}
-	}
-	if !p.Marker {
-		log.Info("keeping the file that is there, as IfExists says", "path", p.Output())
-	}
-	return false, false, nil
-}
-
-func (p *publish) keepBoth(log *slog.Logger) {
-	taken := p.Output()
-	p.To, p.IfExists = batch.Path(paths.WithSuffix(string(p.To), p.Suffix)), KeepBoth
-	log.Info("the output's name is taken, so it gets a suffix", "taken", taken, "path", p.Output())
-}
-
-func sameContent(ctx context.Context, at batch.Place, path string, existing store.Entry, stagedAt batch.Place, stagedPath string) (bool, error) {
-	staged, err := stagedAt.Stat(ctx, stagedPath)
-	if err != nil || existing.Kind != store.File || staged.Size != existing.Size || at.Location().SequentialReads {
-		return false, err
-	}
-	ours, err := stagedAt.Digest(ctx, stagedPath, staged)
-	if err != nil {
-		return false, err
-	}
-	// A file that cannot be read, as in a drop folder, counts as different, which loses nothing.
-	theirs, err := at.Digest(ctx, path, existing)
-	return err == nil && ours == theirs, nil
 }

@@ -2,25 +2,17 @@ package output
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path"
-	"strconv"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
-	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/store"
 )
-
-// runNames is the names that a run's outputs have, as digests.
-type runNames struct {
-	taken map[[16]byte]bool
-	count int
-}
 
 // Staged is an output that waits for its commit.
 type Staged struct {
@@ -40,7 +32,7 @@ type latest struct {
 	outputs []Staged
 }
 
-// StagedFrom returns the outputs that have been staged for the source file in hand.
+// StagedFrom returns the outputs that have been staged for the current source file.
 func StagedFrom(c *engine.Call, file *pins.FileInfo) []Staged {
 	if l := engine.PerRun[latest](c); l.source == file.Url {
 		return l.outputs
@@ -48,41 +40,42 @@ func StagedFrom(c *engine.Call, file *pins.FileInfo) []Staged {
 	return nil
 }
 
-// Stage ends the output and hands it to the commit of the batch in hand. If it fails, the output is discarded.
+// Stage ends the output and hands it to the commit of the current batch. If it fails, the output is discarded.
 func (f *File) Stage() error {
 	defer f.Discard()
 	if err := f.end(); err != nil {
 		return err
 	}
 	step := f.newStep()
-	if wanted, err := f.claim(step); err != nil || !wanted {
+	wanted, release, err := step.Claim(f.call, f.target.at)
+	if !wanted {
 		return err
 	}
+	f.release = append(f.release, release)
 	if err := f.target.checkReplaceable(step); err != nil {
 		return err
 	}
 	if file := f.call.File(); file != nil {
-		*engine.PerRun[latest](f.call) = latest{file.Url, append(StagedFrom(f.call, file), Staged{step.At, step.To, f.size, step})}
+		*engine.PerRun[latest](f.call) = latest{file.Url, append(StagedFrom(f.call, file), Staged{step.At, step.Path, f.size, step})}
 	}
 	var marker *publish
 	nameMarker := func() {}
 	if f.target.done != nil {
-		var err error
 		if marker, nameMarker, err = f.stageMarker(step); err != nil {
 			return err
 		}
 	}
-	if f.target.held {
-		return f.handOver(batch.Publish, step, func(context.Context) error { return f.holdEarly(step, marker, nameMarker) })
+	if f.target.twoPhase {
+		return f.handOver(batch.Publish, step, func(context.Context) error { return f.beginUploads(step, marker, nameMarker) })
 	}
 	// Most clashes can wait for the publish. These cannot: Fail must leave the source untouched, a marker
 	// needs the final name, and after a crash a half-sent Direct file would pass for a clash.
 	var settle func(context.Context) error
-	if step.IfExists == Fail || step.Direct || f.target.done != nil {
-		at, log, data := f.target.at, f.call.Log(), f.call.Ledger().Data
+	if step.IfExists == placement.Fail || step.Direct || f.target.done != nil {
+		at, log := f.target.at, f.call.Log()
 		settle = func(ctx context.Context) error {
 			defer nameMarker()
-			return step.settleEarly(ctx, log, at, data)
+			return step.settleEarly(ctx, log, at)
 		}
 	}
 	return f.handOver(batch.Publish, step, settle)
@@ -93,17 +86,17 @@ func (f *File) end() error {
 	if f.err == nil && f.area == nil && !f.isUploaded() {
 		f.err = f.toDisk() // an empty output is a file too
 	}
-	f.rest()
+	f.suspend()
 	return f.err
 }
 
 func (f *File) newStep() *publish {
 	t := f.target
-	step := &publish{At: t.at.Ref, From: batch.Path(f.path), To: batch.Path(t.Path), IfExists: t.ifExists, Direct: t.direct}
+	step := &publish{From: batch.Path(f.path), Target: placement.Target{At: t.at.Ref, Path: batch.Path(t.Path), IfExists: t.ifExists, Direct: t.direct}}
 	if step.At != "" {
 		step.at = t.at.Store
 	}
-	if step.IfExists == ReplaceIfNewer {
+	if step.IfExists == placement.ReplaceIfNewer {
 		step.Modified = f.modified
 	}
 	return step
@@ -111,39 +104,13 @@ func (f *File) newStep() *publish {
 
 // checkReplaceable refuses to replace a folder on this machine, which no publish could ever do.
 func (t Target) checkReplaceable(step *publish) error {
-	if step.IfExists != Replace && step.IfExists != ReplaceIfNewer || t.at.Location().TransferProtocol != store.Local {
+	if !step.IfExists.MayReplace() || t.at.Location().TransferProtocol != store.Local {
 		return nil
 	}
 	if info, err := os.Lstat(paths.OnDisk(t.at, t.Path)); err == nil && info.IsDir() {
 		return fmt.Errorf("%s is a folder, which a file cannot replace; add a file's name to Path, as in /%s/%%FILENAME%%", step.Output(), t.Path)
 	}
 	return nil
-}
-
-// claim reserves the output's name for this run, and settles a clash with an earlier output of the run.
-func (f *File) claim(step *publish) (wanted bool, err error) {
-	c := f.call
-	names := engine.PerRun[runNames](c)
-	names.count++
-	step.Suffix = expr.Timestamp(c.Names().Time) + "-" + strconv.Itoa(names.count)
-	sum := sha256.Sum256([]byte(paths.Key(f.target.at.URL(f.target.Path))))
-	key := [16]byte(sum[:])
-	switch {
-	case !names.taken[key]:
-		if names.taken == nil {
-			names.taken = map[[16]byte]bool{}
-		}
-		names.taken[key] = true
-		f.release = append(f.release, func() { delete(names.taken, key) })
-	case step.IfExists == Fail:
-		return false, fmt.Errorf("this run has already written %s, and IfExists is Fail; put a token such as %%BASENAME%% or %%RELDIR%% into Path", step.Output())
-	case step.IfExists == Skip:
-		c.Log().Info("skipping an output, because this run has already written its name", "path", step.Output())
-		return false, nil
-	default:
-		step.keepBoth(c.Log())
-	}
-	return true, nil
 }
 
 // stageMarker stages the done file of step, and returns it with the function that names it after step's final name.
@@ -154,14 +121,14 @@ func (f *File) stageMarker(step *publish) (*publish, func(), error) {
 		return nil, nil, err
 	}
 	announce := marker.newStep()
-	if announce.IfExists = Skip; announce.Direct { // an empty file that is there already is as good
-		announce.IfExists = Replace
+	announce.IfExists = placement.Skip
+	if announce.Direct { // an empty file that is there already is as good
+		announce.IfExists = placement.Replace
 	}
-	announce.Marker = true
 	template, names := *f.target.done, f.call.Names()
 	return announce, func() {
-		names.File = path.Base(string(step.To))
-		announce.To = batch.Path(path.Join(step.To.Dir(), paths.Fit(template.Expand(names))))
+		names.File = path.Base(string(step.Path))
+		announce.Path = batch.Path(path.Join(step.Path.Dir(), paths.Fit(template.Expand(names))))
 	}, marker.handOver(batch.Announce, announce, nil)
 }
 

@@ -8,9 +8,7 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
-	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/action"
-	"github.com/flowrun/flowrun/nodes/kit/output"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/store"
 )
@@ -26,8 +24,7 @@ func (s *Selection) Unlocked(c *engine.Call, at batch.Place, files []store.Entry
 	probe := func(e store.Entry) string { return join(paths.Dir(e.Name), paths.Fit(path.Base(e.Name)+probeEnding)) }
 	back := make([]batch.Step, len(files))
 	for i, e := range files {
-		back[i] = &action.Step{At: at.Ref, Path: batch.Path(probe(e)),
-			Move: &action.Target{At: at.Ref, Path: batch.Path(e.Name), IfExists: output.KeepBoth, Suffix: expr.Timestamp(c.Names().Time)}}
+		back[i] = &action.Step{At: at.Ref, Path: batch.Path(probe(e)), Move: action.NewTarget(c, at, e.Name)}
 	}
 	var probeErr error
 	err := c.Ledger().Guard(back, func() {

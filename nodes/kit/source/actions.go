@@ -18,15 +18,15 @@ func (s *Source) Origin() action.Origin {
 }
 
 // Acts reports whether a FileAction may act on the files, which then need their exact versions.
-func (s *Scan) Acts() bool { return s.orders.Any(action.OnSuccess, action.OnFailure, action.First) }
+func (s *Scan) Acts() bool { return s.rules.Any(action.OnSuccess, action.OnFailure, action.First) }
 
 // Removes reports whether a FileAction takes away the files that commit.
-func (s *Scan) Removes() bool { return s.orders.Removes(action.OnSuccess, action.First) }
+func (s *Scan) Removes() bool { return s.rules.Removes(action.OnSuccess, action.First) }
 
 // own tells the products of the node, of its actions and of its writers.
 func (s *Scan) own(ctx context.Context) (selection.Own, error) {
 	outputs, err := s.outputs(ctx)
-	isFile, isFolder := s.orders.Products()
+	isFile, isFolder := s.rules.Products()
 	return selection.Own{File: either(either(s.Own.File, isFile), outputs.File), Folder: either(either(s.Own.Folder, isFolder), outputs.Folder)}, err
 }
 
@@ -35,7 +35,7 @@ func (s *Scan) judge(ctx context.Context, files []store.Entry) error {
 	if s.MaxFiles > 0 {
 		files = files[:min(len(files), s.MaxFiles)]
 	}
-	return s.orders.Judge(ctx, files, func(file store.Entry) (bool, error) {
+	return s.rules.Precheck(ctx, files, func(file store.Entry) (bool, error) {
 		if !s.Needs(memory.ByContent) || s.SequentialReads {
 			return false, nil
 		}
@@ -52,7 +52,7 @@ func (s *Scan) stepFor(when action.When, file *File, info *pins.FileInfo, taker 
 	step := &action.Step{At: s.At.Ref, Path: batch.Path(file.Name), Only: action.VersionOf(file.Entry), Download: batch.Path(file.Local)}
 	step.Only.Digest = file.Digest
 	taker.Direct(when, file, step)
-	if err := s.orders.Add(when, step, file.Entry, info); err != nil || step.IsEmpty() {
+	if err := s.rules.Add(when, step, file.Entry, info); err != nil || step.IsEmpty() {
 		return nil, err
 	}
 	return step, nil
@@ -71,7 +71,7 @@ func (s *Scan) setAside(file *File, info *pins.FileInfo, taker Taker, goesOn boo
 			return nil
 		})
 	}
-	return s.orders.Commit(step)
+	return s.rules.Commit(step)
 }
 
 // actFirst fetches all the files that the run will take, and carries out the First actions on them.
@@ -104,7 +104,7 @@ func (s *Scan) actFirst(files []store.Entry, taker Taker) (fetched []*File, left
 			steps = append(steps, step)
 		}
 	}
-	return fetched, len(files), s.orders.Commit(steps...)
+	return fetched, len(files), s.rules.Commit(steps...)
 }
 
 // isTwin reports whether a fetched file is a duplicate of one that has been taken, or that this run has met.

@@ -99,7 +99,7 @@ type Scan struct {
 	// Seen, unless nil, has the files that earlier polls have dealt with, and gains those of this one.
 	Seen Seen
 
-	orders     *action.Orders
+	rules      *action.Rules
 	failed     int
 	marks      *memory.Marks
 	progress   host.Progress
@@ -124,7 +124,7 @@ func (s *Scan) Run(taker Taker) error {
 	defer func() { c.Status("%d/%d files %s", s.taken, s.progress.Total, s.Verb) }()
 	var files []store.Entry
 	err := c.Interruptible(func(ctx context.Context) (err error) {
-		if s.orders, err = action.Enlist(c, s.Files, s.At); err != nil {
+		if s.rules, err = action.OpenRules(c, s.Files, s.At); err != nil {
 			return err
 		}
 		if files, err = s.choose(ctx); err != nil || len(files) < s.MinFiles {

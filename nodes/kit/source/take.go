@@ -34,16 +34,16 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 		}
 	}()
 	stopping, unfetched := s.Call.Stopping(), 0
-	if s.orders.Any(action.First) {
+	if s.rules.Any(action.First) {
 		if ahead, unfetched, err = s.actFirst(files, taker); err != nil {
 			return 0, false, err
 		}
-		if files = nil; s.orders.Removes(action.First) {
+		if files = nil; s.rules.Removes(action.First) {
 			stopping = nil // no later run could take them
 		}
 	}
 	var runBatch *batch.Batch
-	if s.OnFileError == Stop && s.orders.Any(action.OnSuccess, action.OnFailure) {
+	if s.OnFileError == Stop && s.rules.Any(action.OnSuccess, action.OnFailure) {
 		runBatch = s.Call.Ledger().Innermost()
 	}
 	window := s.At.Concurrency() * 2 // so that the store stays busy while the first file is slow
@@ -142,7 +142,7 @@ func (s *Scan) takeOne(file *File, taker Taker, runBatch *batch.Batch) error {
 		c.Tolerate(err)
 		return s.setAside(file, info, taker, true)
 	}
-	if s.orders.Any(action.OnFailure) {
+	if s.rules.Any(action.OnFailure) {
 		if asideErr := s.setAside(file, info, taker, false); asideErr != nil {
 			c.Log().Warn("could not act on the file that failed", "file", file.Name, "error", asideErr)
 		}

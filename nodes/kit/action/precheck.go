@@ -11,70 +11,70 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/expr"
-	"github.com/flowrun/flowrun/nodes/kit/output"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/store"
 )
 
-// Judge applies MaxFilesToDelete and IfExists Fail to the whole list, and touches nothing. It calls
+// Precheck applies MaxFilesToDelete and IfExists Fail to the whole list, and touches nothing. It calls
 // isDuplicate for a file whose name is taken, since the source may yet skip it.
-func (all *Orders) Judge(ctx context.Context, files []store.Entry, isDuplicate func(store.Entry) (bool, error)) error {
+func (all *Rules) Precheck(ctx context.Context, files []store.Entry, isDuplicate func(store.Entry) (bool, error)) error {
 	claimed := map[string]string{}
-	for _, o := range all.orders {
+	for _, r := range all.rules {
 		var err error
 		switch {
-		case o.When == OnFailure || len(files) == 0:
-		case o.Removes() && o.MaxFilesToDelete != nil && len(files) > *o.MaxFilesToDelete:
+		case r.When == OnFailure || len(files) == 0:
+		case r.Removes() && r.MaxFilesToDelete != nil && len(files) > *r.MaxFilesToDelete:
 			err = fmt.Errorf("%d files would be removed from %s, and MaxFilesToDelete allows %d, so none is; check the source's selection, or raise the limit",
-				len(files), all.from.URL(""), *o.MaxFilesToDelete)
-		case o.Action != Delete:
-			err = all.judgeNames(ctx, o, files, claimed, isDuplicate)
+				len(files), all.from.URL(""), *r.MaxFilesToDelete)
+		case r.Action != Delete:
+			err = all.precheckNames(ctx, r, files, claimed, isDuplicate)
 		}
 		if err != nil {
-			return o.call.Blame(err)
+			return r.call.Blame(err)
 		}
 	}
 	return nil
 }
 
-func (all *Orders) judgeNames(ctx context.Context, o *order, files []store.Entry, claimed map[string]string, isDuplicate func(store.Entry) (bool, error)) (err error) {
+func (all *Rules) precheckNames(ctx context.Context, r *openRule, files []store.Entry, claimed map[string]string, isDuplicate func(store.Entry) (bool, error)) (err error) {
 	targets, clashes := make([]string, len(files)), make([]error, len(files))
 	for i, file := range files {
-		if targets[i], err = o.pathOf(file.Name); err != nil {
+		if targets[i], err = r.pathOf(file.Name); err != nil {
 			return err
 		}
-		if o.IfExists != output.Fail {
+		if r.IfExists != placement.Fail {
 			continue
 		}
-		key := paths.Key(o.to.URL(targets[i]))
+		key := paths.Key(r.to.URL(targets[i]))
 		if other, taken := claimed[key]; taken {
 			clashes[i] = fmt.Errorf("%s and %s would both become %s, and IfExists is Fail; put %%FILENAME%% into FileName, or choose KeepBoth", other, file.Name, key)
 		}
 		claimed[key] = file.Name
 	}
 	looks := len(files)
-	if o.IfExists != output.Fail {
-		if looks = 1; o.When != First { // one look shows First that the destination answers
+	if r.IfExists != placement.Fail {
+		if looks = 1; r.When != First { // one look shows First that the destination answers
 			return nil
 		}
 	}
-	err = batch.Each(looks, o.to.Concurrency(), func(i int) error {
-		_, err := o.to.Stat(ctx, targets[i])
-		if err == nil && o.IfExists == output.Fail {
-			clashes[i] = clash(o.to, targets[i])
+	err = batch.Each(looks, r.to.Concurrency(), func(i int) error {
+		_, err := r.to.Stat(ctx, targets[i])
+		if err == nil && r.IfExists == placement.Fail {
+			clashes[i] = placement.ExistsError(r.to, targets[i])
 		} else if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			return nil
 		}
 		return err
 	})
-	if err != nil && (o.When == First || ctx.Err() != nil) { // a later step waits for the destination, and never overwrites
+	if err != nil && (r.When == First || ctx.Err() != nil) { // a later step waits for the destination, and never overwrites
 		return err
 	}
 	for i, clash := range clashes {
 		if clash == nil {
 			continue
 		}
-		excused, err := all.isCopied(o, files[i])
+		excused, err := all.isCopied(r, files[i])
 		if err == nil && !excused {
 			excused, err = isDuplicate(files[i])
 		}
@@ -88,32 +88,32 @@ func (all *Orders) judgeNames(ctx context.Context, o *order, files []store.Entry
 }
 
 // findRoots works out how a destination lies to the source's folder on the same server.
-func (o *order) findRoots(from batch.Place) error {
+func (r *openRule) findRoots(from batch.Place) error {
 	root := func(at batch.Place) string {
-		if resolved, err := at.RealPath(o.call, ""); err == nil {
+		if resolved, err := at.RealPath(r.call, ""); err == nil {
 			return resolved
 		}
 		return at.FullPath("") // a folder that is missing has no files to mistake, and any other fault shows later
 	}
-	o.fromRoot, o.toRoot = root(from), root(o.to)
-	if matches := o.FileName.Matcher(); o.fromRoot == o.toRoot && o.below.IsZero() && matches("orders.csv") && matches("report.pdf") {
+	r.fromRoot, r.toRoot = root(from), root(r.to)
+	if matches := r.FileName.Matcher(); r.fromRoot == r.toRoot && r.below.IsZero() && matches("orders.csv") && matches("report.pdf") {
 		return fmt.Errorf("Destination is the folder that the files come from, %s; choose another, or give FileName a fixed part", from.URL(""))
 	}
 	return nil
 }
 
 // Products returns tests for the files and the subfolders of the source's folder that the rules fill.
-func (all *Orders) Products() (isFile, isFolder func(relative string) bool) {
+func (all *Rules) Products() (isFile, isFolder func(relative string) bool) {
 	var files, folders []func(string) bool
-	for _, o := range all.orders {
-		inside, ok := strings.CutPrefix(strings.TrimSuffix(o.toRoot, "/")+"/", strings.TrimSuffix(o.fromRoot, "/")+"/")
-		if o.toRoot == "" || !ok {
+	for _, r := range all.rules {
+		inside, ok := strings.CutPrefix(strings.TrimSuffix(r.toRoot, "/")+"/", strings.TrimSuffix(r.fromRoot, "/")+"/")
+		if r.toRoot == "" || !ok {
 			continue
 		}
-		if folder := path.Clean(inside + o.below.String()); folder == "." || strings.EqualFold(folder, "%RELDIR%") {
-			files = append(files, o.FileName.Matcher())
+		if folder := path.Clean(inside + r.below.String()); folder == "." || strings.EqualFold(folder, "%RELDIR%") {
+			files = append(files, r.FileName.Matcher())
 		} else {
-			folders = append(folders, expr.ResultTemplate(folder, o.below.String()).Matcher())
+			folders = append(folders, expr.ResultTemplate(folder, r.below.String()).Matcher())
 		}
 	}
 	anyOf := func(tests []func(string) bool, name string) bool {

@@ -15,10 +15,10 @@ import (
 	"github.com/flowrun/flowrun/store/local"
 )
 
-// landings remembers, for one run, where the files for each folder are staged.
-type landings struct{ areas map[landing]*batch.Area }
+// stagingAreas remembers, for one run, where the files for each folder are staged.
+type stagingAreas struct{ areas map[stagingKey]*batch.Area }
 
-type landing struct{ ref, root, dir, staging string }
+type stagingKey struct{ ref, root, dir, staging string }
 
 // StagingFor returns the area from which a rename can put files into dir. Root is the part of dir
 // that the flow spells out, and no link may lead the rest out of it. Staging is the folder that
@@ -27,7 +27,7 @@ func StagingFor(c *engine.Call, at batch.Place, root, dir, staging string) (*bat
 	if at.Location().TransferProtocol != store.Local {
 		return c.Ledger().Area(at, cmp.Or(staging, root))
 	}
-	known, key := engine.PerRun[landings](c), landing{at.Ref, root, dir, staging}
+	known, key := engine.PerRun[stagingAreas](c), stagingKey{at.Ref, root, dir, staging}
 	if area, ok := known.areas[key]; ok {
 		return area, nil
 	}
@@ -36,13 +36,13 @@ func StagingFor(c *engine.Call, at batch.Place, root, dir, staging string) (*bat
 		return nil, err
 	}
 	if known.areas == nil {
-		known.areas = map[landing]*batch.Area{}
+		known.areas = map[stagingKey]*batch.Area{}
 	}
 	known.areas[key] = area
 	return area, nil
 }
 
-func stagingOnThisMachine(ledger *batch.Ledger, at batch.Place, to landing) (*batch.Area, error) {
+func stagingOnThisMachine(ledger *batch.Ledger, at batch.Place, to stagingKey) (*batch.Area, error) {
 	if err := confined(OnDisk(at, to.root), strings.TrimPrefix(strings.TrimPrefix(to.dir, to.root), "/")); err != nil {
 		return nil, err
 	}

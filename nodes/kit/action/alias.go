@@ -15,6 +15,7 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/output"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/store"
 )
 
@@ -25,15 +26,15 @@ import (
 // timeGrain is the most by which a server rounds a time.
 const timeGrain = 2 * time.Second
 
-// namesakes returns the copies and the outputs for which the step might take the file itself.
-func (s *Step) namesakes(a *batch.Attempt) (all []placedTarget) {
+// possibleAliases returns the copies and the outputs for which the step might take the file itself.
+func (s *Step) possibleAliases(a *batch.Attempt) (all []placedTarget) {
 	for _, t := range slices.Concat(s.targets(), s.Outputs) {
 		to, err := a.Find(t.At)
 		if err != nil { // a target fails for that later, and an output's writer has left the flow
 			continue
 		}
-		// Fail and KeepBoth never accept a file that is there, unless it may be an earlier attempt's copy.
-		accepts := t.IfExists != output.Fail && t.IfExists != output.KeepBoth || a.Repeat && to.HasTwoPhaseUpload()
+		// Fail and KeepBoth never accept a file that is there.
+		accepts := t.IfExists != placement.Fail && t.IfExists != placement.KeepBoth
 		mayBeLast := t == s.Move || s.Delete || s.Early // after a First copy, another step may delete the file
 		if t.Stage == wanted && accepts && mayBeLast && !t.output.IsNew() && mayBeOneName(s.Path, t.Path) {
 			all = append(all, placedTarget{t, to})
@@ -48,20 +49,23 @@ func mayBeOneName(a, b batch.Path) bool {
 	return strings.EqualFold(plain(a), plain(b))
 }
 
-// tellApart fails if the file is one of its own namesakes. Unless it sets apart, the step has to be
+// checkAliases fails if a target or an output is the file itself. Unless it sets noAlias, the step has to be
 // journalled and this called again.
-func (s *Step) tellApart(ctx context.Context, a *batch.Attempt) (err error) {
-	for _, t := range s.namesakes(a) {
+func (s *Step) checkAliases(ctx context.Context, a *batch.Attempt) (err error) {
+	for _, t := range s.possibleAliases(a) {
 		if s.Probing {
 			err = s.probe(ctx, a, t)
-		} else if s.Probing, err = s.looksAlike(ctx, a, t); s.Probing {
-			return nil
+		} else {
+			s.Probing, err = s.looksAlike(ctx, a, t)
+			if s.Probing {
+				return nil
+			}
 		}
 		if err != nil {
 			return err
 		}
 	}
-	s.apart = true
+	s.noAlias = true
 	return nil
 }
 
@@ -70,7 +74,8 @@ func (s *Step) looksAlike(ctx context.Context, a *batch.Attempt, t placedTarget)
 	there, err := t.at.Stat(ctx, string(t.Path))
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		if t.blind = true; t.at.HasTwoPhaseUpload() && a.At.IsObjectStore() { // so that the time shows it if the file replaces itself
+		t.writeOnly = true
+		if t.at.HasTwoPhaseUpload() && a.At.IsObjectStore() { // so that the time shows it if the file replaces itself
 			time.Sleep(min(time.Until(s.Only.Modified)+2*timeGrain, 2*timeGrain))
 		}
 		return false, nil
@@ -106,7 +111,7 @@ func (s *Step) probe(ctx context.Context, a *batch.Attempt, t placedTarget) erro
 		}
 	}
 	a.Changed(t.at, t.Path.Dir())
-	t.Far = true // the file may be a link to the target, which a rename would turn into a link to itself
+	t.NeedsCopy = true // the file may be a link to the target, which a rename would turn into a link to itself
 	return errors.Join(err, t.at.Remove(ctx, name))
 }
 
@@ -127,7 +132,7 @@ func (s *Step) checkUnseen(ctx context.Context, a *batch.Attempt, t placedTarget
 func (s *Step) keepOutputs(outputs []output.Staged, file store.Entry) {
 	for _, o := range outputs {
 		if s.Delete && o.Size == file.Size && mayBeOneName(s.Path, o.Path) {
-			s.Outputs = append(s.Outputs, &Target{At: o.At, Path: o.Path, IfExists: output.Replace, output: o})
+			s.Outputs = append(s.Outputs, &Target{Target: placement.Target{At: o.At, Path: o.Path, IfExists: placement.Replace}, output: o})
 		}
 	}
 }
