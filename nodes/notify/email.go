@@ -1,22 +1,21 @@
 package notify
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"mime"
-	"mime/quotedprintable"
+	"io"
 	"net"
 	"net/mail"
-	"net/smtp"
 	"net/textproto"
+	"os"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	gomail "github.com/wneessen/go-mail"
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/web"
@@ -88,130 +87,105 @@ func (e *email) send(c *engine.Call, network *web.Network, text string) error {
 	if err := errors.Join(fromErr, toErr, tlsErr); err != nil {
 		return err
 	}
+	if e.Security == noTLS && e.UserName != "" && !e.isLocal() {
+		return errors.New("the password is not sent without TLS; set Security to StartTls or Tls")
+	}
 	config.ServerName = e.SMTPHost
 	subject := c.Redact(e.Subject)
 	if subject == "" {
 		subject = c.FlowName() + ": " + text
 	}
-	message := compose(from, to, subject, text)
+	oneLine := []rune(strings.Join(strings.Fields(subject), " "))
+
+	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	message.FromMailAddress(from)
+	message.ToMailAddress(to...)
+	message.Subject(string(oneLine[:min(len(oneLine), maxSubject)]))
+	message.SetGenHeader("Auto-Submitted", "auto-generated")
+	message.SetBodyString(gomail.TypeTextPlain, text)
+	hostname, _ := os.Hostname() // helloName does without it
 	return network.Retry(c, func() error {
-		err := e.deliver(c, config, network.Timeout(), from, to, message)
-		if reply, ok := errors.AsType[*textproto.Error](err); err == nil || ok && reply.Code >= 500 || errors.As(err, new(refusal)) {
-			return err
-		}
-		return web.Fault(err)
+		return classify(e.deliver(c, network, config, helloName(hostname, from.Address), message))
 	})
 }
 
-// compose encodes every text, so that none can add a header.
-func compose(from *mail.Address, to []*mail.Address, subject, text string) []byte {
-	var message bytes.Buffer
-	var recipients []string
-	for _, address := range to {
-		recipients = append(recipients, address.String())
+// helloName is the name for EHLO: this machine's, or the sender's domain if it has no proper one.
+// Gmail's relay hangs up on "localhost".
+func helloName(hostname, sender string) string {
+	valid, _ := regexp.MatchString(`^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*$`, hostname)
+	if valid && !strings.HasPrefix(strings.ToLower(hostname), "localhost") {
+		return hostname
 	}
-	line := []rune(strings.Join(strings.Fields(subject), " "))
-	subject = mime.QEncoding.Encode("utf-8", string(line[:min(len(line), maxSubject)]))
-	fmt.Fprintf(&message, "From: %s\r\nTo: %s\r\nSubject: %s\r\nDate: %s\r\nMessage-ID: <%s@flowrun>\r\n", from, strings.Join(recipients, ",\r\n "),
-		strings.ReplaceAll(subject, "?= =?", "?=\r\n =?"), time.Now().Format(time.RFC1123Z), rand.Text())
-	message.WriteString("Auto-Submitted: auto-generated\r\nMIME-Version: 1.0\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n")
-	body := quotedprintable.NewWriter(&message)
-	_, _ = body.Write([]byte(text)) // a buffer takes everything
-	_ = body.Close()
-	return message.Bytes()
+	return sender[strings.LastIndex(sender, "@")+1:]
 }
 
-// refusal is a fault that another try would meet again.
-type refusal struct{ error }
-
-func (e *email) deliver(ctx context.Context, config *tls.Config, timeout time.Duration, from *mail.Address, to []*mail.Address, message []byte) error {
-	raw, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", net.JoinHostPort(e.SMTPHost, strconv.Itoa(e.SMTPPort)))
-	if err != nil {
-		return err
-	}
-	defer raw.Close()
-	defer context.AfterFunc(ctx, func() { raw.Close() })()
-	var conn net.Conn = impatient{raw, timeout}
+func (e *email) deliver(ctx context.Context, network *web.Network, config *tls.Config, hello string, message *gomail.Msg) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp() // the library leaves the connection open when a login fails
 	implicit := e.Security == implicitTLS || e.Security == auto && e.SMTPPort == implicitPort
-	if implicit {
-		conn = tls.Client(conn, config)
-	}
-	client, err := smtp.NewClient(conn, e.SMTPHost)
-	if err == nil {
-		err = client.Hello("localhost")
-	}
-	if err == nil && !implicit && (e.Security == startTLS || e.Security == auto && !e.isLocal()) {
-		if offered, _ := client.Extension("STARTTLS"); !offered {
-			return refusal{errors.New("the server offers no STARTTLS; use a port that does or, with no password, set Security to None")}
+	dial := func(_ context.Context, _, address string) (net.Conn, error) {
+		conn, err := (&net.Dialer{Timeout: network.Timeout()}).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return nil, err
 		}
-		err = client.StartTLS(config)
+		context.AfterFunc(ctx, func() { conn.Close() })
+		if implicit {
+			return tls.Client(idleTimeoutConn{conn, network.Timeout()}, config), nil
+		}
+		return idleTimeoutConn{conn, network.Timeout()}, nil
 	}
-	if err == nil && e.UserName != "" {
-		err = client.Auth(&login{email: e})
+	options := []gomail.Option{gomail.WithPort(e.SMTPPort), gomail.WithDialContextFunc(dial), gomail.WithTLSConfig(config),
+		gomail.WithHELO(hello), gomail.WithoutNoop(), gomail.WithoutRset()}
+	if implicit || e.Security == noTLS || e.Security == auto && e.isLocal() {
+		options = append(options, gomail.WithTLSPolicy(gomail.NoTLS)) // which means no STARTTLS
 	}
-	if err == nil {
-		err = client.Mail(from.Address)
+	if e.UserName != "" {
+		options = append(options, gomail.WithUsername(e.UserName), gomail.WithPassword(e.Password),
+			gomail.WithOpportunisticSMTPAuth(gomail.SMTPAuthPlain, gomail.SMTPAuthLogin))
 	}
-	for i := 0; err == nil && i < len(to); i++ {
-		err = client.Rcpt(to[i].Address)
-	}
+	client, err := gomail.NewClient(e.SMTPHost, options...)
 	if err != nil {
 		return err
 	}
-	data, err := client.Data()
-	if err != nil {
-		return err
-	}
-	if _, err = data.Write(message); err != nil {
-		return err
-	}
-	if err = data.Close(); err == nil {
-		_ = client.Quit() // the server has taken the message
+	err = client.DialAndSendWithContext(ctx, message)
+	if message.IsDelivered() {
+		return nil // a failed QUIT must not send it again
 	}
 	return err
 }
 
-// login is AUTH PLAIN, or AUTH LOGIN where a server has only that.
-type login struct {
-	*email
-	answers []string
+// classify marks the errors that another attempt may cure: those of the network, and replies below 500.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	if strings.Contains(err.Error(), "does not support STARTTLS") { // the library has no type for it
+		return errors.New("the server offers no STARTTLS; use a port that does or, with no password, set Security to None")
+	}
+	reply, isReply := errors.AsType[*textproto.Error](err)
+	transient := isReply && reply.Code < 500 || errors.Is(err, io.EOF) || errors.As(err, new(net.Error))
+	if sending, ok := errors.AsType[*gomail.SendError](err); ok {
+		err, transient = sending, sending.ErrorCode() < 500 // whatever became of the QUIT after it
+	}
+	if transient || errors.As(err, new(*tls.CertificateVerificationError)) {
+		return web.Fault(err)
+	}
+	return fmt.Errorf("%w; check Security, UserName, Password, From and To", err)
 }
 
-func (l *login) Start(server *smtp.ServerInfo) (string, []byte, error) {
-	switch {
-	case !server.TLS && !l.isLocal():
-		return "", nil, refusal{errors.New("the password is not sent without TLS; set Security to StartTls or Tls")}
-	case slices.Contains(server.Auth, "PLAIN") || !slices.Contains(server.Auth, "LOGIN"):
-		return "PLAIN", []byte("\x00" + l.UserName + "\x00" + l.Password), nil
-	}
-	l.answers = []string{l.UserName, l.Password}
-	return "LOGIN", nil, nil
-}
-
-func (l *login) Next(_ []byte, more bool) ([]byte, error) {
-	if !more {
-		return nil, nil
-	}
-	if len(l.answers) == 0 {
-		return nil, refusal{errors.New("the server asks for more than a name and a password; use an account that needs no more")}
-	}
-	answer := l.answers[0]
-	l.answers = l.answers[1:]
-	return []byte(answer), nil
-}
-
-// impatient is a connection on which each read and write has to end in time.
-type impatient struct {
+// idleTimeoutConn is a connection on which each read and write has to end in time. The library's
+// own deadline covers a whole conversation, however well that moves.
+type idleTimeoutConn struct {
 	net.Conn
 	timeout time.Duration
 }
 
-func (c impatient) Read(p []byte) (int, error) {
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.timeout)) // the read reports a closed connection
 	return c.Conn.Read(p)
 }
 
-func (c impatient) Write(p []byte) (int, error) {
+func (c idleTimeoutConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.timeout)) // likewise
 	return c.Conn.Write(p)
 }

@@ -83,6 +83,9 @@ func converse(conn net.Conn, config *tls.Config, got chan string) {
 		switch reply = "250 ok"; {
 		case err != nil:
 			return
+		case line == "EHLO localhost": // as Gmail's relay does
+			_ = text.PrintfLine("421 4.7.0 Try again later, closing connection")
+			return
 		case strings.HasPrefix(line, "EHLO") && config != nil:
 			reply = "250-hello\r\n250-STARTTLS\r\n250 AUTH PLAIN"
 		case line == "STARTTLS":
@@ -145,5 +148,78 @@ func TestNoPasswordInTheClear(t *testing.T) {
 	flow, problems := notifying(t, mailTo(port, Settings{"Security": "None", "SmtpHost": "mail.example.com"})).Load()
 	if flow != nil || !strings.Contains(fmt.Sprint(problems), "in the clear") {
 		t.Errorf("got %v", problems)
+	}
+}
+
+// scriptedMailServer answers a line with the first unused reply that the script has for it, or else with 250.
+// The reply "" hangs up. It returns its port, and a function that gives all lines so far.
+func scriptedMailServer(t *testing.T, script map[string][]string) (port int, heard func() string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	var lines atomic.Value
+	lines.Store("")
+	answer := func(text *textproto.Conn) string {
+		line, err := text.ReadLine()
+		if err != nil {
+			return ""
+		}
+		lines.Store(fmt.Sprintln(lines.Load(), line))
+		verb, _, _ := strings.Cut(line, " ")
+		if replies := script[verb]; len(replies) > 0 {
+			script[verb] = replies[1:]
+			return replies[0]
+		}
+		if verb == "DATA" {
+			_ = text.PrintfLine("354 go on")
+			_, _ = text.ReadDotBytes()
+		}
+		return "250 ok"
+	}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			text := textproto.NewConn(conn)
+			for reply := "220 hello"; reply != ""; reply = answer(text) {
+				_ = text.PrintfLine("%s", reply)
+			}
+			conn.Close()
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr).Port, func() string { return lines.Load().(string) }
+}
+
+func TestEmailIsRetriedOnlyWhereThatHelps(t *testing.T) {
+	const offersLogin = "250-hello\r\n250 AUTH NTLM LOGIN"
+	for name, c := range map[string]struct {
+		script                map[string][]string
+		user, failure         string
+		connections, messages int
+	}{
+		"greylisted":         {script: map[string][]string{"RCPT": {"451 later"}}, connections: 2, messages: 1},
+		"cut off":            {script: map[string][]string{"MAIL": {""}}, connections: 2, messages: 1},
+		"cut off at the end": {script: map[string][]string{"QUIT": {""}}, connections: 1, messages: 1},
+		"unknown recipient":  {script: map[string][]string{"RCPT": {"550 nobody"}}, failure: "a@example.com", connections: 1},
+		"wrong password":     {script: map[string][]string{"EHLO": {offersLogin}, "AUTH": {"535 no"}}, user: "me", failure: "Password", connections: 1},
+		"AUTH LOGIN": {script: map[string][]string{"EHLO": {offersLogin}, "AUTH": {"334 VXNlcm5hbWU6"}, "bWU=": {"334 UGFzc3dvcmQ6"}, "aHVzaA==": {"235 welcome"}},
+			user: "me", connections: 1, messages: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			port, heard := scriptedMailServer(t, c.script)
+			settings := mailTo(port, nil)
+			if c.user == "" {
+				delete(settings, "UserName")
+				delete(settings, "Password")
+			}
+			if c.failure == "" {
+				notifying(t, settings).MustRun()
+			} else {
+				notifying(t, settings).MustFail(c.failure)
+			}
+			if got := heard(); strings.Count(got, "EHLO") != c.connections || strings.Count(got, "DATA") != c.messages || strings.Contains(got, "EHLO localhost") {
+				t.Errorf("the server heard:\n%s", got)
+			}
+		})
 	}
 }
