@@ -214,8 +214,8 @@ func (l *Ledger) carryOut(steps []*entry) ([]state.Change, error) {
 // attemptAt tries the steps of one place: many at once on a server, where each costs round trips,
 // and outputs on this machine strictly in order.
 func (l *Ledger) attemptAt(ref string, steps []*entry) {
-	if joint, ok := steps[0].step.(Joint); ok {
-		l.attemptJointly(joint, steps)
+	if l.actsOnService(steps[0].step) {
+		l.attemptOnService(steps)
 		return
 	}
 	at, err := l.Find(ref)

@@ -46,6 +46,9 @@ func commitOf(key string) string {
 func (l *Ledger) encode(e *entry) (state.Change, error) {
 	stored := *e
 	stored.Kind, stored.Summary = e.step.Kind(), l.Redact(e.step.String())
+	if l.Steps[stored.Kind] == nil {
+		return state.Change{}, fmt.Errorf("a step of the kind %q could not be read back after a crash; the node's author has to declare it with WithSteps", stored.Kind)
+	}
 	var err error
 	if stored.Data, err = json.Marshal(e.step); err != nil {
 		return state.Change{}, fmt.Errorf("journal the step %q: %w", stored.Summary, err)

@@ -2,12 +2,14 @@ package batch
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/flowrun/flowrun/state"
 )
 
-// Service is a place that is no store, such as a database. A step whose Place is a service's Ref is
-// [Joint], and gets it from [Attempt.Service].
+// Service is a place that is no store, such as a database. A step whose Place names a service gets it
+// from [Attempt.Service]. The steps of one service are carried out in order, one at a time.
 type Service interface {
 	// Close ends its connections, when the run and all its commits have ended.
 	Close()
@@ -19,29 +21,59 @@ type Successor interface {
 	Succeed(state.Tenure)
 }
 
-// Joint is a Step on a [Service], where many steps cost little more than one.
+// NodeService is the [Service] that stands for a node itself. Node is its struct.
+type NodeService struct{ Node any }
+
+// Close implements Service.
+func (NodeService) Close() {}
+
+// NodeRef returns the name of the [NodeService] of the node with this id.
+func NodeRef(id string) string { return "node:" + strings.ToLower(id) }
+
+// Joint is a Step on a [Service] that can be done in bulk, for little more than the cost of one.
 type Joint interface {
-	// DoAll carries out, in order, all of a group's steps at this step's place, which is the first.
-	// If it fails, they are tried one by one.
+	// DoAll is called on the first of the steps, and must carry out all of them, in order. If it fails,
+	// each is tried again with Do. The attempt's Repeat and MayBeDone are set if they are for any step.
 	DoAll(ctx context.Context, attempt *Attempt, steps []Step) error
 }
 
-// Service returns the run's service with this Ref, with the settings that the flow has now.
+// Service returns the run's service of this name, with the settings that the flow has now.
 func (a *Attempt) Service(ref string) (Service, error) { return a.ledger.FindService(ref) }
 
-// attemptJointly tries the steps of one service. No step overtakes one that has failed.
-func (l *Ledger) attemptJointly(first Joint, entries []*entry) {
-	steps := make([]Step, len(entries))
-	for i, e := range entries {
-		steps[i] = e.step
+func (l *Ledger) actsOnService(step Step) bool {
+	if _, ok := step.(Joint); ok || strings.HasPrefix(step.Place(), NodeRef("")) {
+		return true // even if the flow has lost that service, as the step will then report
 	}
-	together := len(steps) > 1 && Protect(func() error {
-		return first.DoAll(l.ctx, &Attempt{Log: l.Log, Repeat: entries[0].repeat, ledger: l, entry: entries[0]}, steps)
-	}) == nil
+	if l.FindService == nil {
+		return false
+	}
+	_, err := l.FindService(step.Place())
+	return err == nil
+}
+
+// attemptOnService tries the steps of one service. No step overtakes one that has failed. The engine
+// cannot tell a service's refusal from a lost reply, so a step that has been tried may always be done.
+func (l *Ledger) attemptOnService(entries []*entry) {
+	if joint, ok := entries[0].step.(Joint); ok && len(entries) > 1 {
+		attempt := &Attempt{Log: l.Log, ledger: l, entry: entries[0]}
+		attempt.Repeat = slices.ContainsFunc(entries, func(e *entry) bool { return e.repeat })
+		attempt.MayBeDone = slices.ContainsFunc(entries, func(e *entry) bool { return e.mayBeDone })
+		steps := make([]Step, len(entries))
+		for i, e := range entries {
+			steps[i] = e.step
+		}
+		err := Protect(func() error { return joint.DoAll(l.ctx, attempt, steps) })
+		for _, e := range entries {
+			e.done, e.repeat, e.mayBeDone = err == nil, true, true
+		}
+		if err == nil {
+			return
+		}
+	}
 	for _, e := range entries {
-		if together {
-			e.done = true
-		} else if l.attempt(Place{}, e); !e.done {
+		l.attempt(Place{}, e)
+		e.mayBeDone = true
+		if !e.done {
 			return
 		}
 	}

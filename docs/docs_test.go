@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -38,9 +39,10 @@ func blocks(text, language string) (found []string) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
+	code := regexp.MustCompile("(?s)```.*?```")
 	link := regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 	for path, text := range pages(t) {
-		for _, match := range link.FindAllStringSubmatch(text, -1) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
 				t.Errorf("%s: %v", path, err)
 			}
@@ -48,9 +50,18 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+// The examples have their own tests, beside them.
+func TestTheGuideShowsTheTestedExamples(t *testing.T) {
+	for _, example := range []string{"example-records/mask.go", "example-sink/post.go"} {
+		if !slices.Contains(blocks(read(t, "writing-nodes.md"), "go"), read(t, example)) {
+			t.Errorf("writing-nodes.md does not show %s", example)
+		}
+	}
+}
+
 func TestTheGuidesNodeBuildsInAnotherModule(t *testing.T) {
 	code := blocks(read(t, "writing-nodes.md"), "go")
-	if code[0] != read(t, "example-node/main.go") || code[1] != read(t, "example-node/main_test.go") {
+	if code[0] != read(t, "example-node/main.go") || code[len(code)-1] != read(t, "example-node/main_test.go") {
 		t.Fatal("writing-nodes.md does not show the code in example-node")
 	}
 	root, _ := filepath.Abs("..")

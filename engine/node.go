@@ -84,7 +84,8 @@ func (n *node) configure() {
 	d.object(n.kind.Settings(), &settings, reflect.ValueOf(n.impl).Elem(), "")
 	for _, f := range n.varying {
 		target := f.target.Addr().Interface()
-		if (f.setting.fixed || target == n.mode || target == n.scopeName || n.kind.inlet == nil) && n.programs[f.value] != nil && !n.programs[f.value].Static() {
+		fixed := f.setting.fixed || target == n.mode || target == n.scopeName || n.kind.inlet == nil || n.kind.isService
+		if fixed && n.dependsOnRun(f.value) {
 			d.report(f.value.Pos, f.name, "this setting is needed before a run starts; use only Params and Secrets in it")
 		}
 	}
@@ -92,6 +93,14 @@ func (n *node) configure() {
 	if trigger, ok := n.impl.(Scheduled); ok {
 		n.repeats = trigger.Repeats()
 	}
+}
+
+// dependsOnRun reports whether a setting's value, or any part of it, is an expression that needs a run.
+func (n *node) dependsOnRun(v *flows.Value) bool {
+	if program := n.programs[v]; program != nil {
+		return !program.Static()
+	}
+	return slices.ContainsFunc(v.Items, n.dependsOnRun) || slices.ContainsFunc(v.Members, func(m flows.Member) bool { return n.dependsOnRun(m.Value) })
 }
 
 // noteSetting keeps what the engine has to know of a setting that was decoded at load.

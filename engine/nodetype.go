@@ -19,13 +19,14 @@ type NodeType struct {
 	// Doc says what the node does. Its first sentence stands alone in lists.
 	Doc string
 
-	inlet    *host.Pin
-	goType   reflect.Type
-	bind     func(impl any, n *node) handler
-	consumer bool
-	attends  bool
-	steps    []func() batch.Step
-	declared func() *declaration
+	inlet     *host.Pin
+	goType    reflect.Type
+	bind      func(impl any, n *node) handler
+	consumer  bool
+	attends   bool
+	isService bool
+	steps     []func() batch.Step
+	declared  func() *declaration
 }
 
 // handler does a node's work on one arriving value.

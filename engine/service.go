@@ -23,6 +23,13 @@ func (c *Call) Service() batch.Service {
 	return service
 }
 
+// AsService lets steps reach each node of this type as a [batch.NodeService]. They run outside any
+// call, so validation refuses settings that depend on the run.
+func (t *NodeType) AsService() *NodeType {
+	t.isService = true
+	return t
+}
+
 // services holds a run's services by their names.
 type services struct {
 	mu    sync.Mutex
@@ -37,6 +44,9 @@ func (r *run) findService(ref string) (batch.Service, error) {
 		return service, nil
 	}
 	for _, n := range r.flow.nodes {
+		if n.kind.isService && batch.NodeRef(n.id) == ref {
+			return batch.NodeService{Node: n.impl}, nil
+		}
 		if client, ok := n.impl.(Client); ok {
 			if name, open := client.Service(); name == ref {
 				if s.byRef == nil {

@@ -59,7 +59,7 @@ func (o *observed) nodeTypes() []*engine.NodeType {
 		}),
 		engine.Consumer("Gather", "Publishes and emits the names in a batch.", func(n *gatherNode, c *engine.Call) (engine.Sink[*pins.FileInfo], error) {
 			return &gathering{node: n, call: c, into: o}, nil
-		}),
+		}).WithSteps(func() batch.Step { return &gathering{} }),
 		engine.Processor("Signal", "Notes that a pin fired.", func(n *signalNode, c *engine.Call, _ pins.Value) error {
 			o.mu.Lock()
 			defer o.mu.Unlock()

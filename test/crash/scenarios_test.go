@@ -24,7 +24,7 @@ type scenario struct {
 	stays     bool   // a source file stays where it is
 	archive   string // the pattern of the one path where it ends up, if any
 	errors    string // likewise, for a bad file
-	early     string // the one of the outputs that a First action fills, outside the commit
+	early     string // the one of the outputs that a delivery or a First action fills, outside the commit
 	marked    bool   // each output has a marker, named *.ok
 	clears    bool   // no download is kept
 	reuploads bool   // the partner uploads the first file again before each restart
@@ -44,6 +44,7 @@ var (
 	rows = enginetest.Node("WriteRecords", settings{"Path": "/rows/%BASENAME%.jsonl"}).As("rows")
 	all  = enginetest.Node("WriteRecords", settings{"Path": "/all/rows.csv", "BatchScope": "collect"}).As("all")
 	load = enginetest.Node("WriteTable", settings{"Table": "t"})
+	send = enginetest.Node("Send", settings{"Process": "=Params.Root"})
 	pack = enginetest.Node("Zip", settings{"BatchScope": "collect"})
 )
 
@@ -124,6 +125,15 @@ var scenarios = []scenario{
 			r.Chain("timer", with(collect("disk/in", "Delete"), settings{"OnFileError": "Continue", "ErrorFolder": "failed"}), read, each)
 			r.Chain("read", csv, with(load, settings{"Mode": "Replace"}))
 		}},
+	{name: "deliver, a refusal, ErrorFolder", sources: withBad, outputs: []string{"data/each", receiverDir}, early: receiverDir, errors: "disk/in/failed/*",
+		build: func(r *rig) {
+			r.Chain("timer", with(collect("disk/in", "Delete"), settings{"OnFileError": "Continue", "ErrorFolder": "failed"}), read, send)
+			r.Chain("read", each)
+		}},
+	{name: "deliver, new upload", sources: onDisk[:1], outputs: []string{receiverDir}, early: receiverDir, reuploads: true,
+		build: chain(collect("disk/in", "Delete"), read, send)},
+	{name: "deliver, a zip of the run", sources: onDisk, outputs: []string{receiverDir},
+		build: chain(collect("disk/in", "Delete"), pack, send)},
 	{name: "ConfirmComplete Rename", sources: onDisk, outputs: []string{"data/each"},
 		build: chain(with(collect("disk/in", "Delete"), settings{"ConfirmComplete": "Rename"}), read, each)},
 	{name: "FileAction, to a server whose reader grabs", sources: onDisk, outputs: []string{"server/out"},

@@ -53,7 +53,7 @@ func newWorld(t *testing.T, s scenario) *world {
 		}
 		t.Logf("%d processes", w.restarts)
 	})
-	rig := enginetest.New(t, nodes.Builtin())
+	rig := enginetest.New(t, nodes.Builtin().With(senderType))
 	for _, dir := range []string{"in", "inner", "out"} {
 		rig.Connections[diskDir+"/"+dir] = settings{"TransferProtocol": "Local", "RemotePath": filepath.Join(w.root, diskDir, dir)}
 		rig.Connections[serverDir+"/"+dir] = maps.Clone(login)
@@ -150,7 +150,8 @@ func (w *world) run(from image, p process) outcome {
 	for _, changes := range from.writes {
 		w.must(memory.Write(changes))
 	}
-	registry := nodes.Builtin()
+	processes.Store(w.root, s)
+	registry := nodes.Builtin().With(senderType)
 	registry.Drivers = store.Drivers{
 		store.Local: func(l store.Location, env store.Env) (store.Driver, error) {
 			inner, err := local.New(l, env)
@@ -163,7 +164,7 @@ func (w *world) run(from image, p process) outcome {
 		store.SFTP: w.serverDriver(s, sftp.New),
 		store.FTP:  w.serverDriver(s, ftp.New),
 	}
-	flow, problems := runner.Load("test.json", w.flowFile, runner.Options{Registry: registry, Options: host.Options{DataDir: filepath.Join(w.root, dataDir)}})
+	flow, problems := runner.Load("test.json", w.flowFile, runner.Options{Registry: registry, Options: host.Options{Params: map[string]string{"Root": w.root}, DataDir: filepath.Join(w.root, dataDir)}})
 	if flow == nil {
 		w.t.Fatal(problems)
 	}
