@@ -76,7 +76,7 @@ type Start struct {
 	// File is for an engine.Receiver.
 	File *pins.FileInfo
 	// Stop, once closed, lets the current file commit, and no further one start.
-	Stop chan struct{}
+	Stop <-chan struct{}
 	// Lease is for a cluster. The caller closes it.
 	Lease state.Lease
 }
@@ -92,6 +92,6 @@ type Caller struct {
 	Source SourcePath
 	// Secrets are to be redacted, since a parameter may carry one.
 	Secrets []string
-	Stop    chan struct{}
+	Stop    <-chan struct{}
 	Log     *slog.Logger
 }

@@ -45,20 +45,25 @@ func (s subflows) Run(ctx context.Context, caller host.Caller, path string, para
 	if err != nil {
 		return err
 	}
-	for _, timer := range child.timers() {
-		if closed(caller.Stop) {
-			err = engine.ErrStopped
-		} else if run := child.Fire(ctx, host.Start{Trigger: timer.ID, Stop: caller.Stop}); run.Status == state.Stopped {
-			err = engine.ErrStopped
-		} else if run.Status != state.Succeeded {
-			err = fmt.Errorf("the flow %s failed: %s", child.Name(), run.Error)
+	defer release()
+	return errors.Join(child.fireTimers(ctx, caller.Stop), child.Close())
+}
+
+func (f *Flow) fireTimers(ctx context.Context, stop <-chan struct{}) error {
+	for _, timer := range f.timers() {
+		select {
+		case <-stop:
+			return engine.ErrStopped
+		default:
 		}
-		if err != nil {
-			break
+		run := f.Fire(ctx, host.Start{Trigger: timer.ID, Stop: stop})
+		if run.Status == state.Stopped {
+			return engine.ErrStopped
+		} else if run.Status != state.Succeeded {
+			return fmt.Errorf("the flow %s failed: %s", f.Name(), run.Error)
 		}
 	}
-	defer release()
-	return errors.Join(err, child.Close())
+	return nil
 }
 
 func (f *Flow) timers() []host.Trigger {
@@ -152,7 +157,8 @@ func (f *Flow) openOrBorrow(ctx context.Context, stop <-chan struct{}) (release 
 			return nil, err
 		}
 		if owner.state != nil {
-			return owner.running.Unlock, f.OpenWith(owner.state)
+			f.state, f.runs = owner.state, owner.runs
+			return owner.running.Unlock, nil
 		}
 		owner.running.Unlock()
 		tried = owner // it has closed, and a newer version may have taken its place

@@ -30,14 +30,14 @@ type Options struct {
 type Flow struct {
 	host.Flow
 	options  Options
-	stop     sync.Once
-	stopping chan struct{}
+	stopping context.Context
+	stop     func()
 	lease    atomic.Pointer[state.Lease] // that of the current run, on a cluster
 
 	running sync.Mutex
 	state   *state.Store  // nil unless the flow is open
 	owned   state.Backend // what Close has to close, if anything
-	runs    int
+	runs    *int          // on that state
 }
 
 // LoadFile reads a flow file and loads it.
@@ -73,7 +73,8 @@ func load(file *flows.Flow, problems flows.Problems, options Options, callers []
 	if s := options.Sandbox; s != nil && s.Edit != nil {
 		s.Edit(file)
 	}
-	f := &Flow{options: options, stopping: make(chan struct{})}
+	f := &Flow{options: options, runs: new(int)}
+	f.stopping, f.stop = context.WithCancel(context.Background())
 	children := subflows{options, file.File, append(callers, file.Name)}
 	options.Observe = f.observe
 	f.Flow, problems = options.Registry.Load(file, problems, options.Options, children, caller)
@@ -147,7 +148,7 @@ func (f *Flow) Close() error {
 
 // Stop lets the current file commit, and starts no further file or run. To roll back at once
 // instead, end the context that the flow runs in.
-func (f *Flow) Stop() { f.stop.Do(func() { close(f.stopping) }) }
+func (f *Flow) Stop() { f.stop() }
 
 // Fire carries out one run, after any that is under way. To roll it back at once, end ctx.
 func (f *Flow) Fire(ctx context.Context, start host.Start) state.Run {
@@ -156,9 +157,15 @@ func (f *Flow) Fire(ctx context.Context, start host.Start) state.Run {
 	if f.options.Shared != nil {
 		return f.runLeased(ctx, start)
 	}
+	keeper, kept := f.state.Backend.(*state.Keeper)
+	if !kept {
+		return f.Run(ctx, f.state, start)
+	}
+	release, _ := keeper.Hold() // the run's first write meets the same error
 	run := f.Run(ctx, f.state, start)
-	f.runs++
-	if keeper, ok := f.owned.(*state.Keeper); ok && f.runs%RunsPerRenewal == 0 {
+	release()
+	*f.runs++
+	if *f.runs%RunsPerRenewal == 0 {
 		_ = keeper.Renew() // the next run opens it again, and reports a lasting fault
 	}
 	return run
@@ -167,8 +174,8 @@ func (f *Flow) Fire(ctx context.Context, start host.Start) state.Run {
 // RunOnce fires each trigger once, and returns the runs.
 func (f *Flow) RunOnce(ctx context.Context) (runs []state.Run) {
 	for _, trigger := range f.TriggerNodes() {
-		if !closed(f.stopping) && ctx.Err() == nil {
-			runs = append(runs, f.Fire(ctx, host.Start{Trigger: trigger.ID, Stop: f.stopping}))
+		if f.stopping.Err() == nil && ctx.Err() == nil {
+			runs = append(runs, f.Fire(ctx, host.Start{Trigger: trigger.ID, Stop: f.stopping.Done()}))
 		}
 	}
 	return runs
@@ -189,13 +196,4 @@ func (f *Flow) Triggers() (plain, receivers []string) {
 		}
 	}
 	return plain, receivers
-}
-
-func closed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
 }

@@ -26,23 +26,16 @@ func (f *Flow) Repeats() bool { return len(f.repeating()) > 0 }
 // Stop is called or ctx ends. A run that fails does not end it.
 func (f *Flow) Serve(ctx context.Context) {
 	if steps, err := batch.PendingSteps(f.state); len(steps) > 0 || err != nil {
-		f.Fire(ctx, host.Start{Stop: f.stopping})
+		f.Fire(ctx, host.Start{Stop: f.stopping.Done()})
 	}
-	watching, cancel := context.WithCancel(ctx)
-	var watchers sync.WaitGroup
-	watchers.Go(func() {
-		f.Watch(watching, func(trigger string) {
-			if !closed(f.stopping) {
-				f.Fire(ctx, host.Start{Trigger: trigger, Stop: f.stopping})
-			}
-		})
+	watching, cancel := context.WithCancel(f.stopping)
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	f.Watch(watching, func(trigger string) {
+		if watching.Err() == nil {
+			f.Fire(ctx, host.Start{Trigger: trigger, Stop: f.stopping.Done()})
+		}
 	})
-	select {
-	case <-f.stopping:
-	case <-ctx.Done():
-	}
-	cancel()
-	watchers.Wait()
 }
 
 // Watch calls due whenever a trigger's schedule asks for a run, until ctx ends. Each trigger waits

@@ -21,8 +21,8 @@ import (
 	"github.com/flowrun/flowrun/state/postgres"
 )
 
-// patience bounds a request to Temporal.
-const patience = 15 * time.Second
+// requestTimeout bounds a request to Temporal.
+const requestTimeout = 15 * time.Second
 
 // Config says how a cluster is reached.
 type Config struct {
@@ -69,7 +69,7 @@ func (c *Cluster) dial(ctx context.Context, config Config) (err error) {
 	if config.APIKey != "" {
 		options.Credentials = client.NewAPIKeyStaticCredentials(config.APIKey) // which turns TLS on
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if c.temporal, err = client.DialContext(ctx, options); err == nil {
 		_, err = c.temporal.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: config.Namespace})
@@ -93,17 +93,17 @@ func (c *Cluster) Close() {
 // Queue implements [scheduler.Queued].
 func (c *Cluster) Queue() string { return c.queueName }
 
-// idOf returns the start of the ids that belong to a flow's file.
-func (c *Cluster) idOf(flow string) string { return c.queue + "/" + url.PathEscape(flow) + "/" }
+// idPrefix returns the start of the ids that belong to a flow's file.
+func (c *Cluster) idPrefix(flow string) string { return c.queue + "/" + url.PathEscape(flow) + "/" }
 
 // Start implements [scheduler.Remote].
 func (c *Cluster) Start(ctx context.Context, id string, plan scheduler.Plan) (wait func(context.Context), err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	started, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: c.idOf(id), TaskQueue: c.queue, WorkflowTaskTimeout: taskTimeout,
+		ID: c.idPrefix(id), TaskQueue: c.queue, WorkflowTaskTimeout: taskTimeout,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_FAIL, WorkflowExecutionErrorWhenAlreadyStarted: true,
-	}, workflowName, order{Flow: id, Triggers: plan.Triggers, Partitions: plan.Partitions})
+	}, workflowName, request{Flow: id, Triggers: plan.Triggers, Partitions: plan.Partitions})
 	if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) {
 		return nil, fmt.Errorf("%w: a run of the flow is under way, or waits for a worker; check that one is running", scheduler.ErrConflict)
 	} else if err != nil {

@@ -22,10 +22,10 @@ import (
 )
 
 const (
-	followInterval = 500 * time.Millisecond
-	// reviewInterval is how often a worker puts right what others have done to the schedules, as one
+	syncInterval = 500 * time.Millisecond
+	// resyncInterval is how often a worker puts right what others have done to the schedules, as one
 	// with an older copy of the folder may.
-	reviewInterval = 30 * time.Second
+	resyncInterval = 30 * time.Second
 	// longPoll is more than the time between two polls of an idle worker.
 	longPoll = 75 * time.Second
 )
@@ -38,18 +38,18 @@ type schedules struct {
 	notes map[string]string
 }
 
-func (s *schedules) follow(ctx context.Context) {
-	ticker := time.NewTicker(followInterval)
+func (s *schedules) sync(ctx context.Context) {
+	ticker := time.NewTicker(syncInterval)
 	defer ticker.Stop()
-	var reviewed time.Time
+	var resynced time.Time
 	var applied uint64
 	for failing := false; ; {
 		var err error
-		review, changes := failing || time.Since(reviewed) > reviewInterval, s.flows.Changes()
-		if review {
-			reviewed, err = time.Now(), s.list(ctx)
+		resync, changes := failing || time.Since(resynced) > resyncInterval, s.flows.Changes()
+		if resync {
+			resynced, err = time.Now(), s.list(ctx)
 		}
-		if err == nil && (review || changes != applied) {
+		if err == nil && (resync || changes != applied) {
 			applied, err = changes, s.apply(ctx)
 		}
 		if err != nil && !failing && ctx.Err() == nil {
@@ -77,32 +77,33 @@ func (s *schedules) list(ctx context.Context) error {
 	return err
 }
 
-// flowOf returns the idOf the flow that a schedule belongs to.
-func flowOf(schedule string) string { return schedule[:strings.LastIndexByte(schedule, '/')+1] }
+// prefixOf returns the idPrefix of the flow that a schedule belongs to.
+func prefixOf(schedule string) string { return schedule[:strings.LastIndexByte(schedule, '/')+1] }
 
-// apply goes on after a fault, so that one schedule that Temporal refuses holds up no other.
+// apply goes on after a fault, so that one schedule that Temporal refuses blocks no other.
 func (s *schedules) apply(ctx context.Context) (err error) {
 	keep := map[string]bool{}
 	for _, f := range s.flows.Flows() {
 		plan, usable := f.Plan()
-		keep[s.idOf(f.ID)] = !usable // other workers may have a version that works
+		keep[s.idPrefix(f.ID)] = !usable // other workers may have a version that works
 		for _, table := range plan.Timetables {
-			id := s.idOf(f.ID) + url.PathEscape(table.Trigger)
+			id := s.idPrefix(f.ID) + url.PathEscape(table.Trigger)
 			note := fmt.Sprintf("Kept by flowrun, which undoes changes. %.8x", sha256.Sum256(fmt.Append(nil, table, plan.Partitions)))
-			if keep[id] = true; s.notes[id] != note && ctx.Err() == nil {
-				err = errors.Join(err, s.put(ctx, id, note, table, order{f.ID, []string{table.Trigger}, plan.Partitions, true}))
+			keep[id] = true
+			if s.notes[id] != note && ctx.Err() == nil {
+				err = errors.Join(err, s.put(ctx, id, note, table, request{f.ID, []string{table.Trigger}, plan.Partitions, true}))
 			}
 		}
 	}
 	for id := range s.notes {
-		if !keep[id] && !keep[flowOf(id)] {
+		if !keep[id] && !keep[prefixOf(id)] {
 			err = errors.Join(err, s.remove(ctx, id))
 		}
 	}
 	return err
 }
 
-func (s *schedules) put(ctx context.Context, id, note string, table host.Timetable, o order) error {
+func (s *schedules) put(ctx context.Context, id, note string, table host.Timetable, o request) error {
 	spec := specOf(id, table)
 	action := &client.ScheduleWorkflowAction{ID: id, Workflow: workflowName, Args: []any{o}, TaskQueue: s.queue, WorkflowTaskTimeout: taskTimeout}
 	// A run that comes due during another starts after it, as on a single machine.
@@ -156,21 +157,21 @@ func specOf(id string, table host.Timetable) client.ScheduleSpec {
 	return spec
 }
 
-// refuseStranger refuses a folder that has none of the flows that other workers run on this queue,
+// checkQueueIsOurs refuses a folder that has none of the flows that other workers run on this queue,
 // since each side would remove the other's schedules.
-func (s *schedules) refuseStranger(ctx context.Context, dir string) error {
+func (s *schedules) checkQueueIsOurs(ctx context.Context, dir string) error {
 	if err := s.list(ctx); err != nil {
 		return fmt.Errorf("cannot list Temporal's schedules: %w", err)
 	}
 	own := map[string]bool{}
 	for _, f := range s.flows.Flows() {
-		own[s.idOf(f.ID)] = true
+		own[s.idPrefix(f.ID)] = true
 	}
-	stranger := len(s.notes) > 0
+	foreign := len(s.notes) > 0
 	for id := range s.notes {
-		stranger = stranger && !own[flowOf(id)]
+		foreign = foreign && !own[prefixOf(id)]
 	}
-	if !stranger {
+	if !foreign {
 		return nil
 	}
 	queue, err := s.temporal.DescribeTaskQueue(ctx, s.queue, enums.TASK_QUEUE_TYPE_ACTIVITY)

@@ -18,10 +18,10 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
-// searchTime is how long a run goes from worker to worker when their folders lack its flow.
-const searchTime = 30 * time.Second
+// missingFlowTimeout is how long a run goes from worker to worker when their folders lack its flow.
+const missingFlowTimeout = 30 * time.Second
 
-// Work runs the flows of a folder, at most maxRuns at once, until stop closes. Each file in hand then
+// Work runs the flows of a folder, at most maxRuns at once, until stop closes. Each current file then
 // commits, and other workers carry on with the rest. When ctx ends, the runs roll back.
 func (c *Cluster) Work(ctx context.Context, dir string, options runner.Options, maxRuns int, stop <-chan struct{}) error {
 	options.Shared = c
@@ -41,8 +41,8 @@ func (c *Cluster) Work(ctx context.Context, dir string, options runner.Options, 
 	w.RegisterActivityWithOptions(func(ctx context.Context, j job) (outcome, error) { return c.run(ctx, flows, j) }, activity.RegisterOptions{Name: activityName})
 
 	schedules := &schedules{Cluster: c, flows: flows}
-	if err = refuseUseless(flows, dir); err == nil {
-		err = schedules.refuseStranger(ctx, dir)
+	if err = requireUsableFlow(flows, dir); err == nil {
+		err = schedules.checkQueueIsOurs(ctx, dir)
 	}
 	if err == nil {
 		err = w.Start()
@@ -51,15 +51,15 @@ func (c *Cluster) Work(ctx context.Context, dir string, options runner.Options, 
 		return errors.Join(err, flows.Close())
 	}
 	c.log.Info("working", "worker", c.Holder, "flows", len(flows.Flows()), "queue", c.queue)
-	following, unfollow := context.WithCancel(ctx)
+	syncing, stopSyncing := context.WithCancel(ctx)
 	var ending sync.WaitGroup
-	ending.Go(func() { schedules.follow(following) })
+	ending.Go(func() { schedules.sync(syncing) })
 	select {
 	case <-stop:
 	case err = <-fatal:
 	}
-	unfollow()
-	ending.Wait() // first, since the schedules must not follow a scheduler that is closing
+	stopSyncing()
+	ending.Wait() // first, since the schedules would be removed with the flows of a scheduler that is closing
 	ending.Go(w.Stop)
 	err = errors.Join(err, flows.Close())
 	ending.Wait()
@@ -69,7 +69,7 @@ func (c *Cluster) Work(ctx context.Context, dir string, options runner.Options, 
 // ErrNoUsableFlow is why a worker does not start when every flow in its folder has errors.
 var ErrNoUsableFlow = errors.New("can run on this worker")
 
-func refuseUseless(flows *scheduler.Scheduler, dir string) error {
+func requireUsableFlow(flows *scheduler.Scheduler, dir string) error {
 	all := flows.Flows()
 	if len(all) == 0 || slices.ContainsFunc(all, func(f *scheduler.Flow) bool { _, usable := f.Plan(); return usable }) {
 		return nil
@@ -86,33 +86,33 @@ func (c *Cluster) run(ctx context.Context, flows *scheduler.Scheduler, j job) (o
 		if plan, _ := f.Plan(); plan.Paused && j.Scheduled {
 			return outcome{}, nil
 		}
-		stop, ended := make(chan struct{}), make(chan struct{})
-		defer close(ended)
-		go heartbeat(ctx, stop, ended)
-		run, cancelled, err = f.Work(j.Trigger, j.Partition, stop)
+		cancel, requestStop := context.WithCancel(context.Background())
+		defer requestStop()
+		go heartbeat(ctx, requestStop)
+		run, cancelled, err = f.Work(cancel, j.Trigger, j.Partition)
 	}
-	again := func(why string) (outcome, error) {
+	retry := func(why string) (outcome, error) {
 		return outcome{}, temporal.NewApplicationErrorWithOptions(why, "Again", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 	}
 	switch info := activity.GetInfo(ctx); {
 	case err == nil:
 		return outcome{run.ID, run.Status, run.Files, run.Bytes, run.Rows, cancelled}, nil
 	case errors.Is(err, scheduler.ErrBusy), errors.Is(err, state.ErrRunning):
-		return again("the flow or the worker is busy")
+		return retry("the flow or the worker is busy")
 	case !errors.Is(err, scheduler.ErrNotFound):
 		c.log.Warn("leaving a run for another attempt", "file", j.Flow, "error", err)
-		return again("the worker cannot use the flow's state; its log says why")
-	case info.StartedTime.Sub(info.ScheduledTime) < searchTime:
-		return again("the worker's folder has no usable flow of this name")
+		return retry("the worker cannot use the flow's state; its log says why")
+	case info.StartedTime.Sub(info.ScheduledTime) < missingFlowTimeout:
+		return retry("the worker's folder has no usable flow of this name")
 	}
 	c.log.Warn("giving up a run that came due, since its flow has been removed or cannot run here", "file", j.Flow)
 	return outcome{}, temporal.NewApplicationErrorWithOptions("the worker's folder has no usable flow of this name", "NoFlow",
 		temporal.ApplicationErrorOptions{NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign})
 }
 
-// heartbeat closes stop if someone cancels the workflow. It lets a run go on while Temporal is
+// heartbeat calls stop if someone cancels the workflow. It lets a run go on while Temporal is
 // merely out of reach, since the lease keeps a second attempt from beginning.
-func heartbeat(ctx context.Context, stop chan<- struct{}, ended <-chan struct{}) {
+func heartbeat(ctx context.Context, stop func()) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
@@ -121,10 +121,8 @@ func heartbeat(ctx context.Context, stop chan<- struct{}, ended <-chan struct{})
 			activity.RecordHeartbeat(ctx)
 		case <-ctx.Done():
 			if temporal.IsCanceledError(context.Cause(ctx)) {
-				close(stop)
+				stop()
 			}
-			return
-		case <-ended:
 			return
 		}
 	}

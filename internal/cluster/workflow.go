@@ -25,8 +25,8 @@ const (
 // These three types are all that Temporal's history holds of a flow. So they have names and counts,
 // and never a setting, a path or the text of an error.
 type (
-	// order asks for a run of each trigger in turn.
-	order struct {
+	// request asks for a run of each trigger in turn.
+	request struct {
 		Flow       string // the file's id
 		Triggers   []string
 		Partitions int  `json:",omitempty"`
@@ -48,7 +48,7 @@ type (
 
 // runFlow is the workflow. A run that fails is not retried, as on a single machine; one that loses
 // its worker, or cannot begin yet, is.
-func runFlow(ctx workflow.Context, o order) (outcomes []outcome, err error) {
+func runFlow(ctx workflow.Context, o request) (outcomes []outcome, err error) {
 	ctx, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: longestRun, HeartbeatTimeout: heartbeatTimeout, WaitForCancellation: true,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, BackoffCoefficient: 1.5, MaximumInterval: 2 * time.Second},
@@ -60,7 +60,8 @@ func runFlow(ctx workflow.Context, o order) (outcomes []outcome, err error) {
 			runs.Go(ctx, func(ctx workflow.Context) {
 				var result outcome
 				runErr := workflow.ExecuteActivity(ctx, activityName, job{o.Flow, trigger, state.Partition{Number: number, Of: o.Partitions}, o.Scheduled}).Get(ctx, &result)
-				switch outcomes = append(outcomes, result); {
+				outcomes = append(outcomes, result)
+				switch {
 				case result.Cancelled:
 					cancel() // for the partitions that still wait for a worker
 				case result.Status == state.Failed:

@@ -1,4 +1,4 @@
-// Package demo sets the stage for `flowrun demo`: an SFTP server with sample files, and a flow for it.
+// Package demo has the parts of `flowrun demo`: an SFTP server with sample files, and a flow for it.
 package demo
 
 import (
@@ -20,8 +20,8 @@ import (
 // Example is the file, in flows/examples, of the flow that the demo runs.
 const Example = "partner-orders.json"
 
-// Stage is a running server and the data folder around it.
-type Stage struct {
+// Demo is a running server and the data folder around it.
+type Demo struct {
 	root            *os.Root
 	listener        net.Listener
 	site            Site
@@ -29,9 +29,9 @@ type Stage struct {
 }
 
 // Start serves the sample files, on loopback, from the folder "server" in dataDir.
-func Start(dataDir string) (*Stage, error) {
+func Start(dataDir string) (*Demo, error) {
 	root := filepath.Join(dataDir, "server")
-	s := &Stage{dataDir: dataDir, remote: filepath.Join(root, "outgoing", "eu")}
+	s := &Demo{dataDir: dataDir, remote: filepath.Join(root, "outgoing", "eu")}
 	if err := os.MkdirAll(s.remote, 0o777); err != nil {
 		return nil, err
 	}
@@ -60,10 +60,10 @@ func Start(dataDir string) (*Stage, error) {
 }
 
 // Close stops the server.
-func (s *Stage) Close() error { return errors.Join(s.listener.Close(), s.root.Close()) }
+func (s *Demo) Close() error { return errors.Join(s.listener.Close(), s.root.Close()) }
 
 // Load loads the example flow, pointed at the server.
-func (s *Stage) Load(options runner.Options) (*runner.Flow, error) {
+func (s *Demo) Load(options runner.Options) (*runner.Flow, error) {
 	content, err := examples.Files.ReadFile(Example)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (s *Stage) Load(options runner.Options) (*runner.Flow, error) {
 }
 
 // RemoteFiles names the files on the server.
-func (s *Stage) RemoteFiles() (names []string, err error) {
+func (s *Demo) RemoteFiles() (names []string, err error) {
 	entries, err := os.ReadDir(s.remote)
 	for _, entry := range entries {
 		names = append(names, entry.Name())
@@ -96,7 +96,7 @@ type Output struct {
 }
 
 // Outputs reads what the flow has written.
-func (s *Stage) Outputs() (outputs []Output, err error) {
+func (s *Demo) Outputs() (outputs []Output, err error) {
 	entries, err := os.ReadDir(filepath.Join(s.dataDir, "out"))
 	for _, entry := range entries {
 		content, err := os.ReadFile(filepath.Join(s.dataDir, "out", entry.Name()))

@@ -46,7 +46,7 @@ type Site struct {
 
 // WriteFlows puts the demo's flows, pointed at the server, into the folder "flows" in the data folder.
 // They take the password from the secret SftpPassword.
-func (s *Stage) WriteFlows() (Site, error) {
+func (s *Demo) WriteFlows() (Site, error) {
 	site := s.site
 	example, err := examples.Files.ReadFile(Example)
 	flow := strings.NewReplacer("sftp.example.com", site.Host, `"Port": 0`, `"Port": `+strconv.Itoa(site.Port),
@@ -57,7 +57,7 @@ func (s *Stage) WriteFlows() (Site, error) {
 }
 
 // Deliver plays the partner, who puts a file of orders on the server every few seconds, until ctx ends.
-func (s *Stage) Deliver(ctx context.Context) error {
+func (s *Demo) Deliver(ctx context.Context) error {
 	items := []string{"Hex bolt M8", `"Washer, zinc"`, "Wing nut M6", "Dübel 8 mm", "Threaded rod", "Split pin", "Wood screw 4x40"}
 	order := 421
 	for delivery := range maxDeliveries {

@@ -1,4 +1,4 @@
-// Package flowtest is `flowrun test`: it rehearses a flow on the sample files of a case, and compares
+// Package flowtest is `flowrun test`: it runs a flow, in a sandbox, on the sample files of a case, and compares
 // all that the flow did with what the case expects. docs/testing-flows.md gives the folders' layout.
 package flowtest
 

@@ -11,7 +11,7 @@ import (
 	"github.com/flowrun/flowrun/flows"
 )
 
-// editor takes out of a flow the secrets that only open doors, and the databases. It does so whether
+// editor takes out of a flow the secrets that are credentials, and the databases. It does so whether
 // or not the secrets are set, so that a test gives the same result everywhere.
 type editor struct {
 	registry  engine.Registry
@@ -25,29 +25,29 @@ func newEditor(registry engine.Registry) *editor {
 
 func (e *editor) edit(flow *flows.Flow) {
 	for _, group := range flow.Connections.Members {
-		e.withhold(engine.LocationSettings(), group.Value, false)
+		e.replaceSecrets(engine.LocationSettings(), group.Value, false)
 	}
 	for _, node := range flow.Nodes {
 		kind := e.registry.Node(node.Type)
 		if kind == nil {
 			continue
 		}
-		e.withhold(kind.Settings(), node.Settings, slices.Contains([]string{"Notify", "FileFromUrl", "Encrypt"}, kind.Name))
+		e.replaceSecrets(kind.Settings(), node.Settings, slices.Contains([]string{"Notify", "FileFromUrl", "Encrypt"}, kind.Name))
 		if database := node.Settings.Get("Database"); database != nil && kind.Name == "WriteTable" {
 			e.replaceDatabase(database.Value)
 		}
 	}
 }
 
-// withhold replaces the secrets in an object's location settings, or in all of them.
-func (e *editor) withhold(settings []engine.Setting, object *flows.Value, all bool) {
+// replaceSecrets replaces the secrets in an object's location settings, or in all of them.
+func (e *editor) replaceSecrets(settings []engine.Setting, object *flows.Value, all bool) {
 	isLocation := slices.ContainsFunc(settings, func(s engine.Setting) bool { return s.Name == "RemotePath" })
 	for _, s := range settings {
 		m := object.Get(s.Name)
 		switch {
 		case m == nil:
 		case s.Type == engine.TypeObject:
-			e.withhold(s.Fields, m.Value, all)
+			e.replaceSecrets(s.Fields, m.Value, all)
 		case all, isLocation && slices.ContainsFunc(engine.LocationSettings(), func(l engine.Setting) bool { return l.Name == s.Name }):
 			e.standIn(s, m.Value)
 		}

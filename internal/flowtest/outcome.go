@@ -13,13 +13,13 @@ import (
 const effectsFile = "effects.txt"
 
 // outcome returns all that the flow has done, as the files that a case expects.
-func (r *rehearsal) outcome() (files, error) {
+func (r *caseRun) outcome() (files, error) {
 	found, err := readFiles(r.scratch)
 	if err != nil {
 		return nil, err
 	}
 	var effects []string
-	for name, sample := range r.stocked {
+	for name, sample := range r.placed {
 		if content, kept := found[name]; !kept {
 			effects = append(effects, name+": removed")
 		} else if content == r.samples[sample] {
@@ -27,13 +27,13 @@ func (r *rehearsal) outcome() (files, error) {
 			delete(found, name)
 		}
 	}
-	twins := map[string][]string{}
+	samplesByContent := map[string][]string{}
 	for _, sample := range r.samples.names() {
-		twins[r.samples[sample]] = append(twins[r.samples[sample]], sample)
+		samplesByContent[r.samples[sample]] = append(samplesByContent[r.samples[sample]], sample)
 	}
 	outcome := files{}
 	for name, content := range found {
-		if same := twins[content]; len(same) > 0 && content != "" {
+		if same := samplesByContent[content]; len(same) > 0 && content != "" {
 			best := max(0, slices.IndexFunc(same, func(sample string) bool { return strings.HasPrefix(path.Base(name), path.Base(sample)) }))
 			effects = append(effects, name+": a copy of "+path.Join(inputDir, same[best]))
 			continue

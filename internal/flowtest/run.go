@@ -50,8 +50,9 @@ type Difference struct {
 // Problem. The error is a flows.Problems if the flow or the case is wrong.
 func (c *Case) Run(ctx context.Context, options runner.Options, update bool) (Result, error) {
 	result := Result{Flow: c.Flow, Case: c.Name, Status: Failed}
-	outcome, failures, err := c.rehearse(ctx, options)
-	if result.Problem = c.judge(failures); err != nil || result.Problem != "" {
+	outcome, failures, err := c.execute(ctx, options)
+	result.Problem = c.checkFailures(failures)
+	if err != nil || result.Problem != "" {
 		return result, err
 	}
 	dir := filepath.Join(c.dir, expectedDir)
@@ -63,7 +64,8 @@ func (c *Case) Run(ctx context.Context, options runner.Options, update bool) (Re
 		result.Problem = "nothing is expected yet; run flowrun test with --update, and check what it writes to " + dir
 		return result, nil
 	}
-	if result.Differences = compare(expected, outcome); len(result.Differences) == 0 {
+	result.Differences = compare(expected, outcome)
+	if len(result.Differences) == 0 {
 		result.Status = Passed
 	} else if update {
 		result.Status, err = Updated, c.expect(outcome)
@@ -71,8 +73,8 @@ func (c *Case) Run(ctx context.Context, options runner.Options, update bool) (Re
 	return result, err
 }
 
-func (c *Case) rehearse(ctx context.Context, options runner.Options) (outcome files, failures []string, err error) {
-	r := &rehearsal{Case: c, stocked: map[string]string{}}
+func (c *Case) execute(ctx context.Context, options runner.Options) (outcome files, failures []string, err error) {
+	r := &caseRun{Case: c, placed: map[string]string{}}
 	if r.scratch, err = os.MkdirTemp("", "flowrun-test-"); err != nil {
 		return nil, nil, err
 	}
@@ -86,8 +88,8 @@ func (c *Case) rehearse(ctx context.Context, options runner.Options) (outcome fi
 	return outcome, failures, err
 }
 
-// judge says what is wrong with the way in which the runs ended.
-func (c *Case) judge(failures []string) string {
+// checkFailures says what is wrong with the way in which the runs ended.
+func (c *Case) checkFailures(failures []string) string {
 	if len(failures) == 0 && c.fails != "" {
 		return fmt.Sprintf("the run succeeded, and should have failed with %q", c.fails)
 	}

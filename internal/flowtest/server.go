@@ -74,8 +74,8 @@ func (s server) ready(p string) string {
 	return s.at(p)
 }
 
-// steady leaves out of an entry what depends on the machine.
-func steady(e store.Entry) store.Entry {
+// portable leaves out of an entry what depends on the machine.
+func portable(e store.Entry) store.Entry {
 	e.Modified, e.Accessed = e.Modified.UTC(), 0
 	return e
 }
@@ -83,14 +83,14 @@ func steady(e store.Entry) store.Entry {
 func (s server) List(ctx context.Context, dir string) ([]store.Entry, error) {
 	entries, err := s.disk.List(ctx, s.at(dir))
 	for i := range entries {
-		entries[i] = steady(entries[i])
+		entries[i] = portable(entries[i])
 	}
 	return entries, err
 }
 
 func (s server) Stat(ctx context.Context, p string) (store.Entry, error) {
 	entry, err := s.disk.Stat(ctx, s.at(p))
-	return steady(entry), err
+	return portable(entry), err
 }
 
 func (s server) Read(ctx context.Context, p string, offset, size int64, w io.Writer) error {

@@ -72,7 +72,8 @@ func unpack(entry *zip.File, room *int64) (string, error) {
 	}
 	defer reader.Close()
 	content, err := io.ReadAll(io.LimitReader(reader, *room+1))
-	if *room -= int64(len(content)); *room < 0 {
+	*room -= int64(len(content))
+	if *room < 0 {
 		err = fmt.Errorf("it unpacks to more than %d MiB, the limit of a test; use smaller samples", maxUnpacked>>20)
 	}
 	return string(content), err
@@ -87,7 +88,7 @@ func (g *grid) add(row []any) {
 	_ = encoder.Encode(row) // plain values
 }
 
-// showWorkbook returns a grid for each sheet, or nothing for a workbook that a decoded does not cover.
+// showWorkbook returns a grid for each sheet, or nothing for a workbook that cannot be decoded whole.
 func showWorkbook(name, content string) files {
 	file := &pins.FileStream{Name: "output.xlsx", Size: int64(len(content)),
 		Open: func(context.Context) (io.ReadCloser, error) { return sampleReader{strings.NewReader(content)}, nil }}

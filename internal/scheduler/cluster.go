@@ -34,7 +34,7 @@ type Plan struct {
 	Paused     bool
 }
 
-// Plan is that of the newest version, also while a run holds it up. It reports false if none is usable.
+// Plan is that of the newest version, even if that still waits for a run to end. It reports false if none is usable.
 func (f *Flow) Plan() (Plan, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -49,16 +49,16 @@ func (f *Flow) Plan() (Plan, bool) {
 	return plan, true
 }
 
-// Work carries out a run under a lease of its own. Closing stop lets the file in hand commit. The
-// run is void, and is to be done again, when there is an error; cancelled says that a user stopped it.
-func (f *Flow) Work(trigger string, part state.Partition, stop <-chan struct{}) (run state.Run, cancelled bool, err error) {
+// Work carries out a run under a lease of its own. The end of cancel lets the current file commit, and
+// stops the run. After an error, the run has to be done again; cancelled says that a user stopped it.
+func (f *Flow) Work(cancel context.Context, trigger string, part state.Partition) (run state.Run, cancelled bool, err error) {
 	// One run of a flow at a time keeps MaxConnections, and spreads partitions over the workers.
-	if !f.tryTurn() {
+	if !f.tryLock() {
 		return run, false, ErrBusy
 	}
-	defer f.endTurn()
+	defer f.unlock()
 	v := f.inUse()
-	if f.isGone() {
+	if f.isRemoved() {
 		return run, false, ErrBusy
 	} else if v == nil || !v.fires(trigger) {
 		return run, false, ErrNotFound
@@ -76,17 +76,17 @@ func (f *Flow) Work(trigger string, part state.Partition, stop <-chan struct{}) 
 	if lease.Tenure().Partition != part {
 		f.scheduler.options.Log.Warn("one run takes all partitions until the flow's pending steps are done; see flowrun state pending", "flow", v.flow.Name())
 	}
-	start := host.Start{Trigger: trigger, Lease: lease, Stop: make(chan struct{})}
-	go func() {
-		defer close(start.Stop)
-		select {
-		case <-stop:
-		case <-f.gone:
-		case <-ctx.Done():
-		}
-	}()
-	run = v.flow.Fire(ctx, start)
-	switch cancelled = closed(stop) || closed(lease.Stopping()); {
+	stopping, stopRun := context.WithCancel(f.exists)
+	defer stopRun()
+	defer context.AfterFunc(cancel, stopRun)()
+	run = v.flow.Fire(ctx, host.Start{Trigger: trigger, Lease: lease, Stop: stopping.Done()})
+	select {
+	case <-lease.Stopping():
+		cancelled = true
+	default:
+		cancelled = cancel.Err() != nil
+	}
+	switch {
 	case run.Status == state.Succeeded, cancelled:
 		return run, cancelled, nil
 	case run.Status == state.Stopped, ctx.Err() != nil:
@@ -98,13 +98,4 @@ func (f *Flow) Work(trigger string, part state.Partition, stop <-chan struct{}) 
 func (v *version) fires(trigger string) bool {
 	triggers, _ := v.flow.Triggers()
 	return slices.ContainsFunc(triggers, func(id string) bool { return strings.EqualFold(id, trigger) })
-}
-
-func closed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
 }

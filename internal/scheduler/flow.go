@@ -20,16 +20,17 @@ import (
 type Flow struct {
 	ID        string
 	scheduler *Scheduler
-	// turn is held for a run, and to change the version in use.
-	turn chan struct{}
-	gone chan struct{}
-	// handover is held while one version has closed, or is closing, and the next is not yet in use.
-	handover sync.Mutex
+	// runLock is held for a run, and to change the version in use. It is a channel so that a wait can be cancelled.
+	runLock     chan struct{}
+	exists      context.Context // ends when the flow is removed
+	markRemoved func()
+	// swapLock is held while one version has closed, or is closing, and the next is not yet in use.
+	swapLock sync.Mutex
 
-	// These belong to the scheduler's editing lock.
-	seen   fs.FileInfo
-	missed bool
-	like   likeness
+	// These are guarded by the scheduler's folderLock.
+	seen        fs.FileInfo
+	wasMissing  bool
+	fingerprint fingerprint
 
 	mu             sync.Mutex
 	name, revision string
@@ -38,14 +39,14 @@ type Flow struct {
 	current, next  *version
 	changing       bool // a version has left next, and is not yet current
 	paused         bool
-	unwatch        context.CancelFunc
+	stopTimers     context.CancelFunc
 	live
 }
 
 // version is a loaded flow.
 type version struct {
 	flow       *runner.Flow
-	logic      string // stands for all of the file but its comments and layout
+	logic      string // a digest of the file without its comments and layout
 	timetables func() []host.Timetable
 	*History
 }
@@ -81,8 +82,8 @@ func (f *Flow) change(edit func()) {
 
 func (f *Flow) retryDue() bool { return !f.retryAt.IsZero() && time.Now().After(f.retryAt) }
 
-// reload reads the file and, if it is new and sound, has it used from the next run on. It is for
-// whoever holds the scheduler's editing lock.
+// reload reads the file and, if it is new and valid, has it used from the next run on. The caller
+// holds folderLock.
 func (f *Flow) reload() ([]byte, error) {
 	content, err := f.read()
 	revision := f.scheduler.revision(content)
@@ -94,9 +95,9 @@ func (f *Flow) reload() ([]byte, error) {
 	}
 	name, next, problems := f.load(content, err, same)
 	if next != nil {
-		f.keepPause(likeness{name, next.logic})
+		f.updatePause(fingerprint{name, next.logic})
 	}
-	var turn, guest bool
+	var locked, runByParent bool
 	f.change(func() {
 		f.retryAt = time.Time{}
 		if next == nil {
@@ -105,13 +106,13 @@ func (f *Flow) reload() ([]byte, error) {
 			next = nil // moving a node must not restart the timers
 		}
 		f.name, f.revision, f.problems, f.next = name, revision, problems, next
-		turn, guest = next != nil && f.tryTurn(), f.run != nil
-		f.changing = f.changing || turn
+		locked, runByParent = next != nil && f.tryLock(), f.run != nil
+		f.changing = f.changing || locked
 	})
-	if turn && guest {
-		go f.endTurn() // another flow is running this one, and the folder must not wait for that
-	} else if turn {
-		f.endTurn()
+	if locked && runByParent {
+		go f.unlock() // another flow is running this one, and the folder must not wait for that
+	} else if locked {
+		f.unlock()
 	}
 	return content, err
 }
@@ -124,7 +125,8 @@ func (f *Flow) load(content []byte, readErr error, again bool) (name string, v *
 	if readErr == nil {
 		flow, found = runner.Load(path, content, f.scheduler.options)
 	}
-	if problems = document.Place(content, found); flow == nil {
+	problems = document.Place(content, found)
+	if flow == nil {
 		if !again && !errors.Is(readErr, fs.ErrNotExist) {
 			f.scheduler.options.Log.Warn("a flow has errors; an earlier version of it, if any, stays in use", "error", found)
 		}
@@ -142,25 +144,26 @@ func (f *Flow) load(content []byte, readErr error, again bool) (name string, v *
 	return flow.Name(), &version{flow: flow, timetables: sync.OnceValue(flow.Timetables), logic: fmt.Sprintf("%x", sha256.Sum256(logic))}, problems
 }
 
-func (f *Flow) tryTurn() bool {
+func (f *Flow) tryLock() bool {
 	select {
-	case f.turn <- struct{}{}:
+	case f.runLock <- struct{}{}:
 		return true
 	default:
 		return false
 	}
 }
 
-// endTurn puts a version that is waiting into use, and gives up the turn.
-func (f *Flow) endTurn() {
+// unlock puts a version that is waiting into use, and releases the run lock.
+func (f *Flow) unlock() {
 	for {
 		f.mu.Lock()
 		next, was := f.next, f.changing
-		if f.next, f.changing = nil, next != nil && !f.isGone(); !f.changing {
+		f.next, f.changing = nil, next != nil && !f.isRemoved()
+		if !f.changing {
 			if was {
 				f.changed = f.scheduler.changes.Add(1)
 			}
-			<-f.turn
+			<-f.runLock
 			f.mu.Unlock()
 			return
 		}
@@ -170,20 +173,20 @@ func (f *Flow) endTurn() {
 				f.problems = append(f.problems[:len(f.problems):len(f.problems)], document.Problem{Message: err.Error()})
 				f.retryAt = time.Now().Add(retryInterval)
 			})
-			if f.refused != err.Error() {
+			if f.startError != err.Error() {
 				f.scheduler.options.Log.Error("a flow cannot start", "file", fileOf(f.ID), "error", err)
 			}
-			f.refused = err.Error()
+			f.startError = err.Error()
 		}
 	}
 }
 
-// use is for whoever has the turn.
+// use opens a version and closes the one before it. The caller holds the run lock.
 func (f *Flow) use(next *version) (err error) {
 	old := f.inUse()
 	if old != nil && old.flow.Name() == next.flow.Name() {
 		next.History = old.History
-	} else if next.History, err = f.scheduler.claim(f, next.flow.Name()); err != nil {
+	} else if next.History, err = f.scheduler.claimName(f, next.flow.Name()); err != nil {
 		return err
 	}
 	if f.scheduler.clustered() {
@@ -196,19 +199,21 @@ func (f *Flow) use(next *version) (err error) {
 		return err
 	}
 	// The old one closes first, which waits for a run that another flow has started on its state.
-	f.handover.Lock()
-	defer f.handover.Unlock()
+	f.swapLock.Lock()
+	defer f.swapLock.Unlock()
 	f.scheduler.release(old, next)
 	f.change(func() {
-		if f.current = next; old == nil || old.History != next.History {
+		f.current = next
+		if old == nil || old.History != next.History {
 			f.lastRun = nil
 		}
-		f.watch()
+		f.restartTimers()
 	})
 	return nil
 }
 
-func (s *Scheduler) claim(f *Flow, name string) (*History, error) {
+// claimName opens the state of a Name for f, unless another file has that Name.
+func (s *Scheduler) claimName(f *Flow, name string) (*History, error) {
 	s.mu.Lock()
 	other := s.named[name]
 	if other == nil {
@@ -220,7 +225,7 @@ func (s *Scheduler) claim(f *Flow, name string) (*History, error) {
 	}
 	h, err := s.history(f, name)
 	if err != nil {
-		s.unname(name)
+		s.releaseName(name)
 	}
 	return h, err
 }
@@ -236,7 +241,7 @@ func (s *Scheduler) history(f *Flow, name string) (*History, error) {
 	return &History{state.New(keeper), state.OpenIndex(s.options.DataDir, name), keeper}, nil
 }
 
-func (s *Scheduler) unname(name string) {
+func (s *Scheduler) releaseName(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.named, name)
@@ -250,22 +255,22 @@ func (s *Scheduler) release(v, stays *version) {
 	err := v.flow.Close()
 	if stays == nil || stays.History != v.History {
 		err = errors.Join(err, v.Store.Close())
-		s.unname(v.flow.Name())
+		s.releaseName(v.flow.Name())
 	}
 	if err != nil {
 		s.options.Log.Error("a flow did not close cleanly", "flow", v.flow.Name(), "error", err)
 	}
 }
 
-func (f *Flow) isGone() bool { return closed(f.gone) }
+func (f *Flow) isRemoved() bool { return f.exists.Err() != nil }
 
-// retire ends the flow for good, once the file in hand has committed.
-func (f *Flow) retire() {
+// shutDown ends the flow for good, once the current file has committed.
+func (f *Flow) shutDown() {
 	f.change(func() {
-		close(f.gone)
-		f.watch()
+		f.markRemoved()
+		f.restartTimers()
 	})
-	_ = f.stopHere(false) // closing waits for another flow's run
-	f.turn <- struct{}{}
+	_ = f.stopLocally(false) // closing waits for another flow's run
+	f.runLock <- struct{}{}
 	f.scheduler.release(f.inUse(), nil)
 }

@@ -10,16 +10,16 @@ import (
 	"path/filepath"
 )
 
-// likeness is the content of the mark that a flow is paused. By it, the mark follows a renamed file.
-type likeness struct{ Name, Logic string }
+// fingerprint is the content of a flow's pause marker. It lets the marker follow a renamed file.
+type fingerprint struct{ Name, Logic string }
 
-// SetPaused switches the flow's timers and uploads off or on. The run in hand goes on.
+// SetPaused switches the flow's timers and uploads off or on. The current run goes on.
 func (f *Flow) SetPaused(paused bool) error {
-	f.scheduler.editing.Lock()
-	defer f.scheduler.editing.Unlock()
-	var like *likeness
+	f.scheduler.folderLock.Lock()
+	defer f.scheduler.folderLock.Unlock()
+	var like *fingerprint
 	if paused {
-		like = &f.like
+		like = &f.fingerprint
 	}
 	if err := f.scheduler.markPaused(f.ID, like); err != nil {
 		return err
@@ -27,14 +27,14 @@ func (f *Flow) SetPaused(paused bool) error {
 	f.change(func() {
 		if f.paused != paused {
 			f.paused = paused
-			f.watch()
+			f.restartTimers()
 		}
 	})
 	return nil
 }
 
-// followPauses takes in what the cluster's other processes have marked.
-func (s *Scheduler) followPauses() {
+// reloadPauses applies the markers that the cluster's other processes have written or removed.
+func (s *Scheduler) reloadPauses() {
 	marks, err := os.ReadDir(s.pausedFolder())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return // the flows stay as they are
@@ -44,24 +44,24 @@ func (s *Scheduler) followPauses() {
 		marked[mark.Name()] = true
 	}
 	for _, f := range s.Flows() {
-		if paused := marked[fileOf(f.ID)]; paused != f.paused { // which changes only under the editing lock
+		if paused := marked[fileOf(f.ID)]; paused != f.paused { // which changes only under folderLock
 			f.change(func() { f.paused = paused })
 		}
 	}
 }
 
-// keepPause brings a paused flow's mark up to date, and pauses a flow that is a paused one under a new
-// file name. It is for whoever holds the scheduler's editing lock.
-func (f *Flow) keepPause(like likeness) {
+// updatePause brings a paused flow's mark up to date, and pauses a flow that is a paused one under a new
+// file name. The caller holds folderLock.
+func (f *Flow) updatePause(like fingerprint) {
 	s := f.scheduler
-	f.like = like
+	f.fingerprint = like
 	var err error
-	if _, missing := os.Stat(s.pausedMark(f.ID)); missing == nil {
-		if readLikeness(s.pausedMark(f.ID)) != like {
+	if _, missing := os.Stat(s.pauseMarker(f.ID)); missing == nil {
+		if readFingerprint(s.pauseMarker(f.ID)) != like {
 			err = s.markPaused(f.ID, &like)
 		}
 	} else if f.inUse() == nil {
-		if former := s.strayMark(like); former != "" {
+		if former := s.orphanedMarker(like); former != "" {
 			f.change(func() { f.paused = true })
 			if err = s.markPaused(f.ID, &like); err == nil {
 				err = os.RemoveAll(former)
@@ -73,13 +73,13 @@ func (f *Flow) keepPause(like likeness) {
 	}
 }
 
-// strayMark returns the path of the mark of such a flow whose file is gone, or "".
-func (s *Scheduler) strayMark(like likeness) string {
+// orphanedMarker returns the path of the mark of such a flow whose file is gone, or "".
+func (s *Scheduler) orphanedMarker(like fingerprint) string {
 	marks, _ := os.ReadDir(s.pausedFolder()) // there may be none
 	for _, mark := range marks {
 		if _, err := s.root.Lstat(mark.Name()); errors.Is(err, fs.ErrNotExist) {
 			path := filepath.Join(s.pausedFolder(), mark.Name())
-			if was := readLikeness(path); was.Name == like.Name || was.Logic == like.Logic {
+			if was := readFingerprint(path); was.Name == like.Name || was.Logic == like.Logic {
 				return path
 			}
 		}
@@ -87,7 +87,7 @@ func (s *Scheduler) strayMark(like likeness) string {
 	return ""
 }
 
-func readLikeness(path string) (like likeness) {
+func readFingerprint(path string) (like fingerprint) {
 	content, _ := os.ReadFile(path)
 	_ = json.Unmarshal(content, &like) // an empty one is like no flow
 	return like
@@ -101,16 +101,16 @@ func (s *Scheduler) pausedFolder() string {
 	return filepath.Join(s.options.DataDir, ".flowrun", name)
 }
 
-func (s *Scheduler) pausedMark(id string) string { return filepath.Join(s.pausedFolder(), fileOf(id)) }
+func (s *Scheduler) pauseMarker(id string) string { return filepath.Join(s.pausedFolder(), fileOf(id)) }
 
 // markPaused records that a flow is paused or, if like is nil, that it is not.
-func (s *Scheduler) markPaused(id string, like *likeness) (err error) {
+func (s *Scheduler) markPaused(id string, like *fingerprint) (err error) {
 	folder := s.pausedFolder()
 	if err = os.MkdirAll(folder, 0o777); err == nil && like != nil {
 		content, _ := json.Marshal(like) // only text
-		err = os.WriteFile(s.pausedMark(id), content, 0o600)
+		err = os.WriteFile(s.pauseMarker(id), content, 0o600)
 	} else if err == nil {
-		err = os.RemoveAll(s.pausedMark(id))
+		err = os.RemoveAll(s.pauseMarker(id))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot record whether the flow is paused: %w", err)

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -41,54 +40,41 @@ func (s *Scheduler) sharedHistory(f *Flow, name string) (*History, error) {
 	return h, nil
 }
 
-// mirror keeps the flows' status in step with the workers' leases.
-func (s *Scheduler) mirror() {
-	const overlap = 5 * time.Second
-	ticker := time.NewTicker(scanInterval / 2)
-	defer ticker.Stop()
-	seen := map[*History]string{}
-	var looked time.Time
-	for failing := false; ; {
-		now := time.Now()
-		leases, err := s.remote.Leases(s.ctx, min(now.Sub(looked), 365*24*time.Hour)+overlap)
-		if err == nil {
-			seen, err = s.reflect(leases, seen)
-		}
-		if err == nil {
-			looked = now
-		} else if !failing {
-			s.options.Log.Error("the flows' status may be out of date", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-s.quit:
-			return
-		case <-ticker.C:
-		}
-	}
+// leaseWatcher derives the flows' status from the workers' leases.
+type leaseWatcher struct {
+	*Scheduler
+	seen    map[*History]string // each flow's leases, as text
+	updated time.Time
 }
 
-// reflect updates each flow whose leases differ from those that were seen.
-func (s *Scheduler) reflect(leases map[string][]postgres.Leased, seen map[*History]string) (map[*History]string, error) {
-	now := make(map[*History]string, len(seen))
-	for _, f := range s.Flows() {
+// update refreshes each flow whose leases have changed.
+func (w *leaseWatcher) update() error {
+	const overlap = 5 * time.Second
+	now := time.Now()
+	leases, err := w.remote.Leases(w.ctx, min(now.Sub(w.updated), 365*24*time.Hour)+overlap)
+	if err != nil {
+		return err
+	}
+	seen := map[*History]string{}
+	for _, f := range w.Flows() {
 		v := f.inUse()
-		if v == nil || s.closing() {
+		if v == nil || w.closing() {
 			continue
 		}
 		own := leases[v.flow.Name()]
-		was, known := seen[v.History]
-		if now[v.History] = fmt.Sprint(own); known && (own == nil || was == now[v.History]) {
+		seen[v.History] = fmt.Sprint(own)
+		if was, known := w.seen[v.History]; known && (own == nil || was == seen[v.History]) {
 			continue
 		}
-		if err := f.reflect(v, own); err != nil {
-			return seen, err
+		if err := f.showLeases(v, own); err != nil {
+			return err
 		}
 	}
-	return now, nil
+	w.seen, w.updated = seen, now
+	return nil
 }
 
-func (f *Flow) reflect(v *version, leases []postgres.Leased) error {
+func (f *Flow) showLeases(v *version, leases []postgres.Leased) error {
 	runs, err := v.Runs(2 * (len(leases) + 1))
 	if err != nil {
 		return err
@@ -135,9 +121,9 @@ func (f *Flow) isRunning(ctx context.Context) (bool, error) {
 	return len(held[v.flow.Name()]) > 0, err
 }
 
-// runRemotely is Run on a cluster. It is for whoever has the turn.
+// runRemotely is Run on a cluster. It releases the run lock.
 func (f *Flow) runRemotely(ctx context.Context, v *version) (<-chan []state.Run, error) {
-	defer f.endTurn()
+	defer f.unlock()
 	before, err := v.Runs(1)
 	if err != nil {
 		return nil, err
@@ -156,16 +142,4 @@ func (f *Flow) runRemotely(ctx context.Context, v *version) (<-chan []state.Run,
 		ended <- runs
 	}()
 	return ended, nil
-}
-
-// leased is Between on a cluster.
-func (f *Flow) leased(ctx context.Context, v *version, work func(state.Backend) error) error {
-	lease, err := f.scheduler.options.Shared.Take(ctx, v.flow.Name(), state.Partition{})
-	if errors.Is(err, state.ErrRunning) {
-		return conflictf("%v", err)
-	} else if err != nil {
-		return err
-	}
-	defer lease.Close()
-	return work(lease)
 }

@@ -2,31 +2,32 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 )
 
-var errStopping error = refusal{ErrConflict, "the flow is being shut down; try again once it is back"}
+var errStopping error = requestError{ErrConflict, "the flow is being shut down; try again once it is back"}
 
-// watch starts the timers afresh, or ends them. It is for whoever holds the flow's lock.
-func (f *Flow) watch() {
-	if f.unwatch != nil {
-		f.unwatch()
+// restartTimers stops the flow's timers and, unless it is paused or removed, starts them again. The caller holds f.mu.
+func (f *Flow) restartTimers() {
+	if f.stopTimers != nil {
+		f.stopTimers()
 	}
 	v, paused := f.current, f.paused
-	if v == nil || f.isGone() || f.scheduler.clustered() {
+	if v == nil || f.isRemoved() || f.scheduler.clustered() {
 		return
 	}
 	var watching context.Context
-	watching, f.unwatch = context.WithCancel(f.scheduler.ctx)
-	f.scheduler.working.Go(func() {
+	watching, f.stopTimers = context.WithCancel(f.scheduler.ctx)
+	f.scheduler.background.Go(func() {
 		f.whenFree(watching, func() {
-			if pending := f.catchUp(v.History); pending > 0 && !paused {
+			pending := f.catchUp(v.History)
+			if pending > 0 && !paused {
 				f.fire(v, host.Start{})
 			}
 		})
@@ -38,93 +39,104 @@ func (f *Flow) watch() {
 	})
 }
 
-// whenFree calls work in the flow's turn and a slot of the scheduler, unless ctx ends first.
+// whenFree calls work with the flow's run lock and a slot of the scheduler, unless ctx ends first.
 func (f *Flow) whenFree(ctx context.Context, work func()) {
 	release, ok := f.scheduler.takeSlot(ctx)
 	if !ok {
 		return
 	}
 	defer release()
-	if f.awaitTurn(ctx) == nil {
-		defer f.endTurn()
+	if f.lock(ctx) == nil {
+		defer f.unlock()
 		work()
 	}
 }
 
-func (f *Flow) awaitTurn(ctx context.Context) error {
+func (f *Flow) lock(ctx context.Context) error {
 	select {
-	case f.turn <- struct{}{}:
-	case <-f.gone:
+	case f.runLock <- struct{}{}:
+	case <-f.exists.Done():
 		return errStopping
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	err := ctx.Err()
-	if f.isGone() {
+	if f.isRemoved() {
 		err = errStopping
 	}
 	if err != nil {
-		f.endTurn()
+		f.unlock()
 	}
 	return err
 }
 
-// Between calls work, such as a change to the journal, while the flow is in no run. It refuses during one.
-func (f *Flow) Between(ctx context.Context, work func(state.Backend) error) error {
-	if err := f.turnUnlessRunning(ctx); err != nil {
+// BetweenRuns calls work, such as a change to the journal, while the flow is in no run. It refuses during one.
+func (f *Flow) BetweenRuns(ctx context.Context, work func(state.Backend) error) error {
+	if err := f.lockUnlessRunning(ctx); err != nil {
 		return err
 	}
-	defer f.endTurn()
-	if v := f.inUse(); v != nil && f.scheduler.clustered() {
-		return f.leased(ctx, v, work)
+	defer f.unlock()
+	v := f.inUse()
+	if v == nil {
+		return work(f.History())
 	}
-	return work(f.History())
+	defer f.catchUp(v.History)
+	if !f.scheduler.clustered() {
+		return work(v.History)
+	}
+	lease, err := f.scheduler.options.Shared.Take(ctx, v.flow.Name(), state.Partition{})
+	if errors.Is(err, state.ErrRunning) {
+		return conflictf("%v", err)
+	} else if err != nil {
+		return err
+	}
+	defer lease.Close()
+	return work(lease)
 }
 
-func (f *Flow) turnUnlessRunning(ctx context.Context) error {
+func (f *Flow) lockUnlessRunning(ctx context.Context) error {
 	if running, err := f.isRunning(ctx); err != nil {
 		return err
 	} else if running {
 		return conflictf("the flow is in a run; try again when that has ended, or stop it")
 	}
-	return f.awaitTurn(ctx)
+	return f.lock(ctx)
 }
 
-// fire is for whoever has the turn.
+// fire carries out one run. The caller holds the run lock.
 func (f *Flow) fire(v *version, start host.Start) state.Run {
 	ctx, abort := context.WithCancel(f.scheduler.ctx)
 	defer abort()
-	start.Stop = make(chan struct{})
-	f.change(func() {
-		if f.stop, f.abort = sync.OnceFunc(func() { close(start.Stop) }), abort; f.isGone() {
-			f.stop()
-		}
-	})
+	stopping, stop := context.WithCancel(f.exists)
+	defer stop()
+	start.Stop = stopping.Done()
+	f.change(func() { f.stop, f.abort = stop, abort })
 	defer f.change(func() { f.stop, f.abort, f.stopping = nil, nil, false })
 	return v.flow.Fire(ctx, start)
 }
 
-// Stop ends the run in hand, if any: once its file has committed, or with abort at once.
+// Stop ends the current run, if any: once its file has committed, or with abort at once.
 // On a single machine, it refuses a run that another flow has started.
 func (f *Flow) Stop(abort bool) error {
-	err := f.stopHere(abort)
+	err := f.stopLocally(abort)
 	if v := f.inUse(); v != nil && f.scheduler.remote != nil {
 		return f.scheduler.remote.Stop(v.flow.Name(), abort)
 	}
 	return err
 }
 
-func (f *Flow) stopHere(abort bool) (err error) {
+func (f *Flow) stopLocally(abort bool) (err error) {
 	f.stops.Add(1)
 	f.change(func() {
-		if f.stopping = f.stop != nil; !f.stopping {
-			if f.run != nil {
-				err = conflictf("another flow has started this run with RunFlow; stop that flow")
-			}
-			return
-		}
-		if f.stop(); abort {
+		f.stopping = f.stop != nil
+		switch {
+		case f.stopping && abort:
+			f.stop()
 			f.abort()
+		case f.stopping:
+			f.stop()
+		case f.run != nil:
+			err = conflictf("another flow has started this run with RunFlow; stop that flow")
 		}
 	})
 	return err
@@ -133,17 +145,17 @@ func (f *Flow) stopHere(abort bool) (err error) {
 // Run fires each trigger that needs no file once. The runs do not depend on ctx, and are sent on the
 // channel when all have ended.
 func (f *Flow) Run(ctx context.Context) (<-chan []state.Run, error) {
-	if err := f.turnUnlessRunning(ctx); err != nil {
+	if err := f.lockUnlessRunning(ctx); err != nil {
 		return nil, err
 	}
 	v, err := f.runnable()
 	if err != nil {
-		f.endTurn()
+		f.unlock()
 		return nil, err
 	}
 	triggers, _ := v.flow.Triggers()
 	if len(triggers) == 0 {
-		f.endTurn()
+		f.unlock()
 		return nil, conflictf("only an upload starts this flow; send it a file, or add a Timer")
 	}
 	if f.scheduler.remote != nil {
@@ -154,11 +166,12 @@ func (f *Flow) Run(ctx context.Context) (<-chan []state.Run, error) {
 		var runs []state.Run
 		for _, trigger := range triggers {
 			asked := f.stops.Load()
-			if runs = append(runs, f.fire(v, host.Start{Trigger: trigger})); f.stops.Load() != asked {
+			runs = append(runs, f.fire(v, host.Start{Trigger: trigger}))
+			if f.stops.Load() != asked {
 				break
 			}
 		}
-		f.endTurn()
+		f.unlock()
 		ended <- runs
 	}()
 	return ended, nil
@@ -183,19 +196,19 @@ func (f *Flow) Receiver(node string) (string, error) {
 	case len(receivers) == 0:
 		return "", conflictf("this flow takes no uploads; add an Upload node and save it")
 	case i < 0:
-		return "", refusal{ErrNotFound, "give node as one of: " + strings.Join(receivers, ", ")}
+		return "", requestError{ErrNotFound, "give node as one of: " + strings.Join(receivers, ", ")}
 	case f.Status().Paused:
 		return "", conflictf("the flow is paused, and so takes no uploads; switch it on")
 	}
 	return receivers[i], nil
 }
 
-// Upload runs the flow on a file, after the run in hand. Once its run has begun, ctx does not end it.
+// Upload runs the flow on a file, after the current run. Once its run has begun, ctx does not end it.
 func (f *Flow) Upload(ctx context.Context, node string, file *pins.FileInfo) (state.Run, error) {
-	if err := f.awaitTurn(ctx); err != nil {
+	if err := f.lock(ctx); err != nil {
 		return state.Run{}, err
 	}
-	defer f.endTurn()
+	defer f.unlock()
 	node, err := f.Receiver(node)
 	if err != nil {
 		return state.Run{}, err

@@ -1,4 +1,5 @@
-// Package scheduler runs the flows of a folder, and follows the changes to their files.
+// Package scheduler runs the flows of a folder, and reloads them when their files change. It serves
+// `flowrun serve`, and the workers of a cluster.
 package scheduler
 
 import (
@@ -30,7 +31,7 @@ const (
 	// An open store takes about 8 MiB. These bound how many are open when many timers fire together.
 	idleStores     = 4
 	startingRuns   = 8
-	startingPeriod = 5 * time.Second // after which a slow run no longer holds up others
+	startingPeriod = 5 * time.Second // after which a slow run no longer delays others
 )
 
 // Why a request cannot be met; test for them with errors.Is.
@@ -39,41 +40,42 @@ var (
 	ErrConflict = errors.New("conflict")
 )
 
-type refusal struct {
+type requestError struct {
 	kind    error
 	message string
 }
 
-func (r refusal) Error() string { return r.message }
-func (r refusal) Unwrap() error { return r.kind }
+func (r requestError) Error() string { return r.message }
+func (r requestError) Unwrap() error { return r.kind }
 
 func conflictf(format string, args ...any) error {
-	return refusal{ErrConflict, fmt.Sprintf(format, args...)}
+	return requestError{ErrConflict, fmt.Sprintf(format, args...)}
 }
 
 // Scheduler is the flows of one folder.
 type Scheduler struct {
-	ctx     context.Context // its end rolls back every run
-	dir     string
-	root    *os.Root
-	salt    string
-	options runner.Options
-	pool    state.Pool
-	slots   chan struct{}
-	changes atomic.Uint64
-	quit    chan struct{}
-	working sync.WaitGroup
+	ctx        context.Context // its end rolls back every run
+	dir        string
+	root       *os.Root
+	salt       string
+	options    runner.Options
+	pool       state.Pool
+	slots      chan struct{}
+	changes    atomic.Uint64
+	open       context.Context // ends with Close
+	close      func()
+	background sync.WaitGroup
 
 	// These are for a server on a cluster.
 	remote  Remote
 	indexes string // a temporary folder
 	since   time.Time
 
-	// editing is held to read the folder or to change it.
-	editing sync.Mutex
-	mu      sync.RWMutex
-	flows   map[string]*Flow // by id
-	named   map[string]*Flow // by the Name whose state each has
+	// folderLock is held to read the folder or to change it.
+	folderLock sync.Mutex
+	mu         sync.RWMutex
+	flows      map[string]*Flow // by id
+	named      map[string]*Flow // by the Name whose state each has
 }
 
 // Open starts the flows of a folder. Options.Observe is told of their events. Remote is nil but
@@ -83,8 +85,9 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the folder of flows: %w", err)
 	}
-	s := &Scheduler{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, pool: state.Pool{Size: idleStores},
-		slots: make(chan struct{}, startingRuns), quit: make(chan struct{}), flows: map[string]*Flow{}, named: map[string]*Flow{}}
+	s := &Scheduler{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, remote: remote, since: time.Now(), pool: state.Pool{Size: idleStores},
+		slots: make(chan struct{}, startingRuns), flows: map[string]*Flow{}, named: map[string]*Flow{}}
+	s.open, s.close = context.WithCancel(context.Background())
 	if !s.clustered() {
 		s.options.Opened = s.opened
 		s.options.Observe = func(event host.Event) {
@@ -96,7 +99,7 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 			}
 		}
 	}
-	if s.remote, s.since = remote, time.Now(); remote != nil {
+	if remote != nil {
 		s.indexes, err = os.MkdirTemp("", "flowrun-index-")
 	}
 	if err == nil {
@@ -105,25 +108,27 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 	if err != nil {
 		return nil, errors.Join(err, root.Close(), os.RemoveAll(s.indexes))
 	}
-	if s.working.Go(s.follow); remote != nil {
-		s.working.Go(s.mirror)
+	// Polling also works on network shares and mounted ConfigMaps.
+	s.poll(scanInterval, "the flows go on as they are", s.scan)
+	if remote != nil {
+		s.poll(scanInterval/2, "the flows' status may be out of date", (&leaseWatcher{Scheduler: s}).update)
 	}
 	return s, nil
 }
 
-// Close lets each file in hand commit, and releases the flows.
+// Close lets each current file commit, and releases the flows.
 func (s *Scheduler) Close() error {
-	s.editing.Lock()
-	close(s.quit)
+	s.folderLock.Lock()
+	s.close()
 	for _, f := range s.Flows() {
 		s.drop(f)
 	}
-	s.editing.Unlock()
-	s.working.Wait()
+	s.folderLock.Unlock()
+	s.background.Wait()
 	return errors.Join(s.root.Close(), os.RemoveAll(s.indexes))
 }
 
-func (s *Scheduler) closing() bool { return closed(s.quit) }
+func (s *Scheduler) closing() bool { return s.open.Err() != nil }
 
 // Changes goes up whenever any flow's status may have changed.
 func (s *Scheduler) Changes() uint64 { return s.changes.Load() }
@@ -135,8 +140,8 @@ func (s *Scheduler) Flows() []*Flow {
 	return slices.SortedFunc(maps.Values(s.flows), func(a, b *Flow) int { return strings.Compare(a.ID, b.ID) })
 }
 
-// Known is Flows without those whose new file has not been read yet, and which would look invalid.
-func (s *Scheduler) Known() []*Flow {
+// Loaded is Flows without those whose new file has not been read yet, and which would look invalid.
+func (s *Scheduler) Loaded() []*Flow {
 	return slices.DeleteFunc(s.Flows(), func(f *Flow) bool {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -151,7 +156,7 @@ func (s *Scheduler) Flow(id string) (*Flow, error) {
 	if f := s.flows[id]; f != nil {
 		return f, nil
 	}
-	return nil, refusal{ErrNotFound, fmt.Sprintf("there is no flow %q in %s", id, s.dir)}
+	return nil, requestError{ErrNotFound, fmt.Sprintf("there is no flow %q in %s", id, s.dir)}
 }
 
 // Path returns the path of the file that has, or would have, an id.
@@ -172,8 +177,8 @@ func (s *Scheduler) byName(name string) *Flow {
 
 func (s *Scheduler) opened(name string) *runner.Flow {
 	if f := s.byName(name); f != nil {
-		f.handover.Lock()
-		defer f.handover.Unlock()
+		f.swapLock.Lock()
+		defer f.swapLock.Unlock()
 		if v := f.inUse(); v != nil {
 			return v.flow
 		}
@@ -181,27 +186,26 @@ func (s *Scheduler) opened(name string) *runner.Flow {
 	return nil
 }
 
-// follow polls, which also works on network shares and mounted ConfigMaps.
-func (s *Scheduler) follow() {
-	ticker := time.NewTicker(scanInterval)
-	defer ticker.Stop()
-	for failing := false; ; {
-		select {
-		case <-s.quit:
-			return
-		case <-ticker.C:
+// poll calls work at an interval until Close. It logs only the first error of a series.
+func (s *Scheduler) poll(interval time.Duration, consequence string, work func() error) {
+	s.background.Go(func() {
+		for failing := false; !s.closing(); {
+			err := work()
+			if err != nil && !failing {
+				s.options.Log.Error(consequence, "error", err)
+			}
+			failing = err != nil
+			select {
+			case <-s.open.Done():
+			case <-time.After(interval):
+			}
 		}
-		err := s.scan()
-		if err != nil && !failing {
-			s.options.Log.Error("the flows go on as they are", "error", err)
-		}
-		failing = err != nil
-	}
+	})
 }
 
 func (s *Scheduler) scan() error {
-	s.editing.Lock()
-	defer s.editing.Unlock()
+	s.folderLock.Lock()
+	defer s.folderLock.Unlock()
 	if s.closing() {
 		return nil
 	}
@@ -210,7 +214,7 @@ func (s *Scheduler) scan() error {
 		return fmt.Errorf("cannot list the flows in %s: %w", s.dir, err)
 	}
 	if s.clustered() {
-		s.followPauses()
+		s.reloadPauses()
 	}
 	present := map[string]bool{}
 	var loading errgroup.Group
@@ -221,7 +225,7 @@ func (s *Scheduler) scan() error {
 			continue
 		}
 		present[id] = true
-		if f := s.admit(id); f.mayHaveChanged() {
+		if f := s.getOrAdd(id); f.mayHaveChanged() {
 			loading.Go(func() error {
 				_, _ = f.reload() // its status has the error
 				return nil
@@ -230,41 +234,42 @@ func (s *Scheduler) scan() error {
 	}
 	for _, f := range s.Flows() {
 		// Some editors save by removing the file first, so once is not enough.
-		if missed := f.missed; !present[f.ID] && missed {
+		if !present[f.ID] && f.wasMissing {
 			s.drop(f)
 		}
-		f.missed = !present[f.ID]
+		f.wasMissing = !present[f.ID]
 	}
 	return loading.Wait()
 }
 
-// admit returns the flow with this id, which it adds if need be.
-func (s *Scheduler) admit(id string) *Flow {
+// getOrAdd returns the flow with this id.
+func (s *Scheduler) getOrAdd(id string) *Flow {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.flows[id] == nil {
-		f := &Flow{ID: id, scheduler: s, turn: make(chan struct{}, 1), gone: make(chan struct{}), live: live{nodes: map[string]NodeLive{}}}
-		_, err := os.Stat(s.pausedMark(id))
+		f := &Flow{ID: id, scheduler: s, runLock: make(chan struct{}, 1), live: live{nodes: map[string]NodeLive{}}}
+		f.exists, f.markRemoved = context.WithCancel(context.Background())
+		_, err := os.Stat(s.pauseMarker(id))
 		f.paused, s.flows[id] = !errors.Is(err, fs.ErrNotExist), f
 	}
 	return s.flows[id]
 }
 
-// drop takes a flow out, and returns a channel that closes once it has come to rest.
+// drop takes a flow out, and returns a channel that closes once it has shut down.
 func (s *Scheduler) drop(f *Flow) <-chan struct{} {
 	s.mu.Lock()
 	delete(s.flows, f.ID)
 	s.mu.Unlock()
 	s.changes.Add(1)
-	retired := make(chan struct{})
-	s.working.Go(func() {
-		defer close(retired)
-		f.retire()
+	done := make(chan struct{})
+	s.background.Go(func() {
+		defer close(done)
+		f.shutDown()
 	})
-	return retired
+	return done
 }
 
-// takeSlot waits until few enough scheduled runs have just begun.
+// takeSlot limits how many scheduled runs start together. A slot is free again after startingPeriod at most.
 func (s *Scheduler) takeSlot(ctx context.Context) (release func(), ok bool) {
 	select {
 	case s.slots <- struct{}{}:

@@ -1,13 +1,13 @@
 package scheduler
 
 import (
+	"cmp"
 	"maps"
 	"sync/atomic"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine/host"
-	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
 )
@@ -44,8 +44,7 @@ type live struct {
 	stop, abort  func() // nil between runs
 	stopping     bool
 	stops        atomic.Int64 // how often it was asked to stop
-	releaseState func()
-	refused      string // why it last could not start; this belongs to the turn
+	startError   string       // why it last could not start; guarded by the run lock
 }
 
 // Changed returns what [Scheduler.Changes] was after this flow's latest change.
@@ -65,18 +64,19 @@ func (f *Flow) Status() Status {
 	if v == nil {
 		return s
 	}
-	switch s.State = "idle"; {
+	switch {
 	case f.run != nil:
 		s.State = "running"
 	case f.paused:
 		s.State = "paused"
+	default:
+		s.State = "idle"
 	}
 	s.Stale, s.Scheduled = f.next != nil || f.changing || document.HasErrors(f.problems), v.flow.Repeats()
 	_, s.Uploads = v.flow.Triggers()
 	// A run that could not write to the state is in no index.
-	if s.LastRun, s.LastFile = v.Index.Latest(); f.lastRun != nil {
-		s.LastRun = f.lastRun
-	}
+	s.LastRun, s.LastFile = v.Index.Latest()
+	s.LastRun = cmp.Or(f.lastRun, s.LastRun)
 	return s
 }
 
@@ -89,36 +89,16 @@ func (f *Flow) observe(event host.Event) {
 	case host.NodeStatus:
 		f.change(func() { f.nodes[event.Node] = NodeLive{Text: event.Text} })
 	case host.RunStarted:
-		release := func() {}
-		if v := f.inUse(); v != nil {
-			release, _ = v.keeper.Hold() // the run's first write meets the same error
-		}
-		f.change(func() { f.run, f.releaseState = event.Run, release })
+		f.change(func() { f.run = event.Run })
 	case host.RunEnded:
 		if v := f.inUse(); v != nil {
 			f.catchUp(v.History)
 		}
-		var release func()
-		var renew bool
 		f.change(func() {
-			renew = (f.totals.Runs+1)%runner.RunsPerRenewal == 0
 			maps.DeleteFunc(f.nodes, func(_ string, n NodeLive) bool { return n.Progress != nil })
 			f.totals.Add(event.Run.Total())
-			release, f.run, f.lastRun, f.releaseState = f.releaseState, nil, event.Run, nil
+			f.run, f.lastRun = nil, event.Run
 		})
-		if release != nil {
-			release()
-		}
-		if v := f.inUse(); v != nil && renew {
-			_ = v.keeper.Renew() // the next run opens it again, and reports a lasting fault
-		}
-	}
-}
-
-// Recount brings the number of pending steps up to date.
-func (f *Flow) Recount() {
-	if v := f.inUse(); v != nil {
-		f.catchUp(v.History)
 	}
 }
 
@@ -135,7 +115,7 @@ func (f *Flow) catchUp(h *History) int {
 	return len(steps)
 }
 
-// Search returns the newest files, at most limit from the run in hand and as many from earlier ones,
+// Search returns the newest files, at most limit from the current run and as many from earlier ones,
 // whose names hold part.
 func (f *Flow) Search(part string, limit int) (found []state.FileRef, err error) {
 	f.mu.Lock()

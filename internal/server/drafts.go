@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	maxTrials = 4
-	// lookTime bounds a test of a connection, and the listing of a folder.
-	lookTime = time.Minute
+	maxTestRuns = 4
+	// draftTimeout bounds a test of a connection, and the listing of a folder.
+	draftTimeout = time.Minute
 )
 
 type draftRequest struct {
@@ -42,102 +42,75 @@ func (s *Server) draft(request draftRequest) (draft.Draft, error) {
 	return d, nil
 }
 
-// while returns a context that ends with the request, with the server, or after a time.
-func (s *Server) while(x *exchange, limit time.Duration) (context.Context, func()) {
-	ctx, cancel := context.WithTimeout(x.Context(), limit)
-	forget := context.AfterFunc(s.closing, cancel)
-	return ctx, func() {
-		forget()
-		cancel()
-	}
-}
+func (r draftRequest) base() draftRequest { return r }
 
-func (s *Server) validate(x *exchange) error {
-	var request draftRequest
-	if err := x.decode(maxBody, &request); err != nil {
-		return err
-	}
-	d, err := s.draft(request)
-	if err != nil {
-		return err
-	}
-	return x.reply(d.Validate())
-}
-
-func (s *Server) connect(x *exchange) error {
-	var request struct {
-		draftRequest
-		draft.Target
-	}
-	if err := x.decode(maxBody, &request); err != nil {
-		return err
-	} else if request.Target == (draft.Target{}) {
-		return failf(http.StatusBadRequest, "give the Node or the Connection to try")
-	}
-	d, err := s.draft(request.draftRequest)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := s.while(x, lookTime)
-	defer cancel()
-	checks, err := d.Connect(ctx, request.Target)
-	if err != nil {
-		return unusable(err)
-	}
-	return x.reply(checks)
-}
-
-func (s *Server) browse(x *exchange) error {
-	var request struct {
-		draftRequest
-		draft.Target
-		Path *string
-	}
-	if err := x.decode(maxBody, &request); err != nil {
-		return err
-	}
-	var listing draft.Listing
-	var err error
-	if request.Target == (draft.Target{}) {
-		listing, err = draft.BrowseData(s.config.Options.DataDir, *cmp.Or(request.Path, new("/")))
-	} else if d, draftErr := s.draft(request.draftRequest); draftErr != nil {
-		return draftErr
-	} else {
-		ctx, cancel := s.while(x, lookTime)
+// onDraft decodes a request R, and answers with the result of work. The context ends with the
+// request, with the server, or after draftTimeout.
+func onDraft[R interface{ base() draftRequest }](s *Server, work func(context.Context, R, draft.Draft) (any, error)) handler {
+	return func(x *exchange) error {
+		var request R
+		if err := x.decode(maxBody, &request); err != nil {
+			return err
+		}
+		d := draft.Draft{Options: s.config.Options}
+		if browse, ok := any(request).(browseRequest); !ok || browse.Target != (draft.Target{}) { // the data folder needs no flow
+			var err error
+			if d, err = s.draft(request.base()); err != nil {
+				return err
+			}
+		}
+		ctx, cancel := context.WithTimeout(x.Context(), draftTimeout)
 		defer cancel()
-		listing, err = d.Browse(ctx, request.Target, request.Path)
+		defer context.AfterFunc(s.closing, cancel)()
+		result, err := work(ctx, request, d)
+		if err != nil {
+			return err
+		}
+		return x.reply(result)
 	}
-	if err != nil {
-		return unusable(err)
-	}
-	return x.reply(listing)
 }
 
-func (s *Server) testRun(x *exchange) error {
-	var request struct {
-		draftRequest
-		draft.TestOptions
+func validate(_ context.Context, _ draftRequest, d draft.Draft) (any, error) {
+	return d.Validate(), nil
+}
+
+type connectRequest struct {
+	draftRequest
+	draft.Target
+}
+
+func connect(ctx context.Context, request connectRequest, d draft.Draft) (any, error) {
+	if request.Target == (draft.Target{}) {
+		return nil, failf(http.StatusBadRequest, "give the Node or the Connection to try")
 	}
-	if err := x.decode(maxBody, &request); err != nil {
-		return err
+	checks, err := d.Connect(ctx, request.Target)
+	return checks, unprocessable(err)
+}
+
+type browseRequest struct {
+	connectRequest
+	Path *string
+}
+
+func browse(ctx context.Context, request browseRequest, d draft.Draft) (any, error) {
+	listing, err := d.Browse(ctx, request.Target, request.Path)
+	return listing, unprocessable(err)
+}
+
+type testRequest struct {
+	draftRequest
+	draft.TestOptions
+}
+
+func (s *Server) testRun(ctx context.Context, request testRequest, d draft.Draft) (any, error) {
+	if !s.testRuns.TryAcquire(1) {
+		return nil, failf(http.StatusTooManyRequests, "%d test runs are under way; try again when one has ended", maxTestRuns)
 	}
-	d, err := s.draft(request.draftRequest)
-	if err != nil {
-		return err
-	}
-	select {
-	case s.trials <- struct{}{}:
-		defer func() { <-s.trials }()
-	default:
-		return failf(http.StatusTooManyRequests, "%d test runs are under way; try again when one has ended", maxTrials)
-	}
+	defer s.testRuns.Release(1)
 	scratch, err := os.MkdirTemp(s.scratch, "test-")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	ctx, cancel := s.while(x, lookTime)
-	defer cancel()
-	result := d.Test(ctx, scratch, request.TestOptions)
-	os.RemoveAll(scratch) // or else a later start sweeps it
-	return x.reply(result)
+	defer os.RemoveAll(scratch) // or else a later start removes it
+	return d.Test(ctx, scratch, request.TestOptions), nil
 }

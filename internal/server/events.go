@@ -13,7 +13,7 @@ const (
 	heartbeat = 20 * time.Second
 )
 
-// events looks at the flows, rather than being told by them, so no client can hold one up.
+// events polls the flows, so that a slow client cannot block one.
 func (s *Server) events(x *exchange) error {
 	x.w.Header().Set("Content-Type", "text/event-stream")
 	x.w.Header().Set("X-Accel-Buffering", "no")
@@ -21,12 +21,13 @@ func (s *Server) events(x *exchange) error {
 	ticker := time.NewTicker(eventInterval)
 	defer ticker.Stop()
 	for lastSent := time.Now(); s.isLoggedIn(x.Request); {
-		text := stream.news()
+		text := stream.nextEvents()
 		if len(text) == 0 && time.Since(lastSent) > heartbeat {
 			text = []byte(":\n\n")
 		}
 		if len(text) > 0 {
-			if lastSent = time.Now(); !x.write(text) {
+			lastSent = time.Now()
+			if !x.write(text) {
 				break
 			}
 		}
@@ -41,16 +42,16 @@ func (s *Server) events(x *exchange) error {
 	return nil
 }
 
-// eventStream is what one client has been told.
+// eventStream is what one client has been sent.
 type eventStream struct {
 	scheduler *scheduler.Scheduler
 	changes   uint64
-	told      map[string]uint64 // each flow's latest change
+	sent      map[string]uint64 // each flow's latest change
 }
 
-// news returns the events that bring the client up to date.
-func (e *eventStream) news() (text []byte) {
-	changes, first := e.scheduler.Changes(), e.told == nil
+// nextEvents returns the events that bring the client up to date.
+func (e *eventStream) nextEvents() (text []byte) {
+	changes, first := e.scheduler.Changes(), e.sent == nil
 	if changes == e.changes && !first {
 		return nil
 	}
@@ -58,21 +59,23 @@ func (e *eventStream) news() (text []byte) {
 		data, _ := encode(map[string]any{"Kind": kind, key: value}) // plain data
 		text = fmt.Appendf(text, "data: %s\n\n", data)
 	}
-	told := map[string]uint64{}
+	sent := map[string]uint64{}
 	var all []scheduler.Status
-	for _, f := range e.scheduler.Known() {
-		if told[f.ID] = f.Changed(); first {
+	for _, f := range e.scheduler.Loaded() {
+		sent[f.ID] = f.Changed()
+		if first {
 			all = append(all, f.Status())
-		} else if told[f.ID] != e.told[f.ID] {
+		} else if sent[f.ID] != e.sent[f.ID] {
 			add("Flow", "Flow", f.Status())
 		}
 	}
-	for id := range e.told {
-		if _, present := told[id]; !present {
+	for id := range e.sent {
+		if _, present := sent[id]; !present {
 			add("Removed", "Id", id)
 		}
 	}
-	if e.changes, e.told = changes, told; first {
+	e.changes, e.sent = changes, sent
+	if first {
 		add("Flows", "Flows", all)
 	}
 	return text

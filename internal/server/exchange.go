@@ -18,8 +18,8 @@ import (
 const (
 	// maxBody has room for the largest flow and a sample upload.
 	maxBody = 12 << 20
-	// patience is how long a client may take to send or to take the next part of a body.
-	patience = 30 * time.Second
+	// ioTimeout is how long a client may take to send or to take the next part of a body.
+	ioTimeout = 30 * time.Second
 )
 
 // exchange is a request, with the means to answer it.
@@ -42,8 +42,13 @@ func failf(status int, format string, args ...any) error {
 	return failure{status, fmt.Errorf(format, args...)}
 }
 
-// unusable is for a request that is well formed and cannot be carried out as it is.
-func unusable(err error) error { return failure{http.StatusUnprocessableEntity, err} }
+// unprocessable is for a request that is well formed and cannot be carried out as it is.
+func unprocessable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{http.StatusUnprocessableEntity, err}
+}
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{r, w, http.StatusOK}
@@ -73,7 +78,7 @@ func (s *Server) onFlow(handle func(*exchange, *scheduler.Flow) error) handler {
 	}
 }
 
-// encode writes nil lists and maps as empty ones, and mends the names that are not UTF-8.
+// encode writes nil lists and maps as empty ones, and repairs the names that are not UTF-8.
 func encode(value any) ([]byte, error) {
 	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
@@ -96,8 +101,8 @@ func (x *exchange) send(contentType string, body []byte) error {
 // write reports whether the client is still there.
 func (x *exchange) write(body []byte) bool {
 	control := http.NewResponseController(x.w)
-	_ = control.SetWriteDeadline(time.Now().Add(patience)) // every real connection has deadlines
-	defer control.SetWriteDeadline(time.Time{})            //nolint:errcheck // likewise
+	_ = control.SetWriteDeadline(time.Now().Add(ioTimeout)) // every real connection has deadlines
+	defer control.SetWriteDeadline(time.Time{})             //nolint:errcheck // likewise
 	_, err := x.w.Write(body)
 	return err == nil && control.Flush() == nil
 }
@@ -138,7 +143,7 @@ func (x *exchange) flag(name string) bool {
 	return on || x.URL.Query().Has(name) && x.query(name) == ""
 }
 
-// number reads a query parameter that counts from 1, and holds it to most.
+// number reads a query parameter that counts from 1, and lowers it to most.
 func (x *exchange) number(name string, usual, most int) (int, error) {
 	if x.query(name) == "" {
 		return usual, nil

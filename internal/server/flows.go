@@ -17,7 +17,7 @@ import (
 )
 
 func (s *Server) statuses() (all []scheduler.Status) {
-	for _, f := range s.scheduler.Known() {
+	for _, f := range s.scheduler.Loaded() {
 		all = append(all, f.Status())
 	}
 	return all
@@ -51,7 +51,7 @@ func (s *Server) receive(text jsontext.Value) (received, error) {
 	}
 	doc, problems := flows.ParseDocument("", text)
 	if doc == nil {
-		return received{}, unusable(errors.New(problems[0].Message))
+		return received{}, unprocessable(errors.New(problems[0].Message))
 	}
 	document.Respell(doc.Root, s.config.Options.Registry)
 	return received{doc.Root, document.TakeRenames(doc.Root), s.vault.Reveal(doc.Root)}, nil
@@ -65,7 +65,7 @@ func (s *Server) receiveToSave(text jsontext.Value) (received, error) {
 	}
 	if len(r.refused) > 0 {
 		p := r.refused[0]
-		return r, unusable(errors.New(flows.Problem{Node: p.Node, Setting: strings.TrimPrefix(p.Connection+"."+p.Setting, "."), Message: p.Message}.String()))
+		return r, unprocessable(errors.New(flows.Problem{Node: p.Node, Setting: strings.TrimPrefix(p.Connection+"."+p.Setting, "."), Message: p.Message}.String()))
 	}
 	content, _ := r.flow.MarshalJSON()
 	return r, wellFormed(content)
@@ -73,7 +73,7 @@ func (s *Server) receiveToSave(text jsontext.Value) (received, error) {
 
 func wellFormed(content []byte) error {
 	if _, problems := flows.Parse("", content); len(problems) > 0 {
-		return unusable(errors.New(flows.Problem{Node: problems[0].Node, Message: problems[0].Message}.String()))
+		return unprocessable(errors.New(flows.Problem{Node: problems[0].Node, Message: problems[0].Message}.String()))
 	}
 	return nil
 }
@@ -94,7 +94,7 @@ func (s *Server) createFlow(x *exchange) error {
 	}
 	id := strings.TrimSuffix(strings.TrimSpace(request.ID), ".json")
 	if !isID(id) {
-		return unusable(fmt.Errorf("%q cannot name a flow's file; start with a letter or a digit, and use at most 100 of those, spaces, dots, - and _", id))
+		return unprocessable(fmt.Errorf("%q cannot name a flow's file; start with a letter or a digit, and use at most 100 of those, spaces, dots, - and _", id))
 	}
 	r, err := s.receiveToSave(request.Flow)
 	if err != nil {

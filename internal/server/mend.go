@@ -66,8 +66,7 @@ func listPending(x *exchange, f *scheduler.Flow) error {
 
 func abandonCommit(x *exchange, f *scheduler.Flow) error {
 	var n int
-	err := f.Between(x.Context(), func(journal state.Backend) (err error) {
-		defer f.Recount()
+	err := f.BetweenRuns(x.Context(), func(journal state.Backend) (err error) {
 		n, err = batch.Abandon(journal, x.PathValue("commit"))
 		return err
 	})
@@ -86,14 +85,14 @@ func acceptHostKey(x *exchange, f *scheduler.Flow) error {
 	}
 	_, fingerprint, err := store.ParseHostKey(request.Fingerprint)
 	if err != nil {
-		return unusable(err)
+		return unprocessable(err)
 	}
 	history := f.History()
 	key, found, err := history.HostKey(request.Address)
 	if err != nil {
 		return err
 	} else if !found {
-		return unusable(errors.New("the flow has no host key for this address; its first run stores the one that the server shows"))
+		return unprocessable(errors.New("the flow has no host key for this address; its first run stores the one that the server shows"))
 	}
 	key.Type, key.Fingerprint, key.Seen = request.Type, fingerprint, time.Now()
 	if err := history.SetHostKey(request.Address, key); err != nil {

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/internal/scheduler"
@@ -49,8 +51,8 @@ type Server struct {
 	sessions  sessions
 	mux       *http.ServeMux
 	scratch   string
-	trials    chan struct{}
-	uploads   chan struct{}
+	testRuns  *semaphore.Weighted
+	uploads   *semaphore.Weighted
 	// closing ends the requests that would otherwise go on for ever.
 	closing context.Context
 	close   context.CancelFunc
@@ -59,13 +61,13 @@ type Server struct {
 // New starts the flows of the folder, which it creates if need be. When ctx ends, their runs roll back.
 func New(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{config: config, vault: document.NewVault(config.Options), mux: http.NewServeMux(),
-		scratch: filepath.Join(config.Options.DataDir, ".flowrun", "scratch"),
-		trials:  make(chan struct{}, maxTrials), uploads: make(chan struct{}, maxUploads)}
+		scratch:  filepath.Join(config.Options.DataDir, ".flowrun", "scratch"),
+		testRuns: semaphore.NewWeighted(maxTestRuns), uploads: semaphore.NewWeighted(maxUploads)}
 	err := errors.Join(os.MkdirAll(config.FlowDir, 0o777), os.MkdirAll(filepath.Dir(s.scratch), 0o777), os.MkdirAll(s.scratch, 0o700))
 	if err != nil {
 		return nil, fmt.Errorf("%w; give a folder of flows and a --data folder that you can write to", err)
 	}
-	s.sweepScratch()
+	s.cleanScratch()
 	if s.scheduler, err = scheduler.Open(ctx, config.FlowDir, config.Options, config.Remote); err != nil {
 		return nil, err
 	}
@@ -76,14 +78,14 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	return s, nil
 }
 
-// Close ends event streams and test runs, lets each file in hand commit, and releases the flows.
+// Close ends event streams and test runs, lets each current file commit, and releases the flows.
 func (s *Server) Close() error {
 	s.close()
 	return s.scheduler.Close()
 }
 
-// sweepScratch removes what a crash has left. Another server may be using the younger entries.
-func (s *Server) sweepScratch() {
+// cleanScratch removes what a crash has left. Another server may be using the younger entries.
+func (s *Server) cleanScratch() {
 	entries, _ := os.ReadDir(s.scratch)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
@@ -114,10 +116,10 @@ func (s *Server) routes() map[string]handler {
 		"POST /api/flows/{id}/stop":   s.onFlow(stopFlow),
 		"POST /api/flows/{id}/upload": s.onFlow(s.upload),
 
-		"POST /api/validate": s.validate,
-		"POST /api/connect":  s.connect,
-		"POST /api/browse":   s.browse,
-		"POST /api/test":     s.testRun,
+		"POST /api/validate": onDraft(s, validate),
+		"POST /api/connect":  onDraft(s, connect),
+		"POST /api/browse":   onDraft(s, browse),
+		"POST /api/test":     onDraft(s, s.testRun),
 
 		"GET /api/flows/{id}/runs":                           s.onFlow(listRuns),
 		"GET /api/flows/{id}/runs/{run}/files":               s.onFlow(listFiles),

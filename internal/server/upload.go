@@ -17,8 +17,8 @@ import (
 const (
 	// maxUploads is how many may lie on the disk at once, arriving or waiting for their run.
 	maxUploads = 32
-	// formRoom is what a form may have besides its file.
-	formRoom = 1 << 20
+	// formOverhead is what a form may have besides its file.
+	formOverhead = 1 << 20
 )
 
 func (s *Server) upload(x *exchange, f *scheduler.Flow) error {
@@ -26,13 +26,11 @@ func (s *Server) upload(x *exchange, f *scheduler.Flow) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case s.uploads <- struct{}{}:
-		defer func() { <-s.uploads }()
-	default:
+	if !s.uploads.TryAcquire(1) {
 		x.w.Header().Set("Retry-After", "5")
 		return failf(http.StatusTooManyRequests, "%d uploads are under way; send this one again in a moment", maxUploads)
 	}
+	defer s.uploads.Release(1)
 	spool, err := os.CreateTemp(s.scratch, "upload-")
 	if err != nil {
 		return err
@@ -51,7 +49,7 @@ func (s *Server) upload(x *exchange, f *scheduler.Flow) error {
 	case err != nil:
 		return err
 	case run.Status != state.Succeeded:
-		return unusable(errors.New(cmp.Or(run.Error, "the run was stopped; send the file again")))
+		return unprocessable(errors.New(cmp.Or(run.Error, "the run was stopped; send the file again")))
 	}
 	return x.reply(run)
 }
@@ -59,9 +57,10 @@ func (s *Server) upload(x *exchange, f *scheduler.Flow) error {
 // receiveFile copies a raw body, or the one file of a form.
 func (s *Server) receiveFile(x *exchange, to io.Writer) (name string, size int64, err error) {
 	limit := s.config.MaxUpload
-	x.Body = http.MaxBytesReader(x.w, steadyBody{x.Body, http.NewResponseController(x.w)}, limit+formRoom)
-	switch name = x.query("name"); {
-	case x.ContentLength > limit+formRoom:
+	x.Body = http.MaxBytesReader(x.w, idleTimeoutBody{x.Body, http.NewResponseController(x.w)}, limit+formOverhead)
+	name = x.query("name")
+	switch {
+	case x.ContentLength > limit+formOverhead:
 		size = x.ContentLength
 	case x.mediaType() == "multipart/form-data":
 		var sent string
@@ -100,14 +99,14 @@ func copyFormFile(x *exchange, to io.Writer) (name string, size int64, err error
 	return name, size, err
 }
 
-// steadyBody gives a body all the time that it needs, as long as it keeps coming.
-type steadyBody struct {
+// idleTimeoutBody gives a body all the time that it needs, as long as it keeps coming.
+type idleTimeoutBody struct {
 	io.ReadCloser
 	control *http.ResponseController
 }
 
-func (b steadyBody) Read(p []byte) (int, error) {
-	_ = b.control.SetReadDeadline(time.Now().Add(patience)) // every real connection has deadlines
+func (b idleTimeoutBody) Read(p []byte) (int, error) {
+	_ = b.control.SetReadDeadline(time.Now().Add(ioTimeout)) // every real connection has deadlines
 	n, err := b.ReadCloser.Read(p)
 	if err == io.EOF { // a deadline that passes later would end the request, which now waits for its run
 		_ = b.control.SetReadDeadline(time.Time{})

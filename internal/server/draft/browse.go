@@ -109,8 +109,12 @@ func BrowseData(dataDir, dir string) (Listing, error) {
 }
 
 // Browse lists a folder at a target's first location: dir, or its RemotePath if that is nil.
+// Without a target, it lists the data folder.
 func (d Draft) Browse(ctx context.Context, target Target, dir *string) (_ Listing, err error) {
-	inspected, sites, settings, err := d.locations(target)
+	if target == (Target{}) {
+		return BrowseData(d.Options.DataDir, *cmp.Or(dir, new("/")))
+	}
+	inspected, locations, settings, err := d.locations(target)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -119,24 +123,24 @@ func (d Draft) Browse(ctx context.Context, target Target, dir *string) (_ Listin
 			err = errors.New(inspected.Redact(err.Error()))
 		}
 	}()
-	site := sites[0]
-	if site.RemotePath == "" || dir != nil { // finding the folder is what browsing is for
-		delete(site.Faults, "RemotePath")
+	location := locations[0]
+	if location.RemotePath == "" || dir != nil { // finding the folder is what browsing is for
+		delete(location.Faults, "RemotePath")
 	}
-	if err := firstFault(site); err != nil {
+	if err := firstFault(location); err != nil {
 		return Listing{}, err
 	}
-	if site.RemotePath == "" && site.TransferProtocol != store.SFTP {
-		site.RemotePath = "/"
+	if location.RemotePath == "" && location.TransferProtocol != store.SFTP {
+		location.RemotePath = "/"
 	}
-	home, err := site.Resolve()
+	home, err := location.Resolve()
 	if err != nil {
 		return Listing{}, err
 	}
 	if dir != nil {
-		site.RemotePath = *dir
+		location.RemotePath = *dir
 	}
-	at, _, err := d.open(site.Location)
+	at, _, err := d.open(location.Location)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -151,9 +155,9 @@ func (d Draft) Browse(ctx context.Context, target Target, dir *string) (_ Listin
 	if err != nil {
 		return Listing{}, err
 	}
-	l := newListing(inspected.Redact(site.RemotePath), entries)
+	l := newListing(inspected.Redact(location.RemotePath), entries)
 	l.URL = inspected.Redact(at.URL(""))
-	if node, ok := settings.(selector); ok && site.Setting == "" {
+	if node, ok := settings.(selector); ok && location.Setting == "" {
 		l.markTaken(node, path.Clean(home.RemotePath), path.Clean(at.Location().RemotePath))
 	}
 	return l, nil

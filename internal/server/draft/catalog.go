@@ -15,8 +15,8 @@ type Catalog struct {
 	Nodes                        []nodeType
 	Location                     []engine.Setting
 	Protocols                    []string
-	Variables, Functions, Tokens []word
-	Values                       map[string][]word
+	Variables, Functions, Tokens []completion
+	Values                       map[string][]completion
 }
 
 type nodeType struct {
@@ -25,28 +25,28 @@ type nodeType struct {
 	Settings                 []engine.Setting
 }
 
-type word struct {
+type completion struct {
 	Name   string
-	Doc    string `json:",omitzero"`
-	Fields []word `json:",omitzero"`
+	Doc    string       `json:",omitzero"`
+	Fields []completion `json:",omitzero"`
 }
 
-func words(names []string) (list []word) {
+func completions(names []string) (list []completion) {
 	for _, name := range names {
-		list = append(list, word{Name: name})
+		list = append(list, completion{Name: name})
 	}
 	return list
 }
 
 // NewCatalog reads the catalog off a registry.
 func NewCatalog(registry engine.Registry) Catalog {
-	c := Catalog{Location: engine.LocationSettings(), Functions: words(expr.Functions()), Values: map[string][]word{}, Variables: []word{
+	c := Catalog{Location: engine.LocationSettings(), Functions: completions(expr.Functions()), Values: map[string][]completion{}, Variables: []completion{
 		{"Secrets", "The secrets, by name.", nil},
 		{"Params", "The flow's parameters, by name.", nil},
-		{"Run", "The run so far.", words(expr.Fields(expr.Run{}))},
-		{"File", "The source file in hand.", words(expr.Fields(pins.FileInfo{}))},
+		{"Run", "The run so far.", completions(expr.Fields(expr.Run{}))},
+		{"File", "The current source file.", completions(expr.Fields(pins.FileInfo{}))},
 		{"Input", "The value that has arrived.", nil},
-		{"Row", "The row in hand, by column; only in a row expression or condition.", nil},
+		{"Row", "The current row, by column; only in a row expression or condition.", nil},
 	}}
 	for _, t := range registry.Nodes {
 		c.Nodes = append(c.Nodes, nodeType{t.Name, t.Summary(), t.Doc, t.Role(), t.Pins(), t.Settings()})
@@ -55,7 +55,7 @@ func NewCatalog(registry engine.Registry) Catalog {
 		c.Protocols = append(c.Protocols, protocol.String())
 	}
 	for _, value := range pins.All() {
-		c.Values[value.TypeName()] = words(expr.Fields(value))
+		c.Values[value.TypeName()] = completions(expr.Fields(value))
 	}
 	docs := map[string]string{
 		"FILENAME": "The file's name.", "BASENAME": "The name without its ending.", "EXT": "The ending, with its dot.",
@@ -63,8 +63,8 @@ func NewCatalog(registry engine.Registry) Catalog {
 		"RUNID": "The run's id.", "DATE": "The run's date, as in 2027-01-31.", "TIMESTAMP": "The run's time in UTC, to the millisecond.",
 	}
 	for _, token := range expr.Tokens() {
-		c.Tokens = append(c.Tokens, word{Name: "%" + token + "%", Doc: docs[token]})
+		c.Tokens = append(c.Tokens, completion{Name: "%" + token + "%", Doc: docs[token]})
 	}
-	c.Tokens = append(c.Tokens, word{Name: "%DATE:yyyyMMdd%", Doc: "The run's date in a form made of yyyy, yy, MM, dd, HH, mm, ss and fff."})
+	c.Tokens = append(c.Tokens, completion{Name: "%DATE:yyyyMMdd%", Doc: "The run's date in a form made of yyyy, yy, MM, dd, HH, mm, ss and fff."})
 	return c
 }

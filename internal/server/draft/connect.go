@@ -32,7 +32,7 @@ type ConnectionCheck struct {
 type HostKey struct{ Address, Type, Fingerprint, Status string }
 
 // locations returns a target's locations, of which there is at least one.
-func (d Draft) locations(target Target) (inspected *runner.Flow, sites []host.Location, settings any, err error) {
+func (d Draft) locations(target Target) (inspected *runner.Flow, locations []host.Location, settings any, err error) {
 	for _, p := range d.Refused {
 		if p.Node == "" || strings.EqualFold(p.Node, target.Node) { // a login without it might lock the account
 			return nil, nil, nil, fmt.Errorf("%s: %s", p.Setting, p.Message)
@@ -42,51 +42,53 @@ func (d Draft) locations(target Target) (inspected *runner.Flow, sites []host.Lo
 	if inspected == nil {
 		return nil, nil, nil, problems
 	}
-	sites, settings, err = inspected.Locations(target.Node, target.Connection)
-	sites = slices.DeleteFunc(sites, func(s host.Location) bool {
+	locations, settings, err = inspected.Locations(target.Node, target.Connection)
+	locations = slices.DeleteFunc(locations, func(s host.Location) bool {
 		return target.Setting != "" && !strings.EqualFold(s.Setting, target.Setting)
 	})
-	if err == nil && len(sites) == 0 {
+	if err == nil && len(locations) == 0 {
 		err = errors.New("this node names no server or connection")
 	}
-	return inspected, sites, settings, err
+	return inspected, locations, settings, err
 }
 
-func firstFault(site host.Location) error {
-	for _, setting := range slices.Sorted(maps.Keys(site.Faults)) {
-		return fmt.Errorf("%s: %s", strings.TrimPrefix(site.Setting+"."+setting, "."), site.Faults[setting])
+func firstFault(location host.Location) error {
+	for _, setting := range slices.Sorted(maps.Keys(location.Faults)) {
+		return fmt.Errorf("%s: %s", strings.TrimPrefix(location.Setting+"."+setting, "."), location.Faults[setting])
 	}
 	return nil
 }
 
-func (d Draft) open(l store.Location) (*store.Store, *keyWitness, error) {
+func (d Draft) open(l store.Location) (*store.Store, *keyRecorder, error) {
 	l.Retries = 0 // someone is waiting
-	keys := &keyWitness{known: d.State}
+	keys := &keyRecorder{known: d.State}
 	opened, err := store.Open(l, d.Options.Registry.Drivers, store.Env{HostKeys: keys})
 	return opened, keys, err
 }
 
 // Connect logs in at each of a target's locations. The error is for settings that allow no attempt.
 func (d Draft) Connect(ctx context.Context, target Target) (checks []ConnectionCheck, err error) {
-	inspected, sites, _, err := d.locations(target)
+	inspected, locations, _, err := d.locations(target)
 	if err != nil {
 		return nil, err
 	}
-	for _, site := range sites {
-		if err := firstFault(site); err != nil {
+	for _, location := range locations {
+		if err := firstFault(location); err != nil {
 			return nil, err
 		}
-		check, start := ConnectionCheck{Setting: site.Setting}, time.Now()
-		at, keys, err := d.open(site.Location)
+		check, start := ConnectionCheck{Setting: location.Setting}, time.Now()
+		at, keys, err := d.open(location.Location)
 		if err == nil {
 			check.URL = inspected.Redact(at.URL(""))
-			check.Note, err = host.TryFolder(ctx, at, site.Setting != "" || target.Node == "")
+			check.Note, err = host.TryFolder(ctx, at, location.Setting != "" || target.Node == "")
 			at.Close()
-			if check.HostKey = keys.shown(at.Location(), err); check.HostKey != nil {
+			check.HostKey = keys.shown(at.Location(), err)
+			if check.HostKey != nil {
 				check.HostKey.Address = inspected.Redact(check.HostKey.Address)
 			}
 		}
-		if check.Milliseconds = time.Since(start).Milliseconds(); err != nil {
+		check.Milliseconds = time.Since(start).Milliseconds()
+		if err != nil {
 			check.Error = inspected.Redact(err.Error())
 		}
 		checks = append(checks, check)
@@ -94,14 +96,14 @@ func (d Draft) Connect(ctx context.Context, target Target) (checks []ConnectionC
 	return checks, nil
 }
 
-// keyWitness judges host keys by a flow's state, stores none, and notes what it sees.
-type keyWitness struct {
+// keyRecorder judges host keys by a flow's state, stores none, and notes what it sees.
+type keyRecorder struct {
 	known *state.Store
 	mu    sync.Mutex
 	key   HostKey
 }
 
-func (w *keyWitness) Known(address string) (keyType, fingerprint string, err error) {
+func (w *keyRecorder) Known(address string) (keyType, fingerprint string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	stored, found, err := w.known.HostKey(address)
@@ -111,14 +113,14 @@ func (w *keyWitness) Known(address string) (keyType, fingerprint string, err err
 	return stored.Type, stored.Fingerprint, err
 }
 
-func (w *keyWitness) Remember(address, keyType, fingerprint string) error {
+func (w *keyRecorder) Remember(address, keyType, fingerprint string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.key = HostKey{address, keyType, fingerprint, "new"}
 	return nil
 }
 
-func (w *keyWitness) AcceptCommand(address, fingerprint string) string {
+func (w *keyRecorder) AcceptCommand(address, fingerprint string) string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.key.Fingerprint, w.key.Status = fingerprint, "changed"
@@ -126,7 +128,7 @@ func (w *keyWitness) AcceptCommand(address, fingerprint string) string {
 }
 
 // shown returns the server's key, if the attempt, which ended in err, got far enough to tell.
-func (w *keyWitness) shown(l store.Location, err error) *HostKey {
+func (w *keyRecorder) shown(l store.Location, err error) *HostKey {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if l.TransferProtocol == store.SFTP && l.HostKey != "" {

@@ -50,7 +50,7 @@ type previews struct {
 	wires    []*wirePreview
 	byOutlet map[string]*wirePreview
 	redact   func(string) string
-	enough   func()
+	stop     func()
 	maxRows  int
 	bytes    int
 	sawData  bool
@@ -58,8 +58,8 @@ type previews struct {
 
 func outletKey(node, pin string) string { return strings.ToLower(node + "." + cmp.Or(pin, "Output")) }
 
-func newPreviews(flow *runner.Flow, maxRows int, enough func()) *previews {
-	p := &previews{byOutlet: map[string]*wirePreview{}, redact: flow.Redact, enough: enough, maxRows: maxRows}
+func newPreviews(flow *runner.Flow, maxRows int, stop func()) *previews {
+	p := &previews{byOutlet: map[string]*wirePreview{}, redact: flow.Redact, stop: stop, maxRows: maxRows}
 	for _, wire := range flow.File().Wires {
 		key := outletKey(wire.From.Node, wire.From.Pin)
 		if p.byOutlet[key] == nil {
@@ -74,7 +74,8 @@ func (p *previews) see(node, pin string, value pins.Value, from *pins.FileInfo) 
 	w := p.byOutlet[outletKey(node, pin)]
 	w.Values++
 	addFile := func(file *pins.FileStream) {
-		if p.sawData = true; len(w.Files) < previewFiles {
+		p.sawData = true
+		if len(w.Files) < previewFiles {
 			w.Files = append(w.Files, previewFile{p.redact(cmp.Or(file.RelativePath, file.Name)), file.Size, file.Modified})
 		}
 	}
@@ -91,8 +92,9 @@ func (p *previews) see(node, pin string, value pins.Value, from *pins.FileInfo) 
 		if t := p.tableFor(w, v.Schema, from); t != nil {
 			p.addRows(t, v)
 		}
-		if w.rows += v.Len(); w.rows > trialRows {
-			p.enough()
+		w.rows += v.Len()
+		if w.rows > maxTestRows {
+			p.stop()
 		}
 	}
 }
@@ -123,7 +125,8 @@ func (p *previews) addRows(t *table, block *pins.Records) {
 	for i := 0; i < block.Len() && len(t.Rows) < p.maxRows && p.bytes < previewBytes; i++ {
 		row := make([]*string, len(t.Columns))
 		for c, cell := range block.Row(i) {
-			if p.bytes += 16; cell.Type() == pins.Null {
+			p.bytes += 16
+			if cell.Type() == pins.Null {
 				continue
 			}
 			text := p.redact(string(cell.In(block.Data())))

@@ -27,19 +27,19 @@ import (
 // often have Git ignore the name "data".
 const dataDir = "data-folder"
 
-// rehearsal is one case being run.
-type rehearsal struct {
+// caseRun is one case being run.
+type caseRun struct {
 	*Case
 	scratch string
 	flow    *runner.Flow
 
-	mu      sync.Mutex        // sources and plans may come from other goroutines
-	stocked map[string]string // the sample that was put at each path of scratch
-	plans   []string
+	mu     sync.Mutex        // sources and plans may come from other goroutines
+	placed map[string]string // the sample that was put at each path of scratch
+	plans  []string
 }
 
 // load loads the flow so that all that it can reach is in the scratch folder.
-func (r *rehearsal) load(options runner.Options) error {
+func (r *caseRun) load(options runner.Options) error {
 	params := maps.Clone(r.params)
 	maps.Copy(params, options.Params)
 	options.Params, options.DataDir, options.Observe = params, filepath.Join(r.scratch, dataDir), r.observe
@@ -76,7 +76,7 @@ func harmless(t *engine.NodeType) bool {
 }
 
 // run fires each trigger once, and each Upload once for each of its samples. It returns the runs' errors.
-func (r *rehearsal) run(ctx context.Context) (failures []string, err error) {
+func (r *caseRun) run(ctx context.Context) (failures []string, err error) {
 	plain, receivers := r.flow.Triggers()
 	var starts []host.Start
 	for _, trigger := range plain {
@@ -98,7 +98,7 @@ func (r *rehearsal) run(ctx context.Context) (failures []string, err error) {
 	return failures, errors.Join(ctx.Err(), r.flow.Close())
 }
 
-func (r *rehearsal) observe(event host.Event) {
+func (r *caseRun) observe(event host.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if event.Kind == host.NodePlan {
@@ -107,7 +107,7 @@ func (r *rehearsal) observe(event host.Event) {
 }
 
 // samplesOf returns a source's samples. The FilePath of each is its name among the case's.
-func (r *rehearsal) samplesOf(source host.SourcePath) (found []*pins.FileInfo) {
+func (r *caseRun) samplesOf(source host.SourcePath) (found []*pins.FileInfo) {
 	for _, name := range r.samples.names() {
 		if below, ok := strings.CutPrefix(name, strings.Join(append(slices.Clip(source), ""), "/")); ok {
 			at, content := r.modifiedAt(name), r.samples[name]
@@ -123,24 +123,24 @@ type sampleReader struct{ *strings.Reader }
 
 func (sampleReader) Close() error { return nil }
 
-func (r *rehearsal) sampling(source host.SourcePath) host.Sampling {
+func (r *caseRun) sampling(source host.SourcePath) host.Sampling {
 	return host.Sampling{
-		Fill:     func(at *store.Store) error { return r.stock(source, at) },
+		Fill:     func(at *store.Store) error { return r.placeSamples(source, at) },
 		Download: func() (*pins.FileInfo, error) { return r.download(source) },
 	}
 }
 
-// stock puts a source's samples in its folder, unless they have been there before.
-func (r *rehearsal) stock(source host.SourcePath, at *store.Store) error {
+// placeSamples puts a source's samples in its folder, unless they have been there before.
+func (r *caseRun) placeSamples(source host.SourcePath, at *store.Store) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	folder := serverPath(at.Location(), at.FullPath(""))
 	for _, sample := range r.samplesOf(source) {
 		name := path.Join(folder, sample.RelativePath)
-		if _, done := r.stocked[name]; done {
+		if _, done := r.placed[name]; done {
 			continue
 		}
-		r.stocked[name] = sample.FilePath
+		r.placed[name] = sample.FilePath
 		err := files{name: r.samples[sample.FilePath]}.write(r.scratch)
 		if err = errors.Join(err, os.Chtimes(filepath.Join(r.scratch, name), sample.ModifiedDateTime, sample.ModifiedDateTime)); err != nil {
 			return err
@@ -149,7 +149,7 @@ func (r *rehearsal) stock(source host.SourcePath, at *store.Store) error {
 	return os.MkdirAll(filepath.Join(r.scratch, folder), 0o777)
 }
 
-func (r *rehearsal) download(source host.SourcePath) (*pins.FileInfo, error) {
+func (r *caseRun) download(source host.SourcePath) (*pins.FileInfo, error) {
 	samples := r.samplesOf(source)
 	if len(samples) != 1 {
 		return nil, fmt.Errorf("the case has %d samples in %s; give the one file that the server would send", len(samples), path.Join(inputDir, path.Join(source...)))
@@ -158,6 +158,6 @@ func (r *rehearsal) download(source host.SourcePath) (*pins.FileInfo, error) {
 }
 
 // scrub takes the secrets and the scratch folder's random name out of a text.
-func (r *rehearsal) scrub(text string) string {
+func (r *caseRun) scrub(text string) string {
 	return r.flow.Redact(strings.NewReplacer(r.scratch, "", filepath.ToSlash(r.scratch), "").Replace(text))
 }

@@ -17,13 +17,13 @@ import (
 	"github.com/flowrun/flowrun/flows"
 )
 
-// revision stands for a file's content. It is salted, so that no password in the file can be guessed from it.
+// revision returns a digest of a file's content. It is salted, so that no password in the file can be guessed from it.
 func (s *Scheduler) revision(content []byte) string {
 	sum := sha256.Sum256(append([]byte(s.salt), content...))
 	return hex.EncodeToString(sum[:12])
 }
 
-// mayHaveChanged is for whoever holds the scheduler's editing lock.
+// mayHaveChanged compares the file with the last look at it. The caller holds folderLock.
 func (f *Flow) mayHaveChanged() bool {
 	info, err := f.scheduler.root.Stat(fileOf(f.ID))
 	was := f.seen
@@ -52,16 +52,16 @@ func (f *Flow) read() ([]byte, error) {
 // Read returns the flow's file as it is now, with its revision. The content is nil if it cannot be
 // read; the flow's status says why.
 func (f *Flow) Read() (content []byte, revision string) {
-	f.scheduler.editing.Lock()
-	defer f.scheduler.editing.Unlock()
+	f.scheduler.folderLock.Lock()
+	defer f.scheduler.folderLock.Unlock()
 	content, _ = f.reload()
 	return content, f.scheduler.revision(content)
 }
 
 // Create adds a paused flow.
 func (s *Scheduler) Create(id string, content []byte) (*Flow, error) {
-	s.editing.Lock()
-	defer s.editing.Unlock()
+	s.folderLock.Lock()
+	defer s.folderLock.Unlock()
 	_, err := s.root.Lstat(fileOf(id))
 	for _, f := range s.Flows() {
 		if strings.EqualFold(f.ID, id) { // some file systems would take the two for one
@@ -75,21 +75,21 @@ func (s *Scheduler) Create(id string, content []byte) (*Flow, error) {
 	} else if s.closing() {
 		return nil, errStopping
 	}
-	if err := s.markPaused(id, &likeness{}); err != nil {
+	if err := s.markPaused(id, &fingerprint{}); err != nil {
 		return nil, err
 	}
 	if err := s.write(fileOf(id), content, func() error { return nil }); err != nil {
 		return nil, err
 	}
-	f := s.admit(id)
+	f := s.getOrAdd(id)
 	_, err = f.reload()
 	return f, err
 }
 
 // Save replaces the flow's file with what edit makes of it, unless it no longer has this revision.
 func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) error {
-	f.scheduler.editing.Lock()
-	defer f.scheduler.editing.Unlock()
+	f.scheduler.folderLock.Lock()
+	defer f.scheduler.folderLock.Unlock()
 	content, err := f.readRevision(revision)
 	if err != nil {
 		return err
@@ -120,17 +120,17 @@ func (f *Flow) readRevision(revision string) ([]byte, error) {
 // Delete removes the flow's file, if it has this revision or none is given. It returns once the file
 // in hand has committed.
 func (f *Flow) Delete(revision string) error {
-	retired, err := f.remove(revision)
+	done, err := f.remove(revision)
 	if err == nil {
-		<-retired
+		<-done
 	}
 	return err
 }
 
 func (f *Flow) remove(revision string) (<-chan struct{}, error) {
 	s := f.scheduler
-	s.editing.Lock()
-	defer s.editing.Unlock()
+	s.folderLock.Lock()
+	defer s.folderLock.Unlock()
 	if current, err := s.Flow(f.ID); current != f {
 		return nil, errors.Join(err, ErrNotFound)
 	}
@@ -147,12 +147,12 @@ func (f *Flow) remove(revision string) (<-chan struct{}, error) {
 }
 
 // write replaces a file in one step, and keeps its mode and any link to it. A new one is private,
-// as it may hold a password. Allow has the last word, since a text editor takes no lock and syncing can take seconds.
+// as it may hold a password. allow is asked just before the rename, since a text editor takes no lock and syncing can take seconds.
 func (s *Scheduler) write(name string, content []byte, allow func() error) error {
 	mode := fs.FileMode(0o600)
 	if info, err := s.root.Stat(name); err == nil {
 		mode = info.Mode().Perm()
-		if name, err = s.behindLinks(name); err != nil {
+		if name, err = s.resolveLinks(name); err != nil {
 			return err
 		}
 	}
@@ -174,8 +174,8 @@ func (s *Scheduler) write(name string, content []byte, allow func() error) error
 	return syncFolder(filepath.Join(s.dir, filepath.Dir(name)))
 }
 
-// behindLinks returns the path, in the folder, of the file that a name leads to.
-func (s *Scheduler) behindLinks(name string) (string, error) {
+// resolveLinks returns the path, in the folder, of the file that a name leads to.
+func (s *Scheduler) resolveLinks(name string) (string, error) {
 	dir, err := filepath.EvalSymlinks(s.dir)
 	if err == nil {
 		name, err = filepath.EvalSymlinks(filepath.Join(dir, name))

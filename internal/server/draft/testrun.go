@@ -23,10 +23,10 @@ import (
 
 // The bounds of a test run, besides those that the request gives.
 const (
-	trialTime  = 30 * time.Second
-	trialBytes = 256 << 20
-	trialRows  = 1_000_000 // on one wire
-	trialLines = 200       // of plans, and of the log
+	maxTestTime  = 30 * time.Second
+	maxTestBytes = 256 << 20
+	maxTestRows  = 1_000_000 // on one wire
+	maxTestLines = 200       // of plans, and of the log
 )
 
 // TestOptions says how far a test run goes.
@@ -58,8 +58,8 @@ type logLine struct {
 	Text  string
 }
 
-// trial is a test run under way.
-type trial struct {
+// testRun is a test run under way.
+type testRun struct {
 	mu sync.Mutex // nodes may log from other goroutines
 	TestResult
 	maxFiles int
@@ -67,11 +67,11 @@ type trial struct {
 }
 
 // limit returns the files that one call of a source may take. The first always fits.
-func (t *trial) limit(files []store.Entry) []store.Entry {
+func (t *testRun) limit(files []store.Entry) []store.Entry {
 	var bytes int64
 	for i, file := range files {
 		bytes += file.Size
-		if i == t.maxFiles || i > 0 && bytes > trialBytes {
+		if i == t.maxFiles || i > 0 && bytes > maxTestBytes {
 			t.Truncated = true
 			return files[:i]
 		}
@@ -81,9 +81,9 @@ func (t *trial) limit(files []store.Entry) []store.Entry {
 
 // Test runs the draft without committing anything. Scratch is an empty folder that stands in for the data folder.
 func (d Draft) Test(ctx context.Context, scratch string, o TestOptions) TestResult {
-	t, start := &trial{maxFiles: min(cmp.Or(max(o.MaxFiles, 0), 5), 50)}, time.Now()
+	t, start := &testRun{maxFiles: min(cmp.Or(max(o.MaxFiles, 0), 5), 50)}, time.Now()
 	d.Options.Shared = nil // it runs on this machine alone
-	d.Options.DataDir, d.Options.Log, d.Options.Observe = scratch, slog.New(trialLog{trial: t}), t.observe
+	d.Options.DataDir, d.Options.Log, d.Options.Observe = scratch, slog.New(testLog{testRun: t}), t.observe
 	var saved state.Backend = d.State
 	if o.IncludeTaken {
 		saved = state.OnlyHostKeys(d.State)
@@ -103,14 +103,14 @@ func (d Draft) Test(ctx context.Context, scratch string, o TestOptions) TestResu
 	return t.TestResult
 }
 
-func (t *trial) run(ctx context.Context, flow *runner.Flow, o TestOptions) (err error) {
+func (t *testRun) run(ctx context.Context, flow *runner.Flow, o TestOptions) (err error) {
 	starts, err := starts(flow, o)
 	if err != nil {
 		return err
 	}
-	ctx, enough := context.WithTimeout(ctx, trialTime)
-	defer enough()
-	t.previews = newPreviews(flow, min(cmp.Or(max(o.MaxRows, 0), 50), 500), enough)
+	ctx, stop := context.WithTimeout(ctx, maxTestTime)
+	defer stop()
+	t.previews = newPreviews(flow, min(cmp.Or(max(o.MaxRows, 0), 50), 500), stop)
 	if err := flow.Open(); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (t *trial) run(ctx context.Context, flow *runner.Flow, o TestOptions) (err 
 		}
 	}
 	if ctx.Err() != nil && !t.previews.sawData {
-		return fmt.Errorf("no file arrived within %v, the limit of a test run; test the connection, or try a smaller file", trialTime)
+		return fmt.Errorf("no file arrived within %v, the limit of a test run; test the connection, or try a smaller file", maxTestTime)
 	}
 	return nil
 }
@@ -167,24 +167,24 @@ func Uploaded(name string, size int64, open pins.Opener) (*pins.FileInfo, error)
 		CreateDateTime: now, LastAccessDateTime: now, ModifiedDateTime: now, Open: open}, nil
 }
 
-func (t *trial) observe(event host.Event) {
+func (t *testRun) observe(event host.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if event.Kind == host.NodePlan && len(t.Plans) < trialLines {
+	if event.Kind == host.NodePlan && len(t.Plans) < maxTestLines {
 		t.Plans = append(t.Plans, plan{event.Node, event.Text})
 	}
 }
 
-// trialLog keeps what a test run logs, which the flow has redacted.
-type trialLog struct {
-	*trial
+// testLog keeps what a test run logs, which the flow has redacted.
+type testLog struct {
+	*testRun
 	node string
 }
 
-func (trialLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
-func (h trialLog) WithGroup(string) slog.Handler                  { return h }
+func (testLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (h testLog) WithGroup(string) slog.Handler                  { return h }
 
-func (h trialLog) WithAttrs(attrs []slog.Attr) slog.Handler {
+func (h testLog) WithAttrs(attrs []slog.Attr) slog.Handler {
 	for _, attr := range attrs {
 		if attr.Key == "node" {
 			h.node = attr.Value.String()
@@ -193,7 +193,7 @@ func (h trialLog) WithAttrs(attrs []slog.Attr) slog.Handler {
 	return h
 }
 
-func (h trialLog) Handle(_ context.Context, record slog.Record) error {
+func (h testLog) Handle(_ context.Context, record slog.Record) error {
 	if h.node == "" && record.Level < slog.LevelWarn {
 		return nil // a driver's news, such as of a stored host key, which is not true of a test run
 	}
@@ -203,7 +203,7 @@ func (h trialLog) Handle(_ context.Context, record slog.Record) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.Log) < trialLines {
+	if len(h.Log) < maxTestLines {
 		h.Log = append(h.Log, logLine{record.Level.String(), h.node, text})
 	}
 	return nil
