@@ -40,7 +40,9 @@ type Config struct {
 	// FindService is Find for a [Service].
 	FindService func(ref string) (Service, error)
 	// Steps makes an empty step of each kind, into which a journalled one is decoded.
-	Steps  map[string]func() Step
+	Steps map[string]func() Step
+	// Nodes are the flow's nodes; see [Attempt.Nodes].
+	Nodes  []any
 	Redact func(string) string
 	Log    *slog.Logger
 	// DryRun makes the ledger read the journal but change nothing.
@@ -81,6 +83,9 @@ func (l *Ledger) Run(work func() error) error {
 		err = flushErr
 	} else if flushErr != nil && !errors.Is(err, flushErr) && l.ctx.Err() == nil {
 		err = errors.Join(err, flushErr)
+	}
+	if err == nil {
+		err = l.Undelivered()
 	}
 	if err == nil {
 		l.releaseStaging()

@@ -55,18 +55,31 @@ type Area struct {
 	count  atomic.Int64
 	// discarded is set once a file has been removed, and keep once one could not be.
 	discarded, keep atomic.Bool
+	unreachable     atomic.Bool
 }
+
+// MarkUnreachable says that the area's server does not answer, so that [Ledger.Discard] need not wait for it.
+func (a *Area) MarkUnreachable() { a.unreachable.Store(true) }
 
 // NewPath returns a hidden path in the area that has not been used.
 func (a *Area) NewPath() string {
 	return path.Join(string(a.record.Dir), a.record.Prefix+strconv.FormatInt(a.count.Add(1), 10)+tempSuffix)
 }
 
-// Discard removes a staged file. If that fails, the next run does it.
+// Discard removes a staged file. If that fails, the next run does it. A server that has not answered is
+// not asked again, since a rollback may have thousands of files.
 func (l *Ledger) Discard(a *Area, path string) {
 	a.discarded.Store(true)
-	if err := a.At.Remove(l.lasting(a.At), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if a.unreachable.Load() {
 		a.keep.Store(true)
+		return
+	}
+	err := a.At.Remove(l.lasting(a.At), path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		a.keep.Store(true)
+	}
+	if IsOutage(err) {
+		a.MarkUnreachable()
 	}
 }
 

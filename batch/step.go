@@ -87,6 +87,15 @@ func (a *Attempt) Get(table state.Table, key string) ([]byte, error) {
 // Find opens another place by its Ref.
 func (a *Attempt) Find(ref string) (Place, error) { return a.ledger.Find(ref) }
 
+// Nodes returns the flow's nodes, for a step that a changed setting can finish. Only a Repeat gets them,
+// since no node is running then.
+func (a *Attempt) Nodes() []any {
+	if !a.Repeat {
+		return nil
+	}
+	return a.ledger.Nodes
+}
+
 // Scratch is [Ledger.Scratch].
 func (a *Attempt) Scratch() (*os.File, string, error) { return a.ledger.Scratch() }
 

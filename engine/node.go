@@ -186,6 +186,9 @@ func (n *node) conclude(err error) error {
 	}
 	err = n.blame(err)
 	cause := cmp.Or(err, n.call.tolerated.first)
+	if cause == nil && n.failed != nil && !r.ledger.InUnit() {
+		cause = n.blame(r.ledger.Undelivered())
+	}
 	switch {
 	case cause == nil && n.done.wired():
 		return n.done.emit(pins.NoInputData{})

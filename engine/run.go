@@ -59,6 +59,9 @@ func (f *Flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 	if trigger != nil {
 		r.counts.Trigger = trigger.id
 	}
+	for _, n := range f.nodes {
+		config.Nodes = append(config.Nodes, n.impl)
+	}
 	r.ledger = batch.NewLedger(ctx, config)
 	for _, n := range f.nodes {
 		n.call = &Call{Context: ctx, node: n, run: r, log: f.log.With("node", n.id)}

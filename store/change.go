@@ -129,7 +129,9 @@ func (s *Store) rename(ctx context.Context, from, to string, replace bool) error
 		return refusal
 	}
 	// Servers give one answer for a missing file and for a missing folder, and some look at to first.
-	if _, err := s.driver.Stat(ctx, from); refused(err) && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := s.driver.Stat(ctx, from); errors.Is(err, fs.ErrPermission) && errors.Is(refusal, fs.ErrNotExist) {
+		return s.renameUnseen(ctx, from, to, replace, refusal)
+	} else if refused(err) && !errors.Is(err, fs.ErrNotExist) {
 		return notMissing(refusal)
 	} else if err != nil {
 		return err

@@ -61,7 +61,11 @@ func TestAFileIsNeverTakenForItsOwnCopy(t *testing.T) {
 					f.Chain("timer", Node("ListFiles", Settings{"Connection": "from", "ConfirmComplete": "None"}).As("source"))
 					wire(f.Rig)
 					for range 2 {
-						f.MustRun()
+						if ifExists == "KeepBoth" || removal == "WriteFile and Delete" {
+							f.MustRun()
+						} else {
+							f.MustFail("is the file itself")
+						}
 						left := read()
 						if ifExists == "KeepBoth" && len(left) == 1 {
 							continue // under a new name
@@ -84,7 +88,7 @@ func TestARepeatedMoveDoesNotFindTheFileItself(t *testing.T) {
 	f.wire(Node("ListFiles", Connection(bucket.Location)), Settings{"Action": "Move", "When": "OnFailure", "Destination": to})
 	f.probe()
 	f.MustFail("unfit")
-	f.MustRun()
+	f.MustFail("exists already")
 	if got := bucket.Objects(); !maps.Equal(got, files{"bad": "only"}) {
 		t.Errorf("the bucket holds %q", got)
 	}
@@ -107,7 +111,11 @@ func TestATwinInAnotherFolderIsReplaced(t *testing.T) {
 				next.ServeHTTP(w, r)
 			}
 		})
-		f.MustRun()
+		if removal == "WriteFile and Delete" {
+			f.MustRun()
+		} else {
+			f.MustFail("503")
+		}
 		bucket.Intercept(nil)
 		f.MustRun()
 		if got := bucket.Objects(); !maps.Equal(got, files{"out/a": "same"}) {

@@ -12,7 +12,7 @@ import (
 // Type declares the node.
 var Type = engine.Consumer("FileAction", `Copies, moves or deletes the files of a source, on any store, as part of their commit.
 Wire it to the source's Files pin. The files then commit together when the source's run ends or, with OnFileError Continue, one by one. With Output unwired, every listed file counts as committed.
-A file is removed only after its copy's size is checked, and only if it is still the version that was listed. A First action that cannot act fails the run; a later one leaves a warning and a step that later runs try again.
+A file is removed only after its copy's size is checked, and only if it is still the version that was listed. A copy or a move that does not happen fails the run, and a delete warns. Except with First, the step stays pending and later runs try it again.
 Inside one store, the server renames or copies where it can. Otherwise the bytes stream through flowrun, and their SHA-256 goes into the history. Only a file above 8 MiB that stays on one FTP or SFTP server passes through a scratch file.`,
 	func(*node, *engine.Call) (engine.Sink[*pins.FileList], error) { return staged{}, nil },
 ).Attending("Files").WithSteps(action.New)
@@ -36,6 +36,7 @@ func (n *node) Check(c *engine.Checker) {
 	c.RefuseInPartitions("MaxFilesToDelete", n.MaxFilesToDelete != nil, "this counts all of a run's files, and a partition has only some")
 	c.RefuseInPartitions("IfExists", n.IfExists.MayReplace() && !n.FileName.Has("FILENAME"),
 		"with this FileName, one partition could overwrite a file of another")
+	c.RefuseInPartitions("Direct", n.Direct && !n.FileName.Has("FILENAME"), "with this FileName, one partition could overwrite a file of another")
 	if n.Action == action.Delete {
 		n.checkDelete(c)
 	} else if n.Destination == nil {
@@ -62,6 +63,9 @@ func (n *node) checkDelete(c *engine.Checker) {
 	}
 	if n.When != action.OnSuccess {
 		c.Errorf("When", "Delete would lose files that were never processed; use OnSuccess, or Move")
+	}
+	if n.Direct {
+		c.Errorf("Direct", "Delete puts the files nowhere; remove this, or use Move")
 	}
 	if c.Given("Destination") {
 		c.Errorf("Destination", "Delete puts the files nowhere; remove this, or use Move")

@@ -141,7 +141,7 @@ func TestADestinationThatRefuses(t *testing.T) {
 		if when == "First" {
 			f.MustFail("action0")
 			f.Expect("inbound", nil)
-		} else if run := f.MustRun(); run.Warnings == 0 || !strings.Contains(f.Log(), "move sub/c") || f.MustRun().Files != 0 {
+		} else if run := f.MustFail("could not move"); run.Warnings == 0 || !strings.Contains(f.Log(), "move sub/c") || f.MustFail("could not move").Files != 0 {
 			t.Errorf("want a warning, and no file taken again:\n%s", f.Log())
 		}
 		f.Expect(f.In, all)

@@ -126,8 +126,8 @@ func TestACopyWaitsWithItsOwnBytes(t *testing.T) {
 	action := Settings{"Action": "Copy", "FileName": "%RUNID%", "Destination": Settings{"TransferProtocol": "Local", "RemotePath": out}}
 	r.Chain("fetch.Files", Node("FileAction", action))
 	r.Put("out", "in the way")
-	r.MustRun()
-	r.MustRun()
+	r.MustFail("could not copy")
+	r.MustFail("could not copy")
 	if err := os.Remove(out); err != nil {
 		t.Fatal(err)
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
-	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
@@ -87,6 +86,13 @@ func Pending(ledger *batch.Ledger, at batch.Place, file store.Entry) (found, thi
 	return found, thisVersion
 }
 
+// IsDelivered implements batch.Delivery. A source's own rename or move only tidies up, and does not count.
+func (s *Step) IsDelivered() bool {
+	return s.Dropped || !slices.ContainsFunc(s.targets(), func(t *Target) bool {
+		return t.Stage != named && t.Stage != skipped && (t != s.Move || t.Folder != "")
+	})
+}
+
 // IsEmpty reports whether the step has nothing to do.
 func (s *Step) IsEmpty() bool { return len(s.Copies) == 0 && s.Move == nil && !s.Delete }
 
@@ -157,6 +163,9 @@ var errGone = errors.New("someone else has removed the file")
 
 // advance carries out the next stage, and reports whether that was the last.
 func (s *Step) advance(ctx context.Context, a *batch.Attempt) (done bool, err error) {
+	if err := s.prepare(ctx, a); err != nil {
+		return false, err
+	}
 	if !s.noAlias && s.Only != nil {
 		if s.Probing {
 			if ready, err := s.ownTemporaries(ctx, a, s.possibleAliases(a)); !ready {
@@ -179,19 +188,13 @@ func (s *Step) advance(ctx context.Context, a *batch.Attempt) (done bool, err er
 			return false, err
 		}
 		placed := placedTarget{t, to}
-		if t.Stage != written {
-			t.AbortUpload(ctx, to)
-		}
-		if t.IfExists == placement.ReplaceIfNewer {
-			t.Modified = s.Only.Modified
-		}
 		switch {
 		case t.Leftover:
 			if err := to.Remove(ctx, s.temporary(t)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return false, err
 			}
 			a.Changed(to, t.Path.Dir())
-		case t == s.Move && t.Stage == wanted && sameFolders(a.At, to) && !to.IsObjectStore() && !t.NeedsCopy:
+		case t == s.Move && t.Stage == wanted && sameFolders(a.At, to) && !to.IsObjectStore() && !t.NeedsCopy && !t.Direct:
 			move = placed
 		case t.Stage == wanted, t.Stage == reserved:
 			unwritten = append(unwritten, placed)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -36,7 +35,7 @@ func (s *Step) possibleAliases(a *batch.Attempt) (all []placedTarget) {
 		// Fail and KeepBoth never accept a file that is there.
 		accepts := t.IfExists != placement.Fail && t.IfExists != placement.KeepBoth
 		mayBeLast := t == s.Move || s.Delete || s.Early // after a First copy, another step may delete the file
-		if t.Stage == wanted && accepts && mayBeLast && !t.output.IsNew() && mayBeOneName(s.Path, t.Path) {
+		if t.Stage == wanted && (accepts && mayBeLast || t.Direct) && !t.output.IsNew() && mayBeOneName(s.Path, t.Path) {
 			all = append(all, placedTarget{t, to})
 		}
 	}
@@ -75,13 +74,13 @@ func (s *Step) looksAlike(ctx context.Context, a *batch.Attempt, t placedTarget)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		t.writeOnly = true
-		if t.at.HasTwoPhaseUpload() && a.At.IsObjectStore() { // so that the time shows it if the file replaces itself
+		if t.Direct || t.at.HasTwoPhaseUpload() && a.At.IsObjectStore() { // so that the time shows it if the file replaces itself
 			time.Sleep(min(time.Until(s.Only.Modified)+2*timeGrain, 2*timeGrain))
 		}
 		return false, nil
 	case batch.IsOutage(err):
 		return false, err
-	case err != nil:
+	case err != nil, t.IfExists == placement.Fail, t.IfExists == placement.KeepBoth:
 		return false, ctx.Err()
 	}
 	here, err := a.At.Stat(ctx, string(s.Path))
@@ -101,7 +100,7 @@ func (s *Step) looksAlike(ctx context.Context, a *batch.Attempt, t placedTarget)
 // probe writes an empty file beside the target, and looks for it beside the file.
 func (s *Step) probe(ctx context.Context, a *batch.Attempt, t placedTarget) error {
 	name := s.temporary(t.Target)
-	err := t.at.Upload(ctx, name, func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("")), nil }, 0)
+	err := t.at.Upload(ctx, name, placement.NoContent, 0)
 	if err != nil {
 		return fmt.Errorf("cannot tell whether %s is the file itself: %w", t.at.URL(string(t.Path)), err)
 	}
@@ -130,8 +129,16 @@ func (s *Step) checkUnseen(ctx context.Context, a *batch.Attempt, t placedTarget
 
 // keepOutputs has a step that removes its file look out for outputs of the same name and size.
 func (s *Step) keepOutputs(outputs []output.Staged, file store.Entry) {
+	if !s.Delete || s.Only == nil {
+		return
+	}
+	// A Direct output that lands on the file changes its time, which keeps it from being removed. That needs no probe.
+	timeTells := !s.Only.Drifts && !file.Modified.IsZero() && time.Since(file.Modified) > file.Slack+2*timeGrain
 	for _, o := range outputs {
-		if s.Delete && o.Size == file.Size && mayBeOneName(s.Path, o.Path) {
+		if timeTells && o.IsDirect() {
+			continue
+		}
+		if o.Size == file.Size && mayBeOneName(s.Path, o.Path) {
 			s.Outputs = append(s.Outputs, &Target{Target: placement.Target{At: o.At, Path: o.Path, IfExists: placement.Replace}, output: o})
 		}
 	}

@@ -94,7 +94,11 @@ func TestCopyToABucketArrivesOnce(t *testing.T) {
 				}
 				_, _ = w.Write(answer.Body.Bytes())
 			})
-			rig.MustRun()
+			if reply == "is lost in an outage" {
+				rig.MustFail("503")
+			} else {
+				rig.MustRun()
+			}
 			server.Intercept(nil)
 			rig.MustRun()
 			if got := int(delivered.Load()) + len(server.Objects()); got != 1 || readerTakesIt != (delivered.Load() == 1) {
@@ -122,7 +126,11 @@ func TestNameThatIsTakenDuringACopyToABucket(t *testing.T) {
 			server.Put("a.txt", "theirs")
 			finish(w)
 		})
-		rig.MustRun()
+		if ifExists == "Fail" {
+			rig.MustFail("exists already")
+		} else {
+			rig.MustRun()
+		}
 		if contents(server) != want {
 			t.Errorf("%s: the bucket holds %v", ifExists, server.Objects())
 		}

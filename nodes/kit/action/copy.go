@@ -49,7 +49,7 @@ func (s *Step) writeOne(ctx context.Context, a *batch.Attempt, source *content, 
 		err = s.beginUpload(ctx, a, source, t)
 	}
 	if isWanted && t.Direct && err == nil {
-		t.Stage = reserved
+		t.Stage, t.untried = reserved, true
 	}
 	return err
 }
@@ -64,6 +64,7 @@ func (s *Step) writeTemporary(ctx context.Context, a *batch.Attempt, source *con
 	}
 	name := s.temporary(t.Target)
 	size, err := s.copyTo(ctx, a, source, t.at, name)
+	err = placement.SuggestDirect(t.at, err)
 	if err == nil && t.writeOnly {
 		err = s.checkUnseen(ctx, a, t)
 	}
@@ -82,12 +83,19 @@ func (s *Step) writeTemporary(ctx context.Context, a *batch.Attempt, source *con
 }
 
 func (s *Step) writeDirect(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
-	name := string(t.Path)
-	size, err := s.copyTo(ctx, a, source, t.at, name)
+	var size int64
+	err := t.Write(ctx, a.Log, t.at, func() (err error) {
+		size, err = s.copyTo(ctx, a, source, t.at, string(t.Path))
+		return err
+	})
+	if errors.Is(err, fs.ErrPermission) && t.untried { // nothing was written, and the name may be taken by the next run
+		t.Stage = wanted
+	}
+	t.untried = false
 	if err != nil {
 		return err
 	}
-	a.Changed(t.at, name, t.Path.Dir())
+	a.Changed(t.at, string(t.Path), t.Path.Dir())
 	return s.confirm(ctx, t, size)
 }
 

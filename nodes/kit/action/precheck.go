@@ -16,8 +16,8 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
-// Precheck applies MaxFilesToDelete and IfExists Fail to the whole list, and touches nothing. It calls
-// isDuplicate for a file whose name is taken, since the source may yet skip it.
+// Precheck applies MaxFilesToDelete and IfExists Fail to the whole list and tests the destinations, before
+// any file is touched. It calls isDuplicate for a file whose name is taken, since the source may yet skip it.
 func (all *Rules) Precheck(ctx context.Context, files []store.Entry, isDuplicate func(store.Entry) (bool, error)) error {
 	claimed := map[string]string{}
 	for _, r := range all.rules {
@@ -29,12 +29,39 @@ func (all *Rules) Precheck(ctx context.Context, files []store.Entry, isDuplicate
 				len(files), all.from.URL(""), *r.MaxFilesToDelete)
 		case r.Action != Delete:
 			err = all.precheckNames(ctx, r, files, claimed, isDuplicate)
+			if err == nil {
+				err = all.testDestination(ctx, r, files[0])
+			}
 		}
 		if err != nil {
 			return r.call.Blame(err)
 		}
 	}
 	return nil
+}
+
+// testDestination finds out whether the account may do what the rule's copies need.
+func (all *Rules) testDestination(ctx context.Context, r *openRule, file store.Entry) error {
+	name, err := r.pathOf(file.Name)
+	ledger := r.call.Ledger()
+	onlyRenames := r.Action == Move && sameFolders(all.from, r.to)
+	switch {
+	case err != nil || ledger.DryRun:
+		return err
+	case r.Direct:
+		placement.WarnIfHidden(r.call, r.to, name, r.IfExists)
+		return nil
+	case onlyRenames || r.to.HasTwoPhaseUpload() || r.to.Location().TransferProtocol == store.Local:
+		return nil
+	}
+	area, err := ledger.Area(r.to, paths.Dir(name))
+	if err == nil {
+		err = placement.FolderOf(r.call, area, "", r.IfExists).Test(ctx)
+	}
+	if batch.IsOutage(err) && r.When != First { // the outputs need not wait for the destination
+		return nil
+	}
+	return err
 }
 
 func (all *Rules) precheckNames(ctx context.Context, r *openRule, files []store.Entry, claimed map[string]string, isDuplicate func(store.Entry) (bool, error)) (err error) {
@@ -54,7 +81,8 @@ func (all *Rules) precheckNames(ctx context.Context, r *openRule, files []store.
 	}
 	looks := len(files)
 	if r.IfExists != placement.Fail {
-		if looks = 1; r.When != First { // one look shows First that the destination answers
+		looks = 1
+		if r.When != First { // one look shows First that the destination answers
 			return nil
 		}
 	}

@@ -3,6 +3,7 @@ package action
 import (
 	"slices"
 
+	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/placement"
@@ -41,7 +42,8 @@ type Rule struct {
 	When             When                `default:"OnSuccess" fixed:"true" doc:"OnSuccess acts on the files that committed, after their outputs. OnFailure acts on a file that failed for its own content or permissions. First acts after all downloads and before any Output, and is not rolled back: files that it moves are not taken again if the run then fails."`
 	Destination      *engine.Destination `doc:"For Copy and Move: the Location settings of the folder to put the files in. Its RemotePath may hold tokens, as in /archive/%DATE%. Subfolders are kept."`
 	FileName         expr.Template       `default:"%FILENAME%" doc:"The file's name in Destination."`
-	IfExists         placement.IfExists  `default:"Fail" doc:"What to do when the name is taken. Fail stops the run before it touches any file; with OnFailure, the step waits instead. KeepBoth adds a timestamp, and ReplaceIfNewer replaces if a time is unknown. A file that Skip or ReplaceIfNewer passes over stays where it is. No file replaces an output or a copy of the same run."`
+	IfExists         placement.IfExists  `default:"Fail" doc:"What to do when the name is taken. Fail stops the run before it touches any file; with OnFailure, the step waits for a later run instead. KeepBoth adds a timestamp, and ReplaceIfNewer replaces if a time is unknown. A file that Skip or ReplaceIfNewer passes over stays where it is. No file replaces an output or a copy of the same run."`
+	Direct           bool                `doc:"Write straight to the final name, for accounts that may do nothing but upload. A reader may then see half a file, and after a crash may see it twice."`
 	MaxFilesToDelete *int                `min:"0" doc:"If the source finds more files than this, the run fails before it touches any. Delete needs it, and Move heeds it."`
 }
 
@@ -49,6 +51,10 @@ type Rule struct {
 type Actor interface{ rule() *Rule }
 
 func (r *Rule) rule() *Rule { return r }
+
+func (r *Rule) isDirectTo(at batch.Place) bool {
+	return r.Direct && r.Destination != nil && placement.IsAt(&r.Destination.Location, at)
+}
 
 // Removes reports whether the rule takes files away from their source.
 func (r *Rule) Removes() bool { return r.Action == Move || r.Action == Delete }

@@ -134,7 +134,7 @@ func (all *Rules) add(r *openRule, step *Step, file store.Entry) error {
 	if err != nil {
 		return err
 	}
-	t := &Target{Target: placement.Target{Path: batch.Path(name), IfExists: r.IfExists}, Folder: r.call.Redact(r.to.URL(""))}
+	t := &Target{Target: placement.Target{Path: batch.Path(name), IfExists: r.IfExists, Direct: r.Direct}, Folder: r.call.Redact(r.to.URL(""))}
 	if r.When == First {
 		t.CopiedKey = all.copiedKey(r, file)
 	}

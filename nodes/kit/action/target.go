@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/flowrun/flowrun/batch"
@@ -47,6 +48,7 @@ type Target struct {
 	ownsTemporary bool          // this attempt may write the temporary file
 	untried       bool          // this process wrote the copy, and has not tried to name it
 	output        output.Staged // for one of a step's Outputs
+	refusal       error         // of the rename, until the temporary file has been removed
 	writeOnly     bool          // the account may not look at the name
 }
 
@@ -83,12 +85,18 @@ func (s *Step) name(ctx context.Context, a *batch.Attempt, targets []placedTarge
 		if t.Upload != nil {
 			give = s.completeUpload
 		}
-		if err := give(ctx, a, t, untried); err != nil {
-			// The step may now wait for days, and a temporary file that goes meanwhile must not pass for a
-			// copy. An upload that an earlier attempt may have completed stays, since it alone can tell.
-			if !batch.IsOutage(err) && ctx.Err() == nil && (untried || t.Upload == nil) {
-				t.Stage = wanted
+		err := give(ctx, a, t, untried)
+		// The step may now wait for days, and a temporary file that goes meanwhile must not pass for a
+		// copy. An upload that an earlier attempt may have completed stays, since it alone can tell.
+		if placement.IsRefusal(ctx, err) && (untried || t.Upload == nil) {
+			t.Stage = wanted
+			if t.Upload == nil { // the journal must know before the temporary file is removed
+				t.refusal = placement.SuggestDirect(t.at, err)
+				a.Checkpoint()
+				return nil
 			}
+		}
+		if err != nil {
 			return err
 		}
 		a.Changed(t.at, t.Path.Dir())
@@ -124,4 +132,48 @@ func (t placedTarget) settle(ctx context.Context, a *batch.Attempt) (bool, error
 		t.Stage = skipped
 	}
 	return isWanted, err
+}
+
+// prepare clears what the last stage has left, and fails if that stage was refused.
+func (s *Step) prepare(ctx context.Context, a *batch.Attempt) error {
+	for _, t := range s.targets() {
+		to, err := a.Find(t.At)
+		if err != nil {
+			return err
+		}
+		if refusal := t.refusal; refusal != nil {
+			t.refusal = nil
+			s.discardTemporary(ctx, a, placedTarget{t, to})
+			return refusal
+		}
+		if t.Stage != written {
+			t.AbortUpload(ctx, to)
+		}
+		if t.IfExists == placement.ReplaceIfNewer {
+			t.Modified = s.Only.Modified
+		}
+		s.becomeDirect(ctx, a, placedTarget{t, to})
+	}
+	return nil
+}
+
+// becomeDirect lets a FileAction that has been given Direct finish the copies that it left pending.
+func (s *Step) becomeDirect(ctx context.Context, a *batch.Attempt, t placedTarget) {
+	if t.Direct || t.Stage != wanted || t.Folder == "" {
+		return
+	}
+	t.Direct = slices.ContainsFunc(a.Nodes(), func(node any) bool {
+		actor, ok := node.(Actor)
+		return ok && actor.rule().isDirectTo(t.at)
+	})
+	if t.Direct {
+		s.discardTemporary(ctx, a, t)
+	}
+}
+
+// discardTemporary removes a temporary file where the account may. Elsewhere, the next attempt overwrites it.
+func (s *Step) discardTemporary(ctx context.Context, a *batch.Attempt, t placedTarget) {
+	if t.at.Remove(ctx, s.temporary(t.Target)) == nil {
+		a.Changed(t.at, t.Path.Dir())
+	}
 }

@@ -33,7 +33,7 @@ type Destination struct {
 	BatchScope    engine.BatchScope
 	StagingFolder string        `doc:"Where files wait under temporary names, for partners that grab whatever appears in the target folder. Given like Path."`
 	DoneFile      expr.Template `doc:"An empty marker to put beside each file once that is in place, such as %FILENAME%.ok. Its tokens name the written file."`
-	Direct        bool          `doc:"Upload straight to the final name, for servers that forbid renaming. A reader may then see half a file, and after a crash may see it twice."`
+	Direct        bool          `doc:"Upload straight to the final name, for accounts that may do nothing but upload. A reader may then see half a file, and after a crash may see it twice."`
 
 	computed bool // Path is known only in a call
 }

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 
 	"github.com/flowrun/flowrun/batch"
-	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/store"
 )
@@ -70,6 +68,8 @@ func (p *publish) Do(ctx context.Context, a *batch.Attempt) error {
 	return p.rename(ctx, a)
 }
 
+const startOver = "give this commit up with flowrun state abandon, and have the source file taken again with flowrun state forget"
+
 func (p *publish) rename(ctx context.Context, a *batch.Attempt) error {
 	from := string(p.From)
 	a.Changed(a.At, p.From.Dir())
@@ -79,40 +79,19 @@ func (p *publish) rename(ctx context.Context, a *batch.Attempt) error {
 		err = a.At.Remove(ctx, from)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
-		return err
+		if placement.IsRefusal(ctx, err) && isDirectNow(a) {
+			return p.sendTemporaryAgain(ctx, a)
+		}
+		return placement.SuggestDirect(a.At, err)
 	}
-	if _, statErr := a.At.Stat(ctx, from); !errors.Is(statErr, fs.ErrNotExist) {
+	if _, statErr := a.At.Stat(ctx, from); !errors.Is(statErr, fs.ErrNotExist) && !errors.Is(statErr, fs.ErrPermission) {
 		return err
 	}
 	if a.MayBeDone && !p.Lost {
 		return nil
 	}
 	p.Lost = true
-	return fmt.Errorf("someone else removed its temporary file %s; set StagingFolder to a folder that nobody else clears, "+
-		"give this commit up with flowrun state abandon, and have the source file taken again with flowrun state forget", a.At.URL(from))
-}
-
-// sendDirect uploads a Direct output. The staged file goes last, so a repeat sends it again rather than never.
-func (p *publish) sendDirect(ctx context.Context, a *batch.Attempt) error {
-	data, err := a.Find("")
-	if err != nil {
-		return err
-	}
-	staged := paths.OnDisk(data, string(p.From))
-	open, size, err := p.content(staged)
-	if errors.Is(err, fs.ErrNotExist) && a.MayBeDone {
-		return nil
-	}
-	if err == nil && !p.Skipped {
-		err = a.At.Upload(ctx, string(p.Path), open, size)
-		if err == nil {
-			err = a.At.Sync(ctx, []string{string(p.Path), p.Path.Dir()})
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return os.Remove(staged)
+	return fmt.Errorf("someone else removed its temporary file %s; set StagingFolder to a folder that nobody else clears, %s", a.At.URL(from), startOver)
 }
 
 // settleEarly fixes the output's name before the commit.

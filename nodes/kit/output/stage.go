@@ -20,11 +20,15 @@ type Staged struct {
 	Path batch.Path
 	Size int64
 
-	step *publish
+	step   *publish
+	direct bool
 }
 
 // IsNew reports, once the output is published, whether its name is known to have been free.
 func (s Staged) IsNew() bool { return s.step != nil && s.step.isNew }
+
+// IsDirect reports whether the output will be written under its name, and so give whatever has that a new time.
+func (s Staged) IsDirect() bool { return s.direct && !s.step.Skipped }
 
 // latest is the outputs of the source file that has had the last one.
 type latest struct {
@@ -56,7 +60,7 @@ func (f *File) Stage() error {
 		return err
 	}
 	if file := f.call.File(); file != nil {
-		*engine.PerRun[latest](f.call) = latest{file.Url, append(StagedFrom(f.call, file), Staged{step.At, step.Path, f.size, step})}
+		*engine.PerRun[latest](f.call) = latest{file.Url, append(StagedFrom(f.call, file), Staged{step.At, step.Path, f.size, step, step.Direct && !f.target.twoPhase})}
 	}
 	var marker *publish
 	nameMarker := func() {}
@@ -67,6 +71,9 @@ func (f *File) Stage() error {
 	}
 	if f.target.twoPhase {
 		return f.handOver(batch.Publish, step, func(context.Context) error { return f.beginUploads(step, marker, nameMarker) })
+	}
+	if step.Direct {
+		placement.WarnIfHidden(f.call, f.target.at, string(step.Path), step.IfExists)
 	}
 	// Most clashes can wait for the publish. These cannot: Fail must leave the source untouched, a marker
 	// needs the final name, and after a crash a half-sent Direct file would pass for a clash.

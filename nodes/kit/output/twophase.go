@@ -68,7 +68,6 @@ func (p *publish) completeUpload(ctx context.Context, a *batch.Attempt) error {
 			return err
 		}
 	}
-	p.isNew = false
 	return p.sendDirect(ctx, a)
 }
 
@@ -79,6 +78,7 @@ func (f *File) beginUploads(step, marker *publish, nameMarker func()) error {
 		defer close(step.growth.ended)
 	}
 	c, at, data := f.call, f.target.at, f.call.Ledger().Data
+	uploads := f.uploads()
 	wait := f.inBackground(func() error {
 		if err := step.beginUpload(c, c.Log(), at, data); err != nil || marker == nil {
 			return err
@@ -87,11 +87,16 @@ func (f *File) beginUploads(step, marker *publish, nameMarker func()) error {
 		return marker.beginUpload(c, c.Log(), at, data)
 	})
 	f.release = append(f.release, func() {
-		_ = wait() // the commit reports it
-		step.AbortUpload(c, at)
-		if marker != nil {
-			marker.AbortUpload(c, at)
-		}
+		_ = wait()                     // the commit reports it
+		_ = uploads.try(func() error { // an upload that stays is invisible
+			ctx, cancel := context.WithTimeout(c, at.Location().Timeout())
+			defer cancel()
+			step.AbortUpload(ctx, at)
+			if marker != nil {
+				marker.AbortUpload(ctx, at)
+			}
+			return store.Transient(ctx.Err())
+		})
 	})
 	if f.original == nil {
 		return nil

@@ -2,15 +2,18 @@ package output
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"sync/atomic"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/nodes/kit/placement"
 	"github.com/flowrun/flowrun/store"
 )
 
@@ -21,31 +24,42 @@ const (
 	maxCopied = 16 << 20
 )
 
-// uploadSlots bounds a run's uploads in the background.
-type uploadSlots struct{ byPlace map[slotKey]chan struct{} }
-
-type slotKey struct {
-	place string
-	large bool
+// uploads is a run's uploads in the background to one place.
+type uploads struct {
+	small, large chan struct{} // a slot for each that is under way
+	// outage is set once the server has not answered. The run is then going to fail, and neither the
+	// uploads that are still to come nor their rollback wait for the server again.
+	outage atomic.Pointer[error]
 }
 
-func (u *uploadSlots) of(at batch.Place, large bool) chan struct{} {
-	key, width := slotKey{at.Ref, large}, at.Concurrency()
-	if u.byPlace[key] == nil {
-		if u.byPlace == nil {
-			u.byPlace = map[slotKey]chan struct{}{}
+type runUploads struct{ byRef map[string]*uploads }
+
+func (f *File) uploads() *uploads {
+	all, at := engine.PerRun[runUploads](f.call), f.target.at
+	if all.byRef[at.Ref] == nil {
+		if all.byRef == nil {
+			all.byRef = map[string]*uploads{}
 		}
-		if large {
-			width = min(width, maxLargeUploads)
-		}
-		u.byPlace[key] = make(chan struct{}, width)
+		all.byRef[at.Ref] = &uploads{small: make(chan struct{}, at.Concurrency()), large: make(chan struct{}, min(at.Concurrency(), maxLargeUploads))}
 	}
-	return u.byPlace[key]
+	return all.byRef[at.Ref]
+}
+
+// try calls work, unless the server is known to be down.
+func (u *uploads) try(work func() error) error {
+	if outage := u.outage.Load(); outage != nil {
+		return *outage
+	}
+	err := work()
+	if batch.IsOutage(err) {
+		u.outage.Store(&err)
+	}
+	return err
 }
 
 // upload sends the content to a temporary name on the server while the run goes on. The commit waits for it.
 func (f *File) upload(step *publish, settle func(context.Context) error) error {
-	c, ledger, at := f.call, f.call.Ledger(), f.target.at
+	c, ledger := f.call, f.call.Ledger()
 	if f.original != nil && f.size <= maxCopied {
 		if err := f.copyOriginal(); err != nil {
 			return err
@@ -57,9 +71,10 @@ func (f *File) upload(step *publish, settle func(context.Context) error) error {
 	}
 	staged := area.NewPath()
 	step.From = batch.Path(staged)
-	content := *f
+	content, uploads := *f, f.uploads()
+	folder := placement.FolderOf(c, area, cmp.Or(f.target.staging, f.target.root), f.target.ifExists)
 	wait := f.inBackground(func() error {
-		err := at.Upload(c, staged, content.reader, content.size)
+		err := folder.Upload(c, staged, content.reader, content.size)
 		if content.area != nil {
 			ledger.Discard(content.area, content.path)
 		}
@@ -70,6 +85,9 @@ func (f *File) upload(step *publish, settle func(context.Context) error) error {
 	})
 	f.release = append(f.release, func() {
 		_ = wait() // a cancelled upload might create the file after its removal
+		if uploads.outage.Load() != nil {
+			area.MarkUnreachable()
+		}
 		ledger.Discard(area, staged)
 	})
 	if f.original != nil { // it is open only during this call
@@ -83,13 +101,17 @@ func (f *File) inBackground(work func() error) (wait func() error) {
 	c := f.call
 	finished := make(chan struct{})
 	var failure error
-	slots := engine.PerRun[uploadSlots](c).of(f.target.at, f.size > 16*maxInMemory)
+	uploads := f.uploads()
+	slots := uploads.small
+	if f.size > 16*maxInMemory {
+		slots = uploads.large
+	}
 	slots <- struct{}{}
 	go func() {
 		defer close(finished)
 		defer func() { <-slots }()
 		defer batch.Recover(&failure)
-		failure = work()
+		failure = uploads.try(work)
 	}()
 	blame := engine.Failure{Node: c.Node()}
 	if file := c.File(); file != nil {

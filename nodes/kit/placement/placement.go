@@ -64,6 +64,7 @@ type Target struct {
 	Upload *store.PendingUpload `json:"Held,omitempty"`
 
 	taken       bool // the store has refused Path as taken, so there is no need to look
+	seenFree    bool
 	lostUploads int
 }
 
@@ -79,8 +80,9 @@ func (t *Target) Settle(ctx context.Context, log *slog.Logger, at batch.Place) (
 	var existing store.Entry
 	if !taken || t.IfExists == ReplaceIfNewer {
 		existing, err = at.Stat(ctx, string(t.Path))
+		t.seenFree = errors.Is(err, fs.ErrNotExist)
 		hidden := errors.Is(err, fs.ErrPermission)
-		if errors.Is(err, fs.ErrNotExist) || hidden && !taken {
+		if t.seenFree || hidden && !taken {
 			return true, nil
 		} else if err != nil && !hidden {
 			return false, err
@@ -99,6 +101,9 @@ func (t *Target) Settle(ctx context.Context, log *slog.Logger, at batch.Place) (
 	log.Info("keeping the file that is there, as IfExists says", "path", at.URL(string(t.Path)))
 	return false, nil
 }
+
+// WasFree reports whether Settle has seen that no file had the name.
+func (t *Target) WasFree() bool { return t.seenFree }
 
 // ExistsError is the error for a name that is taken when IfExists is Fail.
 func ExistsError(at batch.Place, name string) error {
@@ -123,11 +128,12 @@ func (t *Target) Rename(ctx context.Context, log *slog.Logger, from batch.Place,
 	}
 	t.Replaces = t.IfExists == Replace
 	for tries := 1; ; tries++ {
-		to := string(t.Path)
-		if folder != "" { // otherwise a name goes back to the server as it came
-			to = path.Join(folder, to)
-		}
-		err := from.Rename(ctx, file, to, t.Replaces)
+		err := t.Write(ctx, log, at, func() error {
+			if folder == "" { // a name goes back to the server as it came
+				return from.Rename(ctx, file, string(t.Path), t.Replaces)
+			}
+			return from.Rename(ctx, file, path.Join(folder, string(t.Path)), t.Replaces)
+		})
 		if !errors.Is(err, fs.ErrExist) || tries == maxRenames {
 			return err == nil, err
 		}

@@ -1,6 +1,7 @@
 package placement_test
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -41,7 +42,7 @@ func newFeed(t *testing.T, dir string, to Settings) feed {
 }
 
 func toSFTP(t *testing.T, config sftptest.Config) feed {
-	config.Dir = t.TempDir()
+	config.Dir = cmp.Or(config.Dir, t.TempDir())
 	server, err := sftptest.Start(config)
 	must(t, err)
 	t.Cleanup(func() { server.Close() })

@@ -1,6 +1,7 @@
 package sftptest
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -94,6 +95,9 @@ func (f *files) Fileread(r *sftp.Request) (io.ReaderAt, error) {
 }
 
 func (f *files) Filewrite(r *sftp.Request) (io.WriterAt, error) {
+	if f.forbids(r) {
+		return nil, sftp.ErrSSHFxPermissionDenied
+	}
 	asked, flags := r.Pflags(), os.O_WRONLY
 	if asked.Read && f.config.WriteOnly {
 		return nil, sftp.ErrSSHFxPermissionDenied
@@ -154,7 +158,15 @@ func (f *files) RealPath(remote string) (string, error) {
 	return path.Join("/", filepath.ToSlash(inside)), nil
 }
 
+func (f *files) forbids(r *sftp.Request) bool {
+	method := map[string]string{"Open": "Put", "PosixRename": "Rename", "Rmdir": "Remove"}[r.Method]
+	return f.config.Forbids != nil && f.config.Forbids(cmp.Or(method, r.Method), r.Filepath)
+}
+
 func (f *files) Filecmd(r *sftp.Request) error {
+	if f.forbids(r) {
+		return sftp.ErrSSHFxPermissionDenied
+	}
 	switch r.Method {
 	case "Mkdir":
 		return status(f.root.Mkdir(local(r.Filepath), 0o777))
@@ -176,5 +188,8 @@ func (f *files) Filecmd(r *sftp.Request) error {
 }
 
 func (f *files) PosixRename(r *sftp.Request) error {
+	if f.forbids(r) {
+		return sftp.ErrSSHFxPermissionDenied
+	}
 	return status(f.root.Rename(local(r.Filepath), local(r.Target)))
 }

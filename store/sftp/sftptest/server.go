@@ -47,6 +47,9 @@ type Config struct {
 	MissingFoldersAsEmpty bool
 	ReverseListings       bool // works through the READDIRs that arrive together from last to first
 
+	// Forbids says whether to refuse a "Put", "Rename", "Remove" or "Mkdir" of a path, as an account's rights would.
+	Forbids func(method, path string) bool
+
 	// OnRequest is called before each step: "banner", "login", and then each SFTP request by its name in
 	// lower case, such as "open", "read", "readdir" or "fsync@openssh.com". While it blocks, the channel
 	// is silent. It must return before Close is called.

@@ -1,0 +1,85 @@
+package placement
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"reflect"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/store"
+)
+
+const useDirect = "if the server forbids renaming or names such as .flowrun-1.tmp, set Direct to true"
+
+// IsRefusal reports whether err is an answer, rather than an outage or the end of the run.
+func IsRefusal(ctx context.Context, err error) bool {
+	return err != nil && !batch.IsOutage(err) && ctx.Err() == nil
+}
+
+// SuggestDirect adds that remedy to a server's refusal of a temporary file or its rename.
+func SuggestDirect(at batch.Place, err error) error {
+	if errors.Is(err, fs.ErrPermission) && at.Location().TransferProtocol != store.Local {
+		return fmt.Errorf("%w; %s", err, useDirect)
+	}
+	return err
+}
+
+// UploadTemporary sends content to a temporary name.
+func UploadTemporary(ctx context.Context, at batch.Place, name string, open Opener, size int64) error {
+	return SuggestDirect(at, at.Upload(ctx, name, open, size))
+}
+
+// Write calls write, which puts the file at Path. A folder that hides its files may refuse a taken name
+// without saying why, so for KeepBoth a refusal there is tried once more, with the suffix.
+func (t *Target) Write(ctx context.Context, log *slog.Logger, at batch.Place, write func() error) error {
+	refusal := write()
+	explained := errors.Is(refusal, fs.ErrNotExist) || errors.Is(refusal, fs.ErrExist) || errors.Is(refusal, store.ErrChanged)
+	if t.IfExists != KeepBoth || !IsRefusal(ctx, refusal) || explained {
+		return refusal
+	}
+	if _, err := at.Stat(ctx, string(t.Path)); !errors.Is(err, fs.ErrPermission) {
+		return refusal
+	}
+	plain := t.Path
+	t.addSuffix(log, at)
+	err := write()
+	if !IsRefusal(ctx, err) {
+		return err
+	}
+	t.Path = plain
+	if errors.Is(err, fs.ErrNotExist) { // what has the name may be this file, which an earlier attempt renamed
+		return err
+	}
+	return refusal
+}
+
+type checkedForHiding struct{ refs map[string]bool }
+
+// WarnIfHidden warns, once in a run, if a Direct file may overwrite another because the account cannot look at name.
+func WarnIfHidden(c *engine.Call, at batch.Place, name string, ifExists IfExists) {
+	checked := engine.PerRun[checkedForHiding](c)
+	if ifExists == Replace || checked.refs[at.Ref] {
+		return
+	}
+	if checked.refs == nil {
+		checked.refs = map[string]bool{}
+	}
+	checked.refs[at.Ref] = true
+	if _, err := at.Stat(c, name); errors.Is(err, fs.ErrPermission) {
+		c.Log().Warn("the account cannot see whether a name is taken, so Direct may overwrite a file; "+
+			"give each file a name of its own, and set IfExists to Replace", "folder", at.URL(""))
+	}
+}
+
+// IsAt reports whether a node's location is the place at. A folder that an expression picks may be any.
+func IsAt(l *engine.Location, at batch.Place) bool {
+	resolved, err := l.Resolve()
+	if l.Computed("RemotePath") {
+		resolved.RemotePath = at.Location().RemotePath
+	}
+	return err == nil && reflect.DeepEqual(resolved.Place(), at.Location().Place())
+}
