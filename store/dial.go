@@ -42,6 +42,15 @@ type Dialer struct {
 // Dialer returns the dialer that the location's settings describe.
 func (l Location) Dialer() Dialer { return Dialer{l.Proxy, l.Timeout()} }
 
+// EnvironmentProxy is the Proxy of an http.Transport that dials with d. HTTPS_PROXY and its kin count
+// only if d has no proxy of its own.
+func (d Dialer) EnvironmentProxy(r *http.Request) (*url.URL, error) {
+	if d.Proxy != "" {
+		return nil, nil
+	}
+	return http.ProxyFromEnvironment(r)
+}
+
 // DialContext returns a *net.TCPConn that leads to address. A proxy looks the host's name up itself.
 // With a proxy the error is a [ConnectError], and [Transient] unless the proxy said no.
 func (d Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {

@@ -47,6 +47,7 @@ func (a *address) Secrets() []string {
 func (n *node) Check(c *engine.Checker) {
 	n.Settings.Check(c)
 	n.Memory.Check(c)
+	n.CheckProxy(c)
 	web.CheckHeaders(c, n.Headers)
 	if n.ForgetWhenGone {
 		c.Errorf("ForgetWhenGone", "a URL has no folder in which to look for files that are gone; remove this")

@@ -19,6 +19,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/web"
+	"github.com/flowrun/flowrun/store"
 )
 
 type security int
@@ -124,7 +125,7 @@ func (e *email) deliver(ctx context.Context, network *web.Network, config *tls.C
 	defer hangUp() // the library leaves the connection open when a login fails
 	implicit := e.Security == implicitTLS || e.Security == auto && e.SMTPPort == implicitPort
 	dial := func(_ context.Context, _, address string) (net.Conn, error) {
-		conn, err := (&net.Dialer{Timeout: network.Timeout()}).DialContext(ctx, "tcp", address)
+		conn, err := network.Dialer().DialContext(ctx, "tcp", address)
 		if err != nil {
 			return nil, err
 		}
@@ -167,7 +168,7 @@ func classify(err error) error {
 	if sending, ok := errors.AsType[*gomail.SendError](err); ok {
 		err, transient = sending, sending.ErrorCode() < 500 // whatever became of the QUIT after it
 	}
-	if transient || errors.As(err, new(*tls.CertificateVerificationError)) {
+	if transient || errors.As(err, new(*store.ConnectError)) || errors.As(err, new(*tls.CertificateVerificationError)) {
 		return web.Fault(err)
 	}
 	return fmt.Errorf("%w; check Security, UserName, Password, From and To", err)

@@ -32,6 +32,7 @@ type node struct {
 }
 
 func (n *node) Check(c *engine.Checker) {
+	n.CheckProxy(c)
 	switch hook, mail := c.Given("Url"), c.Given("SmtpHost") || c.Given("To"); {
 	case hook && mail:
 		c.Errorf("Url", "a Notify is either a webhook or an e-mail; add a second node for the other")

@@ -20,6 +20,7 @@ import (
 	. "github.com/flowrun/flowrun/engine/enginetest"
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/nodes"
+	"github.com/flowrun/flowrun/store/storetest"
 )
 
 const awkward = "Grüße \"x\"\r\nBcc: other@example.com\r\n.\r\nend"
@@ -221,5 +222,28 @@ func TestEmailIsRetriedOnlyWhereThatHelps(t *testing.T) {
 				t.Errorf("the server heard:\n%s", got)
 			}
 		})
+	}
+}
+
+func TestProxy(t *testing.T) {
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { calls.Add(1) }))
+	defer server.Close()
+	for i, scheme := range []string{"socks5", "http"} {
+		proxy := storetest.NewProxy(t, scheme)
+		notifying(t, Settings{"Url": server.URL, "Proxy": proxy.URL}).MustRun()
+		port, heard := scriptedMailServer(t, nil)
+		notifying(t, Settings{"SmtpHost": "127.0.0.1", "SmtpPort": port, "From": "flow@example.com", "To": "a@example.com", "Proxy": proxy.URL}).MustRun()
+		if int(calls.Load()) != i+1 || !strings.Contains(heard(), "DATA") || len(proxy.Targets()) != 2 {
+			t.Errorf("%s: the proxy saw %q, and the mail server %s", scheme, proxy.Targets(), heard())
+		}
+		r := notifying(t, Settings{"Url": server.URL, "Proxy": strings.Replace(proxy.URL, "secret", "hush", 1)})
+		if run := r.MustFail("refused the login"); strings.Contains(run.Error, "tried") || strings.Contains(run.Error+r.Log(), "hush") {
+			t.Errorf("%s: %s", scheme, run.Error)
+		}
+	}
+	flow, problems := notifying(t, Settings{"Url": server.URL, "Proxy": "127.0.0.1:3128"}).Load()
+	if flow != nil || !strings.Contains(fmt.Sprint(problems), "socks5://host:port") {
+		t.Errorf("got %v", problems)
 	}
 }

@@ -48,7 +48,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 		c.account, err = newAccount(l)
 		c.authorize = c.account.authorize
 	case l.UseAmbientCredentials:
-		c.authorize = ambient(c.client.HTTP())
+		c.authorize = ambient(c.client.TokenClient())
 	}
 	if err != nil {
 		return nil, err

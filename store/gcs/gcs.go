@@ -40,7 +40,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	if b.client, err = object.NewClient(l, env, object.Provider{Sign: b.sign, Credentials: "ServiceAccount"}); err != nil {
 		return nil, err
 	}
-	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, b.client.HTTP())
+	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, b.client.TokenClient())
 	if l.ServiceAccount != "" {
 		tokens, err := serviceAccount(ctx, strings.TrimSpace(l.ServiceAccount))
 		if err != nil {

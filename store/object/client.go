@@ -57,7 +57,7 @@ func NewClient(l store.Location, env store.Env, provider Provider) (*Client, err
 	config := &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
 	width := requestsPerConnection * max(l.MaxConnections, 1)
 	c := &Client{Retry: env.Retry, location: l, provider: provider, slots: make(chan struct{}, width), transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: l.Timeout()}).DialContext,
+		Proxy: l.Dialer().EnvironmentProxy, DialContext: l.Dialer().DialContext,
 		TLSClientConfig: config, TLSHandshakeTimeout: l.Timeout(),
 		// S3 closes an idle connection after about 20 seconds, which would fail the request that meets it.
 		MaxIdleConnsPerHost: width, IdleConnTimeout: 15 * time.Second, DisableCompression: true,
@@ -66,9 +66,26 @@ func NewClient(l store.Location, env store.Env, provider Provider) (*Client, err
 	return c, nil
 }
 
-// HTTP returns a plain client, for fetching tokens.
-func (c *Client) HTTP() *http.Client {
-	return &http.Client{Transport: c.transport, Timeout: c.location.Timeout()}
+// TokenClient returns a plain client, for fetching tokens.
+func (c *Client) TokenClient() *http.Client {
+	transport := &http.Transport{}
+	c.ConfigureForTokens(transport)
+	return &http.Client{Transport: transport, Timeout: c.location.Timeout()}
+}
+
+// ConfigureForTokens gives a transport the location's authorities and proxy. Only HTTPS goes through a
+// proxy: plain HTTP is for this machine's metadata service, whose answer is a credential.
+func (c *Client) ConfigureForTokens(transport *http.Transport) {
+	transport.TLSClientConfig, transport.DisableKeepAlives = c.transport.TLSClientConfig.Clone(), true
+	transport.Proxy = func(r *http.Request) (*url.URL, error) {
+		switch {
+		case r.URL.Scheme != "https":
+			return nil, nil
+		case c.location.Proxy != "":
+			return store.ParseProxy(c.location.Proxy)
+		}
+		return http.ProxyFromEnvironment(r)
+	}
 }
 
 func (c *Client) close() {
@@ -186,6 +203,8 @@ func (w *watch) explain(host string, err error) error {
 		return store.Transient(fmt.Errorf("the store made no progress for %s; if it is only slow, raise TimeoutSeconds", w.patience))
 	case cause != nil:
 		return cause
+	case errors.As(err, new(*store.ConnectError)): // from the proxy
+		return err
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return &store.ConnectError{Message: fmt.Sprintf("the certificate of %s is refused: %v; if you trust its authority, give that in CaFile", host, err)}
 	case errors.As(err, new(tls.RecordHeaderError)):

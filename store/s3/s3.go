@@ -48,7 +48,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	if l.AccessKeyID != "" {
 		b.credentials = fixed(aws.Credentials{AccessKeyID: strings.TrimSpace(l.AccessKeyID), SecretAccessKey: strings.TrimSpace(l.SecretAccessKey)})
 	} else if l.UseAmbientCredentials {
-		b.credentials = ambient(b.client.HTTP())
+		b.credentials = ambient(b.client.TokenClient())
 	}
 	// A day is the shortest lifecycle rule on AWS, and what MinIO allows by default.
 	return object.NewDriver(b, object.Uploads{Lifetime: 24 * time.Hour}, b.client), nil

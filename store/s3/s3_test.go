@@ -252,3 +252,20 @@ func TestHeldCopyIsHiddenAndKeepsItsTags(t *testing.T) {
 		t.Errorf("got %v and the objects %v", err, server.Objects())
 	}
 }
+
+func TestProxy(t *testing.T) {
+	for _, scheme := range []string{"socks5", "http"} {
+		l, proxy := s3test.Start(t).Location, storetest.NewProxy(t, scheme)
+		l.Proxy = proxy.URL
+		s := storetest.Server{Store: open(t, l)}
+		s.Serves(t, "a", s.Put(t, "a", []byte("a")), []byte("a"))
+		if len(proxy.Targets()) == 0 {
+			t.Errorf("the %s proxy was not used", scheme)
+		}
+		l.Proxy = strings.Replace(l.Proxy, "secret", "hush", 1)
+		_, err := open(t, l).List(t.Context(), "")
+		if err == nil || store.IsTransient(err) || !strings.Contains(err.Error(), "refused the login") || strings.Contains(err.Error(), "hush") {
+			t.Errorf("a wrong password for the %s proxy gave %v", scheme, err)
+		}
+	}
+}

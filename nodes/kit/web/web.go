@@ -45,6 +45,7 @@ func (u URL) Public() string {
 // Network is the settings of a node that talks to a server that is no store.
 type Network struct {
 	CaFile               string  `doc:"A PEM file of the authorities to trust in place of the system's. Certificates are always verified."`
+	Proxy                string  `secret:"true" doc:"A proxy to connect through: socks5://host:port or http://host:port, with user:password@ before the host if it wants a login."`
 	TimeoutSeconds       float64 `default:"30" min:"0.01" max:"1000000" doc:"How long to wait without progress, at any stage."`
 	Retries              int     `default:"2" min:"0" max:"1000" doc:"How often to try again after a network fault, or when the server says that it is busy."`
 	RetryIntervalSeconds float64 `default:"1" min:"0" max:"1000000" doc:"The wait before the first retry. It doubles with each further one."`
@@ -53,6 +54,16 @@ type Network struct {
 // Timeout is TimeoutSeconds as a duration.
 func (n *Network) Timeout() time.Duration {
 	return time.Duration(n.TimeoutSeconds * float64(time.Second))
+}
+
+// Dialer returns the dialer that the settings describe.
+func (n *Network) Dialer() store.Dialer { return store.Dialer{Proxy: n.Proxy, Timeout: n.Timeout()} }
+
+// CheckProxy checks the setting Proxy.
+func (n *Network) CheckProxy(c *engine.Checker) {
+	if _, err := store.ParseProxy(n.Proxy); err != nil {
+		c.Errorf("Proxy", "%v", err)
+	}
 }
 
 // TLS returns settings that verify the server.
@@ -66,8 +77,11 @@ func (n *Network) Retry(ctx context.Context, try func() error) error {
 	return store.Retry(ctx, n.Retries, n.RetryIntervalSeconds, try)
 }
 
-// Fault sorts an error of the network: only a refused certificate is not worth another try.
+// Fault sorts an error of the network: only a refused certificate, or a proxy's refusal, is not worth another try.
 func Fault(err error) error {
+	if errors.As(err, new(*store.ConnectError)) {
+		return err // the dialer has sorted it
+	}
 	if errors.As(err, new(*tls.CertificateVerificationError)) {
 		return fmt.Errorf("%w; if a private authority signed it, name that in CaFile", err)
 	}
@@ -99,7 +113,8 @@ func (n *Network) Do(ctx context.Context, r Request, read func(*http.Response) e
 		return err
 	}
 	// Without compression, the bytes are those that the server stores, and their count can be checked.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, DisableCompression: true}
+	transport := &http.Transport{Proxy: n.Dialer().EnvironmentProxy, DialContext: n.Dialer().DialContext,
+		TLSClientConfig: config, ForceAttemptHTTP2: true, DisableCompression: true}
 	defer transport.CloseIdleConnections()
 	client := &http.Client{Transport: transport, CheckRedirect: r.redirect}
 	return n.Retry(ctx, func() error { return n.attempt(ctx, client, r, read) })
