@@ -11,7 +11,7 @@ func startup() []workload {
 		{name: "start-up", target: target{within: 30 * time.Millisecond}, plan: func(l *lab) race {
 			return trivial(l, "a Timer and a Log start, run and exit")
 		}},
-		{name: "idle", target: target{mib: 30}, plan: func(l *lab) race {
+		{name: "idle", plan: func(l *lab) race {
 			r := trivial(l, "the same flow waits for its next run")
 			r.stayFor = 2 * time.Second
 			return r

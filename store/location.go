@@ -39,7 +39,7 @@ type Location struct {
 	SecretAccessKey       string `secret:"true" for:"S3" doc:"The secret of the access key, best given as =Secrets.Name."`
 	SasURI                string `name:"SasUri" secret:"true" for:"Azure" doc:"A shared access signature, as the whole URI of an account or a container, in place of UserName and Password."`
 	ServiceAccount        string `secret:"true" for:"GCS" doc:"A service account's JSON key: the name of its file, or its text."`
-	UseAmbientCredentials bool   `for:"S3,Azure,GCS" doc:"Use the credentials of this machine: those in the provider's environment variables, or else those of its cloud role."`
+	UseAmbientCredentials bool   `for:"S3,Azure,GCS" doc:"Use the credentials that the provider's own tools find on this machine: in environment variables, a profile or a login, or else its cloud role."`
 	Share                 string `for:"SMB" doc:"The share. If it is empty, it is the first part of RemotePath."`
 	Domain                string `for:"SMB" doc:"The Windows domain of the account."`
 

@@ -1,4 +1,4 @@
-// Package azure is the store driver for Azure Blob Storage. It sends the few requests itself: the SDK
+// Package azure is the store driver for Azure Blob Storage. It sends the few requests itself: the blob SDK
 // would bring in Apache Arrow, and several megabytes.
 package azure
 
@@ -36,6 +36,8 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	provider := object.Provider{Sign: c.sign, Credentials: "UserName and Password"}
 	if l.SasURI != "" {
 		provider.Credentials = "SasUri, and that it has not expired"
+	} else if l.Password == "" && l.UseAmbientCredentials {
+		provider.Credentials = "the identity that UseAmbientCredentials finds"
 	}
 	var err error
 	if c.client, err = object.NewClient(l, env, provider); err != nil {
@@ -48,7 +50,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 		c.account, err = newAccount(l)
 		c.authorize = c.account.authorize
 	case l.UseAmbientCredentials:
-		c.authorize = ambient(c.client.TokenClient())
+		c.authorize, err = ambient(c.client.TokenClient())
 	}
 	if err != nil {
 		return nil, err

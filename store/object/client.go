@@ -77,6 +77,9 @@ func (c *Client) TokenClient() *http.Client {
 // proxy: plain HTTP is for this machine's metadata service, whose answer is a credential.
 func (c *Client) ConfigureForTokens(transport *http.Transport) {
 	transport.TLSClientConfig, transport.DisableKeepAlives = c.transport.TLSClientConfig.Clone(), true
+	if roots := transport.TLSClientConfig.RootCAs; roots != nil {
+		transport.TLSClientConfig.RootCAs = roots.Clone() // AWS_CA_BUNDLE adds to them
+	}
 	transport.Proxy = func(r *http.Request) (*url.URL, error) {
 		switch {
 		case r.URL.Scheme != "https":

@@ -109,7 +109,8 @@ func (c *Client) noBucket() error {
 
 // NoCredentials is the error for a token that could not be had in the way that setting names.
 func NoCredentials(setting string, err error) error {
-	failure := &store.ConnectError{Message: fmt.Sprintf("could not get credentials: %v; check %s", err, setting)}
+	oneLine := strings.Join(strings.Fields(err.Error()), " ")
+	failure := &store.ConnectError{Message: fmt.Sprintf("could not get credentials: %s; check %s", oneLine, setting)}
 	if errors.As(err, new(net.Error)) {
 		return store.Transient(failure)
 	}

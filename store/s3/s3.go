@@ -18,6 +18,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/flowrun/flowrun/store"
 	"github.com/flowrun/flowrun/store/object"
@@ -36,20 +37,32 @@ type bucket struct {
 // New implements store.NewDriver.
 func New(l store.Location, env store.Env) (store.Driver, error) {
 	b := &bucket{name: l.Bucket, endpoint: l.Endpoint, signer: v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })}
-	region := cmp.Or(strings.ToLower(strings.TrimSpace(l.Region)), "us-east-1")
+	region := strings.ToLower(strings.TrimSpace(l.Region))
 	if !isName(region) {
 		return nil, fmt.Errorf("Region %q is no region's name; give one such as eu-west-1, or leave it out", l.Region)
 	}
-	b.region.Store(&region)
+	provider := object.Provider{Sign: b.sign, Credentials: "AccessKeyId and SecretAccessKey"}
+	isAmbient := l.AccessKeyID == "" && l.UseAmbientCredentials
+	if isAmbient {
+		provider.Credentials = "the identity that UseAmbientCredentials finds"
+	}
 	var err error
-	if b.client, err = object.NewClient(l, env, object.Provider{Sign: b.sign, Credentials: "AccessKeyId and SecretAccessKey"}); err != nil {
+	if b.client, err = object.NewClient(l, env, provider); err != nil {
 		return nil, err
 	}
 	if l.AccessKeyID != "" {
-		b.credentials = fixed(aws.Credentials{AccessKeyID: strings.TrimSpace(l.AccessKeyID), SecretAccessKey: strings.TrimSpace(l.SecretAccessKey)})
-	} else if l.UseAmbientCredentials {
-		b.credentials = ambient(b.client.TokenClient())
+		b.credentials = credentials.NewStaticCredentialsProvider(strings.TrimSpace(l.AccessKeyID), strings.TrimSpace(l.SecretAccessKey), "")
+	} else if isAmbient {
+		found, err := ambientConfig(l, region, b.client)
+		if err != nil {
+			return nil, err
+		}
+		b.credentials = found.Credentials
+		if l.Endpoint == "" && isName(found.Region) {
+			region = cmp.Or(region, found.Region)
+		}
 	}
+	b.region.Store(new(cmp.Or(region, defaultRegion)))
 	// A day is the shortest lifecycle rule on AWS, and what MinIO allows by default.
 	return object.NewDriver(b, object.Uploads{Lifetime: 24 * time.Hour}, b.client), nil
 }
@@ -82,13 +95,13 @@ func (b *bucket) sign(r *http.Request) error {
 	if b.credentials == nil {
 		return nil
 	}
-	credentials, err := b.credentials.Retrieve(r.Context())
+	key, err := b.credentials.Retrieve(r.Context())
 	if err != nil {
-		return object.NoCredentials("UseAmbientCredentials", err)
+		return credentialsError(err)
 	}
 	const payload = "UNSIGNED-PAYLOAD" // the signed Content-MD5 vouches for it, at less cost
 	r.Header.Set("X-Amz-Content-Sha256", payload)
-	return b.signer.SignHTTP(r.Context(), credentials, r, payload, "s3", *b.region.Load(), time.Now())
+	return b.signer.SignHTTP(r.Context(), key, r, payload, "s3", *b.region.Load(), time.Now())
 }
 
 // send has try make a request on key. It does so again where the store names another region, or knows no conditions.

@@ -22,9 +22,11 @@ import (
 	"github.com/flowrun/flowrun/store/storetest"
 )
 
+var drivers = store.Drivers{store.S3: s3.New}
+
 func open(t *testing.T, l store.Location) *store.Store {
 	t.Helper()
-	s, err := store.Open(l, store.Drivers{store.S3: s3.New}, store.Env{})
+	s, err := store.Open(l, drivers, store.Env{})
 	must(t, err)
 	t.Cleanup(func() { s.Close() })
 	return s
