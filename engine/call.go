@@ -55,6 +55,9 @@ func PerRun[T any](c *Call) *T {
 // File returns the source file in hand, or nil.
 func (c *Call) File() *pins.FileInfo { return c.run.inHand.file }
 
+// Stream returns the stream that the current value was read from, or nil.
+func (c *Call) Stream() *pins.FileStream { return c.run.inHand.stream }
+
 // Names returns what the tokens of a name template stand for now.
 func (c *Call) Names() expr.Names {
 	in := c.run.inHand

@@ -84,7 +84,7 @@ func (o *outlet) emit(value pins.Value) error {
 	case *pins.FileInfo:
 		r.inHand = inHand{file: v, name: v.FileName, path: v.RelativePath, rows: outer.rows}
 	case *pins.FileStream:
-		r.inHand.name, r.inHand.path = v.Name, v.RelativePath
+		r.inHand.stream, r.inHand.name, r.inHand.path = v, v.Name, v.RelativePath
 	case *pins.Records:
 		r.inHand.schema = v.Schema.Name
 		if o.countsRows() {

@@ -40,6 +40,7 @@ type run struct {
 // inHand is what the value that is on its way came from.
 type inHand struct {
 	file       *pins.FileInfo
+	stream     *pins.FileStream
 	name, path string // of the current stream
 	schema     string
 	rows       *int64 // the rows decoded in the current unit

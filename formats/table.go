@@ -33,7 +33,7 @@ func newTable(s *Settings, job Job, first *Block, found []columnStats) (*table, 
 	h, headers := first.Header, s.headers(first.Header, found)
 	t := &table{
 		settings: s, file: job.File, header: h, convert: make([]conversion, len(headers)),
-		schema: &pins.Schema{Name: cmp.Or(s.SchemaName, h.Schema, job.Node)},
+		schema: &pins.Schema{Name: cmp.Or(s.SchemaName, h.Schema, job.Node), Sparse: h.keys != nil},
 	}
 	if h.Several && s.SchemaName != "" && h.Schema != "" {
 		t.schema.Name += "_" + h.Schema

@@ -30,6 +30,9 @@ type Column struct {
 type Schema struct {
 	Name    string
 	Columns []Column
+	// Sparse is set where no header declares the columns, as in JSON and XML. They are then the keys
+	// that the file happens to have, and another file of the same kind may have others.
+	Sparse bool
 }
 
 // Index returns the position of the column with exactly this name, or -1.

@@ -9,7 +9,11 @@ import (
 // AppendBinary appends the block, with its schema, in a form for spooling within one run.
 func (r *Records) AppendBinary(out []byte) ([]byte, error) {
 	out = appendSized(out, []byte(r.Schema.Name))
-	out = binary.AppendUvarint(out, uint64(len(r.Schema.Columns)))
+	var sparse byte
+	if r.Schema.Sparse {
+		sparse = 1
+	}
+	out = binary.AppendUvarint(append(out, sparse), uint64(len(r.Schema.Columns)))
 	for _, column := range r.Schema.Columns {
 		out = appendSized(out, []byte(column.Name))
 		out = append(out, byte(column.Type))
@@ -33,7 +37,7 @@ var errDamagedBlock = errors.New("a spooled block of records is damaged")
 // and its Schema if that is the same.
 func (r *Records) UnmarshalBinary(encoded []byte) error {
 	in := blockReader{rest: encoded}
-	schema := &Schema{Name: string(in.sized())}
+	schema := &Schema{Name: string(in.sized()), Sparse: in.number(1) == 1}
 	for n := in.number(MaxBlockBytes); n > 0 && !in.damaged; n-- {
 		schema.Columns = append(schema.Columns, Column{Name: string(in.sized()), Type: Type(in.number(int(JSON)))})
 	}
@@ -41,7 +45,7 @@ func (r *Records) UnmarshalBinary(encoded []byte) error {
 	if in.damaged || uint64(len(in.rest)) != 8*uint64(rows)*uint64(len(schema.Columns)) {
 		return errDamagedBlock
 	}
-	if r.Schema == nil || r.Schema.Name != schema.Name || !slices.Equal(r.Schema.Columns, schema.Columns) {
+	if r.Schema == nil || r.Schema.Name != schema.Name || r.Schema.Sparse != schema.Sparse || !slices.Equal(r.Schema.Columns, schema.Columns) {
 		r.Schema = schema
 	}
 	r.data, r.cells, r.rows = append(r.data[:0], data...), slices.Grow(r.cells[:0], len(in.rest)/8), 0

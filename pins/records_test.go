@@ -30,7 +30,7 @@ func twoRows() *pins.Records {
 }
 
 func TestCellThatIsNotSetIsNull(t *testing.T) {
-	want := "{s [{a text} {b integer}]} text:x null: text:y integer:7"
+	want := "{s [{a text} {b integer}] false} text:x null: text:y integer:7"
 	if got := describe(twoRows()); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -20,7 +20,12 @@ import (
 // loadsTable has a row for each load, written in the load's own transaction.
 const loadsTable = "flowrun_loads"
 
-// transaction is an open transaction, with the loads that it holds.
+var loadsColumns = []column{
+	{Name: "id", Kind: textKind}, {Name: "loaded_at", Kind: instantKind}, {Name: "run_id", Kind: textKind}, {Name: "table_name", Kind: textKind},
+	{Name: "mode", Kind: textKind}, {Name: "source", Kind: textKind}, {Name: "row_count", Kind: integerKind},
+}
+
+// transaction is an open transaction, with the loads that it has applied.
 type transaction struct {
 	connection
 	data   batch.Place
@@ -37,7 +42,7 @@ func (tx *transaction) apply(ctx context.Context, l *load) error {
 	if isNew, err := tx.record(ctx, l); err != nil || !isNew {
 		return err
 	}
-	t, err := tx.prepare(ctx, l)
+	target, err := tx.prepare(ctx, l)
 	if err != nil || l.File == "" {
 		return err
 	}
@@ -56,7 +61,7 @@ func (tx *transaction) apply(ctx context.Context, l *load) error {
 		if p.Rows == 0 {
 			continue
 		}
-		r := t.rows(l, p, io.NewSectionReader(file, offset, p.Bytes))
+		r := target.rows(p, io.NewSectionReader(file, offset, p.Bytes))
 		r.before = before[p.Source]
 		if err := tx.insert(ctx, r); err != nil {
 			return tx.blame(fmt.Errorf("%s: %w", p.Source, err))
@@ -71,8 +76,7 @@ func (tx *transaction) apply(ctx context.Context, l *load) error {
 func (tx *transaction) record(ctx context.Context, l *load) (isNew bool, err error) {
 	t, err := tx.table(ctx, loadsTable)
 	if err == nil && t == nil {
-		_, err = tx.create(ctx, loadsTable, []column{{"id", textKind}, {"loaded_at", instantKind}, {"run_id", textKind},
-			{"table_name", textKind}, {"mode", textKind}, {"source", textKind}, {"row_count", integerKind}}, []string{"id"})
+		_, err = tx.create(ctx, loadsTable, loadsColumns, []string{"id"})
 	}
 	var entered [][]string
 	if err == nil {
@@ -94,30 +98,40 @@ func (tx *transaction) record(ctx context.Context, l *load) (isNew bool, err err
 
 // vet judges the one part of a load by the columns that its table has now.
 func (tx *transaction) vet(ctx context.Context, l *load, encoded []byte) error {
-	t, err := tx.table(ctx, l.Table)
-	if err != nil || t == nil || l.Update == Recreate {
+	if err := tx.checkHeaders(ctx, l); err != nil {
 		return err
 	}
-	missing, err := t.missing(l)
+	t, err := tx.table(ctx, l.Table)
+	if err != nil || t == nil || l.Update == Recreate || len(encoded) == 0 {
+		return err
+	}
+	m, err := t.mapColumns(l)
 	if err != nil {
 		return err
 	}
-	known := &table{name: t.name, columns: slices.Clip(t.columns), types: slices.Clip(t.types)}
-	for _, c := range missing {
-		known.columns, known.types = append(known.columns, c.Name), append(known.types, storage{name: tx.typeName(textKind)})
+	for _, i := range m.missing {
+		m.types[i] = storage{name: tx.typeName(textKind)}
 	}
-	r := known.rows(l, l.Parts[0], bytes.NewReader(encoded))
+	for _, i := range m.narrow {
+		m.types[i].name = tx.typeName(decimalKind)
+	}
+	r := m.rows(l.Parts[0], bytes.NewReader(encoded))
 	r.before = -1
+	return tx.tentatively(ctx, func() error { return tx.blame(tx.probe(ctx, r)) })
+}
+
+// tentatively calls work, and then takes back its changes and its failure.
+func (tx *transaction) tentatively(ctx context.Context, work func() error) error {
 	if _, err := tx.query(ctx, "SAVEPOINT probe"); err != nil {
 		return err
 	}
-	refusal := tx.blame(tx.probe(ctx, r))
+	result := work()
 	for _, sql := range []string{"ROLLBACK TO probe", "RELEASE probe"} {
 		if _, err := tx.query(ctx, sql); err != nil {
 			return err
 		}
 	}
-	return refusal
+	return result
 }
 
 // blame marks an error as the file's fault, if it is.
@@ -128,22 +142,4 @@ func (tx *transaction) blame(err error) error {
 		return pins.BadFile(fmt.Errorf("%w; correct the file, or change the table", err))
 	}
 	return err
-}
-
-// rows lines a part of a load up with the table, which has all its columns.
-func (t *table) rows(l *load, p part, staged io.Reader) *rows {
-	r := &rows{staged: staged, size: p.Bytes, table: t.name, keys: t.spell(l.Keys)}
-	for _, position := range p.Columns {
-		i := match(t.columns, l.Columns[position].Name)
-		r.columns, r.types = append(r.columns, t.columns[i]), append(r.types, t.types[i])
-	}
-	return r
-}
-
-// spell returns some of the table's columns as it spells them.
-func (t *table) spell(names []string) (spelt []string) {
-	for _, name := range names {
-		spelt = append(spelt, t.columns[match(t.columns, name)])
-	}
-	return spelt
 }

@@ -111,6 +111,8 @@ type connection interface {
 	uniqueKeys(ctx context.Context, table string) ([][]string, error)
 	// typeName returns the type of a new column.
 	typeName(k kind) string
+	// markIntegers notes which of a table's new columns are integers by flowrun's choice, and so may widen.
+	markIntegers(ctx context.Context, table string, columns []column) error
 	// insert writes rows to their table.
 	insert(ctx context.Context, r *rows) error
 	// probe tells, inside a savepoint that is then rolled back, whether the columns take the rows' values.
@@ -126,6 +128,8 @@ type table struct {
 	columns []string
 	types   []storage // of each column
 	keyed   string    // the columns, quoted, that are known to have a unique index
+	// refusesCopy is set in PostgreSQL for a view, and under row-level security.
+	refusesCopy bool
 }
 
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

@@ -55,6 +55,11 @@ func (p *profile) noteTyped(t pins.Type, text []byte) {
 	}
 }
 
+func (p *profile) column(name string) column {
+	k := p.kind()
+	return column{Name: name, Kind: k, Decimals: (k == decimalKind || k == longNumberKind) && p.seen&(1<<pins.Decimal) != 0}
+}
+
 func (p *profile) kind() kind {
 	seen := p.seen &^ (1 << pins.Null)
 	if seen == 0 {

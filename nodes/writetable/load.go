@@ -23,11 +23,25 @@ type load struct {
 	// File holds the parts' rows, one part after the other. It is empty when there are no rows.
 	File  batch.Path `json:",omitempty"`
 	Parts []part
+
+	// These serve the load's first trial, and are not journalled.
+	headers  []*header
+	snapshot bool // its node's Mode is Replace, also if an earlier load has emptied the table
 }
 
 type column struct {
 	Name string
 	Kind kind
+	// Decimals is set for numbers that need not be whole.
+	Decimals bool `json:",omitempty"`
+}
+
+func (l *load) columnNames() []string {
+	names := make([]string, len(l.Columns))
+	for i, c := range l.Columns {
+		names[i] = c.Name
+	}
+	return names
 }
 
 // part is a stretch of rows that have the same source and columns.

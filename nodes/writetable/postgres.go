@@ -79,8 +79,9 @@ func (p postgres) query(ctx context.Context, sql string, args ...string) (result
 
 func (p postgres) describe(ctx context.Context, name string) (*table, error) {
 	found, err := p.query(ctx, `SELECT t.relname, a.attname, format_type(a.atttypid, a.atttypmod), y.typcategory,
-			CASE y.typtype WHEN 'd' THEN format_type(y.typbasetype, y.typtypmod) ELSE format_type(a.atttypid, a.atttypmod) END
-		FROM (SELECT oid, relname FROM pg_class
+			CASE y.typtype WHEN 'd' THEN format_type(y.typbasetype, y.typtypmod) ELSE format_type(a.atttypid, a.atttypmod) END,
+			a.atthasdef OR a.attidentity <> '', col_description(t.oid, a.attnum), t.relkind = 'v' OR row_security_active(t.oid)
+		FROM (SELECT oid, relname, relkind FROM pg_class
 			WHERE lower(relname::text) = lower($1::text COLLATE "C") AND relkind IN ('r', 'p', 'v', 'f')
 				AND relnamespace <> 'pg_catalog'::regnamespace AND pg_table_is_visible(oid)
 			ORDER BY relname::text = $1 DESC, relname LIMIT 1) t
@@ -89,9 +90,9 @@ func (p postgres) describe(ctx context.Context, name string) (*table, error) {
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	t := &table{name: found[0][0]}
+	t := &table{name: found[0][0], refusesCopy: found[0][7] == "t"}
 	for _, row := range found {
-		s := storage{name: row[2]}
+		s := storage{name: row[2], hasDefault: row[5] == "t", widens: row[2] == "bigint" && row[6] == integerComment}
 		if row[3] != "S" { // the category of strings
 			s.class, s.scale = classOf(row[4])
 		}
@@ -141,6 +142,19 @@ func (p postgres) reserve(ctx context.Context, name string) error {
 	return err
 }
 
+// integerComment marks the columns that may widen. Tables store it, so it must never change.
+const integerComment = "Type chosen by flowrun"
+
+func (p postgres) markIntegers(ctx context.Context, table string, columns []column) error {
+	var statements strings.Builder
+	for _, c := range columns {
+		if c.Kind == integerKind && table != loadsTable {
+			fmt.Fprintf(&statements, "COMMENT ON COLUMN %s.%s IS '%s';", quote(table), quote(c.Name), integerComment)
+		}
+	}
+	return p.exec(ctx, statements.String())
+}
+
 func (p postgres) uniqueKeys(ctx context.Context, table string) ([][]string, error) {
 	return p.query(ctx, `SELECT i.indexrelid, a.attname FROM pg_index i
 		JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey[0:i.indnkeyatts - 1])
@@ -153,7 +167,7 @@ func (postgres) typeName(k kind) string {
 }
 
 func (p postgres) insert(ctx context.Context, r *rows) error {
-	if len(r.keys) == 0 {
+	if len(r.keys) == 0 && !r.refusesCopy {
 		return p.copy(ctx, r, quote(r.table))
 	}
 	scratch, err := p.copyAside(ctx, r)
@@ -161,8 +175,12 @@ func (p postgres) insert(ctx context.Context, r *rows) error {
 		return err
 	}
 	columns, keys := quoteAll(r.columns), quoteAll(r.keys)
-	return p.exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT DISTINCT ON (%s) %s FROM %s ORDER BY %s, flowrun_row DESC%s; TRUNCATE %s",
-		quote(r.table), columns, keys, columns, scratch, keys, r.onConflict(), scratch))
+	selection := fmt.Sprintf("%s FROM %s ORDER BY %s", columns, scratch, rowNumber)
+	if len(r.keys) > 0 { // the last row of each key
+		selection = fmt.Sprintf("DISTINCT ON (%s) %s FROM %s ORDER BY %s, %s DESC", keys, columns, scratch, keys, rowNumber)
+	}
+	return p.exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s%s; TRUNCATE %s",
+		quote(r.table), columns, selection, r.onConflict(), scratch))
 }
 
 func (p postgres) probe(ctx context.Context, r *rows) error {
@@ -173,10 +191,13 @@ func (p postgres) probe(ctx context.Context, r *rows) error {
 	return err
 }
 
+// rowNumber is the column by which copyAside keeps the rows' order.
+const rowNumber = `"flowrun row number"`
+
 // copyAside copies rows into a temporary table with the same types, which numbers them. Loads with
 // the same columns share one, because each table holds locks until the transaction ends.
 func (p postgres) copyAside(ctx context.Context, r *rows) (scratch string, err error) {
-	columns := "flowrun_row bigserial"
+	columns := rowNumber + " bigserial"
 	for i, name := range r.columns {
 		columns += ", " + quote(name) + " " + r.types[i].name
 	}
@@ -247,6 +268,7 @@ func explain(err error) error {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case !ok:
+	case breaksPolicy(refusal):
 	case refusal.Code == "42501":
 		return fmt.Errorf("%w; grant that right to the user in the setting Database", err)
 	case refusal.Detail != "":
@@ -255,11 +277,14 @@ func explain(err error) error {
 	return err
 }
 
-// isContent accepts bad data, a broken constraint, an exceeded limit, a trigger's exception and a
-// column named like a system column.
+// breaksPolicy tells a row that row-level security refuses from a missing right, which has the same code.
+func breaksPolicy(refusal *pgconn.PgError) bool { return refusal.Routine == "ExecWithCheckOptions" }
+
+// isContent accepts bad data, a broken constraint or policy, an exceeded limit and a trigger's exception.
 func (postgres) isContent(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.ContainsFunc([]string{"22", "23", "54", "P0001", "42701"}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
+	return ok && (breaksPolicy(refusal) ||
+		slices.ContainsFunc([]string{"22", "23", "54", "P0001"}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) }))
 }
 
 func (p postgres) close() {

@@ -58,6 +58,8 @@ type rows struct {
 	types   []storage
 	keys    []string // for an upsert
 	before  int64    // the rows of the same source in earlier parts; negative if that is not known
+
+	refusesCopy bool // see table.refusesCopy
 }
 
 func (r *rows) isVerbatim() bool {

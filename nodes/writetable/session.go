@@ -57,7 +57,11 @@ func (s *session) try(ctx context.Context, l *load) error {
 	if err := s.reach(ctx, s.staged); err != nil {
 		return err
 	}
-	if err := s.tx.apply(ctx, l); err != nil {
+	err := s.tx.checkHeaders(ctx, l)
+	if err == nil {
+		err = s.tx.apply(ctx, l)
+	}
+	if err != nil {
 		s.rollBack()
 		return fmt.Errorf("load into the table %s of %s: %w", quote(l.Table), l.Database, err)
 	}

@@ -7,11 +7,10 @@ import (
 	"strings"
 
 	"github.com/flowrun/flowrun/nodes/kit/paths"
-	"github.com/flowrun/flowrun/pins"
 )
 
 // prepare empties a load's table if it is to be replaced, and gives it the shape that the rows need.
-func (tx *transaction) prepare(ctx context.Context, l *load) (*table, error) {
+func (tx *transaction) prepare(ctx context.Context, l *load) (*mapping, error) {
 	t, err := tx.table(ctx, l.Table)
 	hasRows := l.File != ""
 	switch {
@@ -25,23 +24,47 @@ func (tx *transaction) prepare(ctx context.Context, l *load) (*table, error) {
 		return nil, err
 	}
 	if t == nil {
-		if t, err = tx.create(ctx, l.Table, l.Columns, l.Keys); err != nil {
+		// Against no columns, the load's keep their own spelling.
+		own, err := (&table{}).mapColumns(&load{Columns: l.Columns, Keys: l.Keys})
+		if err != nil {
+			return nil, err
+		}
+		if t, err = tx.create(ctx, l.Table, l.Columns, own.keys); err != nil {
 			return nil, tx.blame(err)
 		}
 	}
-	missing, err := t.missing(l)
+	m, err := t.mapColumns(l)
+	if err == nil && len(m.missing)+len(m.narrow) > 0 {
+		m, err = tx.extend(ctx, l, m)
+	}
+	if err != nil || l.Mode != Upsert {
+		return m, err
+	}
+	return m, tx.ensureKey(ctx, m.table, l, m.keys)
+}
+
+// extend adds the columns that a table lacks and widens those that are too narrow, and maps the load anew.
+func (tx *transaction) extend(ctx context.Context, l *load, m *mapping) (*mapping, error) {
+	alterTable := "ALTER TABLE " + quote(m.table.name)
+	for _, i := range m.missing {
+		err := tx.alter(ctx, alterTable+" ADD COLUMN "+quote(m.columns[i])+" "+tx.typeName(l.Columns[i].Kind))
+		if err == nil {
+			err = tx.markIntegers(ctx, m.table.name, l.Columns[i:i+1])
+		}
+		if err != nil {
+			return nil, tx.blame(fmt.Errorf("add the column %s: %w", quote(m.columns[i]), err))
+		}
+	}
+	for _, i := range m.narrow {
+		if err := tx.alter(ctx, alterTable+" ALTER COLUMN "+quote(m.columns[i])+" TYPE "+tx.typeName(decimalKind)); err != nil {
+			return nil, fmt.Errorf("widen the column %s for a fraction: %w; change its type to %s yourself", quote(m.columns[i]), err, tx.typeName(decimalKind))
+		}
+	}
+	t, err := tx.table(ctx, l.Table)
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range missing {
-		if err := tx.alter(ctx, "ALTER TABLE "+quote(t.name)+" ADD COLUMN "+quote(c.Name)+" "+tx.typeName(c.Kind)); err != nil {
-			return nil, tx.blame(fmt.Errorf("add the column %s: %w", quote(c.Name), err))
-		}
-	}
-	if t, err = tx.table(ctx, l.Table); err != nil || l.Mode != Upsert {
-		return t, err
-	}
-	return t, tx.ensureKey(ctx, t, l)
+	return t.mapColumns(l)
 }
 
 // table is describe, asked once in a transaction.
@@ -61,16 +84,22 @@ func (tx *transaction) alter(ctx context.Context, sql string) error {
 }
 
 func (tx *transaction) create(ctx context.Context, name string, columns []column, keys []string) (*table, error) {
-	var names, parts []string
+	var parts []string
 	for _, c := range columns {
-		names, parts = append(names, c.Name), append(parts, quote(c.Name)+" "+tx.typeName(c.Kind))
+		parts = append(parts, quote(c.Name)+" "+tx.typeName(c.Kind))
 	}
 	if len(keys) > 0 {
-		parts = append(parts, "PRIMARY KEY ("+quoteAll((&table{columns: names}).spell(keys))+")")
+		parts = append(parts, "PRIMARY KEY ("+quoteAll(keys)+")")
 	}
-	err := tx.reserve(ctx, name)
+	if err := tx.reserve(ctx, name); err != nil {
+		return nil, fmt.Errorf("create the table: %w", err)
+	}
+	if t, err := tx.table(ctx, name); t != nil || err != nil { // another flow was first
+		return t, err
+	}
+	err := tx.alter(ctx, "CREATE TABLE IF NOT EXISTS "+quote(name)+" ("+strings.Join(parts, ", ")+")")
 	if err == nil {
-		err = tx.alter(ctx, "CREATE TABLE IF NOT EXISTS "+quote(name)+" ("+strings.Join(parts, ", ")+")")
+		err = tx.markIntegers(ctx, name, columns)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("create the table: %w", err)
@@ -82,23 +111,8 @@ func (tx *transaction) create(ctx context.Context, name string, columns []column
 	return t, err
 }
 
-// missing returns the columns to add for a load, or an error if none may be.
-func (t *table) missing(l *load) (missing []column, err error) {
-	for _, c := range l.Columns {
-		if match(t.columns, c.Name) >= 0 {
-			continue
-		} else if l.Update == Preserve {
-			return nil, pins.BadFile(fmt.Errorf("the table has no column %s, and SchemaUpdate is Preserve; "+
-				"add the column, drop it with a Map node, or use AddColumns", quote(c.Name)))
-		}
-		missing = append(missing, c)
-	}
-	return missing, nil
-}
-
 // ensureKey sees to the unique index that an upsert needs.
-func (tx *transaction) ensureKey(ctx context.Context, t *table, l *load) error {
-	keys := t.spell(l.Keys)
+func (tx *transaction) ensureKey(ctx context.Context, t *table, l *load, keys []string) error {
 	if t.keyed == quoteAll(keys) {
 		return nil
 	}

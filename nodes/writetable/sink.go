@@ -21,33 +21,40 @@ type sink struct {
 }
 
 func (s *sink) Add(block *pins.Records) error {
-	if file := s.call.File(); s.node.Mode == Replace && file != nil && file.Size == 0 {
-		s.call.Log().Warn("a file of no bytes is taken for a failed upload, and does not empty the table; to empty it, send the header alone", "file", file.RelativePath)
-		return nil
+	if s.node.Mode == Replace {
+		if err := refuseFailedExport(s.call, block); err != nil {
+			return err
+		}
 	}
 	staged, err := s.stage()
 	if err != nil {
 		return err
 	}
-	names := s.call.Names()
-	source := names.File
-	if file := s.call.File(); file != nil {
-		if source = file.RelativePath; names.File != names.Source {
-			source += "/" + names.File
-		}
-	}
-	if s.buffer, err = staged.encode(s.buffer[:0], block, s.call.Redact(source)); err != nil || len(s.buffer) == 0 {
+	s.buffer, err = staged.encode(s.buffer[:0], block, sourceName(s.call))
+	if err != nil || len(s.buffer) == 0 {
 		return err
 	}
 	return s.write(staged.load)
 }
 
-// stage returns the stage for the value in hand.
+// sourceName returns the path of the current file and, in an archive, the name of its entry.
+func sourceName(c *engine.Call) string {
+	names, file := c.Names(), c.File()
+	switch {
+	case file == nil:
+		return c.Redact(names.File)
+	case names.File != names.Source:
+		return c.Redact(file.RelativePath + "/" + names.File)
+	}
+	return c.Redact(file.RelativePath)
+}
+
+// stage returns the stage for the current block.
 func (s *sink) stage() (*stage, error) {
 	n := s.node
-	name := n.Table.Expand(s.call.Names())
+	name, keys := n.Database.tableName(n.Table.Expand(s.call.Names())), n.Database.columnNames(n.KeyColumns)
 	for _, staged := range slices.Backward(s.stages) {
-		if strings.EqualFold(staged.Table, name) && staged.Mode == n.Mode && staged.Update == n.SchemaUpdate && slices.Equal(staged.Keys, n.KeyColumns) {
+		if strings.EqualFold(staged.Table, name) && staged.Mode == n.Mode && staged.Update == n.SchemaUpdate && slices.Equal(staged.Keys, keys) {
 			return staged, nil
 		}
 	}

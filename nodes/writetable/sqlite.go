@@ -27,6 +27,16 @@ func openSQLite(path string) (connection, error) {
 }
 
 func (s sqlite) begin(ctx context.Context) error {
+	// SQLite reports a lock at once, without its busy timeout, while another connection sets a new file up.
+	for giveUp := time.Now().Add(lockTimeout); ; time.Sleep(10 * time.Millisecond) {
+		err := s.tryBegin(ctx)
+		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(giveUp) || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (s sqlite) tryBegin(ctx context.Context) error {
 	pages, err := s.query(ctx, "PRAGMA page_count")
 	if err == nil && pages[0][0] == "0" { // so that readers go on during a load; a file that exists keeps its mode
 		err = s.conn.Exec("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
@@ -60,14 +70,16 @@ func (s sqlite) query(ctx context.Context, sql string, args ...string) (result [
 }
 
 func (s sqlite) describe(ctx context.Context, name string) (*table, error) {
-	found, err := s.query(ctx, `SELECT t.name, c.name, upper(c.type) FROM sqlite_schema t, pragma_table_xinfo(t.name) c
+	found, err := s.query(ctx, `SELECT t.name, c.name, upper(c.type),
+			c.dflt_value IS NOT NULL OR c.hidden OR c.pk AND upper(c.type) = 'INTEGER'
+		FROM sqlite_schema t, pragma_table_xinfo(t.name) c
 		WHERE t.type IN ('table', 'view') AND t.name = $1 COLLATE NOCASE ORDER BY c.cid`, name)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
 	t := &table{name: found[0][0]}
 	for _, row := range found {
-		t.columns, t.types = append(t.columns, row[1]), append(t.types, storage{class: affinity(row[2]), name: row[2]})
+		t.columns, t.types = append(t.columns, row[1]), append(t.types, storage{class: affinity(row[2]), name: row[2], hasDefault: row[3] == "1"})
 	}
 	return t, nil
 }
@@ -94,6 +106,9 @@ func affinity(declared string) class {
 
 // reserve has nothing to do, since a transaction is the only writer.
 func (sqlite) reserve(context.Context, string) error { return nil }
+
+// markIntegers has nothing to do, since an INTEGER column keeps a fraction.
+func (sqlite) markIntegers(context.Context, string, []column) error { return nil }
 
 func (s sqlite) uniqueKeys(ctx context.Context, table string) ([][]string, error) {
 	return s.query(ctx, `SELECT i.name, c.name FROM pragma_index_list($1) i, pragma_index_info(i.name) c WHERE i."unique" AND NOT i.partial

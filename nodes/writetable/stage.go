@@ -13,28 +13,33 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// maxPostgresName is the length at which PostgreSQL cuts a name off without a word.
-const maxPostgresName = 63
+// The most columns that a table can have.
+const (
+	maxSQLiteColumns   = 2000
+	maxPostgresColumns = 1600
+)
 
 // stage is a load whose rows are still arriving.
 type stage struct {
 	*load
-	postgres bool
+	database *Database
 	names    []string // of the load's columns
 	profiles []profile
 
 	schema    *pins.Schema // of the latest block
 	positions []int        // where its columns are among the load's
 	keys      []int        // where the keys are among its columns
+	noted     *pins.Schema // the latest that is in the last of headers
 	sourceRow int64        // the rows so far from the latest source
 }
 
 func (n *node) newStage(c *engine.Call) (*stage, error) {
-	s := &stage{postgres: n.Database.isPostgres(), load: &load{
+	s := &stage{database: &n.Database, load: &load{
 		ID: uuid.Must(uuid.NewV7()).String(), Run: c.RunID(), Ref: n.Database.ref(), Database: c.Redact(n.Database.label()),
-		Table: n.Table.Expand(c.Names()), Mode: n.Mode, Update: n.SchemaUpdate, Keys: n.KeyColumns,
+		Table: n.Database.tableName(n.Table.Expand(c.Names())), Keys: n.Database.columnNames(n.KeyColumns),
+		Mode: n.Mode, Update: n.SchemaUpdate, snapshot: n.Mode == Replace,
 	}}
-	problem := s.nameProblem(s.Table)
+	problem := nameProblem(s.Table)
 	if strings.EqualFold(s.Table, loadsTable) {
 		problem = "is that of the record of loads"
 	}
@@ -48,58 +53,105 @@ func (n *node) newStage(c *engine.Call) (*stage, error) {
 	return nil, err
 }
 
-func (s *stage) nameProblem(name string) string {
+func nameProblem(name string) string {
 	switch {
 	case name == "":
 		return "is empty"
 	case strings.Contains(name, "\x00") || !utf8.ValidString(name):
 		return "is not plain UTF-8 text"
-	case s.postgres && len(name) > maxPostgresName:
-		return fmt.Sprintf("has %d bytes, and PostgreSQL allows %d", len(name), maxPostgresName)
 	}
 	return ""
 }
 
-// adopt checks a schema, and adds its new columns to the load.
-func (s *stage) adopt(schema *pins.Schema) error {
-	s.schema, s.positions, s.keys = schema, nil, nil
-	var names []string
-	for _, c := range schema.Columns {
-		problem := s.nameProblem(c.Name)
-		if twin := match(names, c.Name); twin >= 0 {
-			problem = fmt.Sprintf("differs from %q only in letter case", names[twin])
-		}
-		if problem != "" {
-			return fmt.Errorf("the column name %q %s; rename it with a Map node", c.Name, problem)
-		}
-		names = append(names, c.Name)
-		position := match(s.names, c.Name)
-		if position < 0 {
-			position = len(s.names)
-			s.names, s.profiles = append(s.names, c.Name), append(s.profiles, profile{declared: c.Type})
-		}
-		s.positions = append(s.positions, position)
+// storedNames returns a schema's columns as the database can store them.
+func (s *stage) storedNames(schema *pins.Schema) []string {
+	names := make([]string, len(schema.Columns))
+	for i, c := range schema.Columns {
+		names[i] = c.Name
 	}
-	for _, key := range s.Keys {
-		i := match(names, key)
-		if i < 0 {
-			return fmt.Errorf("the rows have no column %q, which KeyColumns names; they have %s", key, quoteAll(names))
-		}
-		s.keys = append(s.keys, i)
-	}
+	return s.database.columnNames(names)
+}
+
+func (s *stage) checkNames(names []string) error {
 	if len(names) == 0 {
 		return fmt.Errorf("the rows for the table %s have no columns; drop such rows with a Filter node", quote(s.Table))
 	}
+	limit := maxSQLiteColumns
+	if s.database.isPostgres() {
+		limit = maxPostgresColumns
+	}
+	if len(names) > limit {
+		return fmt.Errorf("the rows have too many columns: %d, where a table can have %d; check the decoder's settings, or drop some with a Map node", len(names), limit)
+	}
+	spellings := map[string]string{}
+	for _, name := range names {
+		problem := nameProblem(name)
+		if twin, ok := spellings[strings.ToLower(name)]; ok {
+			problem = fmt.Sprintf("differs from %q only in letter case", twin)
+		}
+		if problem != "" {
+			return fmt.Errorf("the column name %q %s; rename it with a Map node", name, problem)
+		}
+		spellings[strings.ToLower(name)] = name
+	}
 	return nil
+}
+
+// useSchema checks a schema, and adds its new columns to the load.
+func (s *stage) useSchema(schema *pins.Schema) (err error) {
+	names := s.storedNames(schema)
+	if err := s.checkNames(names); err != nil {
+		return err
+	}
+	if s.positions, err = matchColumns(s.names, names); err != nil {
+		return err
+	}
+	for i, position := range s.positions {
+		if position < 0 {
+			s.positions[i] = len(s.names)
+			s.names, s.profiles = append(s.names, names[i]), append(s.profiles, profile{declared: schema.Columns[i].Type})
+		}
+	}
+	if s.keys, err = matchColumns(names, s.Keys); err != nil {
+		return err
+	}
+	if i := slices.Index(s.keys, -1); i >= 0 {
+		return fmt.Errorf("the rows have no column %q, which KeyColumns names; they have %s", s.Keys[i], quoteAll(names))
+	}
+	s.schema = schema
+	return s.checkNames(s.names)
+}
+
+// noteHeader counts a block into its file's header. A file with several kinds of row has one header for all.
+func (s *stage) noteHeader(block *pins.Records, source string) {
+	if len(s.headers) == 0 || s.headers[len(s.headers)-1].source != source {
+		s.headers, s.noted = append(s.headers, &header{source: source}), nil
+	}
+	h := s.headers[len(s.headers)-1]
+	h.rows += int64(block.Len())
+	if s.noted == block.Schema {
+		return
+	}
+	s.noted, h.sparse = block.Schema, h.sparse || block.Schema.Sparse
+	earlier := map[string]bool{}
+	for _, name := range h.names {
+		earlier[looseName(name)] = true
+	}
+	for _, name := range s.storedNames(block.Schema) {
+		if !isAddedColumn(name) && !earlier[looseName(name)] {
+			h.names = append(h.names, name)
+		}
+	}
 }
 
 // encode counts a block into the load, and appends its rows to out in the form of staged files.
 func (s *stage) encode(out []byte, block *pins.Records, source string) ([]byte, error) {
 	if block.Len() > 0 && block.Schema != s.schema {
-		if err := s.adopt(block.Schema); err != nil {
+		if err := s.useSchema(block.Schema); err != nil {
 			return nil, pins.BadFile(err)
 		}
 	}
+	s.noteHeader(block, source)
 	p := s.part(source)
 	data, start := block.Data(), len(out)
 	for row := range block.Len() {
@@ -117,7 +169,7 @@ func (s *stage) encode(out []byte, block *pins.Records, source string) ([]byte, 
 				out = append(out, null...)
 			case cell.IsPlain():
 				out = append(out, text...)
-			case s.postgres && bytes.IndexByte(text, 0) >= 0:
+			case s.database.isPostgres() && bytes.IndexByte(text, 0) >= 0:
 				return nil, s.badRow(row, i, "holds a NUL character, which PostgreSQL cannot store; check ReadFile's Encoding, or remove it with a Map node")
 			default:
 				out = appendEscaped(out, text)
@@ -154,7 +206,7 @@ func (s *stage) badRow(row, column int, problem string) error {
 // finish returns the load, with the kinds that its columns turned out to have.
 func (s *stage) finish() *load {
 	for i, name := range s.names {
-		s.Columns = append(s.Columns, column{name, s.profiles[i].kind()})
+		s.Columns = append(s.Columns, s.profiles[i].column(name))
 	}
 	return s.load
 }

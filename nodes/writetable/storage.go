@@ -13,6 +13,9 @@ type storage struct {
 	class class
 	name  string // the type, as the database spells it
 	scale int    // for fixedPoint and times: the digits kept after the point
+
+	hasDefault bool // the database fills the column by itself
+	widens     bool // flowrun made it an integer, and may make it a decimal
 }
 
 type class int

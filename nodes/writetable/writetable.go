@@ -54,10 +54,10 @@ type node struct {
 	Continue engine.Continue
 
 	Database     Database          `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. The URL's password is kept out of logs."`
-	Table        expr.Template     `default:"%SCHEMA%" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case."`
-	Mode         Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
+	Table        expr.Template     `default:"%SCHEMA%" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case, and Order ID fills a column order_id."`
+	Mode         Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run; a file that is blank or holds an error message fails, and leaves the table. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
 	KeyColumns   []string          `doc:"For Upsert: the columns that identify a row. A row with an empty key fails its file."`
-	SchemaUpdate SchemaUpdate      `default:"AddColumns" doc:"For a table that exists. AddColumns adds the columns that it lacks. Recreate, with Replace, drops it and creates it anew. Preserve fails a file with a column that it lacks."`
+	SchemaUpdate SchemaUpdate      `default:"AddColumns" doc:"For a table that exists. AddColumns adds the columns that it lacks, but fails a file whose header has a new column in place of one that earlier loads filled. Recreate, with Replace, drops it and creates it anew. Preserve fails a file with a column that it lacks."`
 	BatchScope   engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run. The loads of a Replace commit together, whatever this says."`
 }
 
@@ -82,7 +82,7 @@ func (n *node) Check(c *engine.Checker) {
 		c.Errorf("KeyColumns", "only Upsert uses keys; set Mode to Upsert, or remove this setting")
 	}
 	for i, key := range n.KeyColumns {
-		if key == "" || match(n.KeyColumns[:i], key) >= 0 {
+		if key == "" || slices.ContainsFunc(n.KeyColumns[:i], func(other string) bool { return strings.EqualFold(other, key) }) {
 			c.Errorf("KeyColumns", "%q is empty or given twice; name each column once", key)
 		}
 	}
@@ -126,12 +126,17 @@ func (n *node) Vet(c *engine.Call, _ engine.Sink[*pins.Records]) func(*pins.Reco
 }
 
 func (n *node) vet(c *engine.Call, block *pins.Records) error {
+	if n.Mode == Replace {
+		if err := refuseFailedExport(c, block); err != nil {
+			return err
+		}
+	}
 	staged, err := n.newStage(c)
 	if err != nil {
 		return err
 	}
 	rows, err := staged.encode(nil, block, "")
-	if err != nil || block.Len() == 0 {
+	if err != nil || block.Len() == 0 && n.Mode != Replace {
 		return err
 	}
 	return c.Service().(*session).vet(c, staged.finish(), rows)
@@ -139,12 +144,4 @@ func (n *node) vet(c *engine.Call, block *pins.Records) error {
 
 func (n *node) begin(c *engine.Call) (engine.Sink[*pins.Records], error) {
 	return &sink{node: n, call: c}, nil
-}
-
-// match finds a name as it is spelt, or else in another letter case. It returns -1 for none.
-func match(names []string, name string) int {
-	if i := slices.Index(names, name); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

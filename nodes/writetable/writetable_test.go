@@ -1,10 +1,14 @@
 package writetable_test
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/flowrun/flowrun/engine"
 	. "github.com/flowrun/flowrun/engine/enginetest"
 	"github.com/flowrun/flowrun/test/tablesuite"
 )
@@ -61,5 +65,34 @@ func TestValidation(t *testing.T) {
 		if len(problems) != 1 || !strings.Contains(problems[0].Message, want) || strings.Contains(problems[0].Message, "hunter2") {
 			t.Errorf("%v: want %q, got %v", settings, want, problems)
 		}
+	}
+}
+
+func TestFlowsCreateOneFileTogether(t *testing.T) {
+	const flows = 4
+	for range 5 {
+		dataDir, start := t.TempDir(), make(chan struct{})
+		var runs sync.WaitGroup
+		var x *tablesuite.Trial
+		for i := range flows {
+			x = tablesuite.NewTrial(t, func(t *testing.T, _ string) tablesuite.Database { return sqlite(t, dataDir) })
+			name := fmt.Sprint("flow", i)
+			x.Options.DataDir, x.Source["LocalFileGroup"] = dataDir, "/"+name
+			x.Put("a.csv", "id\n1\n")
+			flow, problems := engine.Load("flow.json", bytes.Replace(x.JSON(), []byte(`"test"`), []byte(`"`+name+`"`), 1), x.Options)
+			if flow == nil || flow.Open() != nil {
+				t.Fatal("the flow does not open: ", problems)
+			}
+			runs.Go(func() {
+				defer flow.Close()
+				<-start
+				if problem := flow.RunOnce(t.Context())[0].Error; problem != "" {
+					t.Error(problem)
+				}
+			})
+		}
+		close(start)
+		runs.Wait()
+		x.Gives("SELECT count(*) FROM t", fmt.Sprint(flows))
 	}
 }

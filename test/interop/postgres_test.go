@@ -45,7 +45,7 @@ func TestPostgreSQL(t *testing.T) {
 	}
 	tablesuite.Run(t, c.open)
 	for name, test := range map[string]func(*tablesuite.Trial){
-		"types": c.types, "refusals": c.refusals, "rights and passwords": c.accounts,
+		"names": c.names, "row-level security": c.rowSecurity, "types": c.types, "refusals": c.refusals, "rights and passwords": c.accounts,
 		"one connection": c.connections, "the server crashes": c.serverCrashes, "flowrun is killed": c.kills,
 	} {
 		t.Run(name, func(t *testing.T) { test(tablesuite.NewTrial(t, c.open)) })
@@ -67,6 +67,10 @@ func (c *cluster) refusals(x *tablesuite.Trial) {
 	x.Refuses("code\n"+strings.Repeat("ok\n", 50_000)+"a\x00\n", "NUL")
 	x.Refuses("code\nok\nlong\n", "row 2", "column code", "too long")
 	x.Refuses("id\n1.5\n"+strings.Repeat("1\n", 500_000), "row 1", "column id")
+	x.Decoder["InferTypes"] = true
+	x.Exec("ALTER TABLE t ADD whole bigint")
+	x.Refuses("whole\n3.7\n", "column whole") // only a column that flowrun made widens
+	x.Decoder["InferTypes"] = false
 	x.Refuses("id\n1\n1\n", "(id)=(1)")
 	x.Refuses("price\n1.230\n1.234\n", "row 2", "would lose digits")
 	x.Refuses("day\n01/02/2026\n", "2026-12-31")
@@ -76,9 +80,40 @@ func (c *cluster) refusals(x *tablesuite.Trial) {
 	x.Refuses("hour\n10:00:00.000\n10:00:00.7\n", "row 2", "fraction of a second")
 	x.Refuses("hour\n10:00+02\n", "offset")
 	x.Refuses("fee\n1.005\n", "would lose digits")
-	x.Refuses(strings.Repeat("é", 32)+"\n1\n", "64 bytes")
-	x.Refuses("xmin\n1\n", "system column")
 	x.Gives("SELECT count(*) FROM t", "0")
+}
+
+func (c *cluster) names(x *tablesuite.Trial) {
+	long := strings.Repeat("é", 32)
+	x.Writer["Table"], x.Writer["Mode"], x.Writer["KeyColumns"] = long, "Upsert", []string{long + "a", "xmin"}
+	x.Loads(long + "a," + long + "b,xmin,flowrun_row\n1,old,2,3\n")
+	x.Loads("xmin," + strings.ToUpper(long) + "B," + long + "a\n2,new,1\n")
+	table := x.Exec("SELECT DISTINCT table_name FROM flowrun_loads")
+	x.Gives(`SELECT * FROM "`+table+`"`, "1|new|2|3")
+	short := strings.Repeat("é", 27)
+	x.Gives("SELECT column_name FROM information_schema.columns WHERE table_name = '"+table+"' ORDER BY ordinal_position",
+		short+"_AAAA", short+"_BBBB", "xmin_", "flowrun_row")
+}
+
+func (c *cluster) rowSecurity(x *tablesuite.Trial) {
+	x.Loads("shop,n\nsouth,0\n")
+	x.Exec(`CREATE USER north PASSWORD 'north'; GRANT INSERT ON flowrun_loads, t TO north;
+		ALTER TABLE t ENABLE ROW LEVEL SECURITY, ADD id int GENERATED ALWAYS AS IDENTITY; CREATE POLICY own ON t USING (shop = current_user)`)
+	x.Writer["Database"] = strings.Replace(x.Setting, "flowrun:"+c.Password, "north:north", 1)
+	x.Put("b.csv", "n,shop\n1,north\n")
+	x.Loads("shop,n\nnorth,2\nnorth,2\nnorth,\"a\tb\"\n")
+	x.Refuses("shop,n\nnorth,3\nsouth,4\n", "row-level security")
+	x.Gives("SELECT n FROM t ORDER BY id", "0", "2", "2", "a\tb", "1")
+
+	x.Exec("GRANT DELETE ON t TO north")
+	x.Writer["Mode"] = "Replace"
+	x.Loads("shop,n\nnorth,5\n")
+	x.Gives("SELECT n FROM t ORDER BY id", "0", "5")
+
+	x.Exec("CREATE VIEW v AS SELECT shop, n FROM t")
+	x.Writer["Database"], x.Writer["Table"], x.Writer["Mode"] = x.Setting, "v", "Append"
+	x.Loads("shop,n\nwest,6\n")
+	x.Gives("SELECT n FROM t ORDER BY id", "0", "5", "6")
 }
 
 func (c *cluster) accounts(x *tablesuite.Trial) {

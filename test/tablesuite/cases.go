@@ -51,7 +51,7 @@ func noRows(x *Trial) {
 	x.Writer["SchemaUpdate"], x.Writer["Mode"] = "Recreate", "Replace"
 	x.MustRun()
 	x.Gives("SELECT * FROM t", "1")
-	x.Loads("")
+	x.Refuses("", "is empty")
 	x.Gives("SELECT * FROM t", "1")
 	x.Loads("other\n")
 	x.Gives("SELECT count(id) FROM t", "0")

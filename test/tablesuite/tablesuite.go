@@ -4,6 +4,7 @@ package tablesuite
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,6 +71,14 @@ func NewTrial(t *testing.T, open Opener) *Trial {
 	return x
 }
 
+// ReadWith puts these nodes in the place of the CSV decoder.
+func (x *Trial) ReadWith(readers ...FlowNode) {
+	source, rig := x.Nodes[1], New(x.T, nodes.Builtin())
+	rig.In, rig.Options.DataDir = x.In, x.Options.DataDir
+	x.Rig = rig
+	x.Chain("timer", slices.Concat([]FlowNode{source, Node("ReadFile", nil)}, readers, []FlowNode{Node("WriteTable", x.Writer)})...)
+}
+
 // Exec runs a statement that must succeed, and returns its rows.
 func (x *Trial) Exec(sql string) string {
 	x.T.Helper()
@@ -119,6 +128,14 @@ func Run(t *testing.T, open Opener) {
 		"Replace twice":                 replacesOnce,
 		"Replace past a bad file":       replacesPastBadFiles,
 		"Replace with a load per file":  replacesInOneTransaction,
+		"Replace by a failed export":    refusesFailedExports,
+		"Replace by an empty snapshot":  acceptsEmptySnapshots,
+		"a failed export is the first":  refusesAFirstFailedExport,
+		"other spellings of a column":   matchesSpellings,
+		"a renamed column":              refusesRenamedColumns,
+		"JSON keys come and go":         acceptsOtherKeys,
+		"an integer column widens":      widensIntegers,
+		"too many columns":              refusesWideFiles,
 		"Upsert":                        upserts,
 		"Upsert into a table in use":    upsertsWithoutIndex,
 		"constraints":                   meetsConstraints,
