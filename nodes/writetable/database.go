@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
@@ -16,6 +17,10 @@ import (
 type Database struct {
 	file   string
 	server map[string]string // by libpq's keywords
+
+	// These come from the node's other settings.
+	schema  string
+	timeout time.Duration
 }
 
 const urlForm = "postgres://user:password@host:5432/name"
@@ -72,7 +77,7 @@ func (d *Database) isPostgres() bool { return d.server != nil }
 func (d *Database) ref() string {
 	s := d.server
 	return "database:" + paths.Digest(fmt.Sprintf("%q", []string{
-		paths.Key(d.file), strings.ToLower(s["host"]), s["port"], s["dbname"], s["user"], s["search_path"], s["options"]}))
+		paths.Key(d.file), strings.ToLower(s["host"]), s["port"], s["dbname"], s["user"], cmp.Or(s["search_path"], d.schema), s["options"]}))
 }
 
 // label names the database for people.
@@ -89,7 +94,7 @@ func (d *Database) unwritable(cause error) error {
 
 func (d *Database) connect(ctx context.Context, data batch.Place) (connection, error) {
 	if d.isPostgres() {
-		return connectPostgres(ctx, d.server)
+		return connectPostgres(ctx, d)
 	}
 	if err := data.MkdirAll(ctx, paths.Dir(d.file)); err != nil {
 		return nil, err

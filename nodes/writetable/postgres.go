@@ -6,78 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/flowrun/flowrun/nodes/kit/paths"
-	pgstate "github.com/flowrun/flowrun/state/postgres"
 )
 
-type postgres struct{ conn *pgconn.PgConn }
-
-func connectPostgres(ctx context.Context, given map[string]string) (connection, error) {
-	// Whatever is left out here would be taken from PG* variables and from files in the home folder.
-	settings := map[string]string{
-		"application_name": "flowrun", "connect_timeout": "30", "timezone": "UTC", "options": "", "passfile": "",
-		"sslmode": "prefer", "sslcert": "", "sslkey": "", "sslpassword": "", "sslrootcert": "", "sslsni": "1",
-		"sslcertmode": "allow", "sslnegotiation": "postgres", "channel_binding": "prefer", "require_auth": "",
-		"target_session_attrs": "any", "min_protocol_version": "", "max_protocol_version": "",
-	}
-	maps.Copy(settings, given)
-	settings["client_encoding"] = "UTF8"
-	var text strings.Builder
-	for key, value := range settings {
-		fmt.Fprintf(&text, "%s='%s' ", key, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value))
-	}
-	config, err := pgconn.ParseConfig(text.String())
-	if faulty, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
-		faulty.ConnString = "the URL"
-	}
-	if err != nil {
-		return nil, err
-	}
-	maps.DeleteFunc(config.RuntimeParams, func(_, value string) bool { return value == "" })
-	conn, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
-		return nil, pgstate.Unreached(err, "check the URL, and that the server is running")
-	}
-	return postgres{conn}, nil
-}
-
-// begin also has deferred constraints judged at once, while a file can still fail for them.
-func (p postgres) begin(ctx context.Context) error {
-	return p.exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE;
-		SELECT set_config('lock_timeout', '%d', true) WHERE current_setting('lock_timeout') = '0';
-		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`, lockTimeout.Milliseconds()))
-}
-
-func (p postgres) exec(ctx context.Context, statements string) error {
-	return explain(p.conn.Exec(ctx, statements).Close())
-}
-
-func (p postgres) query(ctx context.Context, sql string, args ...string) (result [][]string, err error) {
-	values := make([][]byte, len(args))
-	for i, arg := range args {
-		values[i] = []byte(arg)
-	}
-	reply := p.conn.ExecParams(ctx, sql, values, nil, nil, nil).Read()
-	for _, fields := range reply.Rows {
-		row := make([]string, len(fields))
-		for i, field := range fields {
-			row[i] = string(field)
-		}
-		result = append(result, row)
-	}
-	return result, explain(reply.Err)
-}
-
-func (p postgres) describe(ctx context.Context, name string) (*table, error) {
+func (p *postgres) describe(ctx context.Context, name string) (*table, error) {
 	found, err := p.query(ctx, `SELECT t.relname, a.attname, format_type(a.atttypid, a.atttypmod), y.typcategory,
 			CASE y.typtype WHEN 'd' THEN format_type(y.typbasetype, y.typtypmod) ELSE format_type(a.atttypid, a.atttypmod) END,
 			a.atthasdef OR a.attidentity <> '', col_description(t.oid, a.attnum), t.relkind = 'v' OR row_security_active(t.oid)
@@ -137,7 +76,7 @@ func scaleOfTime(typeName string) int {
 	return finestScale
 }
 
-func (p postgres) reserve(ctx context.Context, name string) error {
+func (p *postgres) reserve(ctx context.Context, name string) error {
 	_, err := p.query(ctx, "SELECT pg_advisory_xact_lock(hashtext('flowrun'), hashtext($1))", name)
 	return err
 }
@@ -145,7 +84,7 @@ func (p postgres) reserve(ctx context.Context, name string) error {
 // integerComment marks the columns that may widen. Tables store it, so it must never change.
 const integerComment = "Type chosen by flowrun"
 
-func (p postgres) markIntegers(ctx context.Context, table string, columns []column) error {
+func (p *postgres) markIntegers(ctx context.Context, table string, columns []column) error {
 	var statements strings.Builder
 	for _, c := range columns {
 		if c.Kind == integerKind && table != loadsTable {
@@ -155,18 +94,18 @@ func (p postgres) markIntegers(ctx context.Context, table string, columns []colu
 	return p.exec(ctx, statements.String())
 }
 
-func (p postgres) uniqueKeys(ctx context.Context, table string) ([][]string, error) {
+func (p *postgres) uniqueKeys(ctx context.Context, table string) ([][]string, error) {
 	return p.query(ctx, `SELECT i.indexrelid, a.attname FROM pg_index i
 		JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey[0:i.indnkeyatts - 1])
 		WHERE i.indrelid = $1::text::regclass AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL`, quote(table))
 }
 
-func (postgres) typeName(k kind) string {
+func (*postgres) typeName(k kind) string {
 	return map[kind]string{textKind: "text", integerKind: "bigint", decimalKind: "numeric", longNumberKind: "numeric",
 		booleanKind: "boolean", dateKind: "date", localTimeKind: "timestamp", instantKind: "timestamptz", jsonKind: "jsonb"}[k]
 }
 
-func (p postgres) insert(ctx context.Context, r *rows) error {
+func (p *postgres) insert(ctx context.Context, r *rows) error {
 	if len(r.keys) == 0 && !r.refusesCopy {
 		return p.copy(ctx, r, quote(r.table))
 	}
@@ -183,7 +122,7 @@ func (p postgres) insert(ctx context.Context, r *rows) error {
 		quote(r.table), columns, selection, r.onConflict(), scratch))
 }
 
-func (p postgres) probe(ctx context.Context, r *rows) error {
+func (p *postgres) probe(ctx context.Context, r *rows) error {
 	if !slices.ContainsFunc(r.types, func(s storage) bool { return s.name != "text" }) {
 		return nil
 	}
@@ -196,7 +135,7 @@ const rowNumber = `"flowrun row number"`
 
 // copyAside copies rows into a temporary table with the same types, which numbers them. Loads with
 // the same columns share one, because each table holds locks until the transaction ends.
-func (p postgres) copyAside(ctx context.Context, r *rows) (scratch string, err error) {
+func (p *postgres) copyAside(ctx context.Context, r *rows) (scratch string, err error) {
 	columns := rowNumber + " bigserial"
 	for i, name := range r.columns {
 		columns += ", " + quote(name) + " " + r.types[i].name
@@ -208,12 +147,15 @@ func (p postgres) copyAside(ctx context.Context, r *rows) (scratch string, err e
 	return scratch, p.copy(ctx, r, scratch)
 }
 
-func (p postgres) copy(ctx context.Context, r *rows, into string) error {
+func (p *postgres) copy(ctx context.Context, r *rows, into string) error {
 	source, finish := r.staged, func() error { return nil }
 	if !r.isVerbatim() {
 		source, finish = checked(r)
 	}
-	_, err := p.conn.CopyFrom(ctx, source, "COPY "+into+" ("+quoteAll(r.columns)+") FROM STDIN")
+	err := p.watch(ctx, func(ctx context.Context) error {
+		_, err := p.conn.CopyFrom(ctx, countingReader{source, &p.progress}, "COPY "+into+" ("+quoteAll(r.columns)+") FROM STDIN")
+		return err
+	})
 	if refusal := finish(); refusal != nil {
 		return refusal
 	}
@@ -281,14 +223,8 @@ func explain(err error) error {
 func breaksPolicy(refusal *pgconn.PgError) bool { return refusal.Routine == "ExecWithCheckOptions" }
 
 // isContent accepts bad data, a broken constraint or policy, an exceeded limit and a trigger's exception.
-func (postgres) isContent(err error) bool {
+func (*postgres) isContent(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (breaksPolicy(refusal) ||
 		slices.ContainsFunc([]string{"22", "23", "54", "P0001"}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) }))
-}
-
-func (p postgres) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	p.conn.Close(ctx)
 }

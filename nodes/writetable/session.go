@@ -28,7 +28,7 @@ const leastHold = 3 * time.Second
 // Its transaction holds the trial: the loads that are staged and not yet published. The trial may be
 // rolled back at any time, and is then repeated from the staged files when it is next needed.
 type session struct {
-	database Database
+	database *Database
 	data     batch.Place
 	tenure   state.Tenure
 

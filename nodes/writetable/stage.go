@@ -35,7 +35,7 @@ type stage struct {
 
 func (n *node) newStage(c *engine.Call) (*stage, error) {
 	s := &stage{database: &n.Database, load: &load{
-		ID: uuid.Must(uuid.NewV7()).String(), Run: c.RunID(), Ref: n.Database.ref(), Database: c.Redact(n.Database.label()),
+		ID: uuid.Must(uuid.NewV7()).String(), Run: c.RunID(), Ref: n.database().ref(), Database: c.Redact(n.Database.label()),
 		Table: n.Database.tableName(n.Table.Expand(c.Names())), Keys: n.Database.columnNames(n.KeyColumns),
 		Mode: n.Mode, Update: n.SchemaUpdate, snapshot: n.Mode == Replace,
 	}}

@@ -9,6 +9,7 @@ package writetable
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
@@ -53,12 +54,21 @@ func (SchemaUpdate) Choices() []string { return []string{"AddColumns", "Recreate
 type node struct {
 	Continue engine.Continue
 
-	Database     Database          `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. The URL's password is kept out of logs."`
-	Table        expr.Template     `default:"%SCHEMA%" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case, and Order ID fills a column order_id."`
-	Mode         Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run; a file that is blank or holds an error message fails, and leaves the table. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
-	KeyColumns   []string          `doc:"For Upsert: the columns that identify a row. A row with an empty key fails its file."`
-	SchemaUpdate SchemaUpdate      `default:"AddColumns" doc:"For a table that exists. AddColumns adds the columns that it lacks, but fails a file whose header has a new column in place of one that earlier loads filled. Recreate, with Replace, drops it and creates it anew. Preserve fails a file with a column that it lacks."`
-	BatchScope   engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run. The loads of a Replace commit together, whatever this says."`
+	Database       Database          `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. The URL's password is kept out of logs."`
+	Schema         string            `fixed:"true" doc:"For PostgreSQL: the schema that has the table and the record of loads. It must exist. By default, the user's search path decides."`
+	Table          expr.Template     `default:"%SCHEMA%" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case, and Order ID fills a column order_id."`
+	Mode           Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run; a file that is blank or holds an error message fails, and leaves the table. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
+	KeyColumns     []string          `doc:"For Upsert: the columns that identify a row. A row with an empty key fails its file."`
+	SchemaUpdate   SchemaUpdate      `default:"AddColumns" doc:"For a table that exists. AddColumns adds the columns that it lacks, but fails a file whose header has a new column in place of one that earlier loads filled. Recreate, with Replace, drops it and creates it anew. Preserve fails a file with a column that it lacks."`
+	TimeoutSeconds float64           `default:"30" min:"0.01" fixed:"true" doc:"For PostgreSQL: how long to wait on a connection that has gone silent. A statement that the server is still working on is never cut."`
+	BatchScope     engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run. The loads of a Replace commit together, whatever this says."`
+}
+
+// database returns the Database setting, completed with the others that concern the connection.
+func (n *node) database() *Database {
+	d := n.Database
+	d.schema, d.timeout = n.Schema, time.Duration(n.TimeoutSeconds*float64(time.Second))
+	return &d
 }
 
 // Check applies the rules between the settings.
@@ -67,7 +77,13 @@ func (n *node) Check(c *engine.Checker) {
 		c.Errorf("Table", "no file leads to this node, so its name tokens stand for nothing; give a fixed name or %%SCHEMA%%")
 	}
 	if n.Database.isPostgres() && strings.Contains(n.Table.String(), ".") {
-		c.Warnf("Table", "the dot is part of the table's name; to pick a PostgreSQL schema, add ?search_path=NAME to Database")
+		c.Warnf("Table", "the dot is part of the table's name; to pick a PostgreSQL schema, set Schema")
+	}
+	if n.Schema != "" && n.Database.file != "" && c.Known("Database") {
+		c.Errorf("Schema", "SQLite has no schemas; remove this, or give Database the URL of a PostgreSQL database")
+	}
+	if n.Schema != "" && n.Database.server["search_path"] != "" {
+		c.Errorf("Schema", "the URL in Database has a search_path too; remove one of them")
 	}
 	if c.OnCluster() && !n.Database.isPostgres() {
 		c.Errorf("Database", "machines cannot safely share an SQLite file; on a cluster, give the URL of a PostgreSQL database")
@@ -96,11 +112,14 @@ func (n *node) Probe(c *engine.Call, _ func(...string) bool) (string, error) {
 	if !n.Database.isPostgres() {
 		return "", nil
 	}
-	conn, err := connectPostgres(c, n.Database.server)
+	conn, err := connectPostgres(c, n.database())
+	if err == nil {
+		defer conn.close()
+		err = conn.begin(c) // it finds the schema
+	}
 	if err != nil {
 		return "", n.Database.unwritable(err)
 	}
-	conn.close()
 	return "reached " + n.Database.label(), nil
 }
 
@@ -117,7 +136,7 @@ func (n *node) DropsRepeatedRows() bool { return n.Mode == Upsert || n.Mode == R
 
 // Service implements engine.Client.
 func (n *node) Service() (ref string, open func(data batch.Place) batch.Service) {
-	return n.Database.ref(), func(data batch.Place) batch.Service { return &session{database: n.Database, data: data} }
+	return n.database().ref(), func(data batch.Place) batch.Service { return &session{database: n.database(), data: data} }
 }
 
 // Vet implements engine.Vetter. It refuses what can be told from one block alone.

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/flowrun/flowrun/engine"
 	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/test/tablesuite"
 )
 
@@ -57,6 +57,8 @@ func TestValidation(t *testing.T) {
 		"%40":                 {"Database": "postgres://u:hunter2/x@h/d"},
 		"lacks the user":      {"Database": "postgres://u:hunter2@h"},
 		"the dot is part of":  {"Database": "postgres://u:hunter2@h/d", "Table": "a.b"},
+		"SQLite has no":       {"Schema": "sales"},
+		"remove one of them":  {"Database": "postgres://u:hunter2@h/d?search_path=a", "Schema": "b"},
 		"names no file":       {"Database": "/tables/"},
 	} {
 		x := tablesuite.NewTrial(t, sqlite)
@@ -79,7 +81,7 @@ func TestFlowsCreateOneFileTogether(t *testing.T) {
 			name := fmt.Sprint("flow", i)
 			x.Options.DataDir, x.Source["LocalFileGroup"] = dataDir, "/"+name
 			x.Put("a.csv", "id\n1\n")
-			flow, problems := engine.Load("flow.json", bytes.Replace(x.JSON(), []byte(`"test"`), []byte(`"`+name+`"`), 1), x.Options)
+			flow, problems := runner.Load("flow.json", bytes.Replace(x.JSON(), []byte(`"test"`), []byte(`"`+name+`"`), 1), x.Options)
 			if flow == nil || flow.Open() != nil {
 				t.Fatal("the flow does not open: ", problems)
 			}

@@ -45,6 +45,7 @@ func TestPostgreSQL(t *testing.T) {
 	}
 	tablesuite.Run(t, c.open)
 	for name, test := range map[string]func(*tablesuite.Trial){
+		"schemas": c.schemas, "a long statement": c.longStatement, "a silent connection": c.silence,
 		"names": c.names, "row-level security": c.rowSecurity, "types": c.types, "refusals": c.refusals, "rights and passwords": c.accounts,
 		"one connection": c.connections, "the server crashes": c.serverCrashes, "flowrun is killed": c.kills,
 	} {
@@ -92,7 +93,7 @@ func (c *cluster) names(x *tablesuite.Trial) {
 	x.Gives(`SELECT * FROM "`+table+`"`, "1|new|2|3")
 	short := strings.Repeat("é", 27)
 	x.Gives("SELECT column_name FROM information_schema.columns WHERE table_name = '"+table+"' ORDER BY ordinal_position",
-		short+"_AAAA", short+"_BBBB", "xmin_", "flowrun_row")
+		short+"_7a94a064", short+"_f012db08", "xmin_", "flowrun_row")
 }
 
 func (c *cluster) rowSecurity(x *tablesuite.Trial) {
