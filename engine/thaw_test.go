@@ -169,9 +169,9 @@ func TestFailedCopiesDoNotPileUp(t *testing.T) {
 			rig.Options.Shared.(*succession).last = &term{epoch: -1, end: func() {}}
 		}
 		for range 3 {
-			rig.MustRun()
+			rig.MustFail("could not copy")
 		}
-		if left := rig.Files("out"); len(left) != 1 {
+		if left := rig.Files("out"); len(left) != strings.Count(refused, "remove") {
 			t.Errorf("where %q is refused, three runs leave %v", refused, left)
 		}
 		refused = ""
