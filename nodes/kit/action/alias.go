@@ -104,8 +104,10 @@ func (s *Step) probe(ctx context.Context, a *batch.Attempt, t placedTarget) erro
 	if err != nil {
 		return fmt.Errorf("cannot tell whether %s is the file itself: %w", t.at.URL(string(t.Path)), err)
 	}
-	if err = s.checkUnseen(ctx, a, t); err == nil {
-		if _, err = t.at.Stat(ctx, name); errors.Is(err, fs.ErrNotExist) { // then its absence has proved nothing
+	err = s.checkUnseen(ctx, a, t)
+	if err == nil {
+		_, err = t.at.Stat(ctx, name)
+		if errors.Is(err, fs.ErrNotExist) { // then its absence has proved nothing
 			return fmt.Errorf("someone else removed %s; have readers of that folder pass over hidden files", t.at.URL(name))
 		}
 	}

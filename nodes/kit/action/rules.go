@@ -49,7 +49,8 @@ func OpenRules(c *engine.Call, files Files, from batch.Place) (*Rules, error) {
 			return nil
 		}
 		r.below = r.Destination.Below()
-		if r.to, err = call.Open(&r.Destination.Location); err != nil || from.Ref == "" || !sameFolders(from, r.to) {
+		r.to, err = call.Open(&r.Destination.Location)
+		if err != nil || from.Ref == "" || !sameFolders(from, r.to) {
 			return err
 		}
 		return r.findRoots(from)

@@ -89,7 +89,8 @@ func (s *Step) read(ctx context.Context, from *content, w io.Writer) (int64, err
 	digest := hex.EncodeToString(hash.Sum(nil))
 	if err == nil && s.Only.Digest == "" && !s.Only.Drifts && !from.at.Location().SequentialReads {
 		var now store.Entry
-		if now, err = from.at.Stat(ctx, from.path); err == nil && !now.Same(from.entry) {
+		now, err = from.at.Stat(ctx, from.path)
+		if err == nil && !now.Same(from.entry) {
 			err = store.ErrChanged
 		}
 	}

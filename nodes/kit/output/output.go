@@ -92,7 +92,8 @@ func (d *Destination) Matcher() func(below string) bool {
 
 // Folder implements [Writer].
 func (d *Destination) Folder(c *engine.Call) (at batch.Place, folder string, err error) {
-	if at = c.Ledger().Data; d.Connection.Location != nil {
+	at = c.Ledger().Data
+	if d.Connection.Location != nil {
 		at, err = c.Open(d.Connection.Location)
 	}
 	return at, d.Path.Folder(), err

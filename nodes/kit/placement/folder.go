@@ -102,7 +102,7 @@ func (f *Folder) test(ctx context.Context, leftover, name string, open Opener, s
 	at, first := f.area.At, f.area.NewPath()
 	if leftover != "" { // testing with that one again keeps each run from adding another
 		moved := f.area.NewPath()
-		if err := at.Rename(ctx, leftover, moved, false); err == nil {
+		if err := at.Rename(ctx, leftover, moved, f.replaces); err == nil {
 			f.call.Ledger().Discard(f.area, moved)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return false, f.cannotRename(err, leftover)
@@ -123,7 +123,7 @@ func (f *Folder) test(ctx context.Context, leftover, name string, open Opener, s
 		f.discard(first, err)
 		return false, err
 	}
-	if err := at.Rename(ctx, first, name, false); err != nil {
+	if err := at.Rename(ctx, first, name, f.replaces); err != nil {
 		if IsRefusal(ctx, err) && errors.Is(at.Remove(ctx, first), fs.ErrPermission) {
 			return false, errors.Join(f.cannotRename(err, first), f.remember(first))
 		}
@@ -140,7 +140,7 @@ func (f *Folder) test(ctx context.Context, leftover, name string, open Opener, s
 // testOverwriting fails if a clash would go unnoticed: the server hides the file taken, and renames over it.
 func (f *Folder) testOverwriting(ctx context.Context, free, taken string) error {
 	at := f.area.At
-	if _, err := at.Stat(ctx, taken); !errors.Is(err, fs.ErrPermission) {
+	if _, err := at.Stat(ctx, taken); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) { // FTP may call a hidden file missing
 		return nil
 	}
 	err := at.Upload(ctx, free, NoContent, 0)

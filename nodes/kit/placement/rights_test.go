@@ -154,13 +154,31 @@ func TestDatedFoldersAreMadeInADropFolder(t *testing.T) {
 }
 
 func TestAFolderThatHidesAndOverwritesIsRefused(t *testing.T) {
-	inEachWay(t, "KeepBoth", sftpWith(sftptest.Config{WriteOnly: true, OverwriteOnRename: true}), func(f feed) {
+	inEachWay(t, "SFTP", sftpWith(sftptest.Config{WriteOnly: true, OverwriteOnRename: true}), func(f feed) {
 		if left := f.expectRefusal("set IfExists to Replace"); len(left) > 0 {
 			f.t.Errorf("%q is left on the server", left)
 		}
 		f.set("IfExists", "Replace")
 		f.expectDelivery()
 	})
+	// The FTP driver renames without replacing only where it has seen the name free.
+	hidingFTP := func(t *testing.T) feed {
+		return toFTP(t, ftptest.Config{Fault: func(verb, _ string) (fault ftptest.Fault) {
+			if slices.Contains([]string{"SIZE", "MDTM", "MLST", "MLSD", "LIST", "NLST", "STAT", "RETR"}, verb) {
+				fault.Reply = "550 Permission denied."
+			}
+			return fault
+		}})
+	}
+	for setting, value := range (Settings{"Direct": true, "IfExists": "Replace"}) {
+		inEachWay(t, "FTP with "+setting, hidingFTP, func(f feed) {
+			if left := f.expectRefusal("set Direct"); len(left) > 0 {
+				f.t.Errorf("%q is left on the server", left)
+			}
+			f.set(setting, value)
+			f.expectDelivery()
+		})
+	}
 }
 
 func TestDirectKeepsBothWhereTheServerRefusesToOverwrite(t *testing.T) {
