@@ -68,6 +68,26 @@ linters:
           list-mode: lax
           files: ["${base-path}/engine/**", "!$test"]
           deny: [*nodes, *internal, *cli]
+        below-engine:
+          list-mode: lax
+          files: ["${base-path}/engine/host/**", "${base-path}/engine/internal/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/engine/host]
+          deny: [*engine]
+        below-runner:
+          list-mode: lax
+          files: ["${base-path}/engine/*.go", "${base-path}/nodes/**", "!$test"]
+          deny: [{ pkg: github.com/flowrun/flowrun/engine/runner, desc: "it is for programs that run flows" }]
+        scheduler:
+          list-mode: lax
+          files: ["${base-path}/internal/document/**", "${base-path}/internal/scheduler/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/internal/document]
+          deny: [*internal]
+        test-support:
+          list-mode: lax
+          files: ["${base-path}/cli/**", "${base-path}/cmd/**", "${base-path}/internal/**", "!$test"]
+          deny:
+            - { pkg: github.com/flowrun/flowrun/test, desc: &tests "the binary must not link test support" }
+            - { pkg: github.com/flowrun/flowrun/store/sftp/sftptest, desc: *tests }
         nodes:
           list-mode: lax
           files: ["${base-path}/nodes/*/**", "!$test"]

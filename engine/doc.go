@@ -1,8 +1,14 @@
-// Package engine is the node author's API, and loads, checks and runs flows.
+// Package engine is the node author's API. It also validates and runs flows, for package runner; a
+// program that runs flows starts there.
 //
-// A node is a struct. Its exported fields are its outlets ([Output], [Continue], [Failed]) and its
-// settings; one method does its work. [Processor], [Source], [Consumer] and [Trigger] turn the two
-// into a [NodeType], from which validation, the reference and the JSON Schema all follow.
+// A node is a struct. Its exported fields are its outlets and its settings, and one method does its
+// work. Validation, the reference and the JSON Schema all follow from that declaration.
+//
+//   - Declare a [NodeType] with [Processor], [Consumer], [Source] or [Trigger], and add it to a [Registry].
+//   - Outlets are fields of the types [Output], [Continue], [Failed] and [Routes].
+//   - The method gets a [Call]: the log, the current file, the stores and the ledger of effects.
+//   - A method Check(*[Checker]) reports settings that do not fit together.
+//   - Optional interfaces ask for more: [Prober], [Client], [Vetter], [RunWide], [Scheduled], [Receiver], [Divisible].
 //
 // # Settings
 //
