@@ -6,18 +6,18 @@ import (
 )
 
 // Sink is a consumer's work in one batch. It needs no undo for single files: when a source may carry
-// on after a failed file, the engine holds that file's values back until it is known to be good.
+// on after a failed file, the engine buffers each file's values until that file has succeeded.
 type Sink[In pins.Value] interface {
 	// Add takes the next value. The node's settings are those for that value.
 	Add(In) error
-	// Finish is called when the batch ends well. It stages the work, and may emit.
+	// Finish is called when the batch succeeds. It stages the work, and may emit.
 	Finish() error
 	// Abort is called when the batch fails, or after a Finish that did.
 	Abort()
 }
 
-// Vetter is a [Consumer] node that can refuse a value for what it holds, such as a column that the
-// output has not, while the value is held back and its file can still fail alone.
+// Vetter is a [Consumer] node that can refuse a value for its content, such as a column that the
+// output lacks, while the value is buffered and its file can still fail alone.
 type Vetter[In pins.Value] interface {
 	// Vet is called once for each such file, with the batch's sink, or nil if that has not begun.
 	// The function that it returns sees the file's values in turn, and must leave the sink as it is.
@@ -25,10 +25,10 @@ type Vetter[In pins.Value] interface {
 }
 
 // Consumer declares a node that gathers the values of a batch: the innermost one, or the one that
-// its [BatchScope] field names. Begin is called with the batch's first value on its way.
+// its [BatchScope] field names. Begin is called just before the batch's first value is added.
 func Consumer[N any, In pins.Value](name, doc string, begin func(*N, *Call) (Sink[In], error)) *NodeType {
 	t := define[N](name, doc, inletOf[In](pins.Input), func(impl any, n *node) handler {
-		c := &consumer[In]{node: n, sinks: map[*batch.Batch]Sink[In]{}, held: map[spoolKey]*heldBack[In]{},
+		c := &consumer[In]{node: n, sinks: map[*batch.Batch]Sink[In]{}, buffers: map[spoolKey]*unitBuffer[In]{},
 			begin: func(call *Call) (Sink[In], error) { return begin(impl.(*N), call) }}
 		return c.receive
 	})
@@ -38,15 +38,15 @@ func Consumer[N any, In pins.Value](name, doc string, begin func(*N, *Call) (Sin
 
 type consumer[In pins.Value] struct {
 	*node
-	begin func(*Call) (Sink[In], error)
-	sinks map[*batch.Batch]Sink[In]
-	held  map[spoolKey]*heldBack[In]
+	begin   func(*Call) (Sink[In], error)
+	sinks   map[*batch.Batch]Sink[In]
+	buffers map[spoolKey]*unitBuffer[In]
 }
 
 type spoolKey struct{ unit, target *batch.Batch }
 
-// heldBack is the values of one tolerant unit.
-type heldBack[In pins.Value] struct {
+// unitBuffer is the values of one tolerant unit.
+type unitBuffer[In pins.Value] struct {
 	spool
 	vet func(In) error // nil unless the node is a Vetter
 }
@@ -69,7 +69,7 @@ func (c *consumer[In]) deliver(target *batch.Batch, in In) error {
 		}
 	}
 	if unit := c.call.run.ledger.Feed(target); unit != nil {
-		return c.holdBack(spoolKey{unit, target}, in)
+		return c.buffer(spoolKey{unit, target}, in)
 	}
 	sink, err := c.sink(target)
 	if err == nil {
@@ -97,26 +97,26 @@ func (c *consumer[In]) sink(target *batch.Batch) (Sink[In], error) {
 	return sink, nil
 }
 
-// holdBack spools a value until the tolerant unit around it has ended well.
-func (c *consumer[In]) holdBack(key spoolKey, in In) error {
+// buffer spools a value until the tolerant unit around it has succeeded.
+func (c *consumer[In]) buffer(key spoolKey, in In) error {
 	r := c.call.run
-	held, ok := c.held[key]
+	buffered, ok := c.buffers[key]
 	if !ok {
-		held = &heldBack[In]{spool: newSpool(r)}
+		buffered = &unitBuffer[In]{spool: newSpool(r)}
 		if vetter, ok := c.impl.(Vetter[In]); ok {
-			held.vet = vetter.Vet(c.call, c.sinks[key.target])
+			buffered.vet = vetter.Vet(c.call, c.sinks[key.target])
 		}
-		c.held[key] = held
+		c.buffers[key] = buffered
 		release := func() {
-			if c.held[key] == held {
-				delete(c.held, key)
+			if c.buffers[key] == buffered {
+				delete(c.buffers, key)
 			}
-			held.close()
+			buffered.close()
 		}
 		r.ledger.Undo(release)
 		key.unit.HandOver(func() error {
 			defer release()
-			err := held.replay(func(value pins.Value) error {
+			err := buffered.replay(func(value pins.Value) error {
 				return c.blame(batch.Protect(func() error { return c.deliver(key.target, value.(In)) }))
 			})
 			if err != nil {
@@ -125,12 +125,12 @@ func (c *consumer[In]) holdBack(key spoolKey, in In) error {
 			return err
 		})
 	}
-	if held.vet != nil {
-		if err := held.vet(in); err != nil {
+	if buffered.vet != nil {
+		if err := buffered.vet(in); err != nil {
 			return err
 		}
 	}
-	return held.add(in)
+	return buffered.add(in)
 }
 
 // participant is a sink as its batch sees it.

@@ -15,9 +15,9 @@ type decoder struct {
 	report func(at flows.Pos, setting, message string)
 	// env is what expressions see in a call. It is nil at load.
 	env *expr.Env
-	// open is set when an expression could not be evaluated yet, and unknown lists such settings.
-	open    bool
-	unknown []string
+	// unresolved is set when an expression could not be evaluated yet, and unknown lists such settings.
+	unresolved bool
+	unknown    []string
 	// computed is the source of the expression whose result is being decoded.
 	computed string
 }
@@ -42,16 +42,16 @@ func (d *decoder) object(fields []Setting, object *flows.Value, target reflect.V
 		} else if s.Required {
 			d.report(object.Pos, f.name, "this setting is required. "+s.Doc)
 		}
-		wasOpen := d.open
-		d.open = false
+		outer := d.unresolved
+		d.unresolved = false
 		d.field(f)
 		if d.env == nil {
-			d.node.noteSetting(f, d.open, prefix == "")
+			d.node.noteSetting(f, d.unresolved, prefix == "")
 		}
-		if d.open {
+		if d.unresolved {
 			d.unknown = append(d.unknown, f.name)
 		}
-		d.open = d.open || wasOpen
+		d.unresolved = d.unresolved || outer
 	}
 	if to, ok := target.Addr().Interface().(*Destination); ok {
 		if err := to.split(); err != nil {
@@ -90,7 +90,8 @@ func (d *decoder) value(s *Setting, name string, v *flows.Value, target reflect.
 	text := v.Text
 	if v.Kind == flows.String && d.computed == "" {
 		var isExpression bool
-		if text, isExpression = expr.IsExpression(v.Text); isExpression {
+		text, isExpression = expr.IsExpression(v.Text)
+		if isExpression {
 			d.expression(s, name, v, text, target)
 			return
 		}

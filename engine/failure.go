@@ -19,7 +19,7 @@ var ErrStopped = errors.New("the flow is stopping")
 // Failure is an error, with the node and the file where it arose.
 type Failure struct {
 	Node string
-	File string // the source file's relative path, if one was in hand
+	File string // the source file's relative path, if there was one
 	Err  error
 }
 
@@ -68,14 +68,15 @@ func (t *tolerated) add(err error) {
 	const named = 10
 	t.first = cmp.Or(t.first, err)
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.File != "" {
-		if t.count++; t.count <= named {
+		t.count++
+		if t.count <= named {
 			t.files = append(t.files, failure.File)
 		}
 	}
 }
 
-// beside adds the other files to the one error that Failed gives, lest they be set aside unnoticed.
-func (t *tolerated) beside(cause error) error {
+// withOtherFiles names the other failed files in the one error that Failed gives, so that none goes unnoticed.
+func (t *tolerated) withOtherFiles(cause error) error {
 	others := t.files
 	if failure, ok := errors.AsType[*Failure](cause); ok {
 		others = slices.DeleteFunc(slices.Clone(others), func(file string) bool { return file == failure.File })

@@ -56,9 +56,9 @@ func (d *decoder) withConnection(object *flows.Value, prefix string) []flows.Mem
 	}
 	var name string
 	probe := *d
-	probe.open = false
+	probe.unresolved = false
 	probe.value(&locationSettings()[0], prefix+"Connection", m.Value, reflect.ValueOf(&name).Elem())
-	if probe.open {
+	if probe.unresolved {
 		if _, varies := d.node.programs[m.Value]; varies {
 			d.report(m.Value.Pos, prefix+"Connection", "a connection is picked when the flow loads; use only Params and Secrets here")
 		}

@@ -195,7 +195,7 @@ func (n *node) conclude(err error) error {
 	case cause == nil, !n.failed.wired(), errors.Is(cause, ErrStopped), r.ctx.Err() != nil:
 		return err
 	}
-	failedErr := n.failed.emit(r.errorValue(n.call.tolerated.beside(cause)))
+	failedErr := n.failed.emit(r.errorValue(n.call.tolerated.withOtherFiles(cause)))
 	if err != nil && failedErr != nil {
 		n.call.Log().Error("the nodes behind Failed failed too", "error", failedErr)
 	}

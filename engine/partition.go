@@ -10,9 +10,9 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
-// Divisible is a source whose files a cluster can share out. It takes only those of [Call.Partition].
+// Divisible is a source whose files a cluster can split into partitions. It takes only those of [Call.Partition].
 type Divisible interface {
-	// PartitionCount is among how many runs. It follows from fixed settings.
+	// PartitionCount returns the number of partitions. It may use only fixed settings.
 	PartitionCount() int
 }
 
@@ -48,13 +48,13 @@ func (f *Flow) checkPartitions() {
 	}
 	f.divided = f.nodes[i]
 	for _, n := range f.nodes {
-		if cause := n.againstPartitions(f.divided); cause != "" {
+		if cause := n.partitionConflict(f.divided); cause != "" {
 			f.report(flows.Problem{Pos: n.position("BatchScope"), Node: n.id, Message: fmt.Sprintf("%s, or remove Partitions from %s", cause, f.divided.id)})
 		}
 	}
 }
 
-func (n *node) againstPartitions(source *node) string {
+func (n *node) partitionConflict(source *node) string {
 	_, receives := n.impl.(Receiver)
 	oncePerRun := func(o *outlet) bool {
 		return o.node.kind.inlet == nil || o.node.kind.attends && o != o.node.failed ||

@@ -45,13 +45,7 @@ func (c *Checker) InUnit() bool { return len(c.node.units()) > 0 }
 // InBatch reports whether some other node's batch is open when the node is called.
 func (c *Checker) InBatch() bool { return len(c.node.nesting().scopes) > 0 }
 
-func (n *node) nesting() nesting {
-	var starts []*outlet
-	for _, trigger := range n.flow.triggers() {
-		starts = append(starts, trigger.outlets...)
-	}
-	return n.flow.nestings(starts)[n]
-}
+func (n *node) nesting() nesting { return n.flow.nestings(outletsOf(n.flow.triggers()))[n] }
 
 // units returns the sources whose file can be in hand when a value reaches n.
 func (n *node) units() []*node {

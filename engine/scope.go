@@ -70,6 +70,13 @@ func (f *Flow) nestings(from []*outlet) map[*node]nesting {
 	return at
 }
 
+func outletsOf(nodes []*node) (outlets []*outlet) {
+	for _, n := range nodes {
+		outlets = append(outlets, n.outlets...)
+	}
+	return outlets
+}
+
 // nestingAt returns the nesting at one of n's outlets, given that at its inlet.
 func (n *node) nestingAt(o *outlet, open nesting) nesting {
 	switch {
@@ -88,7 +95,8 @@ func (n *node) nestingAt(o *outlet, open nesting) nesting {
 				open.depth--
 			}
 		}
-		if open.scopes = open.scopes[:keep]; keep == 0 && (o.AfterBatch || n.scope != nil || n.boundToRun) {
+		open.scopes = open.scopes[:keep]
+		if keep == 0 && (o.AfterBatch || n.scope != nil || n.boundToRun) {
 			open.depth = 0
 		}
 	case n.mode != nil && *n.mode != BatchNever && !o.AfterBatch:
@@ -103,7 +111,6 @@ func (n *node) nestingAt(o *outlet, open nesting) nesting {
 // resolveScopes finds the node that each BatchScope names, and checks that its batch will be open.
 func (f *Flow) resolveScopes() {
 	var scoped, wide []*node
-	var starts []*outlet
 	for _, n := range f.nodes {
 		if n.scopeName != nil && *n.scopeName != "" {
 			n.scope = find(f.nodes, string(*n.scopeName), nodeID)
@@ -111,21 +118,15 @@ func (f *Flow) resolveScopes() {
 		} else if asks, ok := n.impl.(RunWide); ok && asks.SpansRun() {
 			wide = append(wide, n)
 		}
-		if n.kind.inlet == nil {
-			starts = append(starts, n.outlets...)
-		}
 	}
 	for _, n := range wide { // each may change the nesting of those behind it
-		if open := f.nestings(starts)[n]; len(open.scopes) > 0 && open.scopes[0].kind.inlet.Kind == pins.Start {
+		if open := n.nesting(); len(open.scopes) > 0 && open.scopes[0].kind.inlet.Kind == pins.Start {
 			n.scope = open.scopes[0]
 		} else {
 			n.boundToRun = true
 		}
 	}
-	if len(scoped) == 0 {
-		return
-	}
-	at := f.nestings(starts)
+	at := f.nestings(outletsOf(f.triggers()))
 	for _, n := range scoped {
 		if open, reached := at[n]; reached && !slices.Contains(open.scopes, n.scope) {
 			f.report(flows.Problem{Pos: n.position("BatchScope"), Node: n.id, Setting: "BatchScope", Message: n.scopeProblem(open)})

@@ -9,9 +9,9 @@ import (
 
 // Client is a node whose steps act on a service, such as a database.
 type Client interface {
-	// Service returns the name by which steps find the service, and the function that makes it. The
-	// name holds no secret, and is the same for all settings that reach the same service. Both follow
-	// from fixed settings alone, since they are needed while other calls run and before any has.
+	// Service returns the name by which steps find the service, and a function that connects to it. The
+	// name must hold no secret, and be the same for all settings that reach the same service. Both may
+	// use only fixed settings, since recovery needs them before the node has been called.
 	Service() (ref string, open func(data batch.Place) batch.Service)
 }
 

@@ -58,7 +58,8 @@ type ConnectionCheck struct {
 // TryFolder logs in at a store and looks for its folder. The note says what is unusual about a
 // destination, whose folder may be missing or unreadable.
 func TryFolder(ctx context.Context, at *store.Store, isDestination bool) (note string, err error) {
-	switch _, err = at.List(ctx, ""); {
+	_, err = at.List(ctx, "")
+	switch {
 	case isDestination && errors.Is(err, fs.ErrNotExist):
 		return "the folder does not exist yet; the first output creates it", nil
 	case isDestination && errors.Is(err, fs.ErrPermission):

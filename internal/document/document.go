@@ -46,7 +46,8 @@ func respellSettings(v *flows.Value, settings []engine.Setting) {
 		if !known {
 			continue
 		}
-		if m.Key = s.Name; s.Type != engine.TypeMap {
+		m.Key = s.Name
+		if s.Type != engine.TypeMap {
 			respellSettings(m.Value, fieldsOf(s))
 			continue
 		}

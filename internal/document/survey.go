@@ -223,7 +223,8 @@ func serverIn(remotePath string) string {
 	if err != nil {
 		return remotePath
 	}
-	if plain, _ = plain.Resolve(); Server(resolved) == Server(plain) {
+	plain, _ = plain.Resolve()
+	if Server(resolved) == Server(plain) {
 		return ""
 	}
 	return Server(resolved)

@@ -51,7 +51,8 @@ func (r *caseRun) load(options runner.Options) error {
 		options.Registry = registry.With(encrypt.StandIn)
 	}
 	var problems flows.Problems
-	if r.flow, problems = runner.LoadFile(r.Flow, options); r.flow == nil {
+	r.flow, problems = runner.LoadFile(r.Flow, options)
+	if r.flow == nil {
 		return slices.DeleteFunc(problems, func(p flows.Problem) bool { return p.Warning })
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.params)) {

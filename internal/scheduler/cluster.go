@@ -43,7 +43,8 @@ func (f *Flow) Plan() (Plan, bool) {
 		return Plan{}, false
 	}
 	plan := Plan{Partitions: v.flow.Partitions(), Paused: f.paused}
-	if plan.Triggers, _ = v.flow.Triggers(); !f.paused {
+	plan.Triggers, _ = v.flow.Triggers()
+	if !f.paused {
 		plan.Timetables = v.timetables()
 	}
 	return plan, true

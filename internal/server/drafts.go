@@ -33,7 +33,8 @@ func (s *Server) draft(request draftRequest) (draft.Draft, error) {
 	d := draft.Draft{Path: s.scheduler.Path(cmp.Or(request.ID, "draft")), Refused: r.refused, Options: s.config.Options, State: state.New(state.Memory())}
 	d.Options.Log, d.Options.Observe = nil, nil
 	// Laying a flow out drops unknown keys, which the engine should report.
-	if d.Content, _ = r.flow.MarshalJSON(); wellFormed(d.Content) == nil {
+	d.Content, _ = r.flow.MarshalJSON()
+	if wellFormed(d.Content) == nil {
 		d.Content = flows.Format(r.flow)
 	}
 	if f, err := s.scheduler.Flow(request.ID); err == nil {

@@ -68,7 +68,8 @@ func newListing(dir string, entries []store.Entry) Listing {
 		server, folder, _ := strings.Cut(rest, "/")
 		top, below, escape = scheme+"://"+server, "/"+folder, url.PathEscape
 	}
-	if below = path.Clean(below); below != "/" && below != "." {
+	below = path.Clean(below)
+	if below != "/" && below != "." {
 		l.Parent = top + path.Dir(below)
 	}
 	for _, e := range entries[:min(len(entries), maxEntries)] {

@@ -42,12 +42,7 @@ func (f *Flow) Shape() (nodes map[string]host.NodeShape, batches []host.BatchSha
 			nodes[source.ID] = host.NodeShape{Pins: kind.pinsFor(source.Settings)}
 		}
 	}
-	var starts []*outlet
-	for _, n := range f.nodes {
-		if len(n.feeds) == 0 {
-			starts = append(starts, n.outlets...)
-		}
-	}
+	starts := outletsOf(slices.DeleteFunc(slices.Clone(f.nodes), func(n *node) bool { return len(n.feeds) > 0 }))
 	at, opened := f.nestings(starts), map[*node]int{}
 	for _, n := range f.nodes {
 		shape, innermost := nodes[n.id], ""

@@ -16,7 +16,7 @@ import (
 func (d *decoder) expression(s *Setting, name string, v *flows.Value, source string, target reflect.Value) {
 	program, ready := d.compile(s, name, v, source)
 	if !ready {
-		d.open = true
+		d.unresolved = true
 		return
 	}
 	result, err := program.Eval(cmp.Or(d.env, d.node.flow.constants()))
