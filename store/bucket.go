@@ -7,11 +7,12 @@ import (
 	"net"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 )
 
 // applyBucketURL reads what follows the scheme in s3://bucket/folder, s3:///bucket@endpoint/folder and
-// wasbs://container@host/folder.
+// wasbs://container@host/folder, or abfss:// likewise.
 func (l Location) applyBucketURL(scheme, rest string) (Location, error) {
 	if strings.Contains(rest, "?") && (strings.Contains(rest, "sig=") || strings.Contains(rest, "Signature=")) {
 		return l, errors.New("is a URL that holds a signature; leave out all from the ?, and on Azure give the whole URI in SasUri")
@@ -25,7 +26,7 @@ func (l Location) applyBucketURL(scheme, rest string) (Location, error) {
 	if host == "http:" || host == "https:" {
 		transport = host
 		host, folder, _ = strings.Cut(strings.TrimLeft(folder, "/"), "/")
-	} else if strings.EqualFold(scheme, "wasb") && !strings.Contains(host, ".blob.core.") {
+	} else if (strings.EqualFold(scheme, "wasb") || strings.EqualFold(scheme, "abfs")) && !strings.Contains(blobHost(host), ".blob.core.") {
 		transport = "http:"
 	}
 	folder, err := url.PathUnescape(folder)
@@ -73,12 +74,18 @@ func (l Location) resolveBucket() (Location, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
 		return l, settingError{"Endpoint", "this is no plain address; write it as https://host:port, with no key or signature"}
 	}
+	if l.TransferProtocol == Azure {
+		u.Host = blobHost(u.Host)
+	}
 	if l.TransferProtocol == Azure && hasAccountInPath(u) {
 		u.Path = cmp.Or(u.Path, strings.TrimSuffix("/"+l.UserName, "/"))
 	}
 	l.Endpoint = u.String()
 	return l, nil
 }
+
+// blobHost turns an account's Data Lake host into its Blob host, which serves the same files.
+func blobHost(host string) string { return strings.Replace(host, ".dfs.core.", ".blob.core.", 1) }
 
 // hasAccountInPath reports whether an Azure address is an emulator's, whose host does not name the account.
 func hasAccountInPath(u *url.URL) bool {
@@ -119,6 +126,9 @@ func (l Location) checkBucket(report func(setting, message string)) {
 	if l.Bucket == "" || strings.ContainsAny(l.Bucket, `/\:@?# `) {
 		report("Bucket", fmt.Sprintf("%s needs the name of one bucket or container; give it here and the folder in RemotePath", l.TransferProtocol))
 	}
+	if l.TransferProtocol == S3 {
+		l.checkS3Options(report)
+	}
 	switch {
 	case l.TransferProtocol == S3 && l.AccessKeyID != "" && l.SecretAccessKey == "":
 		report("SecretAccessKey", "AccessKeyId needs its secret; give it here, best as =Secrets.Name")
@@ -130,5 +140,21 @@ func (l Location) checkBucket(report func(setting, message string)) {
 		report("UserName", "Azure needs a storage account; give its name here and its key in Password, or give SasUri")
 	case l.TransferProtocol == Azure && l.SasURI != "" && l.Password != "":
 		report("SasUri", "Password also gives access to the account; keep one of the two")
+	}
+}
+
+func (l Location) checkS3Options(report func(setting, message string)) {
+	oneOf := func(setting, value string, choices ...string) {
+		if value != "" && !slices.Contains(choices, strings.TrimSpace(value)) {
+			report(setting, fmt.Sprintf("S3 does not know %q; write one of %s", value, strings.Join(choices, ", ")))
+		}
+	}
+	oneOf("ServerSideEncryption", l.ServerSideEncryption, "AES256", "aws:kms", "aws:kms:dsse")
+	oneOf("Acl", l.ACL, "bucket-owner-full-control", "bucket-owner-read", "private", "public-read", "public-read-write", "authenticated-read", "aws-exec-read")
+	if l.KMSKeyID != "" && strings.TrimSpace(l.ServerSideEncryption) == "AES256" {
+		report("KmsKeyId", "AES256 uses no KMS key; remove ServerSideEncryption or this")
+	}
+	if l.SessionToken != "" && l.AccessKeyID == "" {
+		report("SessionToken", "a token goes with a temporary key; give that in AccessKeyId and SecretAccessKey")
 	}
 }

@@ -20,7 +20,7 @@ type Location struct {
 	TransferProtocol Protocol `default:"SFTP" doc:"How to reach the files."`
 	RemoteHost       string   `default:"localhost" for:"FTP,SFTP,FTPS,SMB,HDFS" doc:"The server's name or address."`
 	Port             int      `min:"0" max:"65535" for:"FTP,SFTP,FTPS,SMB,HDFS" doc:"The server's port. 0 means the protocol's usual one."`
-	RemotePath       string   `doc:"The folder. FTP and FTPS need one that starts with /. On SFTP, empty means the login folder. A URL (sftp:, ftp:, ftps:, file:, s3:, wasbs:, gs:, smb:, hdfs:) also sets the protocol, the host, the port and the bucket or share."`
+	RemotePath       string   `doc:"The folder. FTP and FTPS need one that starts with /. On SFTP, empty means the login folder. A URL (sftp:, ftp:, ftps:, file:, s3:, wasbs:, abfss:, gs:, smb:, hdfs:) also sets the protocol, the host, the port and the bucket or share."`
 	UserName         string   `max:"256" for:"FTP,SFTP,FTPS,Azure,SMB,HDFS" doc:"The account to log in as. On Azure, the storage account."`
 	Password         string   `max:"256" secret:"true" for:"FTP,SFTP,FTPS,Azure,SMB" doc:"The account's password, best given as =Secrets.Name. On Azure, the account's key. SFTP offers it only when it is set, also as keyboard-interactive."`
 
@@ -37,6 +37,12 @@ type Location struct {
 	Endpoint              string `for:"S3,Azure,GCS" doc:"The address of a compatible store or an emulator, such as https://minio.example.com:9000. Empty means the provider's own."`
 	AccessKeyID           string `name:"AccessKeyId" for:"S3" doc:"The id of the access key."`
 	SecretAccessKey       string `secret:"true" for:"S3" doc:"The secret of the access key, best given as =Secrets.Name."`
+	SessionToken          string `secret:"true" for:"S3" doc:"The token that goes with a temporary access key."`
+	ServerSideEncryption  string `for:"S3" doc:"The encryption to ask for on new objects, where the bucket's policy demands that: AES256, aws:kms or aws:kms:dsse."`
+	KMSKeyID              string `name:"KmsKeyId" for:"S3" doc:"The ARN of the KMS key for new objects. It implies aws:kms."`
+	ACL                   string `name:"Acl" for:"S3" doc:"The canned ACL of new objects, such as bucket-owner-full-control."`
+	RequesterPays         bool   `for:"S3" doc:"Agree to pay for requests and downloads, as some buckets demand."`
+	DeleteSnapshots       bool   `for:"Azure" doc:"When a blob is deleted or moved, delete its snapshots too. Without this, such a blob stays."`
 	SasURI                string `name:"SasUri" secret:"true" for:"Azure" doc:"A shared access signature, as the whole URI of an account or a container, in place of UserName and Password."`
 	ServiceAccount        string `secret:"true" for:"GCS" doc:"A service account's JSON key: the name of its file, or its text."`
 	UseAmbientCredentials bool   `for:"S3,Azure,GCS" doc:"Use the credentials that the provider's own tools find on this machine: in environment variables, a profile or a login, or else its cloud role."`

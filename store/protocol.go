@@ -41,7 +41,7 @@ var protocols = []ProtocolInfo{
 	FTPS:  {Name: "FTPS", Schemes: []string{"ftps"}, Port: 21},
 	Local: {Name: "Local", Schemes: []string{"file"}},
 	S3:    {Name: "S3", Schemes: []string{"s3"}, ObjectStore: true},
-	Azure: {Name: "Azure", Schemes: []string{"wasbs", "wasb"}, ObjectStore: true},
+	Azure: {Name: "Azure", Schemes: []string{"wasbs", "wasb", "abfss", "abfs"}, ObjectStore: true},
 	GCS:   {Name: "GCS", Schemes: []string{"gs"}, ObjectStore: true},
 	SMB:   {Name: "SMB", Schemes: []string{"smb"}, Port: 445},
 	HDFS:  {Name: "HDFS", Schemes: []string{"hdfs"}, Port: 8020},

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -21,18 +22,19 @@ const (
 )
 
 type container struct {
-	name, address string
-	account       *account // nil without its key
-	sas           string   // the query of a shared access signature
-	client        *object.Client
-	timeout       time.Duration
+	name, address   string
+	account         *account // nil without its key
+	sas             string   // the query of a shared access signature
+	client          *object.Client
+	timeout         time.Duration
+	deleteSnapshots bool
 	// authorize adds a key's signature or a token. It is nil with a SAS, and for a public container.
 	authorize func(*http.Request) error
 }
 
 // New implements store.NewDriver.
 func New(l store.Location, env store.Env) (store.Driver, error) {
-	c := &container{name: l.Bucket, address: l.Endpoint + "/" + url.PathEscape(l.Bucket), timeout: l.Timeout()}
+	c := &container{name: l.Bucket, address: l.Endpoint + "/" + url.PathEscape(l.Bucket), timeout: l.Timeout(), deleteSnapshots: l.DeleteSnapshots}
 	provider := object.Provider{Sign: c.sign, Credentials: "UserName and Password"}
 	if l.SasURI != "" {
 		provider.Credentials = "SasUri, and that it has not expired"
@@ -143,6 +145,15 @@ func (c *container) Delete(ctx context.Context, o object.Object) error {
 	if o.Version != "" {
 		header.Set("If-Match", o.Version)
 	}
-	_, _, err := c.client.Do(ctx, object.Request{Method: http.MethodDelete, URL: c.url(o.Key), Header: header})
+	request := object.Request{Method: http.MethodDelete, URL: c.url(o.Key), Header: header}
+	_, _, err := c.client.Do(ctx, request)
+	if !object.HasCode(err, "SnapshotsPresent") {
+		return err
+	}
+	if !c.deleteSnapshots {
+		return errors.New("the blob has snapshots, and Azure deletes it only together with them; to allow that, set DeleteSnapshots")
+	}
+	header.Set("X-Ms-Delete-Snapshots", "include")
+	_, _, err = c.client.Do(ctx, request)
 	return err
 }

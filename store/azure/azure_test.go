@@ -15,7 +15,7 @@ import (
 
 // These are the replies that Azurite never gives. The whole suite runs against it in interop.
 
-func open(t *testing.T, serve http.HandlerFunc) *store.Store {
+func open(t *testing.T, serve http.HandlerFunc, changes ...func(*store.Location)) *store.Store {
 	var mu sync.Mutex
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
@@ -25,6 +25,9 @@ func open(t *testing.T, serve http.HandlerFunc) *store.Store {
 	t.Cleanup(server.Close)
 	l := store.Defaults()
 	l.TransferProtocol, l.SasURI, l.Retries = store.Azure, server.URL+"/account/files?sv=1&sig=hunter2", 0
+	for _, change := range changes {
+		change(&l)
+	}
 	s, err := store.Open(l, store.Drivers{store.Azure: azure.New}, store.Env{})
 	if err != nil {
 		t.Fatal(err)
@@ -112,6 +115,25 @@ func TestNoErrorHoldsTheSignature(t *testing.T) {
 	} {
 		if _, err := open(t, serve).List(t.Context(), ""); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestSnapshotsGoOnlyWithTheSetting(t *testing.T) {
+	for _, allowed := range []bool{false, true} {
+		deleted := false
+		err := open(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method != http.MethodDelete {
+				return
+			}
+			deleted = r.Header.Get("X-Ms-Delete-Snapshots") == "include"
+			if !deleted {
+				w.Header().Set("X-Ms-Error-Code", "SnapshotsPresent")
+				w.WriteHeader(http.StatusConflict)
+			}
+		}, func(l *store.Location) { l.DeleteSnapshots = allowed }).Remove(t.Context(), "a")
+		if deleted != allowed || (err == nil) != allowed || !allowed && !strings.Contains(err.Error(), "set DeleteSnapshots") {
+			t.Errorf("with DeleteSnapshots %v, deleted is %v: %v", allowed, deleted, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/md5"
 	"crypto/tls"
@@ -46,6 +47,8 @@ type Provider struct {
 	Sign func(*http.Request) error
 	// Credentials names the settings that hold them, for messages.
 	Credentials string
+	// MissingRight, if set, says what a request needs that was answered with 403.
+	MissingRight func(*http.Request) string
 }
 
 // NewClient prepares a client. It does not connect.
@@ -102,6 +105,7 @@ type Request struct {
 	Query       url.Values
 	Header      http.Header
 	Body        []byte
+	LargeBody   *io.SectionReader // in place of Body
 	// Work is how many bytes the store has to copy or join before it can answer.
 	Work int64
 }
@@ -129,13 +133,14 @@ func (c *Client) Open(ctx context.Context, r Request) (*http.Response, error) {
 		request.Header = r.Header.Clone()
 	}
 	request.Header.Set("User-Agent", "flowrun")
-	request.ContentLength = int64(len(r.Body))
+	content := cmp.Or(r.LargeBody, io.NewSectionReader(bytes.NewReader(r.Body), 0, int64(len(r.Body))))
+	request.ContentLength = content.Size()
 	if err := c.provider.Sign(request); err != nil {
 		return nil, err
 	}
 	w := c.watch(ctx, c.location.Timeout()+time.Duration(r.Work/slowestWork)*time.Second)
-	if len(r.Body) > 0 {
-		body := &sending{watch: w, data: r.Body}
+	if content.Size() > 0 {
+		body := &sending{watch: w, content: content}
 		defer body.end()
 		request.Body, request.GetBody = body.open(), func() (io.ReadCloser, error) { return body.open(), nil }
 	}
@@ -222,9 +227,10 @@ func (w *watch) explain(host string, err error) error {
 // sending is a request's body. The transport may read on after an early reply, when the buffer is
 // another part's already, so end cuts it off.
 type sending struct {
-	watch *watch
-	mu    sync.Mutex
-	data  []byte
+	watch   *watch
+	mu      sync.Mutex
+	content *io.SectionReader
+	ended   bool
 }
 
 type readerFunc func([]byte) (int, error)
@@ -232,23 +238,26 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func (s *sending) open() io.ReadCloser {
-	r := bytes.NewReader(s.data)
+	r, left := io.NewSectionReader(s.content, 0, s.content.Size()), s.content.Size()
 	return io.NopCloser(readerFunc(func(p []byte) (int, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.data == nil && r.Len() > 0 {
-			return 0, errClosed
-		} else if s.data != nil {
+		switch {
+		case !s.ended:
 			s.watch.timer.Reset(s.watch.patience)
+		case left > 0:
+			return 0, errClosed
 		}
-		return r.Read(p)
+		n, err := r.Read(p)
+		left -= int64(n)
+		return n, err
 	}))
 }
 
 func (s *sending) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.data = nil
+	s.ended = true
 }
 
 // receiving is a reply's body.

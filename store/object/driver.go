@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -29,6 +30,7 @@ type Driver struct {
 	parts            int
 	reading, writing *semaphore.Weighted // bytes in memory
 	buffers          sync.Pool
+	partsForbidden   atomic.Bool // see needsSinglePut
 }
 
 // NewDriver returns the driver over an API whose requests go through client.

@@ -85,7 +85,11 @@ func (c *Client) Refuse(reply *http.Response, body []byte) error {
 		http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return store.Transient(r)
 	case http.StatusForbidden:
-		r.Message = strings.TrimPrefix(r.Message+"; check "+c.provider.Credentials, "; ")
+		remedy := "check " + c.provider.Credentials
+		if c.provider.MissingRight != nil {
+			remedy = c.provider.MissingRight(reply.Request)
+		}
+		r.Message = strings.TrimPrefix(r.Message+"; "+remedy, "; ")
 	}
 	return r
 }

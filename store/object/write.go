@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"time"
@@ -26,6 +27,9 @@ func (d *Driver) Write(ctx context.Context, path string, r io.Reader, size int64
 	if key == "" {
 		return errBucket
 	}
+	if d.partsForbidden.Load() && size <= maxSinglePut {
+		return d.putWhole(ctx, key, r)
+	}
 	parts := d.cut(r, size)
 	first, release, err := parts.next(ctx)
 	if err != nil {
@@ -36,12 +40,12 @@ func (d *Driver) Write(ctx context.Context, path string, r io.Reader, size int64
 		return d.api.Put(ctx, key, first.Data)
 	}
 	id, receipts, err := d.send(ctx, key, first, release, parts)
-	if err != nil {
-		return err
+	if err == nil {
+		if err = d.api.Complete(ctx, key, id, receipts, true); err != nil {
+			Abandon(ctx, d.api, key, id)
+		}
 	}
-	if err = d.api.Complete(ctx, key, id, receipts, true); err != nil {
-		Abandon(ctx, d.api, key, id)
-	}
+	d.needsSinglePut(ctx, key, size, err) // r is spent, but Store.Upload repeats a forbidden write once
 	return err
 }
 
@@ -55,6 +59,9 @@ func (d *Driver) BeginUpload(ctx context.Context, path string, r io.Reader, size
 	first, release, err := parts.next(ctx)
 	if err == nil {
 		held.ID, held.Parts, err = d.send(ctx, keyOf(path), first, release, parts)
+	}
+	if d.needsSinglePut(ctx, keyOf(path), size, err) {
+		return store.PendingUpload{}, fmt.Errorf("the account may not upload in parts (%v), so a single PUT is used: %w", err.Error(), errors.ErrUnsupported)
 	}
 	return held, err
 }

@@ -16,14 +16,17 @@ const maxSingleCopy = 5_000_000_000
 func (b *bucket) naming(from object.Object, header http.Header) http.Header {
 	header.Set("X-Amz-Copy-Source", object.Escape("/"+b.name+"/"+from.Key))
 	header.Set("X-Amz-Copy-Source-If-Match", from.Version)
+	if b.requesterPays {
+		header.Set(payerHeader, "requester")
+	}
 	return header
 }
 
 // carried returns the headers that give a copy its source's properties, and its origin.
 func (b *bucket) carried(from object.Object, to *bucket, origin string) http.Header {
 	kept := append(object.Properties(), "X-Amz-Meta-")
-	if to.name == b.name { // another bucket has its own rule
-		kept = append(kept, "X-Amz-Server-Side-Encryption")
+	if to.name == b.name && to.creation.Get(encryptionHeader) == "" { // another bucket has its own rule
+		kept = append(kept, encryptionHeader)
 	}
 	header := from.Headers(kept...)
 	header.Set(originHeader, origin)
@@ -50,7 +53,7 @@ func (b *bucket) carryTags(ctx context.Context, from object.Object, header http.
 func (b *bucket) Copy(ctx context.Context, from object.Object, target object.API, key, origin string, replace bool) error {
 	to := target.(*bucket)
 	if from.Size <= maxSingleCopy {
-		header := b.naming(from, b.carried(from, to, origin))
+		header := b.naming(from, to.withCreationHeaders(b.carried(from, to, origin)))
 		header.Set("X-Amz-Metadata-Directive", "REPLACE")
 		_, err := to.call(ctx, key, object.Request{Method: http.MethodPut, Header: object.UnlessTaken(header, replace), Work: from.Size}, new(struct{}))
 		return err

@@ -32,26 +32,32 @@ type bucket struct {
 	credentials    aws.CredentialsProvider // nil for a public bucket
 	signer         *v4.Signer
 	region         atomic.Pointer[string]
+	creation       http.Header // for each new object
+	requesterPays  bool
 }
 
 // New implements store.NewDriver.
 func New(l store.Location, env store.Env) (store.Driver, error) {
-	b := &bucket{name: l.Bucket, endpoint: l.Endpoint, signer: v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })}
+	b := &bucket{name: l.Bucket, endpoint: l.Endpoint, creation: creationHeaders(l), requesterPays: l.RequesterPays,
+		signer: v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })}
 	region := strings.ToLower(strings.TrimSpace(l.Region))
 	if !isName(region) {
 		return nil, fmt.Errorf("Region %q is no region's name; give one such as eu-west-1, or leave it out", l.Region)
 	}
-	provider := object.Provider{Sign: b.sign, Credentials: "AccessKeyId and SecretAccessKey"}
+	provider := object.Provider{Sign: b.sign, Credentials: "AccessKeyId and SecretAccessKey, and for a temporary key SessionToken", MissingRight: missingRight}
 	isAmbient := l.AccessKeyID == "" && l.UseAmbientCredentials
 	if isAmbient {
 		provider.Credentials = "the identity that UseAmbientCredentials finds"
+	}
+	if l.AccessKeyID == "" && !isAmbient {
+		provider.MissingRight = nil // what is missing is the key
 	}
 	var err error
 	if b.client, err = object.NewClient(l, env, provider); err != nil {
 		return nil, err
 	}
 	if l.AccessKeyID != "" {
-		b.credentials = credentials.NewStaticCredentialsProvider(strings.TrimSpace(l.AccessKeyID), strings.TrimSpace(l.SecretAccessKey), "")
+		b.credentials = credentials.NewStaticCredentialsProvider(strings.TrimSpace(l.AccessKeyID), strings.TrimSpace(l.SecretAccessKey), strings.TrimSpace(l.SessionToken))
 	} else if isAmbient {
 		found, err := ambientConfig(l, region, b.client)
 		if err != nil {
@@ -101,17 +107,24 @@ func (b *bucket) sign(r *http.Request) error {
 	}
 	const payload = "UNSIGNED-PAYLOAD" // the signed Content-MD5 vouches for it, at less cost
 	r.Header.Set("X-Amz-Content-Sha256", payload)
+	if b.requesterPays {
+		r.Header.Set(payerHeader, "requester")
+	}
+	if accept := r.Header.Get("Accept-Encoding"); accept != "" { // proxies rewrite it, so it stays unsigned
+		r.Header.Del("Accept-Encoding")
+		defer r.Header.Set("Accept-Encoding", accept)
+	}
 	return b.signer.SignHTTP(r.Context(), key, r, payload, "s3", *b.region.Load(), time.Now())
 }
 
 // send has try make a request on key. It does so again where the store names another region, or knows no conditions.
-func (b *bucket) send(key string, r object.Request, try func(object.Request) error) error {
-	region := *b.region.Load()
-	r.URL = b.url(region, key)
-	err := try(r)
-	if refusal, ok := errors.AsType[*object.Refusal](err); ok && refusal.Region != "" && refusal.Region != region && isName(refusal.Region) {
-		b.region.Store(&refusal.Region)
-		r.URL = b.url(refusal.Region, key)
+func (b *bucket) send(ctx context.Context, key string, r object.Request, try func(object.Request) error) error {
+	used := *b.region.Load()
+	r.URL = b.url(used, key)
+	region, err := b.rightRegion(ctx, used, try(r))
+	if region != "" {
+		b.region.Store(&region)
+		r.URL = b.url(region, key)
 		err = try(r)
 	}
 	if errors.Is(err, errors.ErrUnsupported) && r.Header.Get("If-Match")+r.Header.Get("If-None-Match") != "" {
@@ -124,7 +137,7 @@ func (b *bucket) send(key string, r object.Request, try func(object.Request) err
 
 // call makes a request, and reads its reply into result unless that is nil.
 func (b *bucket) call(ctx context.Context, key string, r object.Request, result any) (reply *http.Response, err error) {
-	err = b.send(key, r, func(r object.Request) (err error) {
+	err = b.send(ctx, key, r, func(r object.Request) (err error) {
 		var body []byte
 		if reply, body, err = b.client.Do(ctx, r); err != nil || result == nil {
 			return err
@@ -178,25 +191,6 @@ func (b *bucket) List(ctx context.Context, prefix, token string) (page object.Pa
 		}
 	}
 	return page, err
-}
-
-func (b *bucket) Head(ctx context.Context, key string) (object.Object, error) {
-	reply, err := b.call(ctx, key, object.Request{Method: http.MethodHead, Header: http.Header{"Accept-Encoding": {"identity"}}}, nil)
-	if err != nil {
-		return object.Object{}, err
-	}
-	return object.Describe(key, reply, originHeader), nil
-}
-
-func (b *bucket) Get(ctx context.Context, key string, header http.Header) (o object.Object, reply *http.Response, err error) {
-	header.Set("Accept-Encoding", "identity")
-	err = b.send(key, object.Request{Method: http.MethodGet, Header: header}, func(r object.Request) (err error) {
-		if reply, err = b.client.Open(ctx, r); err == nil {
-			o = object.Describe(key, reply, originHeader)
-		}
-		return err
-	})
-	return o, reply, err
 }
 
 func (b *bucket) Delete(ctx context.Context, o object.Object) error {

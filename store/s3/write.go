@@ -2,20 +2,43 @@ package s3
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/flowrun/flowrun/store/object"
 )
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
-	header := http.Header{"Content-Md5": {object.MD5(data)}, "Content-Type": {object.ContentType(key)}}
-	_, err := b.call(ctx, key, object.Request{Method: http.MethodPut, Header: header, Body: data}, nil)
+	return b.put(ctx, key, object.Request{Body: data}, object.MD5(data))
+}
+
+// PutWhole implements object.SinglePutter.
+func (b *bucket) PutWhole(ctx context.Context, key string, content *io.SectionReader, md5 string) error {
+	return b.put(ctx, key, object.Request{LargeBody: content}, md5)
+}
+
+// MayPut implements object.SinglePutter. It sends a wrong checksum, of which S3 complains only to an
+// account that may put.
+func (b *bucket) MayPut(ctx context.Context, key string) bool {
+	probe := key[:strings.LastIndex(key, "/")+1] + ".flowrun-" + rand.Text() + ".tmp"
+	err := b.put(ctx, probe, object.Request{Body: []byte{0}}, object.MD5(nil))
+	if err == nil { // this store ignores checksums
+		_ = b.Delete(ctx, object.Object{Key: probe})
+	}
+	return err == nil || object.HasCode(err, "BadDigest")
+}
+
+func (b *bucket) put(ctx context.Context, key string, r object.Request, md5 string) error {
+	r.Method, r.Header = http.MethodPut, b.withCreationHeaders(http.Header{"Content-Md5": {md5}, "Content-Type": {object.ContentType(key)}})
+	_, err := b.call(ctx, key, r, nil)
 	return err
 }
 
@@ -27,7 +50,7 @@ func (b *bucket) begin(ctx context.Context, key string, header http.Header) (str
 	var result struct {
 		ID string `xml:"UploadId"`
 	}
-	_, err := b.call(ctx, key, object.Request{Method: http.MethodPost, Query: url.Values{"uploads": {""}}, Header: header}, &result)
+	_, err := b.call(ctx, key, object.Request{Method: http.MethodPost, Query: url.Values{"uploads": {""}}, Header: b.withCreationHeaders(header)}, &result)
 	if err == nil && result.ID == "" {
 		err = object.Unreadable(errors.New("it names no upload"))
 	}
