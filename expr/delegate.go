@@ -13,8 +13,8 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// delegate has the library evaluate a node. The parts below it that depend on the row stay ours, and
-// reach the library as variables; with none of those, it is evaluated once for each block.
+// delegate has the library evaluate a node. The parts below it that depend on the row or calculate stay
+// ours, and reach the library as variables; with none of those, it is evaluated once for each block.
 func (c *rowCompiler) delegate(node ast.Node) step {
 	call, isCall := node.(*ast.BuiltinNode)
 	// As in SQL, a function of nothing is nothing.
@@ -90,8 +90,8 @@ func (c *rowCompiler) lift(root ast.Node) (names []string, parts []ast.Node) {
 	return names, parts
 }
 
-// liftable reports whether a node is a value that depends on the row, and on nothing that only the
-// library knows, such as the # of a predicate.
+// liftable reports whether a node is a value that depends on the row or calculates, and uses no name
+// that only the library knows.
 func (c *rowCompiler) liftable(node ast.Node) bool {
 	switch n := node.(type) {
 	case *ast.PredicateNode, *ast.PairNode:
@@ -101,18 +101,28 @@ func (c *rowCompiler) liftable(node ast.Node) bool {
 			return false
 		}
 	}
-	onRow, closed := false, true
-	ast.Walk(&node, visitor(func(place *ast.Node) {
+	ours := false
+	var unknown []string
+	ast.Walk(&node, visitor(func(place *ast.Node) { // children first
 		switch n := (*place).(type) {
-		case *ast.PointerNode:
-			closed = false
+		case *ast.PointerNode, *ast.FloatNode:
+			ours = true
+		case *ast.BinaryNode:
+			ours = ours || slices.Contains([]string{"+", "-", "*", "/", "%", "**", "^"}, n.Operator)
+		case *ast.BuiltinNode:
+			_, isOnList := listFunctions[n.Name]
+			ours = ours || isOnList
+		case *ast.VariableDeclaratorNode:
+			unknown = slices.DeleteFunc(unknown, func(name string) bool { return name == n.Name })
 		case *ast.IdentifierNode:
-			ours := n.Value == "Row" || c.variables[n.Value].eval != nil
-			onRow = onRow || ours
-			closed = closed && (ours || slices.Contains([]string{"Secrets", "Params", "Run", "Input", "File"}, n.Value))
+			if n.Value == "Row" || c.variables[n.Value].eval != nil {
+				ours = true
+			} else if !slices.Contains([]string{"Secrets", "Params", "Run", "Input", "File"}, n.Value) {
+				unknown = append(unknown, n.Value)
+			}
 		}
 	}))
-	return onRow && closed
+	return ours && len(unknown) == 0
 }
 
 func kindOfType(t reflect.Type) pins.Type {

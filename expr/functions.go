@@ -25,6 +25,9 @@ func (c *rowCompiler) function(n *ast.BuiltinNode) step {
 		}
 		return best
 	}
+	if function, ok := listFunctions[n.Name]; ok && len(n.Arguments) > 0 {
+		return c.listFunction(n, function)
+	}
 	switch fmt.Sprint(n.Name, "/", len(n.Arguments)) {
 	case "float/1":
 		return numeric(argument(0), pins.Decimal, func(n number) number { return n })

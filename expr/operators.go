@@ -151,7 +151,7 @@ func membership() operation {
 	var text []byte // of the list that items holds
 	var items []*value
 	return func(out, wanted, collection *value) (*value, error) {
-		if !bytes.Equal(text, collection.text) || items == nil {
+		if !bytes.Equal(text, collection.bytes()) || items == nil {
 			switch list := reflect.ValueOf(collection.any()); list.Kind() {
 			case reflect.Invalid:
 				return out.setTruth(false), nil

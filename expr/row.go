@@ -25,6 +25,9 @@ type RowProgram struct {
 	blocks    int   // how many have been bound
 	positions []int // of columns in the block, or -1
 	row       []pins.Cell
+
+	evaluations int // how many have begun
+	items       int // of lists, gone through in the current one
 }
 
 // Column is a column that an expression names.
@@ -101,6 +104,7 @@ func (p *RowProgram) eval() (_ *value, err error) {
 			err = errors.New(oneLine(fmt.Sprint(cause)))
 		}
 	}()
+	p.evaluations, p.items = p.evaluations+1, 0
 	return p.root.eval()
 }
 

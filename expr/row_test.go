@@ -24,6 +24,7 @@ func testRow() *pins.Records {
 	add(pins.Integer, "n=3")
 	add(pins.DateTime, "at=2026-05-06T01:00:00+02:00")
 	add(pins.JSON, `nested={"ids":[12345678901234567890123,2],"n":"4"}`)
+	add(pins.JSON, `lines=[{"sku":"A","qty":3,"price":1.10},{"sku":"B","qty":1,"price":0.20},{"sku":"A","qty":2,"price":null}]`)
 	add(pins.Null, "none=")
 	var b pins.Builder
 	b.Reset(schema)
@@ -102,6 +103,50 @@ func TestRowValues(t *testing.T) {
 	}
 }
 
+func TestListsAreExact(t *testing.T) {
+	for source, want := range map[string]string{
+		`map(Row.lines, #.qty * #.price)`: "json [3.3,0.2,null]", `sum(Row.lines, .qty * .price)`: "decimal 3.5", `sum(Row.lines, .qty)`: "integer 6",
+		`[3 * 1.10, {a: 0.1 + 0.2, b: 0.12345678901234567890123}]`: `json [3.3,{"a":0.3,"b":0.12345678901234567890123}]`,
+		`count(Row.lines, .qty * .price == 3.3)`:                   "integer 1", `first(map([1.1], # * 3))`: "decimal 3.3", `[let x = 1.1; x * 3]`: "json [3.3]",
+		`sum(Row.nested.ids)`: "decimal 12345678901234567890125", `sum([Row.qty, Row.blank, 1])`: "decimal 11", `sum([])`: "integer 0", `sum(Row.none)`: "null ",
+		`sum([9007199254740993, 0.01])`: "decimal 9007199254740993.01", `map(Row.nested.ids, # + 1)`: "json [12345678901234567890124,3]",
+		`mean([0.1, 0.2], 0.3)`: "decimal 0.2", `median([5, 0.1, 0.2, 0])`: "decimal 0.15", `median([3, 1, 2])`: "decimal 2", `mean([])`: "null ",
+		`max(Row.nested.ids)`: "decimal 12345678901234567890123", `min(split('10;9', ';'))`: "text 9", `map([2.675], round(#, 2))`: "json [2.68]",
+		`reduce([0.1, 0.2, 0.3], #acc + #)`: "decimal 0.6", `reduce(Row.lines, #acc + .sku + string(#index), '')`: "text A0B1A2",
+		`len(groupBy(Row.lines, .sku)['A'])`: "integer 2", `groupBy(1..4, # % 2)`: `json {"0":[2,4],"1":[1,3]}`, `groupBy(1..4, # % 2)[0][-1]`: "integer 4",
+		`map(sort(keys(groupBy(Row.lines, .sku))), let sku = #; sum(filter(Row.lines, .sku == sku), .qty))`: "json [5,1]",
+		`fromPairs(map(Row.lines[:2], [.sku, .price * 3]))`:                                                 `json {"A":3.3,"B":0.6}`, `map(Row.lines, #?.size?.x ?? 0)`: "json [0,0,0]",
+		`sort(Row.nested.ids)`: "json [2,12345678901234567890123]", `sort(['9', '10'])`: `json ["10","9"]`, `map(sortBy(Row.lines, .price, 'desc'), .qty)`: "json [3,1,2]",
+		`find(Row.lines, .price == max(map(Row.lines, .price))).qty`: "integer 3", `findLast(Row.lines, .sku == 'A')`: `json {"price":null,"qty":2,"sku":"A"}`,
+		`[findIndex(Row.lines, .qty < 3), findLastIndex(Row.lines, .qty < 3), findIndex(Row.lines, false)]`: "json [1,2,null]",
+		`[all(Row.lines, .qty > 1), any(Row.lines, .qty > 1), none([], true), one(Row.lines, .sku == 'B')]`: "json [false,true,true,true]",
+		`map([[1, 2], [3]], [3 in #, len(#), sum(#, # * 0.1)])`:                                             "json [[false,2,0.3],[true,1,0.3]]", `map(split(Row.tags, ';'), replace(#, 'a', 'x') + '!')`: `json ["x!","b!"]`,
+	} {
+		if got, err := evalRow(source); got != want || err != nil {
+			t.Errorf("%s: got %s, %v; want %s", source, got, err, want)
+		}
+	}
+}
+
+func TestAPredicateSeesEachRow(t *testing.T) {
+	var b pins.Builder
+	b.Reset(&pins.Schema{Columns: []pins.Column{{Name: "n", Type: pins.Integer}}})
+	for _, n := range []string{"1", "2"} {
+		b.AddRow()
+		b.SetString(0, pins.Integer, n)
+	}
+	p, err := CompileRow(`sum(1..2, # * (Row.n + 1))`, Scope{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Bind(testEnv(), b.Records(), []int{0})
+	for row, want := range []string{"6", "9"} {
+		_, text, err := p.Value(row)
+		same(t, string(text), want)
+		same(t, err, nil)
+	}
+}
+
 func TestRowErrors(t *testing.T) {
 	for source, want := range map[string]string{
 		`Row.name > 5`: `"Bolt" in column name is not a number`, `Row.comma == 1.5`: "separators", `Row.name in [1, 2]`: "not a number",
@@ -109,7 +154,9 @@ func TestRowErrors(t *testing.T) {
 		`Row.local > '31/12/2025'`: "ordered as text", `'10,5' > Row.comma`: "ordered as text", `fromBase64('/w==')`: "not UTF-8", `Row.name[Row.price:]`: "no position",
 		`"1" + 2`: "mixes text and a number", `Row.qty / 0`: "division by zero", `!Row.name`: "neither true nor false",
 		`Row.qty = 5`: "compare with ==", `Row.qty > 5 && qty`: "unknown name qty (at character 16", `Row[Params.Region]`: "fixed name",
-		`Row.name matches '('`: "regular expression", `Row.qty > Params.Nope`: "unknown parameter", `sum([Row.qty, 1])`: "string + int",
+		`Row.name matches '('`: "regular expression", `Row.qty > Params.Nope`: "unknown parameter", `sum([Row.name, 1])`: "not a number",
+		`map(Row.name, #)`: "is no list", `sum(Row.lines, .qty / 0)`: "division by zero", `map([1], #acc)`: "#acc means nothing", `sort([1], 'up')`: "no order",
+		`reduce(1..99, #acc * #acc, 2)`: "beyond 1000 digits", `reduce([], #acc)`: "initial value", `map(Row.lines, .size.x)`: "write ?.",
 		`int(Row.name)`: "not a number", `$env.Secrets`: "unknown name",
 	} {
 		t.Run(source, func(t *testing.T) {

@@ -23,6 +23,8 @@ type rowCompiler struct {
 	source    file.Source
 	steps     map[ast.Node]step // the middle of a < b < c is one node in two places
 	variables map[string]step   // of let
+	call      *listCall         // whose predicate is being compiled, or nil
+	callName  string            // its function
 	err       error
 }
 
@@ -34,8 +36,13 @@ func (c *rowCompiler) fail(err error) step {
 func (c *rowCompiler) compile(node ast.Node) step {
 	compiled, ok := c.steps[node]
 	if !ok {
-		if compiled = c.own(node); compiled.eval == nil {
+		isConstant := c.call != nil && !c.variesByItem(node) // asked first, since delegate rewrites the node
+		compiled = c.own(node)
+		if compiled.eval == nil {
 			compiled = c.delegate(node)
+		}
+		if isConstant {
+			compiled = c.oncePerRow(compiled)
 		}
 		c.steps[node] = compiled
 	}
@@ -67,6 +74,9 @@ func (c *rowCompiler) own(node ast.Node) step {
 		if variable, name := field(n); variable == "Row" && name != nil {
 			return c.cell(Column{name.Value, n.Optional})
 		}
+		return c.member(n)
+	case *ast.PointerNode:
+		return c.pointer(n)
 	case *ast.ChainNode:
 		return c.own(n.Node)
 	case *ast.SliceNode:
@@ -133,13 +143,13 @@ func either(a, b step) func() pins.Type {
 }
 
 func (c *rowCompiler) let(n *ast.VariableDeclaratorNode) step {
-	var held *value
+	var current *value
 	definition, outer := c.compile(n.Value), c.variables[n.Name]
-	c.variables[n.Name] = step{func() (*value, error) { return held, nil }, definition.kind}
+	c.variables[n.Name] = step{func() (*value, error) { return current, nil }, definition.kind}
 	body := c.compile(n.Expr)
 	c.variables[n.Name] = outer
 	return unary(definition, body.kind, func(_, defined *value) (*value, error) {
-		held = defined
+		current = defined
 		return body.eval()
 	})
 }

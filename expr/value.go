@@ -82,14 +82,27 @@ func (v *value) setAny(result any) (*value, error) {
 		}
 		return v.setNumber(pins.Decimal, n), nil
 	}
+	if object, ok := result.(map[any]any); ok { // from fromPairs
+		byText := make(map[string]any, len(object))
+		for key, item := range object {
+			byText[fmt.Sprint(key)] = item
+		}
+		result = byText
+	}
+	text, err := encodeJSON(result)
+	if err != nil {
+		return nil, err
+	}
+	v.set(pins.JSON, text).native = result
+	return v, nil
+}
+
+func encodeJSON(x any) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(result); err != nil {
-		return nil, err
-	}
-	v.set(pins.JSON, bytes.TrimSpace(text.Bytes())).native = result
-	return v, nil
+	err := encoder.Encode(x)
+	return bytes.TrimSpace(text.Bytes()), err
 }
 
 // any returns the value for the library.
@@ -141,6 +154,8 @@ func (v *value) bytes() []byte {
 	if v.text == nil && v.hasNumber {
 		v.buffer = v.number.append(v.buffer[:0])
 		v.text = v.buffer
+	} else if v.text == nil && v.native != nil {
+		v.text, _ = encodeJSON(v.native) // see setPart
 	}
 	return v.text
 }
