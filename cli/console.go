@@ -125,5 +125,16 @@ func (a *app) logHandler() slog.Handler {
 	if a.json {
 		return slog.NewJSONHandler(a.console, &slog.HandlerOptions{Level: a.level})
 	}
-	return tint.NewTextHandler(a.console, &tint.Options{Level: a.level, TimeFormat: time.DateTime, NoColor: true})
+	return tint.NewTextHandler(a.console, &tint.Options{Level: a.level, TimeFormat: time.DateTime, NoColor: true, ReplaceAttr: spellOutInvalidText})
+}
+
+// spellOutInvalidText escapes the bytes that are not UTF-8, and U+FFFD, since tint cuts a value off at the first of them.
+func spellOutInvalidText(_ []string, attr slog.Attr) slog.Attr {
+	if kind := attr.Value.Kind(); kind != slog.KindString && kind != slog.KindAny {
+		return attr
+	}
+	if text := attr.Value.String(); strings.ContainsRune(text, utf8.RuneError) {
+		return slog.String(attr.Key, strings.ReplaceAll(printable(text), "\ufffd", `\ufffd`))
+	}
+	return attr
 }
