@@ -13,14 +13,18 @@ import (
 // encoder writes one header, and fits the columns of later blocks to it by name.
 type encoder struct {
 	w       io.Writer
+	escape  bool
 	header  *pins.Schema
 	started bool         // the header is written, so it can no longer change
 	schema  *pins.Schema // of the last block
 	sources []int        // for each column of the header, its place in schema, or -1
 }
 
-// NewEncoder returns an encoder of comma-separated text with a header.
-func NewEncoder(w io.Writer) formats.Encoder { return &encoder{w: w} }
+// NewEncoder returns an encoder of comma-separated text with a header. With escapeFormulas, text that
+// a spreadsheet would run gets an apostrophe in front.
+func NewEncoder(w io.Writer, escapeFormulas bool) formats.Encoder {
+	return &encoder{w: w, escape: escapeFormulas}
+}
 
 func (e *encoder) DryRun() func(*pins.Records) error {
 	draft := *e
@@ -61,7 +65,7 @@ func (e *encoder) start() error {
 	e.started = true
 	var out []byte
 	for _, column := range e.header.Columns {
-		out = append(appendField(out, pins.Text, []byte(column.Name)), ',')
+		out = append(e.appendField(out, pins.Text, []byte(column.Name)), ',')
 	}
 	out[len(out)-1] = '\n'
 	_, err := e.w.Write(out)
@@ -86,7 +90,7 @@ func (e *encoder) appendRow(out, data []byte, row []pins.Cell) []byte {
 	start := len(out)
 	for _, source := range e.sources {
 		if source >= 0 {
-			out = appendField(out, row[source].Type(), row[source].In(data))
+			out = e.appendField(out, row[source].Type(), row[source].In(data))
 		}
 		out = append(out, ',')
 	}
@@ -100,12 +104,12 @@ func (e *encoder) appendRow(out, data []byte, row []pins.Cell) []byte {
 // needsQuotes includes the other common delimiters, so that no reader cuts a field at one.
 var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': true, '\t': true, '|': true}
 
-func appendField(out []byte, t pins.Type, text []byte) []byte {
+func (e *encoder) appendField(out []byte, t pins.Type, text []byte) []byte {
 	quoted := slices.ContainsFunc(text, func(c byte) bool { return needsQuotes[c] })
 	if quoted {
 		out = append(out, '"')
 	}
-	if t == pins.Text && encode.IsFormula(text) {
+	if e.escape && t == pins.Text && encode.IsFormula(text) {
 		out = append(out, '\'')
 	}
 	if !quoted {

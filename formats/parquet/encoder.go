@@ -22,20 +22,36 @@ const (
 	valueBytes    = 8 // what a value costs besides its text
 )
 
-// encoder writes one table, once it has seen all values. Its bytes depend on the rows alone.
+// encoder writes one table, once it has seen all values. Its bytes do not depend on how the rows were cut into blocks.
 type encoder struct {
 	w io.Writer
 	encode.Table
+	options  Options
 	profiles []profile
+	sparse   bool
 }
 
 // NewEncoder returns an encoder that keeps the rows in buffer until Finish.
-func NewEncoder(w io.Writer, buffer *spill.Buffer) formats.Encoder {
-	return &encoder{w: w, Table: encode.Table{Buffer: buffer}}
+func NewEncoder(w io.Writer, buffer *spill.Buffer, options Options) formats.Encoder {
+	return &encoder{w: w, options: options, Table: encode.Table{Buffer: buffer}}
 }
 
-// DryRun has nothing to add to check: a second schema is a fault of the settings, and ends the run whenever it shows.
-func (e *encoder) DryRun() func(*pins.Records) error { return e.check }
+// DryRun judges each block by its own values.
+func (e *encoder) DryRun() func(*pins.Records) error {
+	return func(block *pins.Records) error {
+		if err := e.check(block); err != nil {
+			return err
+		}
+		profiles := make([]profile, len(block.Schema.Columns))
+		for row := range block.Len() {
+			for i, cell := range block.Row(row) {
+				profiles[i].note(cell.Type(), cell.In(block.Data()))
+			}
+		}
+		_, err := e.options.chooseTypes(block.Schema, profiles, false)
+		return err
+	}
+}
 
 func (e *encoder) check(block *pins.Records) error {
 	if e.Started() && e.Name != block.Schema.Name {
@@ -49,6 +65,7 @@ func (e *encoder) Write(block *pins.Records) error {
 		return err
 	}
 	e.SetSchema(block.Schema)
+	e.sparse = e.sparse || block.Schema.Sparse
 	e.profiles = append(e.profiles, make([]profile, len(e.Columns)-len(e.profiles))...)
 	return e.Add(block, func(column int, t pins.Type, text []byte) { e.profiles[column].note(t, text) })
 }
@@ -65,10 +82,14 @@ func (e *encoder) Finish() error {
 	if len(e.Columns) == 0 { // readers refuse a file with no column
 		e.Columns, e.profiles = []pins.Column{{Name: "column_1"}}, make([]profile, 1)
 	}
+	types, err := e.options.chooseTypes(&pins.Schema{Name: e.Name, Columns: e.Columns, Sparse: e.sparse}, e.profiles, true)
+	if err != nil {
+		return err
+	}
 	root, conversions := orderedGroup{Group: parquet.Group{}}, make([]conversion, len(e.Columns))
 	for i, column := range e.Columns {
 		var node parquet.Node
-		node, conversions[i] = e.profiles[i].choose(column.Type)
+		node, conversions[i] = types[i].layout(e.options.DecimalScale)
 		node = parquet.Optional(parquet.Encoded(node, &parquet.Plain))
 		root.Group[column.Name], root.fields = node, append(root.fields, parquet.Group{column.Name: node}.Fields()...)
 	}
@@ -137,7 +158,10 @@ func (g *rowGroup) writeColumn(column int) (err error) {
 	for i := column; i < len(g.cells); i += width {
 		value, defined := parquet.NullValue(), 0
 		if cell := g.cells[i]; cell.Type() != pins.Null {
-			value, defined = g.conversions[column](cell.In(g.text)), 1
+			value = g.conversions[column](cell.In(g.text))
+		}
+		if !value.IsNull() {
+			defined = 1
 		}
 		values = append(values, value.Level(0, defined, column))
 	}

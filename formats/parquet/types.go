@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -11,66 +12,147 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// The digits of a decimal that fit in 8 and in 16 bytes.
-const narrowDigits, wideDigits = 18, 38
+// ColumnType is the type of a column that is written. Flows store it, so its values must not change.
+type ColumnType string
 
-// profile sums up the values of a column, to choose a type that holds them all exactly.
+const (
+	asText        ColumnType = "text"
+	asInteger     ColumnType = "integer"
+	asLongInteger ColumnType = "long integer" // beyond 64 bits
+	asDecimal     ColumnType = "decimal"
+	asBoolean     ColumnType = "boolean"
+	asDate        ColumnType = "date"
+	asLocalTime   ColumnType = "datetime"
+	asInstant     ColumnType = "datetime with an offset"
+	asJSON        ColumnType = "json"
+)
+
+const (
+	integerDigits = 18 // 64 bits hold any number of so many digits
+	decimalDigits = 38
+	decimalBytes  = 16
+)
+
+// profile sums up the values of a column.
 type profile struct {
-	types         uint8 // a bit for each pins.Type
+	types         uint8 // a bit for each pins.Type, of the values that are not empty
 	before, after int   // the most digits on each side of the point
 	beyond64      bool
 	zoned, local  bool
-	nanos         bool // a time is finer than a microsecond
-	distant       bool // or outside the years that 64 bits of nanoseconds reach
 	unreadable    bool
 }
 
 func (p *profile) note(t pins.Type, text []byte) {
+	if len(text) == 0 {
+		return
+	}
 	p.types |= 1 << t
 	switch t {
 	case pins.Integer, pins.Decimal:
-		before, after := encode.ParseNumber(text).Places()
+		before, after := encode.ParseNumber(text).Trimmed().Places()
 		p.before, p.after = max(p.before, before), max(p.after, after)
-		if before > narrowDigits {
+		if before > integerDigits {
 			_, err := strconv.ParseInt(string(text), 10, 64)
 			p.beyond64 = p.beyond64 || err != nil
 		}
 	case pins.Date, pins.DateTime:
-		at, zoned, ok := pins.ParseTime(text)
+		_, zoned, ok := pins.ParseTime(text)
 		p.zoned, p.local, p.unreadable = p.zoned || zoned, p.local || !zoned, p.unreadable || !ok
-		p.nanos, p.distant = p.nanos || at.Nanosecond()%1000 != 0, p.distant || at.Year() < 1678 || at.Year() > 2261
 	}
 }
 
-// conversion makes a value of a cell's text. The value may point into the text.
-type conversion func(text []byte) parquet.Value
-
-// choose returns the column's type. The declared one counts if the values allow it.
-func (p *profile) choose(declared pins.Type) (parquet.Node, conversion) {
+// narrowest returns the narrowest type that holds the values. The declared one counts if they allow it.
+func (p *profile) narrowest(declared pins.Type) ColumnType {
 	const numbers, times = 1<<pins.Integer | 1<<pins.Decimal, 1<<pins.Date | 1<<pins.DateTime
 	types := p.types
 	if types == 0 || declared == pins.Decimal || declared == pins.DateTime {
 		types |= 1 << declared
 	}
-	switch digits := p.before + p.after; {
+	switch {
 	case types == 1<<pins.Boolean:
-		return parquet.Leaf(parquet.BooleanType), func(text []byte) parquet.Value { return parquet.BooleanValue(text[0] == 't') }
-	case types == 1<<pins.Integer && !p.beyond64:
-		return parquet.Int(64), p.narrow
-	case types&^numbers == 0 && digits <= narrowDigits:
-		return parquet.Decimal(p.after, narrowDigits, parquet.Int64Type), p.narrow
-	case types&^numbers == 0 && digits <= wideDigits:
-		return parquet.Decimal(p.after, wideDigits, parquet.FixedLenByteArrayType(16)), p.wide
+		return asBoolean
 	case types == 1<<pins.JSON:
-		return parquet.JSON(), parquet.ByteArrayValue
-	case types&^times != 0, p.unreadable, p.zoned && p.local, p.nanos && p.distant:
-		return parquet.String(), parquet.ByteArrayValue
+		return asJSON
+	case types == 1<<pins.Integer && !p.beyond64:
+		return asInteger
+	case types == 1<<pins.Integer && p.before <= decimalDigits:
+		return asLongInteger
+	case types&^numbers == 0 && p.before+p.after <= decimalDigits:
+		return asDecimal
+	case types&^times != 0, p.unreadable, p.zoned && p.local:
+		return asText
 	case types == 1<<pins.Date:
-		return parquet.Date(), timeAs(func(t time.Time) parquet.Value { return parquet.Int32Value(int32(t.Unix() / 86400)) })
-	case p.nanos:
-		return parquet.TimestampAdjusted(parquet.Nanosecond, p.zoned), timeAs(func(t time.Time) parquet.Value { return parquet.Int64Value(t.UnixNano()) })
+		return asDate
+	case p.zoned:
+		return asInstant
 	}
-	return parquet.TimestampAdjusted(parquet.Microsecond, p.zoned), timeAs(func(t time.Time) parquet.Value { return parquet.Int64Value(t.UnixMicro()) })
+	return asLocalTime
+}
+
+// holds reports whether a column of type t can take the values of another type.
+func (t ColumnType) holds(other ColumnType) bool {
+	switch t {
+	case other, asText:
+		return true
+	case asDecimal, asLongInteger:
+		return other == asInteger || other == asLongInteger
+	}
+	return t == asLocalTime && other == asDate
+}
+
+// choose returns a column's type: the one that earlier files gave it, if they did.
+func (p *profile) choose(column pins.Column, earlier ColumnType, scale int) (ColumnType, error) {
+	chosen := p.narrowest(column.Type)
+	switch {
+	case earlier == "":
+	case p.types == 0 || earlier.holds(p.narrowest(pins.Null)):
+		chosen = earlier
+	default:
+		return "", pins.BadFile(fmt.Errorf("the column %q needs the type %s, but earlier Parquet files have it as %s, and readers would convert one to the other; "+
+			"correct the file, or give the column a Type in the decoder's Columns that suits both, and set Path to a new folder", column.Name, chosen, earlier))
+	}
+	if chosen == asDecimal && (p.after > scale || p.before > decimalDigits-scale) {
+		return "", pins.BadFile(fmt.Errorf("the column %q has numbers with %d digits before the point and %d after it, and with DecimalScale %d, Parquet keeps %d and %[4]d; "+
+			"round them with a Map node, or change DecimalScale and set Path to a new folder", column.Name, p.before, p.after, scale, decimalDigits-scale))
+	}
+	return chosen, nil
+}
+
+// conversion makes a value of a cell's text. The value may point into the text.
+type conversion func(text []byte) parquet.Value
+
+// layout returns how Parquet stores the type.
+func (t ColumnType) layout(scale int) (parquet.Node, conversion) {
+	var node parquet.Node
+	var convert conversion
+	switch t {
+	case asBoolean:
+		node, convert = parquet.Leaf(parquet.BooleanType), func(text []byte) parquet.Value { return parquet.BooleanValue(text[0] == 't') }
+	case asInteger:
+		node, convert = parquet.Int(64), func(text []byte) parquet.Value {
+			_, low := encode.ParseNumber(text).Scaled(0)
+			return parquet.Int64Value(int64(low))
+		}
+	case asLongInteger:
+		node, convert = decimalLayout(0)
+	case asDecimal:
+		node, convert = decimalLayout(scale)
+	case asJSON:
+		node, convert = parquet.JSON(), parquet.ByteArrayValue
+	case asDate:
+		node, convert = parquet.Date(), timeAs(func(t time.Time) parquet.Value { return parquet.Int32Value(int32(t.Unix() / 86400)) })
+	case asLocalTime, asInstant:
+		node = parquet.TimestampAdjusted(parquet.Microsecond, t == asInstant)
+		convert = timeAs(func(t time.Time) parquet.Value { return parquet.Int64Value(t.UnixMicro()) })
+	default:
+		return parquet.String(), parquet.ByteArrayValue
+	}
+	return node, func(text []byte) parquet.Value {
+		if len(text) == 0 { // an empty text, which only a text column can tell from null
+			return parquet.NullValue()
+		}
+		return convert(text)
+	}
 }
 
 func timeAs(value func(time.Time) parquet.Value) conversion {
@@ -80,12 +162,14 @@ func timeAs(value func(time.Time) parquet.Value) conversion {
 	}
 }
 
-func (p *profile) narrow(text []byte) parquet.Value {
-	_, low := encode.ParseNumber(text).Scaled(p.after)
-	return parquet.Int64Value(int64(low))
-}
-
-func (p *profile) wide(text []byte) parquet.Value {
-	high, low := encode.ParseNumber(text).Scaled(p.after)
-	return parquet.FixedLenByteArrayValue(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), high), low))
+func decimalLayout(scale int) (parquet.Node, conversion) {
+	var room []byte // one allocation serves many values
+	return parquet.Decimal(scale, decimalDigits, parquet.FixedLenByteArrayType(decimalBytes)), func(text []byte) parquet.Value {
+		if len(room) == cap(room) {
+			room = make([]byte, 0, 256*decimalBytes)
+		}
+		high, low := encode.ParseNumber(text).Trimmed().Scaled(scale)
+		room = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(room, high), low)
+		return parquet.FixedLenByteArrayValue(room[len(room)-decimalBytes:])
+	}
 }

@@ -46,15 +46,21 @@ func formatOf(name string) (Format, error) {
 	return 0, fmt.Errorf("the ending of %q names no format; end Path in .csv, .json, .jsonl, .xlsx or .parquet, or set Format", name)
 }
 
+// encoderOptions are the settings that only some formats have.
+type encoderOptions struct {
+	escapeFormulas bool
+	parquet        parquet.Options
+}
+
 // encoder returns an encoder. One that needs all rows before it can write the first keeps them in rows.
-func (f Format) encoder(w io.Writer, rows *spill.Buffer) formats.Encoder {
+func (f Format) encoder(w io.Writer, rows *spill.Buffer, options encoderOptions) formats.Encoder {
 	switch f {
 	case CSV:
-		return csv.NewEncoder(w)
+		return csv.NewEncoder(w, options.escapeFormulas)
 	case Xlsx:
 		return excel.NewEncoder(w, rows)
 	case Parquet:
-		return parquet.NewEncoder(w, rows)
+		return parquet.NewEncoder(w, rows, options.parquet)
 	case JSON:
 		return json.NewEncoder(w)
 	}

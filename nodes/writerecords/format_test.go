@@ -34,7 +34,7 @@ const short = 32
 
 func encode(format Format, blocks ...*pins.Records) (string, error) {
 	var out strings.Builder
-	e := format.encoder(&out, nil)
+	e := format.encoder(&out, nil, encoderOptions{escapeFormulas: true})
 	for _, block := range blocks {
 		if err := e.Write(block); err != nil {
 			return "", err
@@ -109,7 +109,7 @@ func BenchmarkEncode(b *testing.B) {
 	rows := block("s", "id customer email town item count price day status note", values...)
 	for i, name := range CSV.Choices()[:JSONLines] {
 		b.Run(name, func(b *testing.B) {
-			e := Format(i+1).encoder(io.Discard, nil)
+			e := Format(i+1).encoder(io.Discard, nil, encoderOptions{escapeFormulas: true})
 			b.SetBytes(int64(len(rows.Data())))
 			b.ReportAllocs()
 			for b.Loop() {
@@ -118,5 +118,20 @@ func BenchmarkEncode(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestOnlyWhatCanCallSomethingIsEscaped(t *testing.T) {
+	for want, texts := range map[bool][]string{
+		false: {"+44 20 7946 0958", "+1 (555) 123-4567", "+49 (0)30/1234-56", "+1 555 0100 x12", "+1 555 0100 ext. 12", "-$1,234.56", "-12,50 €",
+			"-1\u00a0234,50", "-1'234.50", "-12.50 EUR", "-EUR 12.50", "-5 %", "---"},
+		true: {"+cmd|' /C calc'!A0", "-1+SUM(A1)", "-ABS (1)", "+1 SUM(1)", "-1 ABS (1)", "+44 20&A1", "+'1'!A1", "-$A$1", "=1", "@12", "\t=1", "+1\n=2"},
+	} {
+		for _, text := range texts {
+			got, err := encode(CSV, block("s", "a", text))
+			if escaped := strings.HasPrefix(strings.TrimPrefix(got[len("a\n"):], `"`), "'"); escaped != want || err != nil {
+				t.Errorf("%q is written as %q, %v", text, got, err)
+			}
+		}
 	}
 }

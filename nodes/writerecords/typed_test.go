@@ -1,6 +1,7 @@
 package writerecords_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
@@ -104,7 +105,14 @@ func parquetText(t *testing.T, content string) (text string) {
 		if n, err := reader.ReadRows(rows); n != 1 {
 			t.Fatal(err)
 		}
-		text += fmt.Sprintln(rows[0])
+		var cells []any
+		for _, value := range rows[0] {
+			if value.Kind() == parquet.FixedLenByteArray { // a decimal; those of the tests fit its lower half
+				value = parquet.Int64Value(int64(binary.BigEndian.Uint64(value.Bytes()[8:])))
+			}
+			cells = append(cells, value.String())
+		}
+		text += fmt.Sprintln(cells)
 	}
 	return text
 }
@@ -112,19 +120,52 @@ func parquetText(t *testing.T, content string) (text string) {
 func TestParquetTypes(t *testing.T) {
 	for _, c := range []struct{ kind, values, want string }{
 		{"integer", "-9223372036854775808", "INT(64,true)\n[-9223372036854775808]"},
-		{"decimal", "-1.5\n2E-3\n1e2", "DECIMAL(18,3)\n[-1500]\n[2]\n[100000]"},
+		{"decimal", "-1.50000\n2E-3\n1e2", "DECIMAL(38,3)\n[-1500]\n[2]\n[100000]"},
 		{"decimal", "1e99", "STRING\n[1e99]"},
 		{"date", "1969-12-31", "DATE\n[-1]"},
 		{"datetime", "1970-01-01T02:00:01+02:00", "TIMESTAMP(isAdjustedToUTC=true,unit=MICROS)\n[1000000]"},
-		{"datetime", "1970-01-01T00:00:00.000000001", "TIMESTAMP(isAdjustedToUTC=false,unit=NANOS)\n[1]"},
+		{"datetime", "1970-01-01T00:00:00.000001001", "TIMESTAMP(isAdjustedToUTC=false,unit=MICROS)\n[1]"},
 		{"datetime", "2026-01-01T00:00:00Z\n2026-01-01T00:00:00", "STRING\n[2026-01-01T00:00:00Z]\n[2026-01-01T00:00:00]"},
 		{"boolean", "", "BOOLEAN"},
 	} {
-		rig := flow(t, nil, columns("v:"+c.kind), settings{"Path": "/out/a.parquet"}, "v\n"+c.values+"\n")
+		rig := flow(t, nil, columns("v:"+c.kind), settings{"Path": "/out/a.parquet", "DecimalScale": 3}, "v\n"+c.values+"\n")
 		rig.MustRun()
 		if got := parquetText(t, rig.Files("out")["a.parquet"]); got != "v "+c.want+"\n" {
 			t.Errorf("%q gives %q, want %q", c.values, got, c.want)
 		}
+	}
+}
+
+func TestParquetFilesOfAFlowHaveOneSchema(t *testing.T) {
+	write := settings{"Path": "/out/%BASENAME%.parquet"}
+	rig := flow(t, settings{"OnFileError": "Continue", "DeduplicateFiles": true}, settings{"InferTypes": true}, write,
+		"price,n,code,at\n1.5,1,x,2026-01-01T10:00:00\n", "price,n,code,at\n7.25,,12,2026-01-01T10:00:00.123456789\n")
+	rig.MustRun()
+	rig.Put("3.csv", "price,n,code,at\n3,2,,2026-01-01\n")
+	rig.Put("4.csv", "price,n,code,at\n")
+	rig.Put("other.csv", "n,more\nx,y\n")
+	rig.MustRun()
+	const schema = "price DECIMAL(38,18)\nn INT(64,true)\ncode STRING\nat TIMESTAMP(isAdjustedToUTC=false,unit=MICROS)\n"
+	for name, rows := range map[string]string{"1": "[1500000000000000000 1 x 1767261600000000]\n", "2": "[7250000000000000000 <null> 12 1767261600123456]\n",
+		"3": "[3000000000000000000 2  1767225600000000]\n", "4": ""} {
+		if got := parquetText(t, rig.Files("out")[name+".parquet"]); got != schema+rows {
+			t.Errorf("%s.parquet has\n%s", name, got)
+		}
+	}
+	rig.Put("5.csv", "price,n,code,at\n1,3.7,x,\n")
+	rig.MustFail("5.csv", `"n" needs the type decimal`, "as integer")
+	write["Path"] = "/new/%BASENAME%.parquet"
+	rig.MustRun()
+}
+
+func TestADecimalThatParquetWouldRoundFailsItsFileAlone(t *testing.T) {
+	rig := flow(t, settings{"OnFileError": "Continue"}, columns("v:decimal"), settings{"Path": "/out/a.parquet", "BatchScope": "list"},
+		"v\n0.1234567890123456789\n", "v\n1\n", "v\n1e21\n")
+	if run := rig.MustFail("1.csv", "19 after it", "DecimalScale"); run.FailedFiles != 2 {
+		t.Errorf("%d files failed", run.FailedFiles)
+	}
+	if got := parquetText(t, rig.Files("out")["a.parquet"]); got != "v DECIMAL(38,18)\n[1000000000000000000]\n" {
+		t.Errorf("got %q", got)
 	}
 }
 

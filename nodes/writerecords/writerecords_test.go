@@ -57,3 +57,11 @@ func TestAnUnknownEndingFailsValidation(t *testing.T) {
 		t.Errorf("got %v", problems)
 	}
 }
+
+func TestFormulasCanBeLeftAlone(t *testing.T) {
+	for want, write := range map[string]settings{"'@a\n'=1\n": {"Path": "/out/a.csv"}, "@a\n=1\n": {"Path": "/out/a.csv", "EscapeFormulas": false}} {
+		rig := flow(t, nil, nil, write, "@a\n=1\n")
+		rig.MustRun()
+		rig.Expect("out", map[string]string{"a.csv": want})
+	}
+}

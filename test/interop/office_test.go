@@ -112,10 +112,25 @@ func TestOfficeDuckDBOpensOurParquet(t *testing.T) {
 	got := officeTool(t, "a.parquet", officeOutput(t, "a.parquet"), "a.csv", "duckdb", "-c",
 		"COPY ((SELECT typeof(COLUMNS(*)) FROM 'a.parquet' LIMIT 1) UNION ALL SELECT COLUMNS(*)::VARCHAR FROM 'a.parquet') TO 'a.csv' (DELIMITER '|')")
 	if want := `text|id|price|huge|day|at|paid
-VARCHAR|BIGINT|DECIMAL(18,2)|DECIMAL(38,2)|DATE|TIMESTAMP|BOOLEAN
-=1+1|123456789012345|-1.25|-12345678901234567890.12|2026-03-04|2026-03-04 13:45:10|true
-007 <é> _x0041_||0.50|1.00|1969-12-31||false
+VARCHAR|BIGINT|DECIMAL(38,18)|DECIMAL(38,18)|DATE|TIMESTAMP|BOOLEAN
+=1+1|123456789012345|-1.250000000000000000|-12345678901234567890.120000000000000000|2026-03-04|2026-03-04 13:45:10|true
+007 <é> _x0041_||0.500000000000000000|1.000000000000000000|1969-12-31||false
 `; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestOfficeDuckDBReadsAFolderOfOurParquet(t *testing.T) {
+	rig := enginetest.New(t, nodes.Builtin())
+	rig.Put("a.json", `[{"price":12.5}]`)
+	rig.Put("b.json", `[{"price":7.25}]`)
+	rig.Put("c.json", `[{"price":3}]`)
+	rig.Chain("timer", rig.List(nil), enginetest.Node("ReadFile", nil), enginetest.Node("JsonDecoder", nil),
+		enginetest.Node("WriteRecords", enginetest.Settings{"Path": "/out/%BASENAME%.parquet"}))
+	rig.MustRun()
+	got := officeTool(t, "unused", "", "a.csv", "duckdb", "-c",
+		"COPY (SELECT sum(price)::DOUBLE AS total FROM '"+filepath.Join(rig.Options.DataDir, "out", "*.parquet")+"') TO 'a.csv'")
+	if got != "total\n22.75\n" {
+		t.Errorf("got %q", got)
 	}
 }

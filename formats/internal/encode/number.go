@@ -34,6 +34,12 @@ func ParseNumber(text []byte) (n Number) {
 	return n
 }
 
+// Trimmed returns the number without the zeros that end its fraction.
+func (n Number) Trimmed() Number {
+	n.fraction = bytes.TrimRight(n.fraction, "0")
+	return n
+}
+
 // Places returns how many digits the number needs before and after the point.
 func (n Number) Places() (before, after int) {
 	return max(len(n.whole)+n.exponent, 0), max(len(n.fraction)-n.exponent, 0)

@@ -4,6 +4,7 @@ package encode
 import (
 	"bytes"
 	"io"
+	"regexp"
 	"sync"
 
 	"github.com/flowrun/flowrun/pins"
@@ -34,7 +35,14 @@ func WriteRows(w io.Writer, block *pins.Records, appendRow func(out, data []byte
 	return nil
 }
 
-// IsFormula reports whether a spreadsheet would run text. A signed number is not run.
+// phoneOrAmount matches what may follow a sign and yet call nothing. A function needs a name before its
+// bracket, and a link to another program or file needs one of | ! [ and quotes, so it admits letters
+// only as a currency's code or the mark of an extension.
+var phoneOrAmount = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([A-Z]{3} \d)?[-\d.,/()%’\p{Sc}\p{Zs}]*(\d'\d[\d'.,]*)?( [A-Z]{3}|(x|ext\.? ?)\d+)? *$`)
+})
+
+// IsFormula reports whether a spreadsheet could run text. A signed amount or a phone number calls nothing.
 func IsFormula(text []byte) bool {
 	for len(text) > 0 && text[0] <= ' ' {
 		text = text[1:]
@@ -51,7 +59,7 @@ func IsFormula(text []byte) bool {
 		if len(rest) > 1 && len(rest) < len(text)-1 && (rest[0] == 'e' || rest[0] == 'E') {
 			rest = bytes.TrimLeft(bytes.TrimLeft(rest[1:], "+-"), digits)
 		}
-		return len(bytes.Trim(rest, " %")) > 0
+		return len(bytes.Trim(rest, " %")) > 0 && !phoneOrAmount().Match(text[1:])
 	}
 	return false
 }
