@@ -88,7 +88,13 @@ func (a *app) previewText(file *pins.FileStream, p *preview.Preview, nodes []pre
 		}
 		a.console.print("\n")
 		a.console.printf("%s%s", title, count(table.Count, "row"))
+		around := cmp.Or(table.Schema.PassedOver, new(pins.PassedOver))
+		a.previewPassedOver("above", around.Titles)
 		a.console.print(previewGrid(table))
+		a.previewPassedOver("below", around.Footer)
+	}
+	if !p.Complete && len(p.Tables) > 0 && p.Tables[len(p.Tables)-1].Schema.PassedOver != nil {
+		a.console.print("\nThe end of the file, with any footer, was not read.")
 	}
 	if len(p.Rejected) > 0 {
 		a.console.print("\nRejected:")
@@ -99,6 +105,12 @@ func (a *app) previewText(file *pins.FileStream, p *preview.Preview, nodes []pre
 	a.console.print("\nTo read it in a flow:")
 	for _, node := range nodes {
 		a.console.printf("  %s,", jsonText(node))
+	}
+}
+
+func (a *app) previewPassedOver(where string, rows [][]string) {
+	for _, cells := range rows {
+		a.console.printf("Passed over %s: %.200s", where, strings.Join(cells, " | "))
 	}
 }
 
@@ -145,14 +157,16 @@ func previewGrid(table *preview.Table) string {
 func (a *app) previewJSON(path string, p *preview.Preview, nodes []previewNode) {
 	type column struct{ Name, Type string }
 	type table struct {
-		Name     string `json:",omitempty"`
-		Columns  []column
-		Rows     [][]json.RawMessage
-		RowsRead int
+		Name           string `json:",omitempty"`
+		Columns        []column
+		Rows           [][]json.RawMessage
+		RowsRead       int
+		Titles, Footer [][]string `json:",omitempty"`
 	}
 	tables := []table{}
 	for _, from := range p.Tables {
-		t := table{from.Schema.Name, []column{}, [][]json.RawMessage{}, from.Count}
+		around := cmp.Or(from.Schema.PassedOver, new(pins.PassedOver))
+		t := table{from.Schema.Name, []column{}, [][]json.RawMessage{}, from.Count, around.Titles, around.Footer}
 		for i, c := range from.Schema.Columns {
 			t.Columns = append(t.Columns, column{c.Name, shownType(from, i)})
 		}

@@ -22,6 +22,7 @@ func TestPreviewShowsRowsAndTheSettingsThatGaveThem(t *testing.T) {
 	const want = `a.csv: CSV, 31 B
 
 2 columns, 2 rows
+Passed over above: Stock
 no      town
 (text)  (text)
 7       Köln
@@ -34,6 +35,14 @@ To read it in a flow:
 	if got := preview(t, 0, "a.csv", content, "--encoding", "windows-1252").Stdout; got != want {
 		t.Errorf("got:\n%s", got)
 	}
+}
+
+func TestPreviewShowsWhatWasPassedOver(t *testing.T) {
+	const content = "Account:;0001\n\nDate;Text;Amount\n2.3.;Rent;-9,00\nTotal;;-9,00\n"
+	has(t, preview(t, 0, "a.csv", content).Stdout, "1 row\nPassed over above: Account: | 0001\nDate", "\nPassed over below: Total |  | -9,00\n")
+	got := strings.Join(strings.Fields(preview(t, 0, "a.csv", content, "--json").Stdout), "")
+	has(t, got, `"Titles":[["Account:","0001"]]`, `"Footer":[["Total","","-9,00"]]`)
+	has(t, preview(t, 0, "a.csv", "name,n\n"+strings.Repeat("Total,1\n", 400_000)).Stdout, "with any footer, was not read")
 }
 
 func TestPreviewReadsOnlyTheStart(t *testing.T) {

@@ -16,9 +16,11 @@ type Header struct {
 	Unnamed bool     // the file has no header, and Names are blank
 	Notes   []string // what the reader passed over or assumed, for the log
 
-	Several bool        // the file has other kinds of row too: SchemaName is a prefix, and Columns apply where they fit
-	Columns []Column    // if set, they stand in for the setting
-	Types   []pins.Type // if set, what each column holds; otherwise text
+	Several    bool        // the file has other kinds of row too: SchemaName is a prefix, and Columns apply where they fit
+	Columns    []Column    // if set, they stand in for the setting
+	Types      []pins.Type // if set, what each column holds; otherwise text
+	Converters []Converter // if set, those that are not nil read their columns in place of Columns' notation
+	Table      *Table      // if set, the rules for titles and footers apply
 
 	keys  []string // set by [Keyed]: what the file calls each column
 	lists []bool   // likewise: the column's values are all JSON arrays
@@ -26,13 +28,21 @@ type Header struct {
 
 // Block is a stretch of a file, cut into cells.
 type Block struct {
-	Header   *Header     // never nil, even in a file with no rows
-	Data     []byte      // what Cells and Rows point into
-	Cells    []pins.Cell // for each row, one for each of the header's names
-	Rows     []Row
-	Rejected []Rejection // in the order of the file
-	Last     bool
-	Parts    *Parts // the first block may have it
+	Header      *Header     // never nil, even in a file with no rows
+	Data        []byte      // what Cells and Rows point into
+	Cells       []pins.Cell // for each row, one for each of the header's names
+	Rows        []Row
+	Rejected    []Rejection // in the order of the file
+	Last        bool
+	Partial     bool   // with Last: the file goes on, but is read no further
+	TextColumns []int  // the columns that the file marks as text, for which no type is inferred
+	Parts       *Parts // the first block may have it
+
+	// Set by a tableReader.
+	notes          []string
+	footer         [][]string
+	refusal        error // fails the file, unless a rejected row above does first
+	mayEndInFooter bool
 
 	spare   []pins.Cell
 	records pins.Records
@@ -50,6 +60,7 @@ type Rejection struct {
 	Row
 	Column int // from 1
 	Reason string
+	Cells  []pins.Cell // as far as the format could cut the row
 }
 
 // Reject sets a row aside. Column counts from 1.
@@ -59,8 +70,10 @@ func (b *Block) Reject(row Row, column int, format string, args ...any) {
 
 // Fault returns the error for content that cannot be read.
 func Fault(file string, line int, format string, args ...any) error {
-	return pins.BadFile(fmt.Errorf("%s, line %d: %w", file, line, fmt.Errorf(format, args...)))
+	return badFile("%s, line %d: %w", file, line, fmt.Errorf(format, args...))
 }
+
+func badFile(format string, args ...any) error { return pins.BadFile(fmt.Errorf(format, args...)) }
 
 // blocks lets a run of many small files allocate no buffers.
 var blocks = sync.Pool{New: func() any { return new(Block) }}

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -17,6 +19,7 @@ type Job struct {
 	Node     string // the node's id
 	File     string // the file's name
 	Open     Opener
+	Now      time.Time // places two-digit years; zero means the clock
 	Log      *slog.Logger
 	Output   func(*pins.Records) error
 	Rejected func(*pins.Records) error // nil makes a bad row fail the file
@@ -26,8 +29,9 @@ type Job struct {
 // Rejected only if there are bad rows.
 func (s *Settings) Decode(ctx context.Context, job Job) error {
 	d := decoding{settings: s, job: job, tables: map[*Header]*table{}}
+	d.footers.open = job.Open
 	var widest *Header
-	err := eachBlock(ctx, job.Open, func(b *Block) error {
+	err := d.eachBlock(ctx, job.Open, func(b *Block) error {
 		if b.Header.keys == nil || b.Last && widest == nil {
 			return d.deliver(ctx, b)
 		}
@@ -57,6 +61,34 @@ type decoding struct {
 	tables    map[*Header]*table
 	table     *table // of the current block
 	rejected  pins.Builder
+
+	footers    footerCache
+	source     *Table           // of the current block
+	passedOver *pins.PassedOver // around that table
+}
+
+// eachBlock reads the file, and hands use the blocks of its data.
+func (d *decoding) eachBlock(ctx context.Context, open Opener, use func(*Block) error) error {
+	return eachBlock(ctx, func(ctx context.Context) (Reader, error) {
+		reader, err := open(ctx)
+		return &tableReader{Reader: reader, ctx: ctx, file: d.job.File, footers: &d.footers}, err
+	}, func(b *Block) error {
+		b.applyNullValues(d.settings.NullValues)
+		return use(b)
+	})
+}
+
+func (b *Block) applyNullValues(values []string) {
+	if len(values) == 0 {
+		return
+	}
+	b.Parts = nil // their readers would not know these values
+	for i, cell := range b.Cells {
+		text := bytes.TrimSpace(cell.In(b.Data))
+		if slices.ContainsFunc(values, func(value string) bool { return value == string(text) }) {
+			b.Cells[i] = 0
+		}
+	}
 }
 
 // maxTables bounds the memory for a file that keeps bringing new headers.
@@ -75,7 +107,7 @@ func (d *decoding) reread(ctx context.Context, header *Header) error {
 		}
 		return reader, err
 	}
-	return eachBlock(ctx, open, func(b *Block) error {
+	return d.eachBlock(ctx, open, func(b *Block) error {
 		if b.Header != header {
 			return fmt.Errorf("%s changed while it was being read; run the flow again when it is complete", d.job.File)
 		}
@@ -99,9 +131,17 @@ func (d *decoding) deliver(ctx context.Context, b *Block) error {
 			return err
 		}
 	}
-	d.table.apply(b)
-	if err := d.reject(b); err != nil {
+	if err := d.table.apply(b); err != nil {
 		return err
+	}
+	if err := cmp.Or(d.reject(b), b.refusal); err != nil {
+		return err
+	}
+	for _, note := range b.notes {
+		d.job.Log.Info(note, "file", d.job.File)
+	}
+	if b.footer != nil {
+		d.passedOver.Footer = b.footer
 	}
 	if len(b.Cells) == 0 && !isNew {
 		return nil
@@ -118,7 +158,7 @@ func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
 		if len(d.tables) == 0 && b.Last {
 			err = d.scan(b)
 		} else {
-			err = eachBlock(ctx, d.job.Open, d.scan)
+			err = d.eachBlock(ctx, d.job.Open, d.scan)
 		}
 		if err != nil {
 			return err
@@ -128,8 +168,17 @@ func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
 		clear(d.tables)
 	}
 	d.table, err = newTable(d.settings, d.job, b, d.fileStats[b.Header.identity()])
+	if err != nil {
+		return err
+	}
+	if source := b.Header.Table; source != nil {
+		if source != d.source {
+			d.source, d.passedOver = source, &pins.PassedOver{Titles: source.Titles}
+		}
+		d.table.schema.PassedOver = d.passedOver
+	}
 	d.tables[b.Header] = d.table
-	return err
+	return nil
 }
 
 func (d *decoding) reject(b *Block) error {
@@ -137,6 +186,9 @@ func (d *decoding) reject(b *Block) error {
 		return nil
 	}
 	slices.SortStableFunc(b.Rejected, func(x, y Rejection) int { return cmp.Compare(x.Line, y.Line) })
+	if b.mayEndInFooter {
+		b.suggestFooter()
+	}
 	if sheet := b.Header.Sheet; sheet != "" {
 		for i := range b.Rejected {
 			b.Rejected[i].Reason = fmt.Sprintf("in sheet %q, %s", sheet, b.Rejected[i].Reason)

@@ -24,6 +24,13 @@ func TestTypedValues(t *testing.T) {
 		{of(pins.Decimal), "1,234|1.234,50|1,234|1.5|,5", "!could have|1234.50|1.234|!not a number|0.5"},
 		{of(pins.Decimal), "0.125|1.234|12,34,567.10|1.5E-7|1,5|1e", "0.125|1.234|1234567.10|1.5E-7|!not a number|!not a number"},
 		{Column{Type: ColumnType(pins.Decimal), ThousandsSeparator: "."}, "1.234|1,234|1 234", "1234|1.234|!not a number"},
+		{of(pins.Decimal), "-$900.00|$1,250.40|($3.10)|$-.5|$ (2)|7|€1|$", "-900.00|1250.40|-3.10|-0.5|-2|7|!two currencies|!not a number"},
+		{of(pins.Decimal), "1.234,50 €|9,00- €|EUR 5", "1234.50|-9.00|!two currencies"},
+		{of(pins.Integer), "CHF 1'200|12 PCS|5 CR|5¢|CHF 5 CHF", "1200|!not a number|!not a number|!not a number|!not a number"},
+		{of(pins.Decimal), "Fr. 12.50|Fr.3", "12.50|3"},
+		{format(pins.Date, "dd-MMM-yy"), "14-MAR-58|31-dec-46|01-Jan-47|29-Feb-00", "1958-03-14|2046-12-31|1947-01-01|2000-02-29"},
+		{Column{Type: ColumnType(pins.Date), Format: "yyMMdd", MaxYearsAhead: new(0)}, "260101|270101", "2026-01-01|1927-01-01"},
+		{Column{Type: ColumnType(pins.Date), Format: "yyMMdd", MaxYearsAhead: new(99)}, "700101|000229", "2070-01-01|!no date in 2100"},
 		{of(pins.Boolean), "YES|0|maybe", "true|false|!not a boolean"},
 		{of(pins.Date), "2026-03-04|4.3.2026|4 Mar 2026|2026/3/4 00:00|2026-02-30|2026-03-04 10:00", "2026-03-04|2026-03-04|2026-03-04|2026-03-04|!not a date|!time of day"},
 		{of(pins.Date), "1/1/2026|01/02/2026|2/13/2026|01/02/2026|13/2/2026", "2026-01-01|!Format|2026-02-13|2026-01-02|!not a date"},
@@ -33,7 +40,7 @@ func TestTypedValues(t *testing.T) {
 		{format(pins.Date, "dd/MM/yy"), "01/02/26|1/2/26|2026-02-01", "2026-02-01|2026-02-01|!dd/MM/yy"},
 		{format(pins.DateTime, "yyyyMMdd'T'HHmmss"), "20260304T050607", "2026-03-04T05:06:07"},
 	} {
-		convert, err := c.column.converter()
+		convert, err := c.column.converter(2026)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -50,6 +57,7 @@ func TestTypedValues(t *testing.T) {
 func TestContradictorySettings(t *testing.T) {
 	for want, column := range map[string]Column{
 		"mm means minutes": {Type: ColumnType(pins.Date), Format: "dd/mm/yyyy"},
+		"two digits":       {Type: ColumnType(pins.Date), Format: "yyyyMMdd", MaxYearsAhead: new(5)},
 		"unknown part":     {Type: ColumnType(pins.Date), Format: "2006-01-02"},
 		"Format is for":    {Type: ColumnType(pins.Text), Format: "yyyy"},
 		"neither a digit":  {Type: ColumnType(pins.Decimal), DecimalSeparator: ",", ThousandsSeparator: ","},

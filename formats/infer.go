@@ -26,6 +26,9 @@ func (s fileStats) add(b *Block, infer bool) {
 	width, found := len(b.Header.Names), s[identity]
 	found = append(found, make([]columnStats, max(width-len(found), 0))...)
 	s[identity] = found
+	for _, i := range b.TextColumns {
+		found[i].common = pins.Text
+	}
 	for row := range b.Rows {
 		for i, cell := range b.Cells[row*width:][:width] {
 			e := &found[i]
@@ -67,6 +70,10 @@ func (e *columnStats) add(text []byte) {
 	if len(text) == 0 {
 		return
 	}
+	e.filled = true
+	if isNullWord(text) {
+		return
+	}
 	t := e.plainType(text)
 	if t == pins.Decimal && !e.decimalPoint {
 		whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
@@ -78,16 +85,17 @@ func (e *columnStats) add(text []byte) {
 // merge takes in the statistics of other rows.
 func (e *columnStats) merge(other columnStats) {
 	e.types, e.decimalPoint = e.types|other.types, e.decimalPoint || other.decimalPoint
-	if other.filled {
+	e.filled = e.filled || other.filled
+	if other.common != pins.Null {
 		e.widen(other.common)
 	}
 }
 
-// widen widens the common type to take a value of type t.
+// widen makes the common type take a value of type t.
 func (e *columnStats) widen(t pins.Type) {
 	switch {
-	case !e.filled || t == e.common:
-		e.filled, e.common = true, t
+	case e.common == pins.Null || t == e.common:
+		e.common = t
 	case min(t, e.common) == pins.Integer && max(t, e.common) == pins.Decimal:
 		e.common = pins.Decimal
 	default:

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -22,10 +23,20 @@ type LineFormat interface {
 	End(unterminated bool) (*Header, error)
 }
 
+// RecordFormat is a [LineFormat] whose lines may also end after a fixed length.
+type RecordFormat interface {
+	// RecordEnd returns the length of the record that text starts with, or -1 if a line end or the
+	// end of text comes first, or records have no fixed length.
+	RecordEnd(text []byte) int
+}
+
+var errShortRecord = errors.New("the last record of the line is too short; ask for the file again if it was cut off, or check RecordLength and Unit")
+
 // Lines is the [Reader] of a [LineFormat]. Lines end in LF, CRLF or CR. A block ends where the
 // header changes, which keeps rows in the file's order.
 type Lines struct {
 	format  LineFormat
+	records RecordFormat // nil unless format is one
 	source  *text
 	scanner *bufio.Scanner
 
@@ -34,6 +45,7 @@ type Lines struct {
 	isRow        bool
 	pending      bool // that line has been read, but belongs to the next block
 	unterminated bool // it has no line end
+	midLine      bool // it is a record with more behind it on its line
 }
 
 // OpenLines opens a file as [OpenText] does.
@@ -43,6 +55,7 @@ func OpenLines(ctx context.Context, file *pins.FileStream, format LineFormat) (*
 		return nil, err
 	}
 	l := &Lines{format: format, source: source, scanner: bufio.NewScanner(bufio.NewReaderSize(source, 16))}
+	l.records, _ = format.(RecordFormat)
 	l.scanner.Buffer(make([]byte, 32<<10), MaxRecordBytes+2)
 	l.scanner.Split(l.split)
 	return l, nil
@@ -98,10 +111,13 @@ func (l *Lines) advance() (more bool, err error) {
 			return true, nil
 		}
 	}
-	if errors.Is(l.scanner.Err(), bufio.ErrTooLong) {
-		return false, Fault(l.source.file, l.line+1, "%w; check that the file has line ends", ErrTooLong)
+	switch err := l.scanner.Err(); {
+	case !errors.Is(err, bufio.ErrTooLong):
+		return false, err
+	case l.records != nil:
+		return false, Fault(l.source.file, l.line+1, "%w; if the file has no line ends, set RecordLength", ErrTooLong)
 	}
-	return false, l.scanner.Err()
+	return false, Fault(l.source.file, l.line+1, "%w; check that the file has line ends", ErrTooLong)
 }
 
 func (l *Lines) end(b *Block) error {
@@ -114,6 +130,31 @@ func (l *Lines) end(b *Block) error {
 }
 
 func (l *Lines) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := -1
+	if l.records != nil {
+		end = l.records.RecordEnd(data)
+	}
+	switch {
+	case end == len(data) && !atEOF:
+		return 0, nil, nil
+	case end == len(data), end >= 0 && data[end] != '\n' && data[end] != '\r':
+		l.midLine = true
+		return end, data[:end], nil
+	}
+	advance, line = l.splitLine(data, atEOF)
+	if advance > 0 && l.midLine && end < 0 && len(bytes.TrimSpace(line)) > 0 {
+		// The record's own last bytes may have been NULs, which passed for padding.
+		padded := slices.Concat(line, l.source.source.run)
+		if !l.unterminated || l.records.RecordEnd(padded) != len(padded) {
+			return 0, nil, Fault(l.source.file, l.line+1, "%w", errShortRecord)
+		}
+		l.unterminated = false
+	}
+	l.midLine = l.midLine && advance == 0
+	return advance, line, nil
+}
+
+func (l *Lines) splitLine(data []byte, atEOF bool) (advance int, line []byte) {
 	const stride = 256 // keeps the search for one line end from running far past the other
 	for from := 0; from < len(data); from += stride {
 		part := data[from:min(from+stride, len(data))]
@@ -123,20 +164,19 @@ func (l *Lines) split(data []byte, atEOF bool) (advance int, line []byte, err er
 		end := from + bytes.IndexByte(part, '\r')
 		switch {
 		case end < from && part[len(part)-1] == '\n':
-			return from + len(part), data[:from+len(part)-1], nil
+			return from + len(part), data[:from+len(part)-1]
 		case end < from:
 		case end+1 == len(data) && !atEOF:
-			return 0, nil, nil
+			return 0, nil
 		case end+1 < len(data) && data[end+1] == '\n':
-			return end + 2, data[:end], nil
+			return end + 2, data[:end]
 		default:
-			return end + 1, data[:end], nil
+			return end + 1, data[:end]
 		}
 	}
-	data = bytes.TrimSuffix(data, []byte("\x1a"))
-	if atEOF && len(data) > 0 { // DOS ends a file so
+	if atEOF && len(data) > 0 {
 		l.unterminated = true
-		return len(data), data, nil
+		return len(data), data
 	}
-	return 0, nil, nil
+	return 0, nil
 }

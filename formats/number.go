@@ -3,6 +3,7 @@ package formats
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -20,12 +21,13 @@ var (
 
 // numbers reads the numbers of one column.
 type numbers struct {
-	integer bool
-	point   byte   // the decimal separator: 0 until a setting or a value shows it
-	groups  string // the characters allowed between thousands
+	integer  bool
+	point    byte   // the decimal separator: 0 until a setting or a value shows it
+	groups   string // the characters allowed between thousands
+	currency string // the sign that the column's amounts have, once one has shown it
 }
 
-func numberConverter(c Column) (converter, error) {
+func numberConverter(c Column) (Converter, error) {
 	n := &numbers{integer: pins.Type(c.Type) == pins.Integer, groups: groupMarks}
 	switch point, group := c.DecimalSeparator, c.ThousandsSeparator; {
 	case point != "" && point != "." && point != ",":
@@ -46,6 +48,15 @@ func numberConverter(c Column) (converter, error) {
 func (n *numbers) append(out, text []byte) ([]byte, error) {
 	if t := PlainNumber(text); t == pins.Integer || t == pins.Decimal && n.point == '.' && !n.integer {
 		return append(out, text...), nil
+	}
+	if amount, sign, found := cutCurrency(make([]byte, 0, 32), text); found {
+		if n.currency != "" && n.currency != string(sign) {
+			return nil, fmt.Errorf("is not in %s like the others: %w", n.currency, errTwoCurrencies)
+		}
+		text = amount
+		if n.currency == "" {
+			n.currency = string(sign)
+		}
 	}
 	text, negative := cutSign(text)
 	var exponent []byte

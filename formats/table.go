@@ -3,11 +3,13 @@ package formats
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -24,8 +26,8 @@ type table struct {
 
 // conversion is how a column gets its type. The zero value leaves its cells alone.
 type conversion struct {
-	text   converter // for text, as the column's settings say that it is written
-	typed  converter // for cells that the format has typed, which are in the notation of package pins
+	text   Converter // for text, as the column's settings say that it is written
+	typed  Converter // for cells that the format has typed, which are in the notation of package pins
 	toText bool
 }
 
@@ -55,8 +57,11 @@ func newTable(s *Settings, job Job, first *Block, found []columnStats) (*table, 
 		if !ok && i < len(found) {
 			column = t.undeclared(i, &found[i], job.Log)
 		}
-		if t.convert[i], err = column.conversion(); err != nil {
+		if t.convert[i], err = column.conversion(cmp.Or(job.Now, time.Now()).Year()); err != nil {
 			return nil, err
+		}
+		if i < len(h.Converters) && h.Converters[i] != nil {
+			t.convert[i].text = h.Converters[i]
 		}
 		t.convert[i].toText = ok && t.convert[i].text == nil
 		if t.convert[i].toText {
@@ -88,8 +93,8 @@ func (t *table) undeclared(i int, found *columnStats, log *slog.Logger) Column {
 	return found.column()
 }
 
-func (c Column) conversion() (conversion, error) {
-	text, err := c.converter()
+func (c Column) conversion(thisYear int) (conversion, error) {
+	text, err := c.converter(thisYear)
 	if text == nil || err != nil {
 		return conversion{}, err
 	}
@@ -97,7 +102,7 @@ func (c Column) conversion() (conversion, error) {
 	if t := pins.Type(c.Type); t == pins.Integer || t == pins.Decimal {
 		canonical.DecimalSeparator = "."
 	}
-	typed, err := canonical.converter()
+	typed, err := canonical.converter(thisYear)
 	return conversion{text: text, typed: typed}, err
 }
 
@@ -190,17 +195,20 @@ func (t *table) learnNotation(b *Block, column int) {
 }
 
 // apply makes the block's cells fit the schema, and moves the rows that cannot to b.Rejected.
-func (t *table) apply(b *Block) {
+func (t *table) apply(b *Block) error {
 	width := len(t.header.Names)
 	if len(t.convert) == width && len(t.schema.Columns) == width &&
 		!slices.ContainsFunc(t.convert, func(c conversion) bool { return c.text != nil || c.toText }) {
-		return
+		return nil
 	}
 	file, cells := b.addText(t.file), b.spare
 	for i, row := range b.Rows {
 		raw := b.Cells[i*width:][:len(t.convert)]
 		if column, err := t.convertRow(b, raw); err != nil {
 			reason := fmt.Sprintf("%.80q in %s %v", raw[column].In(b.Data), t.schema.Columns[column].Name, err)
+			if errors.Is(err, errTwoCurrencies) {
+				return Fault(t.file, row.Line, "%s", reason)
+			}
 			b.Rejected = append(b.Rejected, Rejection{Row: row, Column: column + 1, Reason: reason})
 			continue
 		}
@@ -218,6 +226,7 @@ func (t *table) apply(b *Block) {
 		}
 	}
 	b.Cells, b.spare = cells, b.Cells
+	return nil
 }
 
 // convertRow types a row's cells in place, or returns the column that does not fit.
@@ -235,7 +244,7 @@ func (t *table) convertRow(b *Block, row []pins.Cell) (int, error) {
 			continue
 		}
 		text := bytes.TrimSpace(row[i].In(b.Data))
-		if len(text) == 0 {
+		if len(text) == 0 || isNullWord(text) {
 			row[i] = 0
 			continue
 		}
@@ -246,4 +255,9 @@ func (t *table) convertRow(b *Block, row []pins.Cell) (int, error) {
 		row[i], b.Data = pins.Span(t.schema.Columns[i].Type, len(b.Data), len(data)).AsPlain(), data
 	}
 	return 0, nil
+}
+
+// isNullWord reports whether text is how a database writes null. Only in text could that be a value.
+func isNullWord(text []byte) bool {
+	return string(text) == `\N` || len(text) == 4 && bytes.EqualFold(text, []byte("NULL"))
 }

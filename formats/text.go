@@ -29,8 +29,9 @@ func Charset(name string) (encoding.Encoding, error) {
 	return charset, nil
 }
 
-// OpenText opens a file as valid UTF-8, by its byte order mark or else its Encoding. Bytes that do
-// not fit, and the signature of an archive or the like, give a [pins.BadFile] error. Reads need room for at least utf8.UTFMax bytes.
+// OpenText opens a file as valid UTF-8, by its byte order mark or else its Encoding, and without
+// padding at its end. Bytes that do not fit, and the signature of an archive or the like, give a
+// [pins.BadFile] error. Reads need room for at least utf8.UTFMax bytes.
 func OpenText(ctx context.Context, file *pins.FileStream) (io.ReadCloser, error) {
 	t, err := openText(ctx, file, nil)
 	if err != nil {
@@ -55,7 +56,7 @@ func openText(ctx context.Context, file *pins.FileStream, declared func(head []b
 
 type text struct {
 	io.Closer
-	source         io.Reader
+	source         unpadded
 	file, charset  string
 	partial        []byte // the start of a character that the last read cut
 	feeds, returns int    // line feeds and carriage returns so far
@@ -83,12 +84,13 @@ func (t *text) start(raw io.Reader, name string, declared func([]byte) string) e
 			break
 		}
 	}
-	t.source, t.charset = io.MultiReader(bytes.NewReader(head), raw), cmp.Or(name, "UTF-8")
+	source := io.MultiReader(bytes.NewReader(head), raw)
 	charset, err := Charset(name)
 	if charset != nil {
 		encodedReplacement, _ := charset.NewEncoder().Bytes([]byte(replacement + replacement))
-		t.source = transform.NewReader(t.source, strict{charset.NewDecoder(), encodedReplacement[max(len(encodedReplacement)-2, 0):]})
+		source = transform.NewReader(source, strict{charset.NewDecoder(), encodedReplacement[max(len(encodedReplacement)-2, 0):]})
 	}
+	t.source.source, t.charset = source, cmp.Or(name, "UTF-8")
 	return err
 }
 

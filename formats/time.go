@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,12 +27,20 @@ type times struct {
 	order    string // dayFirst or monthFirst, once a value has shown which
 
 	bareFraction int // the digits of a format that ends as ssfff does
+	latestYear   int // that a year of two digits may stand for; 0 if the format has none
 }
+
+const defaultYearsAhead = 20
+
+func hasShortYear(format string) bool { return strings.Count(format, "y") == 2 }
 
 const dayFirst, monthFirst = "2/1/2006", "1/2/2006"
 
-func timeConverter(c Column) (converter, error) {
+func timeConverter(c Column, thisYear int) (Converter, error) {
 	t := &times{dateOnly: pins.Type(c.Type) == pins.Date, format: c.Format}
+	if hasShortYear(c.Format) {
+		t.latestYear = thisYear + *cmp.Or(c.MaxYearsAhead, new(defaultYearsAhead))
+	}
 	var err error
 	if c.Format != "" {
 		format := c.Format
@@ -59,6 +68,14 @@ func (t *times) append(out, text []byte) ([]byte, error) {
 		if parsed, err = t.findLayout(value); err != nil {
 			return nil, err
 		}
+	}
+	if t.latestYear > 0 {
+		year := t.latestYear - ((t.latestYear-parsed.Year())%100+100)%100
+		moved := parsed.AddDate(year-parsed.Year(), 0, 0)
+		if moved.Day() != parsed.Day() {
+			return nil, fmt.Errorf("is no date in %d; correct it, or the column's MaxYearsAhead", year)
+		}
+		parsed = moved
 	}
 	switch hour, minute, second := parsed.Clock(); {
 	case t.dateOnly && t.format == "" && hour+minute+second+parsed.Nanosecond() > 0:

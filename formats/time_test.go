@@ -22,7 +22,7 @@ func TestTimesThatLookLikeOurOwnForm(t *testing.T) {
 		{pins.DateTime, "2026-01-02T10:00+01", "2026-01-02T10:00:00+01:00"},
 		{pins.DateTime, "2026-01-02T24:00:00", ""},
 	} {
-		convert, _ := timeConverter(Column{Type: ColumnType(c.as)})
+		convert, _ := timeConverter(Column{Type: ColumnType(c.as)}, 2026)
 		if got, err := convert(nil, []byte(c.text)); string(got) != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%s as %v: got %q, %v; want %q", c.text, c.as, got, err, c.want)
 		}

@@ -58,9 +58,6 @@ func (w *Window) Next(b *Block, parse func() (used int, err error)) error {
 			if err != nil && !w.Ended {
 				return err
 			}
-			if w.Ended && len(data) > 0 && data[len(data)-1] == '\x1a' { // how DOS ends a file
-				data = data[:len(data)-1]
-			}
 			if w.Ended && w.EndLastLine && len(data) > 0 && data[len(data)-1] != '\n' {
 				data = append(data, '\n')
 			}

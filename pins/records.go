@@ -33,6 +33,16 @@ type Schema struct {
 	// Sparse is set where no header declares the columns, as in JSON and XML. They are then the keys
 	// that the file happens to have, and another file of the same kind may have others.
 	Sparse bool
+
+	PassedOver *PassedOver // nil unless the rows come from a table in CSV, a workbook or fixed-width text
+}
+
+// PassedOver is the rows around a table that its decoder did not take as data. Each is a list of
+// cells, without outer spaces and without the blank cells at its end. A node that makes a new schema
+// for the same rows copies the pointer.
+type PassedOver struct {
+	Titles [][]string // complete from the table's first block on
+	Footer [][]string // set once the decoder has reached the table's end
 }
 
 // Index returns the position of the column with exactly this name, or -1.

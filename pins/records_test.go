@@ -8,7 +8,7 @@ import (
 )
 
 func describe(r *pins.Records) string {
-	text := fmt.Sprint(*r.Schema)
+	text := fmt.Sprintf("{%s %v %v}", r.Schema.Name, r.Schema.Columns, r.Schema.Sparse)
 	for row := range r.Len() {
 		for column := range r.Schema.Columns {
 			t, value := r.Value(row, column)

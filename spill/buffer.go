@@ -87,8 +87,9 @@ func (b *Buffer) Discard() {
 
 // Block says where a block of records lies in a buffer.
 type Block struct {
-	offset int64
-	size   int
+	offset     int64
+	size       int
+	passedOver *pins.PassedOver // kept as a pointer, since its footer comes later
 }
 
 // WriteBlock appends a copy of a block.
@@ -96,7 +97,7 @@ func (b *Buffer) WriteBlock(records *pins.Records) (_ Block, err error) {
 	if b.encoded, err = records.AppendBinary(b.encoded[:0]); err != nil {
 		return Block{}, err
 	}
-	at := Block{b.Size(), len(b.encoded)}
+	at := Block{b.Size(), len(b.encoded), records.Schema.PassedOver}
 	_, err = b.Write(b.encoded)
 	return at, err
 }
@@ -110,5 +111,12 @@ func (b *Buffer) ReadBlock(at Block, records *pins.Records) error {
 	if _, err := b.ReadAt(b.encoded, at.offset); err != nil {
 		return err
 	}
-	return records.UnmarshalBinary(b.encoded)
+	if err := records.UnmarshalBinary(b.encoded); err != nil {
+		return err
+	}
+	if records.Schema.PassedOver != at.passedOver {
+		records.Schema = new(*records.Schema)
+		records.Schema.PassedOver = at.passedOver
+	}
+	return nil
 }

@@ -2,11 +2,23 @@ package spill
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 	"os"
 	"testing"
 	"testing/iotest"
+
+	"github.com/flowrun/flowrun/pins"
 )
+
+func TestABlockKeepsTheRowsThatWerePassedOver(t *testing.T) {
+	buffer, schema := NewBuffer(t.Context(), SystemFiles), &pins.Schema{Name: "s", PassedOver: new(pins.PassedOver)}
+	at, err := buffer.WriteBlock(new(pins.View(schema, nil, nil)))
+	var back pins.Records
+	if err = cmp.Or(err, buffer.ReadBlock(at, &back)); err != nil || back.Schema.PassedOver != schema.PassedOver {
+		t.Errorf("got %v, %v", back.Schema, err)
+	}
+}
 
 func TestContentReadsBackAcrossMemoryAndDisk(t *testing.T) {
 	folder, random := t.TempDir(), rand.NewChaCha8([32]byte{})

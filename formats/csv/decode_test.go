@@ -245,14 +245,19 @@ func FuzzDecode(f *testing.F) {
 		}
 		text = "x,y\n" + strings.ReplaceAll(strings.TrimRight(text, "\x1a"), "\r", "")
 		want, err := csv.NewReader(strings.NewReader(text)).ReadAll()
-		if err != nil || !utf8.ValidString(text) || strings.ContainsAny(text, "\x00\x1a") {
+		if err != nil || !utf8.ValidString(text) || strings.ContainsAny(text, "\x00\x1a") || strings.Contains(text, `="`) {
 			return
 		}
+		if slices.ContainsFunc(want[1:], func(row []string) bool {
+			return strings.Contains(strings.ToLower(row[0]+row[1]), "x") && strings.Contains(strings.ToLower(row[0]+row[1]), "y")
+		}) {
+			return // the header again
+		}
 		want = slices.DeleteFunc(want, func(row []string) bool { return strings.TrimSpace(strings.Join(row, "")) == "" })
-		if got, err := read(auto, formats.Settings{}, text); err == nil && !slices.EqualFunc(got, want, slices.Equal) {
+		if got, err := read(with(func(f *Format) { f.Footer = 0 }), formats.Settings{}, text); err == nil && !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("detected %q, want %q", got, want)
 		}
-		if got, err := read(Format{Delimiter: ",", HasHeader: true}, formats.Settings{}, text); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
+		if got, err := read(Format{Delimiter: ",", HasHeader: true, Quoting: Doubled}, formats.Settings{}, text); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
 		}
 	})

@@ -65,11 +65,37 @@ func (r *reader) skipLines(text []byte) (used int) {
 			}
 		} else if r.line > int(r.format.SkipRows) && end > used {
 			break
+		} else if len(r.skipped)+end-used < maxSkippedBytes {
+			r.skipped = append(append(r.skipped, text[used:end]...), '\n')
 		}
 		used = afterLineEnd(text, end)
 		r.line++
 	}
 	return used
+}
+
+// maxSkippedBytes bounds what is kept of the lines that SkipRows counts.
+const maxSkippedBytes = 1 << 20
+
+// skippedTitles cuts those lines into cells, now that the delimiter is known.
+func (r *reader) skippedTitles() (titles [][]string) {
+	for line := range bytes.Lines(r.skipped) {
+		if cells := r.titleCells(line); len(cells) > 0 {
+			titles = append(titles, cells)
+		}
+	}
+	return titles
+}
+
+// titleCells cuts whole lines that need not keep the rules for quotes.
+func (r *reader) titleCells(text []byte) []string {
+	s := scanner{delimiter: r.delimiter, quotes: r.quotes, quoting: r.quoting}
+	s.load(slices.Clip(text), len(text))
+	if _, err := s.row(); err != nil {
+		s.quotes, s.cells, s.pos = false, nil, 0
+		_, _ = s.row() // a title of too many fields keeps the first
+	}
+	return formats.CellTexts(s.data, s.cells)
 }
 
 // separatorHint returns the delimiter that a line such as sep=; names.
@@ -106,20 +132,18 @@ func (r *reader) bestLayout(text []byte, rows int) (*layout, error) {
 	}
 	switch {
 	case rival != nil:
-		return nil, formats.Fault(r.file, best.rows[best.header].line, "the fields could be separated by %q or by %q; set Delimiter",
+		return nil, formats.Fault(r.file, best.rows[best.header].Line, "the fields could be separated by %q or by %q; set Delimiter",
 			best.delimiter, rival.delimiter)
 	case best == nil && rows < longSampleRows:
 		return r.bestLayout(text, longSampleRows)
 	case best == nil: // one column
 		best = r.sample(text, delimiters[min(1, len(delimiters)-1)], rows)
-		best.header, best.unsure = 0, false
-	case best.unsure:
-		return nil, formats.Fault(r.file, best.rows[0].line,
-			"this line could be the header, or a title above a header on line %d; set SkipRows to %d or to %d (and Delimiter, if %q is not it)",
-			best.rows[best.header].line, best.rows[0].line-1, best.rows[best.header].line-1, best.delimiter)
+		best.header, best.doubt = 0, nil
+	case best.doubt != nil:
+		return nil, formats.Fault(r.file, best.rows[0].Line, "%w (and Delimiter, if %q is not it)", best.doubt, best.delimiter)
 	}
 	if len(best.rows) > 0 && best.rows[best.header].malformed && r.format.HasHeader {
-		return nil, formats.Fault(r.file, best.rows[best.header].line, "%w", errAfterQuote)
+		return nil, formats.Fault(r.file, best.rows[best.header].Line, "%w", errAfterQuote)
 	}
 	return best, nil
 }
@@ -130,16 +154,16 @@ func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
 	s.delimiter, s.line = []byte(delimiter), r.line
 	s.load(s.data, len(text))
 	for gap := false; s.pos < len(text) && len(l.rows) < rows; l.end, l.endLine = s.pos, s.line {
-		row, first := sampleRow{line: s.line, start: s.pos, afterGap: gap}, len(s.cells)
+		row, first := sampleRow{SampleRow: formats.SampleRow{Line: s.line, AfterGap: gap}, start: s.pos}, len(s.cells)
 		_, err := s.row()
 		row.malformed = errors.Is(err, errAfterQuote)
 		if err != nil && !row.malformed {
 			l.broken, l.brokenLine = err, s.line
 			break
 		}
-		row.cells, row.next, row.nextLine = s.cells[first:], s.pos, s.line
-		row.filled, row.reach = s.filled(row.cells)
-		gap = row.filled == 0 && !row.malformed
+		row.Cells, row.next, row.nextLine = s.cells[first:], s.pos, s.line
+		row.reach = s.reach(row.Cells)
+		gap = row.reach == 0 && !row.malformed
 		if !gap {
 			l.rows = append(l.rows, row)
 		}
@@ -147,7 +171,7 @@ func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
 	l.data = s.data
 	if len(l.rows) > 0 {
 		if r.format.HasHeader && r.format.SkipRows == formats.SkipAuto {
-			l.findTitles()
+			l.findHeader()
 		}
 		l.rate()
 	}
@@ -156,34 +180,35 @@ func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
 
 // adopt takes the header from a layout, and returns where in text the data starts.
 func (r *reader) adopt(l *layout, text []byte) int {
+	table := &formats.Table{Titles: r.skippedTitles(), Footer: r.format.Footer, Headed: r.format.HasHeader}
+	r.scanner.textColumns = nil // the sample has been there
 	if !r.format.HasHeader {
-		width := commonest(l.rows, 1, sampleRow.width)
+		width := l.commonestWidth()
 		if r.format.IgnoreMissingFields {
 			width = slices.MaxFunc(l.rows, func(a, b sampleRow) int { return a.width() - b.width() }).width()
 		}
-		r.head, r.least, r.most = &formats.Header{Names: make([]string, width), Unnamed: true}, width, width
+		r.head, r.least, r.most = &formats.Header{Names: make([]string, width), Unnamed: true, Table: table}, width, width
 		return 0
 	}
 	header, below := l.rows[l.header], l.rows[l.header+1:]
-	r.head, r.headerLine = &formats.Header{Names: make([]string, header.width())}, header.line
-	for i, cell := range header.cells {
+	r.head, r.headerLine = &formats.Header{Names: make([]string, header.width()), Table: table}, header.Line
+	for i, cell := range header.Cells {
 		r.head.Names[i] = string(cell.In(l.data))
 	}
-	if header.filled > 1 && !slices.ContainsFunc(header.cells, l.isValue) {
-		r.named = r.head.Names
-	}
 	for _, title := range l.rows[:l.header] {
+		table.Titles = append(table.Titles, r.titleCells(text[title.start:title.next]))
 		r.head.Notes = append(r.head.Notes, fmt.Sprintf("passed over line %d as a title above the header: %.200q",
-			title.line, strings.TrimSpace(string(text[title.start:title.next]))))
+			title.Line, strings.TrimSpace(string(text[title.start:title.next]))))
 	}
 	r.spaced = header.reach > 1 && !slices.ContainsFunc(r.head.Names[1:header.reach], func(name string) bool { return !strings.HasPrefix(name, " ") })
 	r.least, r.most, r.line = header.reach, header.width(), header.nextLine
 	// Blank fields beyond the header are harmless if they are the file's habit. In one row alone
 	// they are the sign of an unquoted delimiter, which has shifted the values.
-	if len(below) > 0 && below[0].width() > r.most && 2*count(below, func(row sampleRow) bool {
-		return row.width() == below[0].width() && row.reach <= header.width()
-	}) > len(below) {
-		r.most = below[0].width()
+	if len(below) > 0 && below[0].width() > r.most {
+		isUnlike := func(row sampleRow) bool { return row.width() != below[0].width() || row.reach > header.width() }
+		if alike := slices.DeleteFunc(slices.Clone(below), isUnlike); 2*len(alike) > len(below) {
+			r.most = below[0].width()
+		}
 	}
 	return header.next
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,10 +23,10 @@ type reader struct {
 
 	head       *formats.Header // nil until it is found
 	headerLine int
-	named      []string // the header's names, if no row of data could have the same
-	least      int      // the fields that a row must have
-	most       int      // the fields that it may have, if those beyond the header's are blank
-	numbers    int      // rows of data so far
+	skipped    []byte // the lines that SkipRows counts
+	least      int    // the fields that a row must have
+	most       int    // the fields that it may have, if those beyond the header's are blank
+	numbers    int    // rows of data so far
 }
 
 // scanners saves a run of many small files from allocating marks for each.
@@ -39,7 +40,7 @@ func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader
 	}
 	f.Delimiter = f.delimiter()
 	r := &reader{format: f, Window: window, scanner: scanners.Get().(*scanner), file: file.Name, line: 1}
-	r.EndLastLine, r.scanner.quotes = true, !f.IgnoreQuotes
+	r.EndLastLine, r.quotes, r.quoting = true, !f.IgnoreQuotes, f.Quoting
 	return r, nil
 }
 
@@ -59,11 +60,11 @@ func (r *reader) Close() error {
 }
 
 func (r *reader) Next(b *formats.Block) (err error) {
-	var inQuote bool // the text so far ends inside a quoted field
+	var inQuote bool // the text so far ends inside a field
 	for ; b.Header == nil && err == nil; b.Header = r.head {
 		err = r.Window.Next(b, func() (int, error) {
 			used, err := r.parse(b, r.wholeLines(b.Data))
-			inQuote = errors.Is(err, errOpenQuote) && !r.Ended
+			inQuote = (errors.Is(err, errOpenQuote) || errors.Is(err, errOpenEscape)) && !r.Ended
 			switch {
 			case err == nil || inQuote:
 				return used, nil
@@ -104,6 +105,11 @@ func (r *reader) parse(b *formats.Block, n int) (used int, err error) {
 		err = r.addRow(b)
 	}
 	b.Data, b.Cells = s.data, s.cells
+	for column := range s.textColumns {
+		if column < len(r.head.Names) {
+			b.TextColumns = append(b.TextColumns, column)
+		}
+	}
 	return s.pos, err
 }
 
@@ -116,9 +122,13 @@ func (r *reader) addRow(b *formats.Block) error {
 		s.cells = s.cells[:first]
 		return err
 	}
-	r.line = s.line
 	cells := s.cells[first:]
-	if err == nil && (r.isBlank(cells, start) || r.repeatsHeader(cells)) {
+	if s.line > line+1 && r.hasSwallowedRows(cells) {
+		s.cells, s.line = s.cells[:first], line
+		return errSwallowed
+	}
+	r.line = s.line
+	if err == nil && r.isBlank(cells, start) {
 		s.cells = s.cells[:first]
 		return nil
 	}
@@ -130,7 +140,7 @@ func (r *reader) addRow(b *formats.Block) error {
 	}
 	if err != nil {
 		s.cells = s.cells[:first]
-		b.Rejected = append(b.Rejected, formats.Rejection{Row: row, Column: column, Reason: err.Error()})
+		b.Rejected = append(b.Rejected, formats.Rejection{Row: row, Column: column, Reason: err.Error(), Cells: slices.Clone(cells)})
 	} else {
 		b.Rows = append(b.Rows, row)
 	}
@@ -144,29 +154,13 @@ func (r *reader) isBlank(cells []pins.Cell, start int) bool {
 	if len(r.head.Names) == 1 && len(cells) == 1 && r.text[start] == '"' {
 		return false // the only way to write an empty value in a file of one column
 	}
-	count, _ := r.filled(cells)
-	return count == 0
-}
-
-// repeatsHeader reports whether a row is the header once more, as where files were joined or a report has pages.
-func (r *reader) repeatsHeader(cells []pins.Cell) bool {
-	if len(cells) != len(r.named) || string(cells[1].In(r.data)) != r.named[1] {
-		return false
-	}
-	for i, name := range r.named {
-		text := string(cells[i].In(r.data))
-		// Behind a byte order mark, quotes have passed for plain characters.
-		if marked, ok := strings.CutPrefix(text, "\ufeff"); text != name && (!ok || strings.Trim(marked, `"`) != name) {
-			return false
-		}
-	}
-	return true
+	return r.reach(cells) == 0
 }
 
 // fit pads or trims the row from cell first on to the header's width, or says why it cannot.
 func (r *reader) fit(first int) (column int, err error) {
 	have, want := len(r.cells)-first, len(r.head.Names)
-	_, reach := r.filled(r.cells[first:])
+	reach := r.reach(r.cells[first:])
 	switch {
 	case have < r.least && !r.format.IgnoreMissingFields:
 		return have + 1, fmt.Errorf("the row ends after %d of %d fields; complete it, or set IgnoreMissingFields", have, r.least)

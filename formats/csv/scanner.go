@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -13,8 +14,10 @@ const maxColumns = 1 << 16 // far above what real files need
 
 var (
 	errOpenQuote  = errors.New("a quote opens here and never closes; close it, or set IgnoreQuotes if quotes are plain characters")
-	errAfterQuote = errors.New("text follows the closing quote; double the quotes inside a quoted field, or set IgnoreQuotes")
-	errStrayQuote = errors.New("a quote opens here and is not closed before the next one opens; close it, or set IgnoreQuotes if quotes are plain characters")
+	errAfterQuote = errors.New("text follows the closing quote; if the quotes inside fields are not doubled, set Quoting to Backslash or Loose, or set IgnoreQuotes")
+	errStrayQuote = errors.New("a quote opens here and is not closed before the next one opens; close it, or set Quoting, or IgnoreQuotes if quotes are plain characters")
+	errSwallowed  = errors.New("a quote opens in this row, and the lines up to the next quote look like rows of their own; set IgnoreQuotes if quotes are plain characters, or Quoting to Doubled if this is one value")
+	errOpenEscape = errors.New("the file ends behind a backslash; ask for it again, or check Quoting")
 	errTooWide    = fmt.Errorf("the row has more than %d fields, which is the limit; check Delimiter", maxColumns)
 )
 
@@ -22,14 +25,17 @@ var (
 type scanner struct {
 	delimiter []byte
 	quotes    bool
+	quoting   Quoting
 	spaced    bool // the file puts spaces after its delimiters, which are no part of the values
 
-	text  []byte // whole lines: it ends with a line end
-	marks marks
-	data  []byte // text, and after it the fields whose quotes were undoubled
-	cells []pins.Cell
-	pos   int // where the next row starts
-	line  int // of pos; after an error, of the fault
+	text        []byte // whole lines: it ends with a line end
+	marks       marks
+	data        []byte // text, and after it the fields whose quotes were undoubled
+	cells       []pins.Cell
+	first       int          // the index in cells of the current row's first
+	textColumns map[int]bool // those that had a value such as ="007"
+	pos         int          // where the next row starts
+	line        int          // of pos; after an error, of the fault
 }
 
 // load points the scanner at the first n bytes of data.
@@ -41,6 +47,7 @@ func (s *scanner) load(data []byte, n int) {
 // row appends the cells of the row at pos, moves past it, and returns where its text ends. After
 // errAfterQuote it has moved past the line; after another error, pos has not moved.
 func (s *scanner) row() (end int, err error) {
+	s.first = len(s.cells)
 	limit, quick := len(s.cells)+maxColumns, len(s.delimiter) == 1 && !s.spaced
 	for start := s.pos; ; start = end + len(s.delimiter) {
 		if quick {
@@ -87,8 +94,16 @@ func (s *scanner) field(start int) (int, error) {
 	if s.quotes && s.text[open] == '"' {
 		return s.quotedField(open + 1)
 	}
+	if s.quotes && s.text[open] == '=' {
+		if end, ok := s.formulaField(open); ok {
+			return end, nil
+		}
+	}
 	if s.spaced {
 		start = open
+	}
+	if s.quoting == Backslash {
+		return s.escapedField(start)
 	}
 	end := s.marks.next(start)
 	for !s.endsField(end) {
@@ -96,47 +111,6 @@ func (s *scanner) field(start int) (int, error) {
 	}
 	s.cells = append(s.cells, pins.Span(pins.Text, start, end))
 	return end, nil
-}
-
-func (s *scanner) quotedField(start int) (int, error) {
-	text, plain, lines := s.text, true, 0
-	copied, from := len(s.data), start // text before from has been copied to data[copied:]
-	end := s.marks.next(start)
-	for ; ; end = s.marks.next(end + 1) {
-		if end == len(text) {
-			return 0, errOpenQuote
-		}
-		c := text[end]
-		if c == '"' {
-			if text[end+1] != '"' {
-				break
-			}
-			end++
-			s.data, from = append(s.data, text[from:end]...), end+1
-		} else if isLineEnd(c) && afterLineEnd(text, end) == end+1 {
-			lines++
-		}
-		plain = plain && c >= ' ' && c != '"' && c != '\\'
-	}
-	cell := pins.Span(pins.Text, start, end)
-	if from > start {
-		s.data = append(s.data, text[from:end]...)
-		cell = pins.Span(pins.Text, copied, len(s.data))
-	}
-	if plain {
-		cell = cell.AsPlain()
-	}
-	s.cells = append(s.cells, cell)
-
-	end = s.skipSpaces(end + 1)
-	switch {
-	case s.endsField(end):
-		s.line += lines
-		return end, nil
-	case lines > 0: // whole rows may have been swallowed, so there is no safe place to go on from
-		return 0, errStrayQuote
-	}
-	return end + bytes.IndexAny(text[end:], "\r\n"), errAfterQuote
 }
 
 func (s *scanner) skipSpaces(i int) int {
@@ -150,15 +124,14 @@ func (s *scanner) endsField(i int) bool {
 	return isLineEnd(s.text[i]) || bytes.HasPrefix(s.text[i:], s.delimiter)
 }
 
-// filled counts the cells that hold more than white space, and reach is the position, from 1, of
-// the last of them.
-func (s *scanner) filled(cells []pins.Cell) (count, reach int) {
-	for i, cell := range cells {
+// reach returns the position, from 1, of the last cell that holds more than white space.
+func (s *scanner) reach(cells []pins.Cell) int {
+	for i, cell := range slices.Backward(cells) {
 		if len(bytes.TrimSpace(cell.In(s.data))) > 0 {
-			count, reach = count+1, i+1
+			return i + 1
 		}
 	}
-	return count, reach
+	return 0
 }
 
 func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }

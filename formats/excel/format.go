@@ -15,6 +15,7 @@ import (
 type Format struct {
 	HasHeader        bool             `default:"true" doc:"The first row names the columns. Otherwise they are column_1, column_2 and so on, from column A."`
 	SkipRows         formats.SkipRows `default:"Auto" doc:"How many rows lie above the header, empty ones included. Auto passes over titles and logs them, and refuses a sheet in which a row could be either."`
+	Footer           formats.Footer   `default:"Auto" doc:"How many rows lie below the data of each sheet, empty ones not counted. Auto passes over a total whose numbers add up and logs it, and refuses any other odd ending. 0 takes every row as data."`
 	HeaderDateFormat string           `doc:"How a date in the header becomes a column's name, such as MMM yyyy. It knows yyyy, yy, MMMM, MMM, MM, M, dd, d, HH, mm and ss. Empty means ISO form."`
 	Sheets           []Sheet          `doc:"The sheets to read, in this order. Empty means every sheet that has a row, hidden ones too."`
 	MergeSheets      bool             `doc:"Give the rows of all sheets one schema, named after the node. Columns are matched by name, ignoring case."`
@@ -27,11 +28,14 @@ type Sheet struct {
 	Index            *int              `min:"1" doc:"The sheet's place among the worksheets, from 1, in place of Name."`
 	HasHeader        *bool             `doc:"Overrides HasHeader."`
 	SkipRows         *formats.SkipRows `doc:"Overrides SkipRows."`
+	Footer           *formats.Footer   `doc:"Overrides Footer."`
 	HeaderDateFormat string            `doc:"Overrides HeaderDateFormat."`
 }
 
 // Auto returns the default settings.
-func Auto() Format { return Format{HasHeader: true, SkipRows: formats.SkipAuto} }
+func Auto() Format {
+	return Format{HasHeader: true, SkipRows: formats.SkipAuto, Footer: formats.FooterAuto}
+}
 
 // Check applies the rules between the settings.
 func (f Format) Check(c formats.Checker) {
@@ -97,6 +101,7 @@ type task struct {
 	picked     bool
 	header     bool
 	skip       formats.SkipRows
+	footer     formats.Footer
 	dateFormat string
 }
 
@@ -105,7 +110,7 @@ func (f Format) tasks(book *workbook) (tasks []task, err error) {
 	var all []task
 	for _, s := range book.sheets {
 		names = append(names, s.name)
-		all = append(all, task{sheet: s, header: f.HasHeader, skip: f.SkipRows, dateFormat: f.HeaderDateFormat})
+		all = append(all, task{sheet: s, header: f.HasHeader, skip: f.SkipRows, footer: f.Footer, dateFormat: f.HeaderDateFormat})
 	}
 	if len(f.Sheets) == 0 {
 		return all, nil
@@ -128,6 +133,9 @@ func (f Format) tasks(book *workbook) (tasks []task, err error) {
 		}
 		if pick.SkipRows != nil {
 			t.skip = *pick.SkipRows
+		}
+		if pick.Footer != nil {
+			t.footer = *pick.Footer
 		}
 		if pick.HeaderDateFormat != "" {
 			t.dateFormat = pick.HeaderDateFormat

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/formats"
-	"github.com/flowrun/flowrun/formats/csv"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -40,7 +39,7 @@ func (r *reader) previewSheets() error {
 
 // sample opens the current sheet, and reads its first rows ahead.
 func (r *reader) sample() (err error) {
-	r.line, r.ahead = 0, nil
+	r.line, r.ahead, r.titles = 0, nil, nil
 	if r.rows, err = r.task.open(); err != nil {
 		return err
 	}
@@ -68,6 +67,7 @@ func (r *reader) readHeader() error {
 	}
 	for _, title := range r.ahead[:titles] {
 		notes = append(notes, fmt.Sprintf("passed over row %d of sheet %q as a title above the header: %.200q", title.line, r.task.name, title.data))
+		r.addTitle(title)
 	}
 	r.ahead = r.ahead[titles:]
 	first, end := extent(r.ahead)
@@ -82,7 +82,30 @@ func (r *reader) readHeader() error {
 	if r.table == nil || !r.format.MergeSheets {
 		r.table, r.number = r.newTable(), 0
 	}
-	return r.table.begin(r.task.name, first, names[first:], notes)
+	err = r.table.begin(r.task.name, first, names[first:], notes)
+	r.table.header.Table = &formats.Table{Titles: r.titles, Footer: r.task.footer, Headed: r.task.header}
+	return err
+}
+
+// maxTitles bounds what is kept of the rows that SkipRows counts.
+const maxTitles = 100
+
+func (r *reader) addTitle(title *row) {
+	if len(r.titles) < maxTitles {
+		r.titles = append(r.titles, formats.CellTexts(title.data, title.spread(0, 0)))
+	}
+}
+
+// spread returns a cell for each column from first to the row's last value, moved by so many bytes.
+func (r *row) spread(first, by int) []pins.Cell {
+	_, end := extent([]*row{r})
+	cells := make([]pins.Cell, max(end-first, 1))
+	for i, cell := range r.cells {
+		if r.hasValue(i) {
+			cells[r.columns[i]-first] = moved(cell, by)
+		}
+	}
+	return cells
 }
 
 // countTitles returns how many of the rows read ahead lie above the header.
@@ -93,23 +116,16 @@ func (r *reader) countTitles() (int, error) {
 	// A title may start left of its table, and a table need not start in column A.
 	left, _ := extent(r.ahead[len(r.ahead)/2:])
 	var data []byte
-	var grid []csv.GridRow
-	for _, from := range r.ahead {
-		first, end := extent([]*row{from})
-		shift := min(first, left)
-		cells := make([]pins.Cell, max(end-shift, 1))
-		for i, cell := range from.cells {
-			if from.hasValue(i) {
-				cells[from.columns[i]-shift] = moved(cell, len(data))
-			}
-		}
-		data, grid = append(data, from.data...), append(grid, csv.GridRow{Line: from.line, Cells: cells})
+	var grid []formats.SampleRow
+	for i, from := range r.ahead {
+		first, _ := extent([]*row{from})
+		grid = append(grid, formats.SampleRow{Line: from.line, Cells: from.spread(min(first, left), len(data)), AfterGap: i > 0 && from.line > r.ahead[i-1].line+1})
+		data = append(data, from.data...)
 	}
-	header, sure := csv.FindHeader(data, grid)
-	if !sure {
+	header, doubt := formats.FindHeader(data, grid, "row")
+	if doubt != nil {
 		r.line = grid[0].Line
-		return 0, refusal(fmt.Sprintf("this row could be the header, or a title above a header in row %d; set SkipRows to %d or to %d",
-			grid[header].Line, grid[0].Line-1, grid[header].Line-1))
+		return 0, refusal(doubt.Error())
 	}
 	return header, nil
 }

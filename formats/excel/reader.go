@@ -26,6 +26,7 @@ type reader struct {
 	task   task
 	rows   rowReader // nil between sheets
 	ahead  []*row    // read, and not yet in a block
+	titles [][]string
 	spare  row
 	line   int // the last one read
 	table  *table
@@ -110,6 +111,9 @@ func (r *reader) read(into *row) error {
 		r.line = max(r.line, into.line)
 		if err != nil || into.line > int(r.task.skip) && !into.isBlank() {
 			return err
+		}
+		if !into.isBlank() {
+			r.addTitle(into)
 		}
 		if err := r.ctx.Err(); err != nil {
 			return err

@@ -52,7 +52,7 @@ func (t *table) begin(sheet string, first int, names, notes []string) error {
 		t.places = append(t.places, t.column(key, name))
 	}
 	if t.needsSheet {
-		t.sheetColumn, t.needsSheet = t.column(columnKey{nth: -1}, "_sheet"), false
+		t.sheetColumn, t.needsSheet = t.column(columnKey{nth: -1}, formats.SheetColumn), false
 	}
 	return t.check()
 }

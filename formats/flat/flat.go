@@ -2,12 +2,8 @@
 package flat
 
 import (
-	"bytes"
 	"cmp"
-	"context"
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/pins"
@@ -17,18 +13,32 @@ import (
 type Format struct {
 	formats.SettingsOf[Column]
 
-	Layouts  []Layout `doc:"The kinds of line, each with a schema of its own. A line has the layout with the longest Prefix that it starts with; or else Columns; or else it is rejected."`
-	Unit     Unit     `default:"Characters" doc:"What Start and Width count. Bytes are those of the file's encoding."`
-	SkipRows int      `min:"0" doc:"How many lines to pass over at the top, blank ones included."`
-	Trim     bool     `default:"true" doc:"Take the spaces off both ends of each value."`
+	Layouts      []Layout       `doc:"The kinds of line, each with a schema of its own. A line has the layout with the longest Prefix that it starts with; or else Columns; or else it is rejected."`
+	Unit         Unit           `doc:"What Start, Width and RecordLength count. Bytes are those of the file's encoding. By default Characters, but a file that looks padded by bytes is refused unless you say so."`
+	RecordLength int            `min:"0" max:"16777216" doc:"How long each record is, for a file that has no line ends between them. Messages then count records as lines."`
+	SkipRows     int            `min:"0" doc:"How many lines to pass over at the top, blank ones included."`
+	Footer       formats.Footer `default:"Auto" doc:"How many lines lie below the data, without blank ones and those that a layout passes over. Unless there are Layouts, Auto passes over a total whose numbers add up and logs it, and refuses any other odd ending. 0 takes every line as data."`
+	Trim         bool           `default:"true" doc:"Take the spaces off both ends of each value."`
 }
 
 // Column is a column with its place in the line.
 type Column struct {
 	formats.Column
 
-	Start int `min:"0" max:"16777216" doc:"Where the column starts, from 1. Without it, right after the one before."`
-	Width int `required:"true" min:"1" max:"16777216" doc:"How wide the column is."`
+	Start           int  `min:"0" max:"16777216" doc:"Where the column starts, from 1. Without it, right after the one before."`
+	Width           int  `required:"true" min:"1" max:"16777216" doc:"How wide the column is."`
+	ImpliedDecimals int  `min:"0" max:"38" doc:"How many of the last digits are decimals, in a number that is written without a point: 00120 with 2 is 1.20."`
+	Overpunch       bool `doc:"The last character holds the last digit and the sign, as in COBOL: { and A to I are 0 to 9, and } and J to R the same for a negative number."`
+}
+
+// shared returns what the column has in common with those of other formats.
+func (c Column) shared() formats.Column {
+	if c.Type == 0 && c.ImpliedDecimals > 0 {
+		c.Type = formats.ColumnType(pins.Decimal)
+	} else if c.Type == 0 && c.Overpunch {
+		c.Type = formats.ColumnType(pins.Integer)
+	}
+	return c.Column
 }
 
 // Layout is one kind of line.
@@ -54,7 +64,7 @@ func (Unit) Choices() []string { return []string{"Characters", "Bytes"} }
 func (f Format) Shared() formats.Settings {
 	return formats.Settings{
 		SchemaName: f.SchemaName, AddFileName: f.AddFileName, AddRowNumber: f.AddRowNumber,
-		InferTypes: f.InferTypes, AsciiColumnNames: f.AsciiColumnNames,
+		NullValues: f.NullValues, InferTypes: f.InferTypes, AsciiColumnNames: f.AsciiColumnNames,
 	}
 }
 
@@ -63,160 +73,31 @@ func (f Format) Check(c formats.Checker) {
 	if len(f.Columns)+len(f.Layouts) == 0 && c.Known("Columns", "Layouts") {
 		c.Errorf("Columns", "fixed-width text does not show its columns; list them, each with Name, Start and Width")
 	}
-	checkColumns(c, "Columns", f.Columns)
+	f.checkColumns(c, "Columns", f.Columns)
 	for i, l := range f.Layouts {
-		checkColumns(c, "Layouts", l.Columns)
+		f.checkColumns(c, "Layouts", l.Columns)
 		if slices.ContainsFunc(f.Layouts[:i], func(other Layout) bool { return other.Prefix == l.Prefix }) {
 			c.Errorf("Layouts", "two layouts have the Prefix %q; remove one", l.Prefix)
 		}
 	}
 }
 
-func checkColumns(c formats.Checker, setting string, columns []Column) {
+func (f Format) checkColumns(c formats.Checker, setting string, columns []Column) {
 	var plain []formats.Column
-	for _, column := range columns {
-		plain = append(plain, column.Column)
-	}
-	formats.CheckColumns(c, setting, plain)
-}
-
-// Open starts a reader at the beginning of a file.
-func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
-	p := &parser{skip: f.SkipRows, trim: f.Trim}
-	for _, l := range f.Layouts {
-		p.add(l.Prefix, cmp.Or(l.Name, strings.TrimSpace(l.Prefix)), l.Columns)
-	}
-	if len(f.Columns) > 0 {
-		p.add("", "", f.Columns)
-	}
-	p.first = &formats.Header{}
-	if i := slices.IndexFunc(p.layouts, func(l *layout) bool { return l.places != nil }); i >= 0 {
-		p.first = &p.layouts[i].Header
-	}
-	slices.SortStableFunc(p.layouts, func(a, b *layout) int { return len(b.prefix) - len(a.prefix) })
-	lines, err := formats.OpenLines(ctx, file, p)
-	if err == nil && f.Unit == Bytes {
-		err = p.ruler.countBytes(lines.Encoding())
-	}
-	return lines, err
-}
-
-type layout struct {
-	formats.Header
-	prefix []byte
-	places []place
-
-	length, alike int // its first line's length, and how many more had it; negative once one had not
-}
-
-// place is a column's units, from 0.
-type place struct{ start, end int }
-
-// parser implements formats.LineFormat.
-type parser struct {
-	layouts []*layout
-	first   *formats.Header // for rejected lines, and a file with none
-	skip    int
-	trim    bool
-	ruler   ruler
-	lines   int     // so far
-	layout  *layout // of the last line
-	short   bool    // that line is the first of its layout to fall short of the others' length
-}
-
-func (p *parser) add(prefix, name string, columns []Column) {
-	l := &layout{Header: formats.Header{Schema: name, Several: true}, prefix: []byte(prefix)}
 	end := 0
 	for _, column := range columns {
-		start := cmp.Or(column.Start, end+1) - 1
-		end = start + column.Width
-		l.places, l.Names = append(l.places, place{start, end}), append(l.Names, column.Name)
-		if column.Type != 0 { // the others are left to InferTypes
-			l.Columns = append(l.Columns, column.Column)
+		plain = append(plain, column.shared())
+		end = cmp.Or(column.Start, end+1) - 1 + column.Width
+		switch t := pins.Type(column.shared().Type); {
+		case column.ImpliedDecimals > 0 && t != pins.Decimal:
+			c.Errorf(setting, "%q: ImpliedDecimals is for the type decimal; set Type to that", column.Name)
+		case column.Overpunch && t != pins.Decimal && t != pins.Integer:
+			c.Errorf(setting, "%q: Overpunch is for numbers; set Type to integer or decimal", column.Name)
+		case column.converter() != nil && column.DecimalSeparator+column.ThousandsSeparator != "":
+			c.Errorf(setting, "%q: a number with ImpliedDecimals or Overpunch has no separators; remove them", column.Name)
+		case f.RecordLength > 0 && end > f.RecordLength:
+			c.Errorf(setting, "%q ends at %d, beyond the RecordLength of %d; correct one of them", column.Name, end, f.RecordLength)
 		}
 	}
-	p.layouts = append(p.layouts, l)
-}
-
-func (p *parser) Classify(line []byte, number int) (*formats.Header, bool, error) {
-	p.lines = number
-	p.short = false
-	if number <= p.skip || len(bytes.TrimSpace(line)) == 0 {
-		return nil, false, nil
-	}
-	for _, p.layout = range p.layouts {
-		if bytes.HasPrefix(line, p.layout.prefix) {
-			if p.layout.places == nil {
-				return nil, false, nil
-			}
-			return &p.layout.Header, true, nil
-		}
-	}
-	p.layout = nil
-	return p.first, true, nil
-}
-
-func (p *parser) Cut(b *formats.Block, row formats.Row) {
-	if p.layout == nil {
-		b.Reject(row, 1, "the line starts with no Prefix of Layouts; add a layout for it, without Columns to pass over it")
-		return
-	}
-	first, line := len(b.Cells), row.Text.In(b.Data)
-	base, _ := row.Text.Bounds()
-	p.ruler.measure(line)
-	p.short = p.layout.fallsShort(p.ruler.units())
-	for _, at := range p.layout.places {
-		start, end := p.ruler.offset(at.start), p.ruler.offset(at.end)
-		if start < 0 || end < 0 {
-			b.Cells = b.Cells[:first]
-			b.Reject(row, at.start+1, "the edge of the column falls inside a character; check Start, Width and Unit")
-			return
-		}
-		for p.trim && start < end && line[start] == ' ' {
-			start++
-		}
-		for p.trim && start < end && line[end-1] == ' ' {
-			end--
-		}
-		cell := pins.Span(pins.Text, base+start, base+end)
-		if p.ruler.plain {
-			cell = cell.AsPlain()
-		}
-		b.Cells = append(b.Cells, cell)
-	}
-	b.Rows = append(b.Rows, row)
-}
-
-// fallsShort takes in the length of a line, and reports whether it is shorter than several before it, which were all alike.
-func (l *layout) fallsShort(length int) bool {
-	short := l.alike > 0 && length < l.length
-	switch {
-	case l.length == 0:
-		l.length = length
-	case length == l.length && l.alike >= 0:
-		l.alike++
-	default:
-		l.alike = -1
-	}
-	return short
-}
-
-func (p *parser) End(unterminated bool) (*formats.Header, error) {
-	if unterminated && p.short {
-		return nil, errors.New("the file ends in a line that is shorter than all others, so it was cut off; ask for it again, or end the line if it is whole")
-	}
-	if unterminated && p.lines == 1 && p.layout != nil && p.layout.holdsSeveral() {
-		return nil, errors.New("the file is one line that is as long as several rows; have it sent with a line end after each row, " +
-			"or, if it is one row, add a column for the rest of the line")
-	}
-	return p.first, nil
-}
-
-// holdsSeveral reports whether the layout's first line is a multiple of what its columns cover.
-func (l *layout) holdsSeveral() bool {
-	reach := 0
-	for _, at := range l.places {
-		reach = max(reach, at.end)
-	}
-	return l.length > reach && l.length%reach == 0
+	formats.CheckColumns(c, setting, plain)
 }

@@ -51,12 +51,39 @@ func (r *ruler) measure(line []byte) {
 	}
 	for i, c := range string(line) {
 		r.offsets = append(r.offsets, int32(i))
-		if r.size != nil && (c >= utf8.RuneSelf || r.wide) {
-			for range r.size(c) - 1 {
-				r.offsets = append(r.offsets, -1)
-			}
+		for range r.unitsOf(c) - 1 {
+			r.offsets = append(r.offsets, -1)
 		}
 	}
+}
+
+func (r *ruler) unitsOf(c rune) int {
+	if r.size == nil || c < utf8.RuneSelf && !r.wide {
+		return 1
+	}
+	return r.size(c)
+}
+
+// count returns the units of a text.
+func (r *ruler) count(text []byte) (units int) {
+	for _, c := range string(text) {
+		units += r.unitsOf(c)
+	}
+	return units
+}
+
+// cut returns the length of text's first so many units, or -1 if its line has fewer.
+func (r *ruler) cut(text []byte, units int) int {
+	for i, c := range string(text) {
+		if c == '\n' || c == '\r' {
+			break
+		}
+		units -= r.unitsOf(c)
+		if units <= 0 {
+			return i + utf8.RuneLen(c)
+		}
+	}
+	return -1
 }
 
 func (r *ruler) units() int {

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
-	"math"
 	"path"
 	"slices"
 	"strings"
@@ -92,7 +90,7 @@ func (g *grid) add(row []any) {
 func showWorkbook(name, content string) files {
 	file := &pins.FileStream{Name: "output.xlsx", Size: int64(len(content)),
 		Open: func(context.Context) (io.ReadCloser, error) { return sampleReader{strings.NewReader(content)}, nil }}
-	decoded, err := preview.Look(context.Background(), file, math.MaxInt32, slog.New(slog.DiscardHandler))
+	decoded, err := preview.Workbook(context.Background(), file)
 	if err != nil || !decoded.Complete || len(decoded.Rejected) > 0 {
 		return nil
 	}

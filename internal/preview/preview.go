@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/formats/detect"
+	"github.com/flowrun/flowrun/formats/excel"
 	"github.com/flowrun/flowrun/formats/json"
 	"github.com/flowrun/flowrun/formats/raw"
 	"github.com/flowrun/flowrun/formats/xml"
@@ -77,10 +79,20 @@ func Look(ctx context.Context, file *pins.FileStream, rows int, log *slog.Logger
 	case raw.Format:
 		p.Settings["PerLine"] = true
 	}
-	err = new(formats.Settings).Decode(ctx, formats.Job{
+	return p, p.read(ctx, file, choice.Format, rows, log)
+}
+
+// Workbook decodes the start of a workbook that flowrun wrote, in which no row is a title or a footer.
+func Workbook(ctx context.Context, file *pins.FileStream) (*Preview, error) {
+	p := &Preview{}
+	return p, p.read(ctx, file, excel.Format{HasHeader: true}, math.MaxInt32, slog.New(slog.DiscardHandler))
+}
+
+func (p *Preview) read(ctx context.Context, file *pins.FileStream, format formats.Format, rows int, log *slog.Logger) error {
+	err := new(formats.Settings).Decode(ctx, formats.Job{
 		File: file.Name, Log: log,
 		Open: func(ctx context.Context) (formats.Reader, error) {
-			reader, err := choice.Format.Open(ctx, file)
+			reader, err := format.Open(ctx, file)
 			return &sampler{Reader: reader, preview: p}, err
 		},
 		Output:   func(block *pins.Records) error { return p.add(block, rows) },
@@ -89,7 +101,7 @@ func Look(ctx context.Context, file *pins.FileStream, rows int, log *slog.Logger
 	if errors.Is(err, errEnough) {
 		p.Complete, err = false, nil
 	}
-	return p, err
+	return err
 }
 
 // maxTables keeps the preview of a file with very many schemas short.
@@ -146,7 +158,8 @@ func (s *sampler) Next(b *formats.Block) error {
 	}
 	s.read, s.hasRows = s.read+len(b.Data)+len(b.Cells), s.hasRows || len(b.Rows)+len(b.Rejected) > 0
 	s.preview.Complete, b.Parts = b.Last, nil
-	b.Last = b.Last || s.hasRows && s.read >= previewBytes
+	b.Partial = !b.Last && s.hasRows && s.read >= previewBytes
+	b.Last = b.Last || b.Partial
 	if detector, ok := s.Reader.(interface{ Detected() map[string]any }); ok && b.Last {
 		s.preview.Settings = detector.Detected()
 	}

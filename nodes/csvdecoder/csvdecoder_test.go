@@ -5,8 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/engine/enginetest"
 	"github.com/flowrun/flowrun/nodes"
+	"github.com/flowrun/flowrun/pins"
 )
 
 type settings = enginetest.Settings
@@ -66,5 +68,37 @@ func TestValidation(t *testing.T) {
 		if loaded != nil || !strings.Contains(fmt.Sprint(problems), want) {
 			t.Errorf("the problems lack %q:\n%v", want, problems)
 		}
+	}
+}
+
+// passedOver is a consumer that logs the rows around a table once its batch has ended.
+type passedOver struct {
+	call   *engine.Call
+	around *pins.PassedOver
+}
+
+func (p *passedOver) Add(block *pins.Records) error {
+	p.around = block.Schema.PassedOver
+	return nil
+}
+
+func (p *passedOver) Finish() error {
+	p.call.Log().Info(fmt.Sprint("around: ", *p.around))
+	return nil
+}
+
+func (*passedOver) Abort() {}
+
+func TestTitlesAndFooterReachALaterNode(t *testing.T) {
+	begin := func(_ *struct{}, c *engine.Call) (engine.Sink[*pins.Records], error) {
+		return &passedOver{call: c}, nil
+	}
+	rig := enginetest.New(t, nodes.Builtin().With(engine.Consumer("Probe", "", begin)))
+	rig.Put("a.csv", "Account:,0001\n\nid,qty,note\n"+strings.Repeat("1,2,x\n", 100_000)+"TRL,100000\n")
+	rig.Chain("timer", rig.List(settings{"OnFileError": "Continue"}), enginetest.Node("ReadFile", nil), enginetest.Node("CsvDecoder", settings{"Footer": 1}),
+		enginetest.Node("Map", settings{"Drop": "note"}), enginetest.Node("Probe", nil))
+	rig.MustRun()
+	if want := "around: {[[Account: 0001]] [[TRL 100000]]}"; !strings.Contains(rig.Log(), want) {
+		t.Errorf("the log lacks %s:\n%s", want, rig.Log())
 	}
 }

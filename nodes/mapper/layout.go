@@ -33,7 +33,7 @@ func (l *layout) fits(n *node, block *pins.Records) bool {
 }
 
 func (n *node) newLayout(c *engine.Call, block *pins.Records) (*layout, error) {
-	l := &layout{schema: &pins.Schema{Name: block.Schema.Name, Sparse: block.Schema.Sparse}, from: block.Schema, rename: n.Rename, drop: n.Drop}
+	l := &layout{schema: &pins.Schema{Name: block.Schema.Name, Sparse: block.Schema.Sparse, PassedOver: block.Schema.PassedOver}, from: block.Schema, rename: n.Rename, drop: n.Drop}
 	if len(block.Schema.Columns) == 0 && (block.Len() == 0 || len(n.Set) == 0) { // an empty file, whose columns nobody knows
 		return l, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/formats"
@@ -44,7 +45,7 @@ func (r Result) String() string {
 func Read(t testing.TB, format formats.Format, settings formats.Settings, file *pins.FileStream) (r Result) {
 	t.Helper()
 	r.Err = settings.Decode(t.Context(), formats.Job{
-		File: file.Name, Log: slog.New(slog.DiscardHandler),
+		File: file.Name, Now: time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), Log: slog.New(slog.DiscardHandler),
 		Open: func(ctx context.Context) (formats.Reader, error) { return format.Open(ctx, file) },
 		Output: func(block *pins.Records) error {
 			if len(r.Schemas) == 0 || r.Schemas[len(r.Schemas)-1] != block.Schema {

@@ -62,7 +62,7 @@ func (d *Decoder) Read(c *engine.Call, file *pins.FileStream, format Format) err
 
 // Run is [Decoder.Read] with the readers that open gives.
 func (d *Decoder) Run(c *engine.Call, file *pins.FileStream, open Opener) error {
-	job := formats.Job{Node: c.Node(), File: file.Name, Open: open, Log: c.Log(), Output: d.Output.Emit}
+	job := formats.Job{Node: c.Node(), File: file.Name, Open: open, Now: c.Now(), Log: c.Log(), Output: d.Output.Emit}
 	if d.Rejected.Wired() {
 		job.Rejected = d.Rejected.Emit
 	}
