@@ -59,6 +59,25 @@ func (s *Store) BeginUpload(ctx context.Context, p string, open func() (io.ReadC
 	return s.expireIfReplacing(ctx, p, upload, replace), err
 }
 
+// ExclusiveWriter is a Driver whose store can refuse a taken name in the write itself.
+type ExclusiveWriter interface {
+	// WriteNew is Write, except that a taken name is fs.ErrExist.
+	WriteNew(ctx context.Context, path string, r io.Reader, size int64) error
+}
+
+// UploadNew is Upload for an account that can neither look at p nor keep an upload pending. A taken name is
+// fs.ErrExist if the store can tell, and is otherwise overwritten.
+func (s *Store) UploadNew(ctx context.Context, p string, open func() (io.ReadCloser, error), size int64) error {
+	writer, ok := s.driver.(ExclusiveWriter)
+	if !ok {
+		return s.Upload(ctx, p, open, size)
+	}
+	return s.on(ctx, "upload", p, noFolder, func(full string) error {
+		_, err := withSource(open, size, func(r io.Reader) error { return writer.WriteNew(ctx, full, r, size) })
+		return err
+	})
+}
+
 // expireIfReplacing marks a fragile upload as expired if it is to replace a file. Azure drops uncommitted
 // blocks when a reader deletes that file, so a missing upload would not prove that it was completed.
 func (s *Store) expireIfReplacing(ctx context.Context, p string, upload PendingUpload, replace bool) PendingUpload {

@@ -17,8 +17,8 @@ import (
 type SinglePutter interface {
 	// MayPut reports whether a single PUT beside key would be allowed. It stores nothing.
 	MayPut(ctx context.Context, key string) bool
-	// PutWhole is Put for content that does not fit in memory.
-	PutWhole(ctx context.Context, key string, content *io.SectionReader, md5 string) error
+	// PutWhole is Put for content that may not fit in memory, or may not replace an object.
+	PutWhole(ctx context.Context, key string, content *io.SectionReader, md5 string, replace bool) error
 }
 
 // maxSinglePut is S3's limit.
@@ -35,8 +35,16 @@ func (d *Driver) needsSinglePut(ctx context.Context, key string, size int64, err
 	return true
 }
 
+// WriteNew implements store.ExclusiveWriter, on a SinglePutter.
+func (d *Driver) WriteNew(ctx context.Context, path string, r io.Reader, size int64) error {
+	if _, ok := d.api.(SinglePutter); !ok {
+		return d.Write(ctx, path, r, size)
+	}
+	return d.putWhole(ctx, keyOf(path), r, false)
+}
+
 // putWhole buffers the content first, since the request has to begin with its length and its checksum.
-func (d *Driver) putWhole(ctx context.Context, key string, r io.Reader) error {
+func (d *Driver) putWhole(ctx context.Context, key string, r io.Reader, replace bool) error {
 	buffer, sum := spill.NewBuffer(ctx, spill.SystemFiles), md5.New()
 	defer buffer.Discard()
 	size, err := io.Copy(io.MultiWriter(buffer, sum), io.LimitReader(r, maxSinglePut+1))
@@ -46,5 +54,9 @@ func (d *Driver) putWhole(ctx context.Context, key string, r io.Reader) error {
 	case size > maxSinglePut:
 		return errors.New("a file above 5 GiB needs an upload in parts, which this account may not make; with a KMS key, ask for kms:Decrypt")
 	}
-	return d.api.(SinglePutter).PutWhole(ctx, key, io.NewSectionReader(buffer, 0, size), base64.StdEncoding.EncodeToString(sum.Sum(nil)))
+	err = d.api.(SinglePutter).PutWhole(ctx, key, io.NewSectionReader(buffer, 0, size), base64.StdEncoding.EncodeToString(sum.Sum(nil)), replace)
+	if errors.Is(err, ErrCondition) {
+		return fs.ErrExist
+	}
+	return err
 }

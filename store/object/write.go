@@ -28,7 +28,7 @@ func (d *Driver) Write(ctx context.Context, path string, r io.Reader, size int64
 		return errBucket
 	}
 	if d.partsForbidden.Load() && size <= maxSinglePut {
-		return d.putWhole(ctx, key, r)
+		return d.putWhole(ctx, key, r, true)
 	}
 	parts := d.cut(r, size)
 	first, release, err := parts.next(ctx)

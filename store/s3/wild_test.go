@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -76,6 +77,32 @@ func TestSinglePutWherePartsAreForbidden(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSinglePutOverwritesNothingThatTheAccountCannotSee(t *testing.T) {
+	for _, node := range []string{"WriteFile", "FileAction"} {
+		for ifExists, want := range map[string]string{"KeepBoth": "[ours theirs]", "Skip": "[theirs]", "Replace": "[ours]"} {
+			server := s3test.Start(t)
+			server.Put("out/a.bin", "theirs")
+			forbid(server, partsForbidden["at the first part"])
+			rig := enginetest.New(t, nodes.Builtin())
+			rig.Connections = map[string]enginetest.Settings{"bucket": enginetest.Connection(server.Location)}
+			rig.Put("a.bin", "ours")
+			source := enginetest.Node("CollectFiles", enginetest.Settings{"TransferProtocol": "Local", "RemotePath": rig.In, "LocalFileGroup": "/inbound", "ConfirmComplete": "None"})
+			if node == "WriteFile" {
+				rig.Chain("timer", source, enginetest.Node("ReadFile", nil),
+					enginetest.Node(node, enginetest.Settings{"Connection": "bucket", "Path": "/out/%FILENAME%", "IfExists": ifExists}))
+			} else {
+				rig.Chain("timer", source.As("source"))
+				rig.Chain("source.Files", enginetest.Node(node, enginetest.Settings{"Action": "Copy", "IfExists": ifExists,
+					"Destination": enginetest.Settings{"Connection": "bucket", "RemotePath": "/out"}}))
+			}
+			rig.MustRun()
+			if got := slices.Sorted(maps.Values(server.Objects())); fmt.Sprint(got) != want {
+				t.Errorf("%s with %s left %v", node, ifExists, server.Objects())
+			}
+		}
 	}
 }
 

@@ -17,27 +17,28 @@ import (
 )
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
-	return b.put(ctx, key, object.Request{Body: data}, object.MD5(data))
+	return b.put(ctx, key, object.Request{Body: data}, object.MD5(data), true)
 }
 
 // PutWhole implements object.SinglePutter.
-func (b *bucket) PutWhole(ctx context.Context, key string, content *io.SectionReader, md5 string) error {
-	return b.put(ctx, key, object.Request{LargeBody: content}, md5)
+func (b *bucket) PutWhole(ctx context.Context, key string, content *io.SectionReader, md5 string, replace bool) error {
+	return b.put(ctx, key, object.Request{LargeBody: content}, md5, replace)
 }
 
 // MayPut implements object.SinglePutter. It sends a wrong checksum, of which S3 complains only to an
 // account that may put.
 func (b *bucket) MayPut(ctx context.Context, key string) bool {
 	probe := key[:strings.LastIndex(key, "/")+1] + ".flowrun-" + rand.Text() + ".tmp"
-	err := b.put(ctx, probe, object.Request{Body: []byte{0}}, object.MD5(nil))
+	err := b.put(ctx, probe, object.Request{Body: []byte{0}}, object.MD5(nil), true)
 	if err == nil { // this store ignores checksums
 		_ = b.Delete(ctx, object.Object{Key: probe})
 	}
 	return err == nil || object.HasCode(err, "BadDigest")
 }
 
-func (b *bucket) put(ctx context.Context, key string, r object.Request, md5 string) error {
-	r.Method, r.Header = http.MethodPut, b.withCreationHeaders(http.Header{"Content-Md5": {md5}, "Content-Type": {object.ContentType(key)}})
+func (b *bucket) put(ctx context.Context, key string, r object.Request, md5 string, replace bool) error {
+	header := http.Header{"Content-Md5": {md5}, "Content-Type": {object.ContentType(key)}}
+	r.Method, r.Header = http.MethodPut, object.UnlessTaken(b.withCreationHeaders(header), replace)
 	_, err := b.call(ctx, key, r, nil)
 	return err
 }

@@ -6,6 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -19,8 +23,49 @@ import (
 func TestSeaweedFS(t *testing.T) {
 	location := startBucket(t, realserver.SeaweedFS).Location
 	conformBucket(t, location)
+	t.Run("SinglePut", func(t *testing.T) { testSinglePut(t, location) })
 	location.SecretAccessKey = "wrong"
 	wantRefusal(t, location, "SecretAccessKey")
+}
+
+// testSinglePut reaches the store through a filter that forbids parts, as a KMS key without kms:Decrypt does.
+func testSinglePut(t *testing.T, location store.Location) {
+	endpoint, err := url.Parse(location.Endpoint)
+	must(t, err)
+	forward := httputil.NewSingleHostReverseProxy(endpoint)
+	filter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("uploads") {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			forward.ServeHTTP(w, r)
+		}
+	}))
+	defer filter.Close()
+	location.Endpoint = filter.URL
+	s, data := storetest.Server{Store: openPrefix(t, location)}, storetest.Content(1, 11<<20)
+	s.Serves(t, "a", s.Put(t, "a", data), data)
+	if err := s.Store.UploadNew(t.Context(), "a", storetest.Source([]byte("b")), 1); !errors.Is(err, fs.ErrExist) {
+		t.Errorf("a PUT on a taken name gave %v", err)
+	}
+	if entries, err := s.Store.List(t.Context(), ""); err != nil || len(entries) != 1 {
+		t.Errorf("listed %v, %v", entries, err)
+	}
+}
+
+func testSnapshots(t *testing.T, location store.Location) {
+	s := storetest.Server{Store: openPrefix(t, location)}
+	s.Put(t, "a", []byte("a"))
+	blob := strings.Replace(location.SasURI, "?", s.Store.FullPath("a")+"?comp=snapshot&", 1)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPut, blob, nil)
+	must(t, err)
+	reply, err := http.DefaultClient.Do(request)
+	must(t, err)
+	reply.Body.Close()
+	if err := s.Store.Remove(t.Context(), "a"); err == nil || !strings.Contains(err.Error(), "set DeleteSnapshots") {
+		t.Fatalf("after a snapshot (%s), a delete gave %v", reply.Status, err)
+	}
+	location.DeleteSnapshots = true
+	must(t, openPrefix(t, location).Remove(t.Context(), s.Store.FullPath("a")))
 }
 
 func TestAzurite(t *testing.T) {
@@ -29,6 +74,7 @@ func TestAzurite(t *testing.T) {
 	signed.TransferProtocol, signed.SasURI = store.Azure, server.SasURI()
 	t.Run("key", func(t *testing.T) { conformBucket(t, server.Location) })
 	t.Run("SAS", func(t *testing.T) { conformBucket(t, signed) })
+	t.Run("Snapshots", func(t *testing.T) { testSnapshots(t, signed) })
 	signed.SasURI = strings.Replace(signed.SasURI, "sig=", "sig=wrong", 1)
 	wantRefusal(t, signed, "SasUri")
 }

@@ -63,7 +63,7 @@ func (s *Step) writeTemporary(ctx context.Context, a *batch.Attempt, source *con
 		}
 	}
 	name := s.temporary(t.Target)
-	size, err := s.copyTo(ctx, a, source, t.at, name)
+	size, err := s.copyTo(ctx, a, source, t, name)
 	err = placement.SuggestDirect(t.at, err)
 	if err == nil && t.writeOnly {
 		err = s.checkUnseen(ctx, a, t)
@@ -84,8 +84,8 @@ func (s *Step) writeTemporary(ctx context.Context, a *batch.Attempt, source *con
 
 func (s *Step) writeDirect(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
 	var size int64
-	err := t.Write(ctx, a.Log, t.at, func() (err error) {
-		size, err = s.copyTo(ctx, a, source, t.at, string(t.Path))
+	isWritten, err := t.WriteDirect(ctx, a.Log, t.at, func() (err error) {
+		size, err = s.copyTo(ctx, a, source, t, string(t.Path))
 		return err
 	})
 	if errors.Is(err, fs.ErrPermission) && t.untried { // nothing was written, and the name may be taken by the next run
@@ -94,6 +94,10 @@ func (s *Step) writeDirect(ctx context.Context, a *batch.Attempt, source *conten
 	t.untried = false
 	if err != nil {
 		return err
+	}
+	if !isWritten {
+		t.Stage = skipped
+		return nil
 	}
 	a.Changed(t.at, string(t.Path), t.Path.Dir())
 	return s.confirm(ctx, t, size)
@@ -113,13 +117,13 @@ func (s *Step) confirm(ctx context.Context, t placedTarget, size int64) error {
 }
 
 // copyTo has the server copy the file to a name or, if it cannot, uploads it.
-func (s *Step) copyTo(ctx context.Context, a *batch.Attempt, source *content, at batch.Place, name string) (size int64, err error) {
+func (s *Step) copyTo(ctx context.Context, a *batch.Attempt, source *content, t placedTarget, name string) (size int64, err error) {
 	if source != nil {
-		if copied, err := a.At.CopyTo(ctx, source.path, source.entry, at.Store, name, true); copied || err != nil {
+		if copied, err := a.At.CopyTo(ctx, source.path, source.entry, t.at.Store, name, !t.Exclusive); copied || err != nil {
 			return source.entry.Size, err
 		}
 	}
-	return s.relay(ctx, a, source, at, func(open placement.Opener, size int64) error { return at.Upload(ctx, name, open, size) })
+	return s.relay(ctx, a, source, t.at, func(open placement.Opener, size int64) error { return t.Send(ctx, t.at, name, open, size) })
 }
 
 // relay sends the file through this process, from its download if that is still there.

@@ -36,7 +36,8 @@ func (p *publish) sendDirect(ctx context.Context, a *batch.Attempt) error {
 }
 
 func (p *publish) send(ctx context.Context, a *batch.Attempt, open placement.Opener, size int64) error {
-	if err := p.Write(ctx, a.Log, a.At, func() error { return a.At.Upload(ctx, string(p.Path), open, size) }); err != nil {
+	written, err := p.WriteDirect(ctx, a.Log, a.At, func() error { return p.Send(ctx, a.At, string(p.Path), open, size) })
+	if !written {
 		return err
 	}
 	return a.At.Sync(ctx, []string{string(p.Path), p.Path.Dir()})

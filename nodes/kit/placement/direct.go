@@ -57,6 +57,30 @@ func (t *Target) Write(ctx context.Context, log *slog.Logger, at batch.Place, wr
 	return refusal
 }
 
+// WriteDirect is Write for a Direct target, whose write uses [Target.Send]. It reports false if the
+// store has refused the name as taken, and IfExists keeps the file that is there.
+func (t *Target) WriteDirect(ctx context.Context, log *slog.Logger, at batch.Place, write func() error) (written bool, err error) {
+	err = t.Write(ctx, log, at, write)
+	if !t.Exclusive || !errors.Is(err, fs.ErrExist) {
+		return err == nil, err
+	}
+	t.taken = true
+	if wanted, err := t.Settle(ctx, log, at); !wanted {
+		return false, err
+	}
+	t.Exclusive = false // the name is now this run's own, or may be replaced
+	err = write()
+	return err == nil, err
+}
+
+// Send uploads the content to name, which is Path or a temporary name.
+func (t *Target) Send(ctx context.Context, at batch.Place, name string, open Opener, size int64) error {
+	if t.Exclusive {
+		return at.UploadNew(ctx, name, open, size)
+	}
+	return at.Upload(ctx, name, open, size)
+}
+
 type checkedForHiding struct{ refs map[string]bool }
 
 // WarnIfHidden warns, once in a run, if a Direct file may overwrite another because the account cannot look at name.

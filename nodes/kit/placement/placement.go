@@ -58,6 +58,8 @@ type Target struct {
 	Modified time.Time `json:",omitzero"`
 	// Direct means that the content is written under Path itself, with no temporary name.
 	Direct bool `json:",omitempty"`
+	// Exclusive means that a Direct write must ask the store to refuse a taken name, since Settle could not look.
+	Exclusive bool `json:",omitempty"`
 	// Replaces is set once IfExists has allowed overwriting the file that has the name.
 	Replaces bool `json:",omitempty"`
 	// Upload is the content, while it waits in the store as an unfinished upload.

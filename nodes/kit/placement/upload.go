@@ -21,7 +21,7 @@ func (t *Target) BeginUpload(ctx context.Context, log *slog.Logger, at batch.Pla
 	switch {
 	case errors.Is(err, errors.ErrUnsupported):
 		log.Warn("the store cannot keep this upload waiting, so a crash could repeat the file", "path", at.URL(string(t.Path)), "error", err)
-		t.Upload, t.Direct = nil, true
+		t.Upload, t.Direct, t.Exclusive = nil, true, !t.Replaces && !t.seenFree
 	case err != nil:
 		return err
 	default:
