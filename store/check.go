@@ -73,6 +73,14 @@ func (l Location) checkHost(report func(setting, message string)) {
 }
 
 func (l Location) checkSFTP(report func(setting, message string)) {
+	if _, err := l.Jump(); l.JumpHost != "" && err != nil {
+		report("JumpHost", err.Error())
+	} else if l.JumpHost == "" && l.JumpPassword+l.JumpHostKey != "" {
+		report("JumpHost", "JumpPassword and JumpHostKey belong to a jump host; name it here, or remove them")
+	}
+	if _, _, err := ParseHostKey(l.JumpHostKey); l.JumpHostKey != "" && err != nil {
+		report("JumpHostKey", err.Error())
+	}
 	if l.HostKey == "" {
 		return
 	}

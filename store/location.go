@@ -49,7 +49,10 @@ type Location struct {
 	Share                 string `for:"SMB" doc:"The share. If it is empty, it is the first part of RemotePath."`
 	Domain                string `for:"SMB" doc:"The Windows domain of the account."`
 
-	Proxy string `secret:"true" for:"FTP,SFTP,FTPS,S3,Azure,GCS,SMB,HDFS" doc:"A proxy for every connection: socks5://host:port or http://host:port, with user:password@ before the host if it wants a login."`
+	Proxy        string `secret:"true" for:"FTP,SFTP,FTPS,S3,Azure,GCS,SMB,HDFS" doc:"A proxy for every connection: socks5://host:port or http://host:port, with user:password@ before the host if it wants a login."`
+	JumpHost     string `for:"SFTP" doc:"An SSH server through which to reach RemoteHost, as user@host:port. The user defaults to UserName, and the port to 22. It is offered the keys in ClientCredentials, and never Password."`
+	JumpPassword string `max:"256" secret:"true" for:"SFTP" doc:"The password at JumpHost."`
+	JumpHostKey  string `for:"SFTP" doc:"What HostKey is for RemoteHost, for JumpHost. Without it, KnownHostsFile or the first key seen decides."`
 
 	MaxConnections       int      `default:"4" min:"1" max:"64" for:"FTP,SFTP,FTPS,S3,Azure,GCS,SMB,HDFS" doc:"The most connections to open. A server that allows fewer works too. On S3, Azure and GCS, each stands for 32 requests at once, and on HDFS for 8 files at once."`
 	TimeoutSeconds       float64  `default:"30" min:"0.01" for:"FTP,SFTP,FTPS,S3,Azure,GCS,SMB,HDFS" doc:"How long to wait without progress, at any stage. A slow transfer that moves is never cut."`

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -31,6 +32,9 @@ func (l Location) Place() Location {
 	}
 	if l.TransferProtocol == SMB {
 		place.Share = l.Share
+	}
+	if l.TransferProtocol == SFTP {
+		place.JumpHost = l.JumpHost // one address can mean another server behind each
 	}
 	return place
 }
@@ -81,6 +85,24 @@ func (l Location) Resolve() (Location, error) {
 			return l, fmt.Errorf("RemotePath: %w", err)
 		}
 		l.RemotePath = filepath.ToSlash(absolute)
+	}
+	return l, nil
+}
+
+// Jump returns the settings that reach JumpHost. Its error never quotes the setting, which may hold a password.
+func (l Location) Jump() (Location, error) {
+	u, err := url.Parse("ssh://" + strings.TrimPrefix(strings.TrimSpace(l.JumpHost), "ssh://"))
+	if err != nil || u.Hostname() == "" || strings.Contains(u.Host, ",") || u.Path+u.RawQuery+u.Fragment != "" || strings.Contains(u.User.String(), ":") {
+		return l, errors.New("this is no jump host's address; write one server as user@host:port, and give its password in JumpPassword")
+	}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), "22"), 10, 16)
+	if err != nil {
+		return l, errors.New("the port is above 65535; correct it")
+	}
+	l.RemoteHost, l.Port, l.UserName = u.Hostname(), int(port), cmp.Or(u.User.Username(), l.UserName)
+	l.Password, l.HostKey, l.JumpHost = l.JumpPassword, l.JumpHostKey, ""
+	if l.HostKey != "" {
+		l.KnownHostsFile = ""
 	}
 	return l, nil
 }

@@ -36,7 +36,7 @@ var (
 	urlWithSecret = pattern(`(?i)://(?:[^/\s]*:[^@\n]*@|\S*[?&][\w-]*(?:sig|signature|token|secret|password|api[_-]?key)=[^&'"])`)
 	// secretName is for settings that no declaration has, which may be mistyped.
 	secretName  = pattern(`(?i)pas+w|pas+phr|pwd|secret|token|privatekey|sasuri|serviceaccount|database|headers`)
-	addressName = pattern(`(?i)(host|port|url|uri|endpoint|server|protocol|remotepath)$`)
+	addressName = pattern(`(?i)(host|port|url|uri|endpoint|server|protocol|proxy|remotepath)$`)
 	// secretParam is for parameters whose use lies out of sight, as in another flow.
 	secretParam = pattern(`(?i)(password|passphrase|pwd|secret|token)$`)
 )
@@ -232,5 +232,5 @@ func serverIn(remotePath string) string {
 
 // Server names the server of a resolved location.
 func Server(l store.Location) string {
-	return fmt.Sprint(l.TransferProtocol, " ", strings.ToLower(l.RemoteHost), " ", l.Port, " ", l.Endpoint)
+	return fmt.Sprint(l.TransferProtocol, " ", strings.ToLower(l.RemoteHost), " ", l.Port, " ", l.Endpoint, l.JumpHost)
 }

@@ -1,40 +1,47 @@
-// Package sftp is the store driver for SFTP.
+// Package sftp is the store driver for SFTP, on the client of github.com/pkg/sftp.
 //
-// It speaks version 3 of the protocol itself, over golang.org/x/crypto/ssh. Speed on a far server is a
-// matter of not waiting: many READDIRs in flight, a file's reads sent with the test for its end, no
-// wait for CLOSE, one file over many channels. The client of github.com/pkg/sftp can do none of these,
-// has no deadlines, and takes a short read for the end of the file; little of it would be left in use.
+// Speed on a far server is a matter of not waiting. So the library is called from many goroutines, and
+// on several channels where the server is known to cope. stream.go has the few requests that are our own.
 package sftp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
-	"path"
 	"sync/atomic"
 
+	"github.com/pkg/sftp"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/pool"
 )
 
 type driver struct {
-	pool  *pool
-	slots slots
-	// reading holds the one file that may be read at a time. It is nil without SequentialReads.
-	reading chan struct{}
+	location  store.Location
+	pool      *pool.Pool[*session]
+	openFiles openLimit
+	workers   workers
+	reading   *semaphore.Weighted // lets one file be read at a time; nil without SequentialReads
 
-	inFlight atomic.Int64 // bytes asked for or sent by all transfers, and not yet dealt with
-	large    atomic.Int64 // transfers that would like more sessions
+	roundTrip atomic.Int64 // the shortest seen, or 0
+	inFlight  atomic.Int64 // the bytes that all transfers have under way
+	pieces    atomic.Int64 // that have been transferred, as a sign of progress
+	large     atomic.Int64 // transfers that would like more sessions
 }
 
 // New is the [store.NewDriver] for SFTP.
 func New(l store.Location, env store.Env) (store.Driver, error) {
-	if env.Log == nil {
-		env.Log = slog.New(slog.DiscardHandler)
-	}
-	d := &driver{pool: newPool(l, env)}
+	env.Log = cmp.Or(env.Log, slog.New(slog.DiscardHandler))
+	d := &driver{location: l, openFiles: openLimit{limit: firstOpenLimit}, workers: make(workers)}
+	d.pool = pool.New(pool.Config[*session]{
+		Connect: (&connector{location: l, env: env}).connect, Max: l.MaxConnections * maxChannels,
+		Want: d.sessionsWanted, FullLoad: 2 * channelWindow, Log: env.Log,
+	})
 	if l.SequentialReads {
-		d.reading = make(chan struct{}, 1)
+		d.reading = semaphore.NewWeighted(1)
 	}
 	return d, nil
 }
@@ -47,91 +54,91 @@ func (d *driver) Capabilities() store.Capabilities {
 	return can
 }
 
-func (d *driver) Close() error {
-	d.pool.close()
-	return nil
-}
+func (d *driver) Close() error { return d.pool.Close() }
 
-func (d *driver) with(ctx context.Context, do func(*session) error) error {
-	l, err := d.pool.acquire(ctx, 0)
+// query runs a call that opens no file.
+func query[T any](ctx context.Context, d *driver, call func(*session) (T, error)) (none T, _ error) {
+	lease, err := d.lease(ctx, 0)
 	if err != nil {
-		return err
+		return none, err
 	}
-	defer d.pool.release(l)
-	return do(l.session)
+	return await(ctx, d.workers, func() (T, error) {
+		defer lease.Release()
+		return call(lease.Conn)
+	}, nil)
 }
 
-func (d *driver) Stat(ctx context.Context, file string) (entry store.Entry, err error) {
-	err = d.with(ctx, func(s *session) error {
-		entry, err = s.ask(fxpStat, file).attrs(ctx)
-		return err
-	})
-	entry.Name = path.Base(file)
-	return entry, err
+func (d *driver) change(ctx context.Context, call func(*session) error) error {
+	_, err := query(ctx, d, func(s *session) (struct{}, error) { return struct{}{}, call(s) })
+	return err
 }
 
-func (d *driver) RealPath(ctx context.Context, dir string) (resolved string, err error) {
-	err = d.with(ctx, func(s *session) error {
-		return s.ask(fxpRealpath, dir).wait(ctx).decode(fxpName, func(d *decoder) {
-			d.uint32()
-			resolved = string(d.bytes())
-		})
+func (d *driver) Stat(ctx context.Context, name string) (store.Entry, error) {
+	return query(ctx, d, func(s *session) (store.Entry, error) { return s.entry(s.client.Stat(name)) })
+}
+
+func (s *session) entry(info fs.FileInfo, err error) (store.Entry, error) {
+	if err != nil {
+		return store.Entry{}, s.classify(err)
+	}
+	return newEntry(info.Name(), info.Sys().(*sftp.FileStat)), nil
+}
+
+func (d *driver) RealPath(ctx context.Context, dir string) (string, error) {
+	return query(ctx, d, func(s *session) (string, error) {
+		resolved, err := s.client.RealPath(dir)
+		return resolved, s.classify(err)
 	})
-	return resolved, err
 }
 
 func (d *driver) Mkdir(ctx context.Context, dir string) error {
-	return d.with(ctx, func(s *session) error { return s.ask(fxpMkdir, dir, noAttrs).status(ctx) })
+	return d.change(ctx, func(s *session) error { return s.classify(s.client.Mkdir(dir)) })
 }
 
-func (d *driver) Remove(ctx context.Context, file string) error {
-	return d.with(ctx, func(s *session) error {
-		if !s.openSSH {
-			if entry, found, err := s.find(ctx, file); err != nil {
+func (d *driver) Remove(ctx context.Context, name string) error {
+	return d.change(ctx, func(s *session) error {
+		if !s.openSSH { // many servers remove an empty folder as if it were a file
+			if entry, err := s.entry(s.client.Lstat(name)); store.IsTransient(err) {
 				return err
-			} else if found && entry.Kind == store.Folder {
+			} else if entry.Kind == store.Folder {
 				return errors.New("it is a folder, not a file; move it away, or choose another name")
 			}
 		}
-		return s.ask(fxpRemove, file).status(ctx)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		_, err := s.stream.send(fxpRemove, name)(fxpStatus) // the library's Remove would go on to try RMDIR
+		return err
 	})
 }
 
 func (d *driver) Rename(ctx context.Context, from, to string, replace bool) error {
-	return d.with(ctx, func(s *session) error {
-		if replace && s.extensions[extensionRename] {
-			if err := s.ask(fxpExtended, extensionRename, from, to).status(ctx); !hasStatus(err, statusUnsupported) {
+	return d.change(ctx, func(s *session) error {
+		if _, atomically := s.client.HasExtension("posix-rename@openssh.com"); replace && atomically {
+			if err := s.classify(s.client.PosixRename(from, to)); !hasStatus(err, statusUnsupported) {
 				return err
 			}
 		}
 		if !replace && !s.openSSH { // the protocol forbids it, but many servers overwrite
-			if err := s.checkFree(ctx, to); err != nil {
+			if err := cmp.Or(s.checkFree(to), ctx.Err()); err != nil {
 				return err
 			}
 		}
-		err := s.ask(fxpRename, from, to).status(ctx)
-		if unexplained(err) {
-			if err := s.checkFree(ctx, to); err != nil {
-				return err
-			}
+		err := s.classify(s.client.Rename(from, to))
+		if isRefusal(err) && !errors.Is(err, fs.ErrPermission) { // the protocol has no code for a taken name
+			return cmp.Or(s.checkFree(to), err)
 		}
 		return err
 	})
 }
 
-func (s *session) checkFree(ctx context.Context, name string) error {
-	_, found, err := s.find(ctx, name)
-	if found {
+// checkFree takes a refusal to look for a free name, since drop folders let nobody look.
+func (s *session) checkFree(name string) error {
+	switch _, err := s.entry(s.client.Lstat(name)); {
+	case err == nil:
 		return fs.ErrExist
+	case store.IsTransient(err):
+		return err
 	}
-	return err
-}
-
-// find looks for a name. A refusal is no error, since drop folders let nobody look.
-func (s *session) find(ctx context.Context, name string) (entry store.Entry, found bool, err error) {
-	entry, err = s.ask(fxpLstat, name).attrs(ctx)
-	if errors.As(err, new(*statusError)) && !store.IsTransient(err) {
-		return entry, false, nil
-	}
-	return entry, err == nil, err
+	return nil
 }

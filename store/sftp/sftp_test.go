@@ -107,6 +107,7 @@ func TestConformance(t *testing.T) {
 		"Plain":   {},
 		"OpenSSH": {OpenSSH: true},
 		"Frugal":  {NoExtensions: true, MaxConnections: 1, MaxChannels: 1, MaxHandles: 3, MissingFoldersAsEmpty: true},
+		"SFTPGo":  sftpGo,
 		"Sloppy":  {OverwriteOnRename: true, MaxRead: 20000, ReverseListings: true, KeyboardInteractive: true},
 	} {
 		t.Run(name, func(t *testing.T) {

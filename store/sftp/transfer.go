@@ -1,15 +1,23 @@
 package sftp
 
 import (
+	"cmp"
 	"context"
+	"math/bits"
+	"slices"
 	"sync"
+
+	"github.com/pkg/sftp"
 )
 
 const (
-	// channelWindow is what SSH lets one channel have under way, and so carry in one round trip.
-	channelWindow = 2 << 20
-	// maxInFlight bounds the memory of all of a driver's transfers together.
-	maxInFlight = 32 << 20
+	// channelWindow is what one channel carries in a round trip: SSH's window of 2 MiB, less the 96 KiB that may
+	// stay unacknowledged. A piece beyond that would take a second round trip, and hold up all behind it.
+	channelWindow = 8 * largePacket
+	// minSpread is the least that is worth opening a file on further channels for.
+	minSpread = 2 * channelWindow
+	// All of a driver's transfers together have between these two under way, as the distance demands.
+	minBudget, maxBudget = 32 << 20, 64 << 20
 	// ownShare is what a transfer may have in flight when others have taken all of that.
 	ownShare = 8 << 10
 	// topSpeed, in bytes a second, is the rate for which a large transfer gathers channels.
@@ -18,128 +26,166 @@ const (
 
 // transfer is one file's reads or writes in flight, over one handle or, for a large file, several.
 type transfer struct {
-	driver   *driver
-	lanes    []*lane
-	queue    []chunk // in the order of the file
-	inFlight int64
+	*driver
+	handles  []*handle
+	queue    []*piece // in the order of the file
+	reserved int64
 
-	large  bool
-	tried  []*session
-	mu     sync.Mutex
-	joined []*handle // opened in the background, and not yet lanes
-	ended  bool
+	tried  []*session   // nil until the transfer spreads
+	joined chan *handle // that were opened in the background
+	ended  chan struct{}
 }
 
-type lane struct {
-	*handle
-	inFlight int64
+// piece is one read or write. N and err are set when done is closed.
+type piece struct {
+	handle   *handle
+	data     []byte
+	reserved int64
+	n        int
+	err      error
+	done     chan struct{}
 }
 
-type chunk struct {
-	lane           *lane
-	offset, length int64
-	answer         answer
-}
+// buffers holds free buffers, by the power of two that is their capacity.
+var buffers [20]sync.Pool
 
-func newTransfer(h *handle) *transfer {
-	return &transfer{driver: h.driver, lanes: []*lane{{handle: h}}}
-}
+func newTransfer(h *handle) *transfer { return &transfer{driver: h.driver, handles: []*handle{h}} }
 
-// reserve finds a lane for a request of up to length bytes. It returns nil when enough is in flight,
-// which it never is with an empty queue.
-func (t *transfer) reserve(length int64) (*lane, int64) {
-	best := t.lanes[0]
-	for _, l := range t.lanes[1:] {
-		if l.inFlight < best.inFlight {
-			best = l
-		}
+// reserve returns a piece of up to length bytes on the least busy handle. It returns nil when enough
+// is in flight, which it never is with an empty queue.
+func (t *transfer) reserve(length int64) *piece {
+	h := slices.MinFunc(t.handles, func(a, b *handle) int { return cmp.Compare(a.inFlight, b.inFlight) })
+	if h.inFlight+length > channelWindow {
+		return nil
 	}
-	if best.inFlight >= channelWindow {
-		return nil, 0
-	}
-	if t.driver.inFlight.Load()+length > maxInFlight && t.inFlight+length > ownShare {
-		if t.inFlight > 0 {
-			return nil, 0
+	if t.inFlight.Load()+length > max(minBudget, t.bytesPerRoundTrip()) && t.reserved+length > ownShare {
+		if t.reserved > 0 {
+			return nil
 		}
 		length = ownShare
 	}
-	t.account(best, length)
-	return best, length
+	t.account(h, length)
+	class := bits.Len64(uint64(length - 1))
+	p, ok := buffers[class].Get().(*piece)
+	if !ok {
+		p = &piece{data: make([]byte, 1<<class)}
+	}
+	*p = piece{handle: h, data: p.data[:length], reserved: length, done: make(chan struct{})}
+	return p
 }
 
-func (t *transfer) account(l *lane, bytes int64) {
-	l.inFlight += bytes
-	t.inFlight += bytes
-	t.driver.inFlight.Add(bytes)
+func (t *transfer) free(p *piece) {
+	t.account(p.handle, -p.reserved)
+	p.handle = nil
+	buffers[bits.Len64(uint64(p.reserved-1))].Put(p)
+}
+
+func (t *transfer) account(h *handle, bytes int64) {
+	h.inFlight += bytes
+	t.reserved += bytes
+	t.inFlight.Add(bytes)
+}
+
+// start has a piece read or written in the background. Servers in front of object stores need a file's
+// requests in order, so it returns only when this one has its place. Small reads from OpenSSH are spared that.
+func (t *transfer) start(ctx context.Context, p *piece, move func(*sftp.File, []byte, int64) (int, error), offset int64) {
+	t.queue = append(t.queue, p)
+	h := p.handle
+	run := func() {
+		p.n, p.err = move(h.file, p.data, offset)
+		close(p.done)
+	}
+	if h.openSSH && len(p.data) < safePacket {
+		t.workers.run(run)
+		return
+	}
+	h.starting.Lock()
+	defer h.starting.Unlock()
+	select {
+	case <-h.stream.piece: // an earlier one's signal
+	default:
+	}
+	t.workers.run(run)
+	select {
+	case <-h.stream.piece:
+	case <-p.done:
+	case <-ctx.Done():
+	}
+}
+
+// next waits for the oldest piece, and takes it off the queue.
+func (t *transfer) next(ctx context.Context) (*piece, error) {
+	p := t.queue[0]
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	}
+	t.queue = t.queue[1:]
+	t.pieces.Add(1)
+	return p, ctx.Err()
 }
 
 // spread opens the file on as many more sessions as the distance and the bytes left make worthwhile.
-// Open and accept run in the background, so that the transfer never waits for a lane.
-func (t *transfer) spread(ctx context.Context, left int64, open func(*session) answer, accept func(*handle) bool) {
-	d, first := t.driver, t.lanes[0]
-	if left < 2*channelWindow {
+// That happens in the background, so that the transfer never waits for it.
+func (t *transfer) spread(left int64, open opener) {
+	if left < minSpread {
 		return
 	}
-	if !t.large {
-		t.large, t.tried = true, []*session{first.session}
-		d.large.Add(1)
+	if t.tried == nil {
+		t.tried, t.joined, t.ended = []*session{t.handles[0].session}, make(chan *handle), make(chan struct{})
+		t.large.Add(1)
 	}
-	t.mu.Lock()
-	for _, h := range t.joined {
-		t.lanes = append(t.lanes, &lane{handle: h})
+	for waiting := true; waiting; {
+		select {
+		case h := <-t.joined:
+			t.handles = append(t.handles, h)
+		default:
+			waiting = false
+		}
 	}
-	t.joined = nil
-	t.mu.Unlock()
-
-	sharers := d.large.Load()
-	sessions := first.conn.sessionsFor(left / 4 * sharers)
-	for len(t.tried)*int(sharers) < sessions && d.slots.takeSpare() {
-		l, ok := d.pool.acquireOther(t.tried, sessions)
-		if !ok {
-			d.slots.give()
+	sharers := t.large.Load()
+	sessions := t.sessionsFor(left / 4 * sharers)
+	for len(t.tried)*int(sharers) < sessions && t.openFiles.takeSpare() {
+		lease := t.pool.GetOther(t.tried, channelWindow)
+		if lease == nil {
+			t.openFiles.give()
+			t.pool.Grow(sessions)
 			return
 		}
-		t.tried = append(t.tried, l.session)
-		go func() {
-			h := &handle{lease: l, driver: d}
-			if h.await(ctx, open(l.session)) == nil && (!accept(h) || !t.join(h)) {
-				h.close()
-			}
-		}()
+		t.tried = append(t.tried, lease.Conn)
+		go t.join(&handle{session: lease.Conn, driver: t.driver, lease: lease}, open)
 	}
 }
 
-func (t *transfer) join(h *handle) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.ended {
-		t.joined = append(t.joined, h)
+func (t *transfer) join(h *handle, open opener) {
+	if h.open(open) != nil {
+		h.release()
+		return
 	}
-	return !t.ended
+	select {
+	case t.joined <- h:
+	case <-t.ended:
+		_ = h.close() // it carried nothing
+	}
 }
 
-// next takes the oldest chunk off the queue. Its bytes count as in flight until they are accounted for.
-func (t *transfer) next() chunk {
-	c := t.queue[0]
-	t.queue[0] = chunk{}
-	t.queue = t.queue[1:]
-	return c
-}
-
-// close closes every handle, and returns the answers for those that were used.
-func (t *transfer) close() (answers []answer) {
-	t.driver.inFlight.Add(-t.inFlight)
-	if t.large {
-		t.driver.large.Add(-1)
+// end closes every handle and, if asked to wait, returns the first error of that.
+func (t *transfer) end(ctx context.Context, wait bool) (err error) {
+	t.inFlight.Add(-t.reserved)
+	if t.tried != nil {
+		t.large.Add(-1)
+		close(t.ended)
 	}
-	t.mu.Lock()
-	t.ended = true
-	t.mu.Unlock()
-	for _, h := range t.joined {
-		h.close()
+	closed := make(chan error, len(t.handles))
+	for _, h := range t.handles {
+		t.workers.run(func() { closed <- h.close() })
 	}
-	for _, l := range t.lanes {
-		answers = append(answers, l.close())
+	for i := 0; wait && err == nil && i < len(t.handles); i++ {
+		select {
+		case err = <-closed:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
 	}
-	return answers
+	return err
 }

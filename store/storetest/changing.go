@@ -105,3 +105,28 @@ func testConcurrent(t *testing.T, s Server) {
 		t.Errorf("%d files are staged and %d are out, want 0 and %d", staged, out, files)
 	}
 }
+
+// BothWays uploads files side by side, as a writer does, and then lists and downloads them.
+func BothWays(t *testing.T, s Server, files, size int) {
+	t.Helper()
+	var all sync.WaitGroup
+	for i := range files {
+		all.Go(func() {
+			name, data := fmt.Sprint("both/", i), Content(i, size)
+			err := s.Store.Upload(t.Context(), name+".part", Source(data), int64(size))
+			if err = errors.Join(err, s.Store.Rename(t.Context(), name+".part", name, false)); err != nil {
+				t.Error(err)
+			}
+			s.Holds(t, name, data)
+		})
+	}
+	all.Wait()
+	listed := list(t, s, "both")
+	if len(listed) != files {
+		t.Fatalf("listed %d of %d files", len(listed), files)
+	}
+	for i := range files {
+		all.Go(func() { s.Serves(t, fmt.Sprint("both/", i), listed[fmt.Sprint(i)], Content(i, size)) })
+	}
+	all.Wait()
+}

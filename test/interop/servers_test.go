@@ -61,6 +61,7 @@ func folder(t *testing.T, server *realserver.Server) storetest.Server {
 func conform(t *testing.T, kind realserver.Kind, settings ...string) {
 	server := start(t, kind, settings...)
 	storetest.Run(t, func(t *testing.T) storetest.Server { return folder(t, server) })
+	t.Run("BothWays", func(t *testing.T) { storetest.BothWays(t, folder(t, server), 200, 200_000) })
 	t.Run("Forbidden", func(t *testing.T) { testForbidden(t, folder(t, server)) })
 	t.Run("DropFolder", func(t *testing.T) { testDropFolder(t, folder(t, server)) })
 	t.Run("DotFilesAndLinks", func(t *testing.T) { testDotFilesAndLinks(t, folder(t, server)) })

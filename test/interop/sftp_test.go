@@ -18,6 +18,8 @@ func TestOpenSSH(t *testing.T) { conform(t, realserver.OpenSSH) }
 
 func TestOpenSSHWithOneChannel(t *testing.T) { conform(t, realserver.OpenSSH, "MaxSessions 1") }
 
+func TestProFTPDSFTP(t *testing.T) { conform(t, realserver.ProFTPDSFTP) }
+
 func TestOpenSSHKeys(t *testing.T) {
 	server := start(t, realserver.OpenSSH)
 	must(t, server.Put("in/a.csv", []byte("a"), time.Now()))

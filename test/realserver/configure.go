@@ -43,7 +43,7 @@ func (s *Server) configure(settings []string) ([]string, error) {
 	switch s.Kind {
 	case Vsftpd, VsftpdTLS, VsftpdImplicitTLS:
 		return s.vsftpd(settings)
-	case ProFTPD, ProFTPDTLS:
+	case ProFTPD, ProFTPDTLS, ProFTPDSFTP:
 		return s.proFTPD(settings)
 	case PureFTPd, PureFTPdTLS:
 		return s.pureFTPd(settings), nil
@@ -101,6 +101,13 @@ func (s *Server) proFTPD(settings []string) ([]string, error) {
 		lines = append(lines, "ModulePath "+unpacked+"/usr/lib/proftpd", "LoadModule mod_tls.c", "TLSEngine on",
 			"TLSProtocol TLSv1.2 TLSv1.3", "TLSLog "+s.file("log"),
 			"TLSECCertificateFile "+s.file("tls.crt"), "TLSECCertificateKeyFile "+s.file("tls.key"))
+	}
+	if s.Kind == ProFTPDSFTP {
+		s.Location.TransferProtocol = store.SFTP
+		lines = append(lines, "ModulePath "+unpacked+"/usr/lib/proftpd", "LoadModule mod_sftp.c", "SFTPEngine on", "SFTPHostKey "+s.file("host-key"))
+		if err := run("", "ssh-keygen", "-q", "-t", "ecdsa", "-m", "PEM", "-N", "", "-f", s.file("host-key")); err != nil {
+			return nil, err
+		}
 	}
 	return []string{unpacked + "/usr/sbin/proftpd", "--nodaemon", "--config", s.file("config")},
 		s.writeConfig(append(lines, settings...))

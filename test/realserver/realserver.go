@@ -29,6 +29,7 @@ const (
 	VsftpdImplicitTLS Kind = "vsftpd-implicit-tls"
 	ProFTPD           Kind = "proftpd"
 	ProFTPDTLS        Kind = "proftpd-tls"
+	ProFTPDSFTP       Kind = "proftpd-sftp"
 	PureFTPd          Kind = "pureftpd"
 	PureFTPdTLS       Kind = "pureftpd-tls"
 )

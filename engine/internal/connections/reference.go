@@ -57,7 +57,7 @@ func (c *Cache) reference(l store.Location) string {
 func identity(l store.Location) string {
 	l = l.Place()
 	digest := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%d\x00%s\x00%s\x00%s\x00%s\x00%s",
-		l.TransferProtocol.ID(), l.RemoteHost, l.Port, l.UserName, l.RemotePath, l.Endpoint, l.Bucket, l.Share))
+		l.TransferProtocol.ID(), l.RemoteHost, l.Port, l.UserName, l.RemotePath, l.Endpoint, l.Bucket, l.Share+l.JumpHost)) // no protocol has both
 	return hex.EncodeToString(digest[:8])
 }
 

@@ -135,7 +135,7 @@ func (w *keyRecorder) shown(l store.Location, err error) *HostKey {
 		w.key = HostKey{Address: l.Address(), Status: "known"}
 		w.key.Type, w.key.Fingerprint, _ = store.ParseHostKey(l.HostKey) // validation has passed it
 	}
-	if w.key.Status == "" || w.key.Status == "known" && errors.As(err, new(*store.ConnectError)) {
+	if w.key.Address != l.Address() || w.key.Status == "known" && errors.As(err, new(*store.ConnectError)) {
 		return nil
 	}
 	return new(w.key)

@@ -73,7 +73,7 @@ type placedTarget struct {
 func sameFolders(a, b batch.Place) bool {
 	x, y := a.Location().Place(), b.Location().Place()
 	return x.TransferProtocol == y.TransferProtocol && strings.EqualFold(x.RemoteHost, y.RemoteHost) && x.Port == y.Port &&
-		x.UserName == y.UserName && x.Endpoint == y.Endpoint && x.Bucket == y.Bucket && x.Share == y.Share
+		x.UserName == y.UserName && x.Endpoint == y.Endpoint && x.Bucket == y.Bucket && x.Share == y.Share && x.JumpHost == y.JumpHost
 }
 
 // name gives the written copies their names.

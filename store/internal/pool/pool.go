@@ -115,16 +115,21 @@ func (p *Pool[C]) Get(ctx context.Context, load int64, urgent bool) (*Lease[C], 
 	return l, nil
 }
 
-// GetOther leases a connection that is not in except, without waiting. If there is none it returns nil,
-// and works towards having want of them.
-func (p *Pool[C]) GetOther(except []C, load int64, want int) *Lease[C] {
+// Grow works towards having want connections, unless there is none.
+func (p *Pool[C]) Grow(want int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.members) > 0 {
+		p.grow(want)
+	}
+}
+
+// GetOther leases a connection that is not in except, or returns nil. It does not wait.
+func (p *Pool[C]) GetOther(except []C, load int64) *Lease[C] {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	m := p.leastBusy(except)
 	if m == nil {
-		if len(p.members) > 0 {
-			p.grow(want)
-		}
 		return nil
 	}
 	p.calls, p.load, m.load = p.calls+1, p.load+load, m.load+load

@@ -47,6 +47,9 @@ type file struct {
 func (f *files) open(remote string, flags int) (*file, error) {
 	if open := f.handles.Add(1); f.config.MaxHandles > 0 && open > int64(f.config.MaxHandles) {
 		f.handles.Add(-1)
+		if f.config.DenyExtraHandles {
+			return nil, sftp.ErrSSHFxPermissionDenied
+		}
 		return nil, sftp.ErrSSHFxFailure
 	}
 	opened, err := f.root.OpenFile(local(remote), flags, 0o666)
@@ -81,7 +84,7 @@ type listing []fs.FileInfo
 func (l listing) ListAt(infos []fs.FileInfo, _ int64) (int, error) { return copy(infos, l), io.EOF }
 
 func (f *files) Fileread(r *sftp.Request) (io.ReaderAt, error) {
-	if f.config.WriteOnly {
+	if f.config.WriteOnly || f.forbids(r) {
 		return nil, sftp.ErrSSHFxPermissionDenied
 	}
 	opened, err := f.open(r.Filepath, os.O_RDONLY)

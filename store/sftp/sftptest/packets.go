@@ -15,6 +15,7 @@ import (
 const (
 	packetVersion       = 2
 	packetRead          = 5
+	packetWrite         = 6
 	packetReaddir       = 12
 	packetStatus        = 101
 	packetExtended      = 200
@@ -68,7 +69,19 @@ func (s *Server) serveSFTP(channel ssh.Channel) {
 	if s.config.ReverseListings {
 		requests = reverseListings(requests)
 	}
+	offsets := map[string]uint64{}
 	for packet := range requests {
+		var at struct {
+			Handle string
+			Offset uint64
+			Rest   []byte `ssh:"rest"`
+		}
+		if (packet[4] == packetRead || packet[4] == packetWrite) && ssh.Unmarshal(packet[9:], &at) == nil {
+			if at.Offset < offsets[at.Handle] {
+				s.seeks.Add(1)
+			}
+			offsets[at.Handle] = at.Offset
+		}
 		name := requestName(packet)
 		s.config.OnRequest(name)
 		if reply := s.answerExtension(name, packet); reply != nil {

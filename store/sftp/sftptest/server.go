@@ -9,6 +9,8 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -40,17 +42,19 @@ type Config struct {
 	MaxChannels           int  // on each connection
 	HangUpOnExtraChannel  bool // in place of refusing it
 	MaxHandles            int  // over all connections
+	DenyExtraHandles      bool // says "permission denied" to further ones, as SFTPGo does, in place of "failure"
 	MaxRead               int  // answers a read with at most this many bytes
 	OverwriteOnRename     bool
 	ReadOnce              bool // deletes a file when it is closed after reading, or asked about while open
 	WriteOnly             bool // a drop folder: refuses to show or open anything for reading
 	MissingFoldersAsEmpty bool
 	ReverseListings       bool // works through the READDIRs that arrive together from last to first
+	Forwards              bool // to ports of 127.0.0.1, as a jump host
 
-	// Forbids says whether to refuse a "Put", "Rename", "Remove" or "Mkdir" of a path, as an account's rights would.
+	// Forbids says whether to refuse a "Get", "Put", "Rename", "Remove" or "Mkdir" of a path, as an account's rights would.
 	Forbids func(method, path string) bool
 
-	// OnRequest is called before each step: "banner", "login", and then each SFTP request by its name in
+	// OnRequest is called before each step: "banner", "login", "forward", and then each SFTP request by its name in
 	// lower case, such as "open", "read", "readdir" or "fsync@openssh.com". While it blocks, the channel
 	// is silent. It must return before Close is called.
 	OnRequest func(name string)
@@ -64,6 +68,7 @@ type Server struct {
 	files    *files
 	running  sync.WaitGroup
 	logins   atomic.Int64
+	seeks    atomic.Int64
 
 	mu     sync.Mutex
 	conns  map[net.Conn]struct{}
@@ -154,6 +159,9 @@ func (s *Server) Fingerprint() string { return ssh.FingerprintSHA256(s.config.Ho
 // Logins is the number of credentials offered so far, right or wrong.
 func (s *Server) Logins() int { return int(s.logins.Load()) }
 
+// Seeks is the number of reads and writes that lay before an earlier one on the same handle.
+func (s *Server) Seeks() int { return int(s.seeks.Load()) }
+
 // Connections is the number of connections that are open now.
 func (s *Server) Connections() int {
 	s.mu.Lock()
@@ -206,7 +214,9 @@ func (s *Server) serveConn(conn net.Conn) {
 	go ssh.DiscardRequests(requests)
 	opened := 0
 	for request := range channels {
-		if request.ChannelType() != "session" || s.config.MaxChannels > 0 && opened >= s.config.MaxChannels {
+		if request.ChannelType() == "direct-tcpip" && s.config.Forwards {
+			s.running.Go(func() { s.forward(request) })
+		} else if request.ChannelType() != "session" || s.config.MaxChannels > 0 && opened >= s.config.MaxChannels {
 			if s.config.HangUpOnExtraChannel || request.Reject(ssh.Prohibited, "no such channel is allowed") != nil {
 				conn.Close()
 			}
@@ -214,6 +224,30 @@ func (s *Server) serveConn(conn net.Conn) {
 			opened++
 			s.running.Go(func() { s.serveChannel(channel, requests) })
 		}
+	}
+}
+
+func (s *Server) forward(request ssh.NewChannel) {
+	s.config.OnRequest("forward")
+	var to struct {
+		Host   string
+		Port   uint32
+		Origin []byte `ssh:"rest"`
+	}
+	_ = ssh.Unmarshal(request.ExtraData(), &to) // port 0 cannot be dialled
+	target, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", to.Port))
+	if err != nil {
+		_ = request.Reject(ssh.ConnectionFailed, err.Error())
+		return
+	}
+	defer target.Close()
+	if channel, requests, err := request.Accept(); err == nil {
+		go ssh.DiscardRequests(requests)
+		s.running.Go(func() {
+			defer channel.Close()
+			_, _ = io.Copy(channel, target)
+		})
+		_, _ = io.Copy(target, channel)
 	}
 }
 

@@ -1,4 +1,4 @@
-package sftp
+package sshconn
 
 import (
 	"crypto/ed25519"
@@ -13,7 +13,7 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
-// trust judges a server's host key for one connection, before any credential is sent.
+// trust verifies a server's host key for one connection, before any credential is sent.
 type trust struct {
 	location store.Location
 	env      store.Env
@@ -40,15 +40,15 @@ func newTrust(l store.Location, env store.Env) (*trust, error) {
 	switch {
 	case l.HostKey != "":
 		if keyType, t.fingerprint, err = store.ParseHostKey(l.HostKey); err != nil {
-			return nil, refusal("HostKey: %v", err)
+			return nil, store.ConnectErrorf("HostKey: %v", err)
 		}
 	case l.KnownHostsFile != "":
 		return t, t.readKnownHosts()
 	case env.HostKeys == nil:
-		return nil, refusal("there is nowhere to remember the server's host key; set HostKey or KnownHostsFile")
+		return nil, store.ConnectErrorf("there is nowhere to remember the server's host key; set HostKey or KnownHostsFile")
 	default:
 		if keyType, t.fingerprint, err = env.HostKeys.Known(l.Address()); err != nil {
-			return nil, refusal("cannot look up the server's host key: %v", err)
+			return nil, store.ConnectErrorf("cannot look up the server's host key: %v", err)
 		}
 	}
 	t.anyType = keyType == ""
@@ -58,7 +58,7 @@ func newTrust(l store.Location, env store.Env) (*trust, error) {
 
 func (t *trust) readKnownHosts() (err error) {
 	if t.knownHosts, err = knownhosts.New(t.location.KnownHostsFile); err != nil {
-		return refusal("cannot read KnownHostsFile: %v; correct the file or the setting", err)
+		return store.ConnectErrorf("cannot read KnownHostsFile: %v; correct the file or the setting", err)
 	}
 	t.anyType = true // the file may name an authority that has signed one of the keys
 	t.algorithms = append(t.algorithms, ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01,
@@ -66,7 +66,7 @@ func (t *trust) readKnownHosts() (err error) {
 	// The library tells which keys it knows only when it refuses one.
 	nobody, err := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
 	if err != nil {
-		return refusal("%v", err)
+		return store.ConnectErrorf("%v", err)
 	}
 	if known, ok := errors.AsType[*knownhosts.KeyError](t.knownHosts(t.location.Address(), &net.TCPAddr{}, nobody)); ok {
 		for _, want := range known.Want {
@@ -98,11 +98,12 @@ func (t *trust) tryAnotherKey() bool {
 
 // check is also called at each later key exchange.
 func (t *trust) check(address string, remote net.Addr, key ssh.PublicKey) error {
-	err := t.judge(address, remote, key)
+	err := t.verify(address, remote, key)
 	if t.accepted {
 		return err
 	}
-	if t.accepted = err == nil; err != nil {
+	t.accepted = err == nil
+	if err != nil {
 		t.rejected = key.Type()
 		if t.mismatch == nil {
 			t.mismatch = err
@@ -113,7 +114,7 @@ func (t *trust) check(address string, remote net.Addr, key ssh.PublicKey) error 
 
 const confirmFirst = "someone may be posing as the server, so no credential was sent. If its owner confirms the new key,"
 
-func (t *trust) judge(address string, remote net.Addr, key ssh.PublicKey) error {
+func (t *trust) verify(address string, remote net.Addr, key ssh.PublicKey) error {
 	shown := ssh.FingerprintSHA256(key)
 	switch {
 	case t.knownHosts != nil:
@@ -121,14 +122,14 @@ func (t *trust) judge(address string, remote net.Addr, key ssh.PublicKey) error 
 	case shown == t.fingerprint:
 		return nil
 	case t.location.HostKey != "":
-		return refusal("the server's host key is %s, but HostKey is %s; %s put it in HostKey", shown, t.fingerprint, confirmFirst)
+		return store.ConnectErrorf("the server's host key is %s, but HostKey is %s; %s put it in HostKey", shown, t.fingerprint, confirmFirst)
 	case t.fingerprint != "":
-		return refusal("the server's host key has changed from %s to %s; %s run: %s",
+		return store.ConnectErrorf("the server's host key has changed from %s to %s; %s run: %s",
 			t.fingerprint, shown, confirmFirst, t.env.HostKeys.AcceptCommand(address, shown))
 	}
 	if err := t.env.HostKeys.Remember(address, key.Type(), shown); err != nil {
 		t.anyType = false
-		return refusal("cannot store the server's host key: %v", err)
+		return store.ConnectErrorf("cannot store the server's host key: %v", err)
 	}
 	t.fingerprint = shown
 	t.env.Log.Info("trusting the host key of a new server", "server", address, "type", key.Type(), "fingerprint", shown)
@@ -142,11 +143,11 @@ func (t *trust) explainKnownHosts(err error, shown string) error {
 	case err == nil:
 		return nil
 	case !isKeyError:
-		return refusal("%s rules out the server's host key %s (%v); ask the server's owner for a valid one", file, shown, err)
+		return store.ConnectErrorf("%s rules out the server's host key %s (%v); ask the server's owner for a valid one", file, shown, err)
 	case len(known.Want) == 0:
-		return refusal("%s does not list %s, whose host key is %s; if its owner confirms that key, add it with ssh-keyscan",
+		return store.ConnectErrorf("%s does not list %s, whose host key is %s; if its owner confirms that key, add it with ssh-keyscan",
 			file, knownhosts.Normalize(t.location.Address()), shown)
 	}
-	return refusal("the server's host key is %s, but %s:%d has %s; %s replace that line",
+	return store.ConnectErrorf("the server's host key is %s, but %s:%d has %s; %s replace that line",
 		shown, file, known.Want[0].Line, ssh.FingerprintSHA256(known.Want[0].Key), confirmFirst)
 }

@@ -1,25 +1,39 @@
-package sftp
+// Package sshconn logs in to an SSH server, perhaps through a jump host, and verifies its key.
+package sshconn
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/flowrun/flowrun/store"
+	"github.com/flowrun/flowrun/store/internal/socket"
 )
 
-func refusal(format string, args ...any) error {
-	return &store.ConnectError{Message: fmt.Sprintf(format, args...)}
+// Conn is an SSH connection that is logged in.
+type Conn struct {
+	*socket.Multiplexed
+	Client *ssh.Client
+	wrote  atomic.Pointer[chan struct{}]
 }
 
-// connect logs in and starts the first session. Its errors are [store.ConnectError].
-func connect(ctx context.Context, l store.Location, env store.Env) (*session, error) {
+// SignalNextWrite closes done when the next packet has been sent.
+func (c *Conn) SignalNextWrite(done chan struct{}) { c.wrote.Store(&done) }
+
+func (c *Conn) Write(p []byte) (int, error) {
+	if done := c.wrote.Swap(nil); done != nil {
+		defer close(*done)
+	}
+	return c.Multiplexed.Write(p)
+}
+
+// Connect opens an SSH connection. Its errors are [store.ConnectError].
+func Connect(ctx context.Context, l store.Location, env store.Env) (*Conn, error) {
 	keys, err := loadKeys(l)
 	if err != nil {
 		return nil, err
@@ -29,24 +43,24 @@ func connect(ctx context.Context, l store.Location, env store.Env) (*session, er
 		return nil, err
 	}
 	for {
-		s, err := login(ctx, l, keys, trust)
-		if err == nil {
-			return s, nil
+		s, err := dial(ctx, l, env)
+		if err != nil {
+			return nil, err
 		}
-		if !trust.tryAnotherKey() {
-			if trust.mismatch != nil && !trust.accepted {
-				return nil, trust.mismatch
-			}
+		c := &Conn{Multiplexed: socket.Multiplex(s)}
+		switch err := c.handshake(l, keys, trust); {
+		case err == nil:
+			return c, nil
+		case trust.tryAnotherKey():
+		case trust.mismatch != nil && !trust.accepted:
+			return nil, trust.mismatch
+		default:
 			return nil, explain(l, err)
 		}
 	}
 }
 
-func login(ctx context.Context, l store.Location, keys []ssh.Signer, trust *trust) (*session, error) {
-	c, err := dial(ctx, l)
-	if err != nil {
-		return nil, err
-	}
+func (c *Conn) handshake(l store.Location, keys []ssh.Signer, trust *trust) error {
 	// Group exchange is among the supported algorithms, but not among the library's defaults.
 	algorithms := ssh.SupportedAlgorithms()
 	config := ssh.ClientConfig{
@@ -60,21 +74,17 @@ func login(ctx context.Context, l store.Location, keys []ssh.Signer, trust *trus
 		config.Ciphers = append(config.Ciphers, legacy.Ciphers...)
 		config.MACs = append(config.MACs, legacy.MACs...)
 	}
-	c.expect()
-	client, channels, requests, err := ssh.NewClientConn(c.socket, l.Address(), &config)
-	c.answered()
+	c.Expect()
+	defer c.Answered()
+	client, channels, requests, err := ssh.NewClientConn(c, l.Address(), &config)
 	if err != nil {
-		return nil, c.fail(err)
+		if cause := c.Fail(err); !errors.Is(cause, socket.ErrLost) {
+			return cause
+		}
+		return err // the library has closed the connection, and says why
 	}
-	c.ssh = ssh.NewClient(client, channels, requests) // which declines whatever the server asks for
-	s, err := c.openSession(true)
-	if errors.As(err, new(*ssh.OpenChannelError)) {
-		err = fmt.Errorf("the server allows no session just now (%w); ask its owner about its limits", err)
-	}
-	if err != nil {
-		return nil, c.fail(err)
-	}
-	return s, nil
+	c.Client = ssh.NewClient(client, channels, requests) // which declines whatever the server asks for
+	return nil
 }
 
 var errSecondQuestion = errors.New("the server asks for more than the password, such as a code or a new password; log in by hand to see what it wants")
@@ -106,19 +116,19 @@ func loadKeys(l store.Location) (keys []ssh.Signer, err error) {
 		}
 		text, err := os.ReadFile(file)
 		if err != nil {
-			return nil, refusal("cannot read a key: %v; check ClientCredentials", err)
+			return nil, store.ConnectErrorf("cannot read a key: %v; check ClientCredentials", err)
 		}
 		key, err := ssh.ParsePrivateKey(text)
 		if errors.As(err, new(*ssh.PassphraseMissingError)) {
 			if l.KeyPassphrase == "" {
-				return nil, refusal("the key %s is encrypted; set KeyPassphrase", file)
+				return nil, store.ConnectErrorf("the key %s is encrypted; set KeyPassphrase", file)
 			}
 			if key, err = ssh.ParsePrivateKeyWithPassphrase(text, []byte(l.KeyPassphrase)); err != nil {
-				return nil, refusal("cannot unlock the key %s (%v); check KeyPassphrase", file, err)
+				return nil, store.ConnectErrorf("cannot unlock the key %s (%v); check KeyPassphrase", file, err)
 			}
 		}
 		if err != nil {
-			return nil, refusal("%s is no private key in OpenSSH or PEM form (%v); give ClientCredentials the private key, not its .pub file, and export a PuTTY key as OpenSSH", file, err)
+			return nil, store.ConnectErrorf("%s is no private key in OpenSSH or PEM form (%v); give ClientCredentials the private key, not its .pub file, and export a PuTTY key as OpenSSH", file, err)
 		}
 		keys = append(keys, key)
 	}
@@ -128,9 +138,6 @@ func loadKeys(l store.Location) (keys []ssh.Signer, err error) {
 // explain words a failed login, and marks it transient unless the server said no.
 func explain(l store.Location, err error) error {
 	if known, ok := errors.AsType[*store.ConnectError](err); ok {
-		if store.IsTransient(err) {
-			return store.Transient(known)
-		}
 		return known
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
@@ -138,28 +145,18 @@ func explain(l store.Location, err error) error {
 		if l.LegacyAlgorithms {
 			remedy = "ask its owner to enable a common one"
 		}
-		return refusal("the server offers no %s algorithm that is allowed, only %s; %s", mismatch.What, strings.Join(mismatch.RequestedAlgorithms, ", "), remedy)
+		return store.ConnectErrorf("the server offers no %s algorithm that is allowed, only %s; %s", mismatch.What, strings.Join(mismatch.RequestedAlgorithms, ", "), remedy)
 	}
-	for _, final := range []error{errNoSFTP, errSecondQuestion} {
-		if errors.Is(err, final) {
-			return refusal("%v", final)
-		}
+	if errors.Is(err, errSecondQuestion) {
+		return store.ConnectErrorf("%v", errSecondQuestion)
 	}
 	// The library has no error types for a refused login.
 	text := strings.ToLower(err.Error())
-	dns, isDNS := errors.AsType[*net.DNSError](err)
-	switch {
-	case errors.Is(err, errMalformed):
-		return refusal("the server sent text in place of SFTP; ask its owner to enable SFTP and to silence the account's login scripts")
-	case strings.Contains(text, "unable to authenticate"), strings.Contains(text, "unexpected message type 51"),
-		strings.Contains(text, "disconnect") && (strings.Contains(text, "auth") || strings.Contains(text, "password") || strings.Contains(text, "reason 14")):
-		return refusal("the server refused the login of %q; %s", l.UserName, loginRemedy(l))
-	case isDNS && dns.IsNotFound:
-		return store.Transient(refusal("the host %s is unknown; check RemoteHost", l.RemoteHost))
-	case errors.As(err, new(*net.OpError)):
-		return store.Transient(refusal("cannot reach the server: %v; check RemoteHost and Port", err))
+	if strings.Contains(text, "unable to authenticate") || strings.Contains(text, "unexpected message type 51") ||
+		strings.Contains(text, "disconnect") && (strings.Contains(text, "auth") || strings.Contains(text, "password") || strings.Contains(text, "reason 14")) {
+		return store.ConnectErrorf("the server refused the login of %q; %s", l.UserName, loginRemedy(l))
 	}
-	return store.Transient(refusal("cannot log in: %v (does an SFTP server listen at %s?)", err, l.Address()))
+	return store.Transient(store.ConnectErrorf("cannot log in: %v (does an SFTP server listen at %s?)", err, l.Address()))
 }
 
 func loginRemedy(l store.Location) string {
