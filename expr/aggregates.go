@@ -83,7 +83,7 @@ func (l *listCall) sort() (any, error) {
 	all := make([]keyed, len(l.items))
 	err = l.each(func(i int, result *value) error {
 		all[i] = keyed{l.items[i], result.clone()}
-		all[i].key.loose = false
+		all[i].key.fromData = false
 		return nil
 	})
 	if err != nil {

@@ -30,7 +30,7 @@ func (c *rowCompiler) delegate(node ast.Node) step {
 	p, out, evaluatedFor := c.RowProgram, new(value), 0
 	switch node.(type) {
 	case *ast.MemberNode, *ast.ChainNode:
-		out.loose = true
+		out.fromData = true
 	}
 	return step{kind: always(kindOfType(program.Type())), eval: func() (*value, error) {
 		if len(parts) == 0 && evaluatedFor == p.blocks {

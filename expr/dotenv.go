@@ -16,7 +16,8 @@ func (set secretSet) readDotEnv(path string) error {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	for rest := text; rest != ""; {
 		line, after, _ := strings.Cut(rest, "\n")
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			var name, value string
 			if name, value, after, err = cutAssignment(rest); err != nil {
 				return fmt.Errorf("%s:%d: %w", path, 1+strings.Count(text[:len(text)-len(rest)], "\n"), err)

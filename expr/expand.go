@@ -87,7 +87,8 @@ func (b pathBuilder) withValue(value string) pathBuilder {
 func (b pathBuilder) withFolders(path string, isValue bool) pathBuilder {
 	for more := true; more; {
 		var name string
-		if name, path, more = strings.Cut(path, "/"); isValue {
+		name, path, more = strings.Cut(path, "/")
+		if isValue {
 			b = b.withValue(name)
 		} else {
 			b.text = append(b.text, name...)

@@ -94,7 +94,7 @@ func textual(operand step, apply func(out, text []byte) []byte) step {
 			return a, nil
 		}
 		out.buffer = apply(out.buffer[:0], a.bytes())
-		out.loose, out.column = a.loose, a.column // trim(Row.qty) is as much a number as Row.qty
+		out.fromData, out.column = a.fromData, a.column // trim(Row.qty) is as much a number as Row.qty
 		return out.set(pins.Text, out.buffer), nil
 	})
 }

@@ -27,7 +27,7 @@ func (guard) Visit(node *ast.Node) {
 	case *ast.BinaryNode:
 		switch n.Operator {
 		case "==", "!=", "<", "<=", ">", ">=", "in":
-			if loose(n.Left) || loose(n.Right) {
+			if hasUnknownType(n.Left) || hasUnknownType(n.Right) {
 				ast.Patch(node, call(compareName, &ast.StringNode{Value: n.Operator}, n.Left, n.Right))
 			}
 		}
@@ -44,9 +44,9 @@ func call(name string, args ...ast.Node) ast.Node {
 	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: args}
 }
 
-// loose reports whether an operand's type is unknown, in whole or in part, or is a parameter's,
+// hasUnknownType reports whether an operand's type is unknown, in whole or in part, or is a parameter's,
 // which depends on how the parameter was given.
-func loose(operand ast.Node) bool {
+func hasUnknownType(operand ast.Node) bool {
 	if variable, _ := field(operand); variable == "Params" {
 		return true
 	}
@@ -72,7 +72,7 @@ func compare(args ...any) (any, error) {
 	case "in":
 		return contains(b, a)
 	}
-	a, b, err := alike(a, b)
+	a, b, err := toSameType(a, b)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func equal(a, b any) (bool, error) {
 	if runtime.IsNil(a) || runtime.IsNil(b) {
 		return runtime.IsNil(a) && runtime.IsNil(b), nil
 	}
-	a, b, err := alike(a, b)
+	a, b, err := toSameType(a, b)
 	if err != nil {
 		return false, err
 	}
@@ -132,8 +132,8 @@ func contains(collection, wanted any) (bool, error) {
 	return false, mismatch
 }
 
-// alike brings two values to one type, by reading text as what the other side is.
-func alike(a, b any) (any, any, error) {
+// toSameType brings two values to one type, by reading text as what the other side is.
+func toSameType(a, b any) (any, any, error) {
 	kindA, kindB := kindOf(a), kindOf(b)
 	if kindA == kindB {
 		return a, b, nil

@@ -58,7 +58,7 @@ var listFunctions = map[string]listFunction{
 }
 
 func (c *rowCompiler) listFunction(n *ast.BuiltinNode, function listFunction) step {
-	call := &listCall{program: c.RowProgram, item: &value{loose: true}, index: new(value)}
+	call := &listCall{program: c.RowProgram, item: &value{fromData: true}, index: new(value)}
 	call.predicate = constant(call.item)
 	arguments, flattens := n.Arguments, slices.Contains([]string{"mean", "median", "min", "max"}, n.Name)
 	if flattens { // they take numbers, lists, or both
@@ -83,12 +83,13 @@ func (c *rowCompiler) listFunction(n *ast.BuiltinNode, function listFunction) st
 		if a.isEmpty() {
 			return out.set(pins.Null, nil), nil
 		}
-		var ok bool
-		if call.items, ok = itemsOf(a.any()); !ok {
+		items, ok := itemsOf(a.any())
+		if !ok {
 			return nil, fmt.Errorf("%s is no list, which %s needs; make one with split() or fromJSON()", a, n.Name)
 		}
+		call.items = items
 		if flattens {
-			call.items = flattened(nil, call.items)
+			call.items = flattened(nil, items)
 		}
 		result, err := function.apply(call)
 		if ready, ok := result.(*value); ok || err != nil {
@@ -113,8 +114,8 @@ func (c *rowCompiler) pointer(n *ast.PointerNode) step {
 }
 
 func itemsOf(list any) (items []any, ok bool) {
-	if items, ok = list.([]any); ok {
-		return items, true
+	if plain, ok := list.([]any); ok {
+		return plain, true
 	}
 	typed := reflect.ValueOf(list)
 	if typed.Kind() != reflect.Slice {
@@ -241,7 +242,8 @@ func (l *listCall) reduce() (_ any, err error) {
 		if result, err = l.result(i); err != nil {
 			break
 		}
-		if l.accumulated = result.clone(); result.isNumber() && len(result.bytes()) > maxDigits {
+		l.accumulated = result.clone()
+		if result.isNumber() && len(result.bytes()) > maxDigits {
 			err = fmt.Errorf("the result of reduce has grown beyond %d digits; round it in the predicate", maxDigits)
 		}
 	}

@@ -211,7 +211,8 @@ func (n number) appendDigits(out []byte) []byte {
 // append writes the number as JSON does, without an exponent.
 func (n number) append(out []byte) []byte {
 	first := len(out)
-	if out = n.appendDigits(out); n.scale == 0 {
+	out = n.appendDigits(out)
+	if n.scale == 0 {
 		return out
 	}
 	if out[first] == '-' {

@@ -41,8 +41,8 @@ func order(a, b *value) (int, error) {
 		}
 		// Cells are ordered by what they spell, so that 10 is above 9. Beside text that the expression
 		// gives, that text decides.
-		numbers = b.loose && a.readNumber() || a.loose && b.readNumber()
-		times = !numbers && (b.loose && a.readTime() || a.loose && b.readTime())
+		numbers = b.fromData && a.readNumber() || a.fromData && b.readNumber()
+		times = !numbers && (b.fromData && a.readTime() || a.fromData && b.readTime())
 	}
 	switch {
 	case numbers && !a.readNumber():
@@ -59,9 +59,9 @@ func order(a, b *value) (int, error) {
 		return a.time.Compare(b.time), nil
 	case a.kind != pins.Text || b.kind != pins.Text:
 		return 0, fmt.Errorf("%s and %s have no order; compare numbers, dates or text", a, b)
-	case a.loose && a.hidesOrder() && b.looksNumeric():
+	case a.fromData && a.hidesOrder() && b.looksNumeric():
 		return 0, a.hasNoOrder()
-	case b.loose && b.hidesOrder() && a.looksNumeric():
+	case b.fromData && b.hidesOrder() && a.looksNumeric():
 		return 0, b.hasNoOrder()
 	}
 	return bytes.Compare(a.text, b.text), nil
@@ -110,7 +110,7 @@ func equalValues(a, b *value) (bool, error) {
 		return a.isEmpty() && b.isEmpty(), nil
 	case a.kind == pins.Text && b.kind == pins.Text && a.native == nil && b.native == nil:
 		// Two cells may hold one amount as 10.0 and 10.00. A leading zero marks a code.
-		return bytes.Equal(a.text, b.text) || a.loose && b.loose && a.isAmount() && b.isAmount() && a.number.compare(b.number) == 0, nil
+		return bytes.Equal(a.text, b.text) || a.fromData && b.fromData && a.isAmount() && b.isAmount() && a.number.compare(b.number) == 0, nil
 	case a.kind == pins.JSON || b.kind == pins.JSON:
 		return equal(a.any(), b.any())
 	case a.kind == pins.Boolean || b.kind == pins.Boolean:
@@ -134,8 +134,8 @@ func equality(want bool) operation {
 	}
 }
 
-// among reports a mismatch of kinds only when no item matches, so that a list may mix them.
-func among(wanted *value, items []*value) (found bool, mismatch error) {
+// isAmong reports a mismatch of kinds only when no item matches, so that a list may mix them.
+func isAmong(wanted *value, items []*value) (found bool, mismatch error) {
 	for _, item := range items {
 		equal, err := equalValues(wanted, item)
 		if equal && err == nil {
@@ -170,7 +170,7 @@ func membership() operation {
 				return nil, fmt.Errorf("%s is no list; to search in text, use contains", collection)
 			}
 		}
-		found, err := among(wanted, items)
+		found, err := isAmong(wanted, items)
 		return out.setTruth(found), err
 	}
 }
@@ -244,8 +244,8 @@ func withTimes(ofTimes func(a, b any) any, otherwise operation) operation {
 func addition() operation {
 	add := calculation(number.plus)
 	return func(out, a, b *value) (*value, error) {
-		written := func(v *value) bool { return v.kind == pins.Text && !v.loose }
-		computed := func(v *value) bool { return v.isNumber() && !v.loose }
+		written := func(v *value) bool { return v.kind == pins.Text && !v.fromData }
+		computed := func(v *value) bool { return v.isNumber() && !v.fromData }
 		switch {
 		case written(a) && computed(b), computed(a) && written(b):
 			return nil, fmt.Errorf("%s + %s mixes text and a number; to add, put the text in float(), and to join, put the number in string()", a, b)

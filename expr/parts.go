@@ -19,13 +19,14 @@ func (c *rowCompiler) member(n *ast.MemberNode) step {
 		if c.liftable(link.Node) {
 			break
 		}
-		var ok bool
-		if link, ok = link.Node.(*ast.MemberNode); !ok {
+		inner, ok := link.Node.(*ast.MemberNode)
+		if !ok {
 			return step{}
 		}
+		link = inner
 	}
 	return binary(c.compile(n.Node), c.compile(n.Property), always(pins.Null), func(out, whole, key *value) (*value, error) {
-		out.loose = true
+		out.fromData = true
 		if object, ok := whole.any().(map[string]any); ok {
 			return out.setPart(object[key.key()])
 		}

@@ -65,7 +65,8 @@ func (r *Redactor) attrs(attrs []slog.Attr) []slog.Attr {
 }
 
 func (r *Redactor) attr(attr slog.Attr) slog.Attr {
-	switch attr.Value = attr.Value.Resolve(); attr.Value.Kind() {
+	attr.Value = attr.Value.Resolve()
+	switch attr.Value.Kind() {
 	case slog.KindString:
 		attr.Value = slog.StringValue(r.String(attr.Value.String()))
 	case slog.KindGroup:

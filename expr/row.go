@@ -54,7 +54,8 @@ func CompileRow(source string, scope Scope) (*RowProgram, error) {
 		return nil, err
 	}
 	c := &rowCompiler{RowProgram: p, scope: scope, source: tree.Source, steps: map[ast.Node]step{}, variables: map[string]step{}}
-	if p.root = c.compile(tree.Node); c.err != nil {
+	p.root = c.compile(tree.Node)
+	if c.err != nil {
 		return nil, c.err
 	}
 	p.Bind(&Env{Params: scope.Params}, &pins.Records{}, slices.Repeat([]int{-1}, len(p.columns)))
@@ -117,7 +118,7 @@ func (p *RowProgram) position(column Column) int {
 }
 
 func (p *RowProgram) cell(column Column) step {
-	i, out := p.position(column), &value{loose: true, column: column.Name}
+	i, out := p.position(column), &value{fromData: true, column: column.Name}
 	return step{
 		eval: func() (*value, error) {
 			var cell pins.Cell

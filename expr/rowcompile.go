@@ -262,7 +262,7 @@ func (c *rowCompiler) in(n *ast.BinaryNode) step {
 		if err != nil {
 			return nil, err
 		}
-		found, err := among(wanted, values)
+		found, err := isAmong(wanted, values)
 		return out.setTruth(found), err
 	})
 }

@@ -18,9 +18,9 @@ import (
 // every row, so that evaluation allocates nothing.
 type value struct {
 	kind pins.Type
-	// loose marks what comes from a cell or a parameter. As text, it may stand for any kind.
-	loose  bool
-	column string // of the cell that it is
+	// fromData marks what comes from a cell or a parameter. As text, it may stand for any kind.
+	fromData bool
+	column   string // of the cell that it is
 
 	text []byte // lacking only while a number or a native value has not been written out
 	// The value as a number and as a time, once hasNumber and hasTime say so.
@@ -187,7 +187,8 @@ func (v *value) readTime() bool {
 	if len(text) > date && text[date] == ' ' {
 		text = slices.Concat(text[:date], []byte("T"), bytes.ReplaceAll(text[date:], []byte(" "), nil))
 	}
-	if v.time, _, v.hasTime = pins.ParseTime(text); v.hasTime {
+	v.time, _, v.hasTime = pins.ParseTime(text)
+	if v.hasTime {
 		return true
 	}
 	for _, layout := range [...]string{"2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04", "2006-01-02T15:04Z07:00"} {

@@ -6,13 +6,13 @@ import "errors"
 type Error struct {
 	Message string
 	Node    string // the id of the node that failed
-	File    string // the source file in hand, if there was one
+	File    string // the source file that was being processed, if there was one
 }
 
 // TypeName implements Value.
 func (*Error) TypeName() string { return "Error" }
 
-// BadFile marks err as the fault of the file in hand: of its content or its permissions. A source
+// BadFile marks err as the fault of the current file: of its content or its permissions. A source
 // may set such a file aside and carry on. Any unmarked error stops the run, because the next file
 // would meet it too. BadFile(nil) is nil.
 func BadFile(err error) error {

@@ -19,7 +19,7 @@ func (o *outliers) add(at expr.Position, text []byte) {
 		o.second, o.highest, o.text = o.highest, at, string(text)
 		o.count = min(o.count+1, 2)
 	case order < 0:
-		if order, _ = at.Compare(o.second); o.count == 1 || order > 0 {
+		if beyond, _ := at.Compare(o.second); o.count == 1 || beyond > 0 {
 			o.second, o.count = at, 2
 		}
 	}

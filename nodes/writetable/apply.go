@@ -64,7 +64,7 @@ func (tx *transaction) apply(ctx context.Context, l *load) error {
 		r := target.rows(p, io.NewSectionReader(file, offset, p.Bytes))
 		r.before = before[p.Source]
 		if err := tx.insert(ctx, r); err != nil {
-			return tx.blame(fmt.Errorf("%s: %w", p.Source, err))
+			return tx.markBadFile(fmt.Errorf("%s: %w", p.Source, err))
 		}
 		offset, before[p.Source] = offset+p.Bytes, r.before+p.Rows
 	}
@@ -117,7 +117,7 @@ func (tx *transaction) vet(ctx context.Context, l *load, encoded []byte) error {
 	}
 	r := m.rows(l.Parts[0], bytes.NewReader(encoded))
 	r.before = -1
-	return tx.tentatively(ctx, func() error { return tx.blame(tx.probe(ctx, r)) })
+	return tx.tentatively(ctx, func() error { return tx.markBadFile(tx.probe(ctx, r)) })
 }
 
 // tentatively calls work, and then takes back its changes and its failure.
@@ -134,11 +134,11 @@ func (tx *transaction) tentatively(ctx context.Context, work func() error) error
 	return result
 }
 
-// blame marks an error as the file's fault, if it is.
-func (tx *transaction) blame(err error) error {
-	if errors.As(err, new(*misfit)) {
+// markBadFile marks an error as the file's fault, if it is.
+func (tx *transaction) markBadFile(err error) error {
+	if errors.As(err, new(*valueError)) {
 		return pins.BadFile(err)
-	} else if err != nil && tx.isContent(err) {
+	} else if err != nil && tx.isDataError(err) {
 		return pins.BadFile(fmt.Errorf("%w; correct the file, or change the table", err))
 	}
 	return err

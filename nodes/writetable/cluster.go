@@ -13,9 +13,9 @@ const sessionName = "flowrun %s %d/%d %d"
 // Succeed implements batch.Successor.
 func (s *session) Succeed(t state.Tenure) { s.tenure = t }
 
-// evictPredecessors ends the connections of the flow's runs that have lost their lease. The open
+// endStaleConnections ends the connections of the flow's runs that have lost their lease. The open
 // transaction of a frozen worker, or of a machine that has vanished, would hold its locks for hours.
-func (s *session) evictPredecessors(ctx context.Context, conn connection) error {
+func (s *session) endStaleConnections(ctx context.Context, conn connection) error {
 	own := s.tenure
 	if own.Epoch == 0 {
 		return nil

@@ -37,7 +37,8 @@ func (d *Database) UnmarshalText(text []byte) (err error) {
 	case strings.ContainsAny(given, ":=@"):
 		return errors.New("give a file in the data folder, such as /sales.db, or a URL of the form " + urlForm)
 	}
-	if d.file, err = paths.Clean(given); err == nil && (d.file == "" || strings.HasSuffix(given, "/")) {
+	d.file, err = paths.Clean(given)
+	if err == nil && (d.file == "" || strings.HasSuffix(given, "/")) {
 		err = errors.New("this names no file; give one such as /sales.db")
 	}
 	return err
@@ -88,7 +89,7 @@ func (d *Database) label() string {
 	return "/" + d.file
 }
 
-func (d *Database) unwritable(cause error) error {
+func (d *Database) connectError(cause error) error {
 	return fmt.Errorf("cannot write to %s, which the setting Database names: %w", d.label(), cause)
 }
 
@@ -110,8 +111,8 @@ type connection interface {
 	query(ctx context.Context, sql string, args ...string) ([][]string, error)
 	// describe returns the table with this name in any letter case, or nil.
 	describe(ctx context.Context, name string) (*table, error)
-	// reserve keeps other flows from creating a table until the transaction ends.
-	reserve(ctx context.Context, name string) error
+	// lockName keeps other flows from creating a table until the transaction ends.
+	lockName(ctx context.Context, name string) error
 	// uniqueKeys returns a row, of the index and the column, for each column of each unique index.
 	uniqueKeys(ctx context.Context, table string) ([][]string, error)
 	// typeName returns the type of a new column.
@@ -122,17 +123,17 @@ type connection interface {
 	insert(ctx context.Context, r *rows) error
 	// probe tells, inside a savepoint that is then rolled back, whether the columns take the rows' values.
 	probe(ctx context.Context, r *rows) error
-	// isContent reports whether an error is a refusal of the names or values that were sent.
-	isContent(err error) bool
+	// isDataError reports whether an error is a refusal of the names or values that were sent.
+	isDataError(err error) bool
 	close()
 }
 
 // table is a table as the database has it.
 type table struct {
-	name    string
-	columns []string
-	types   []storage // of each column
-	keyed   string    // the columns, quoted, that are known to have a unique index
+	name     string
+	columns  []string
+	types    []storage // of each column
+	uniqueOn string    // the columns, quoted, that are known to have a unique index
 	// refusesCopy is set in PostgreSQL for a view, and under row-level security.
 	refusesCopy bool
 }

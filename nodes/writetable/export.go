@@ -57,7 +57,8 @@ func refuseFailedExport(c *engine.Call, block *pins.Records) error {
 	for _, byteOrderMark := range []string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"} {
 		text = bytes.TrimPrefix(text, []byte(byteOrderMark))
 	}
-	switch text = bytes.Trim(text, " \t\r\n\x1a"); {
+	text = bytes.Trim(text, " \t\r\n\x1a")
+	switch {
 	case len(text) == 0:
 		return pins.BadFile(fmt.Errorf("%s is empty, %s, or send the header alone to empty the table", stream.Name, sendAgain))
 	case errorMessage().Match(text):

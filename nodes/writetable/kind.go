@@ -50,7 +50,8 @@ func (p *profile) noteTyped(t pins.Type, text []byte) {
 	if t != pins.Integer && t != pins.Decimal || isShort(text) || isInt64(text) {
 		return
 	}
-	if p.seen |= sawWideInteger; t == pins.Integer || !fitsFloat(text, 64) {
+	p.seen |= sawWideInteger
+	if t == pins.Integer || !fitsFloat(text, 64) {
 		p.seen |= sawLongNumber
 	}
 }

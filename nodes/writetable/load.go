@@ -20,7 +20,7 @@ type load struct {
 	Update   SchemaUpdate
 	Keys     []string `json:",omitempty"`
 	Columns  []column
-	// File holds the parts' rows, one part after the other. It is empty when there are no rows.
+	// File has the parts' rows, one part after the other. It is empty when there are no rows.
 	File  batch.Path `json:",omitempty"`
 	Parts []part
 

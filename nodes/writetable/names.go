@@ -29,7 +29,8 @@ func (d *Database) tableName(name string) string {
 func (d *Database) columnNames(names []string) []string {
 	stored := slices.Clone(names)
 	for i, name := range names {
-		if stored[i] = d.tableName(name); d.isPostgres() && slices.Contains(systemColumns, name) {
+		stored[i] = d.tableName(name)
+		if d.isPostgres() && slices.Contains(systemColumns, name) {
 			stored[i] += "_"
 		}
 	}

@@ -76,7 +76,7 @@ func scaleOfTime(typeName string) int {
 	return finestScale
 }
 
-func (p *postgres) reserve(ctx context.Context, name string) error {
+func (p *postgres) lockName(ctx context.Context, name string) error {
 	_, err := p.query(ctx, "SELECT pg_advisory_xact_lock(hashtext('flowrun'), hashtext($1))", name)
 	return err
 }
@@ -109,48 +109,48 @@ func (p *postgres) insert(ctx context.Context, r *rows) error {
 	if len(r.keys) == 0 && !r.refusesCopy {
 		return p.copy(ctx, r, quote(r.table))
 	}
-	scratch, err := p.copyAside(ctx, r)
+	temporary, err := p.copyToTemporary(ctx, r)
 	if err != nil {
 		return err
 	}
 	columns, keys := quoteAll(r.columns), quoteAll(r.keys)
-	selection := fmt.Sprintf("%s FROM %s ORDER BY %s", columns, scratch, rowNumber)
+	selection := fmt.Sprintf("%s FROM %s ORDER BY %s", columns, temporary, rowNumber)
 	if len(r.keys) > 0 { // the last row of each key
-		selection = fmt.Sprintf("DISTINCT ON (%s) %s FROM %s ORDER BY %s, %s DESC", keys, columns, scratch, keys, rowNumber)
+		selection = fmt.Sprintf("DISTINCT ON (%s) %s FROM %s ORDER BY %s, %s DESC", keys, columns, temporary, keys, rowNumber)
 	}
 	return p.exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s%s; TRUNCATE %s",
-		quote(r.table), columns, selection, r.onConflict(), scratch))
+		quote(r.table), columns, selection, r.onConflict(), temporary))
 }
 
 func (p *postgres) probe(ctx context.Context, r *rows) error {
 	if !slices.ContainsFunc(r.types, func(s storage) bool { return s.name != "text" }) {
 		return nil
 	}
-	_, err := p.copyAside(ctx, r)
+	_, err := p.copyToTemporary(ctx, r)
 	return err
 }
 
-// rowNumber is the column by which copyAside keeps the rows' order.
+// rowNumber is the column by which copyToTemporary keeps the rows' order.
 const rowNumber = `"flowrun row number"`
 
-// copyAside copies rows into a temporary table with the same types, which numbers them. Loads with
+// copyToTemporary copies rows into a temporary table with the same types, which numbers them. Loads with
 // the same columns share one, because each table holds locks until the transaction ends.
-func (p *postgres) copyAside(ctx context.Context, r *rows) (scratch string, err error) {
+func (p *postgres) copyToTemporary(ctx context.Context, r *rows) (temporary string, err error) {
 	columns := rowNumber + " bigserial"
 	for i, name := range r.columns {
 		columns += ", " + quote(name) + " " + r.types[i].name
 	}
-	scratch = "pg_temp.flowrun_" + paths.Digest(columns)
-	if err := p.exec(ctx, "CREATE TEMPORARY TABLE IF NOT EXISTS "+scratch+" ("+columns+") ON COMMIT DROP"); err != nil {
+	temporary = "pg_temp.flowrun_" + paths.Digest(columns)
+	if err := p.exec(ctx, "CREATE TEMPORARY TABLE IF NOT EXISTS "+temporary+" ("+columns+") ON COMMIT DROP"); err != nil {
 		return "", err
 	}
-	return scratch, p.copy(ctx, r, scratch)
+	return temporary, p.copy(ctx, r, temporary)
 }
 
 func (p *postgres) copy(ctx context.Context, r *rows, into string) error {
 	source, finish := r.staged, func() error { return nil }
 	if !r.isVerbatim() {
-		source, finish = checked(r)
+		source, finish = checkedReader(r)
 	}
 	err := p.watch(ctx, func(ctx context.Context) error {
 		_, err := p.conn.CopyFrom(ctx, countingReader{source, &p.progress}, "COPY "+into+" ("+quoteAll(r.columns)+") FROM STDIN")
@@ -171,9 +171,9 @@ func (p *postgres) copy(ctx context.Context, r *rows, into string) error {
 	return explain(err)
 }
 
-// checked returns the rows as they are after their checks, and a function that ends the reading
+// checkedReader returns the rows as they are after their checks, and a function that ends the reading
 // and returns its error.
-func checked(r *rows) (_ io.Reader, finish func() error) {
+func checkedReader(r *rows) (_ io.Reader, finish func() error) {
 	reader, writer := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
@@ -222,8 +222,8 @@ func explain(err error) error {
 // breaksPolicy tells a row that row-level security refuses from a missing right, which has the same code.
 func breaksPolicy(refusal *pgconn.PgError) bool { return refusal.Routine == "ExecWithCheckOptions" }
 
-// isContent accepts bad data, a broken constraint or policy, an exceeded limit and a trigger's exception.
-func (*postgres) isContent(err error) bool {
+// isDataError accepts bad data, a broken constraint or policy, an exceeded limit and a trigger's exception.
+func (*postgres) isDataError(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (breaksPolicy(refusal) ||
 		slices.ContainsFunc([]string{"22", "23", "54", "P0001"}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) }))

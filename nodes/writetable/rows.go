@@ -100,7 +100,7 @@ func (r *rows) split(line []byte, fields [][]byte) error {
 		if string(field) == null || len(field) == 0 && s.class != verbatim {
 			field = nil
 		} else if problem := s.check(field); problem != "" {
-			return &misfit{r.columns[i], s.name, string(field), problem}
+			return &valueError{r.columns[i], s.name, string(field), problem}
 		}
 		fields[i] = field
 	}

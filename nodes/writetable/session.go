@@ -12,21 +12,21 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
-// A trial is wasted if the committer asks for only some of its loads. So the run has them published
-// itself, at these limits, which lie below the committer's.
+// If the committer publishes only some of the open transaction's loads, the transaction must be redone.
+// To avoid that, the run asks for a commit at these limits, which are lower than the committer's own.
 const (
-	trialLoads = 256
-	trialAge   = 500 * time.Millisecond
-	largeLoad  = 4 << 20
+	maxTrialLoads = 256
+	maxTrialAge   = 500 * time.Millisecond
+	largeLoad     = 4 << 20
 )
 
-// leastHold is how long a trial at least waits for its commit before it gives its locks back.
-const leastHold = 3 * time.Second
+// minIdleTime is the shortest time for which an unused transaction stays open, and keeps its locks.
+const minIdleTime = 3 * time.Second
 
 // session is a run's connection to one database, which the run and the committer share.
 //
-// Its transaction holds the trial: the loads that are staged and not yet published. The trial may be
-// rolled back at any time, and is then repeated from the staged files when it is next needed.
+// Its open transaction, the trial, has the loads that are staged and not yet published. It may be
+// rolled back at any time, and is then redone from the staged files when it is next needed.
 type session struct {
 	database *Database
 	data     batch.Place
@@ -41,20 +41,20 @@ type session struct {
 	failed map[*load]error
 }
 
-// isDue reports whether the loads so far had better be published before one of this size is tried.
-func (s *session) isDue(bytes int64) bool {
+// shouldPublishFirst reports whether the loads so far had better be published before one of this size is tried.
+func (s *session) shouldPublishFirst(bytes int64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.staged) > 0 &&
-		(s.tx == nil || bytes > largeLoad || len(s.tx.loads) >= trialLoads || time.Since(s.tx.began) > trialAge)
+		(s.tx == nil || bytes > largeLoad || len(s.tx.loads) >= maxTrialLoads || time.Since(s.tx.began) > maxTrialAge)
 }
 
-// try adds a load to the trial, where it meets all that is staged before it.
+// try applies a load in the open transaction, after all the loads that were staged before it.
 func (s *session) try(ctx context.Context, l *load) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer s.rest()
-	if err := s.reach(ctx, s.staged); err != nil {
+	defer s.resetIdleTimer()
+	if err := s.applyExactly(ctx, s.staged); err != nil {
 		return err
 	}
 	err := s.tx.checkHeaders(ctx, l)
@@ -73,7 +73,7 @@ func (s *session) try(ctx context.Context, l *load) error {
 func (s *session) vet(ctx context.Context, l *load, encoded []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer s.rest()
+	defer s.resetIdleTimer()
 	if s.tx == nil {
 		if err := s.begin(ctx); err != nil {
 			return err
@@ -108,7 +108,7 @@ func (s *session) publish(ctx context.Context, loads []*load) error {
 		return err
 	}
 	commit := func() error {
-		err := s.reach(ctx, loads)
+		err := s.applyExactly(ctx, loads)
 		if err == nil {
 			if _, err = s.conn.query(ctx, "COMMIT"); err != nil {
 				s.rollBack()
@@ -141,9 +141,9 @@ func (s *session) noteFailure(loads []*load, err error) {
 	}
 }
 
-// reach makes the open transaction hold exactly these loads. Its errors blame no file, since each of
+// applyExactly leaves the open transaction with these loads and no others. Its errors blame no file, since each of
 // the loads has passed a trial before.
-func (s *session) reach(ctx context.Context, loads []*load) error {
+func (s *session) applyExactly(ctx context.Context, loads []*load) error {
 	if s.tx != nil && !slices.Equal(s.tx.loads, loads[:min(len(loads), len(s.tx.loads))]) {
 		s.rollBack()
 	}
@@ -168,31 +168,32 @@ func (s *session) begin(ctx context.Context) error {
 	if s.conn == nil {
 		conn, err := s.database.connect(ctx, s.data)
 		if err == nil {
-			s.conn, err = conn, s.evictPredecessors(ctx, conn)
+			s.conn, err = conn, s.endStaleConnections(ctx, conn)
 		}
 		if err == nil {
 			err = conn.begin(ctx)
 		}
 		if err != nil {
 			s.disconnect()
-			return s.database.unwritable(err)
+			return s.database.connectError(err)
 		}
 	}
 	s.tx = &transaction{connection: s.conn, data: s.data, began: time.Now(), tables: map[string]*table{}}
 	return nil
 }
 
-// rest has the trial rolled back if it is left alone. The more work it holds, the later that is, so
-// that repeats add only a share to the run's time.
-func (s *session) rest() {
+// resetIdleTimer rolls the transaction back once it has gone unused, to release its locks. The wait
+// grows with the work done, so that redoing it adds only a fraction to the run's time.
+func (s *session) resetIdleTimer() {
 	if s.idle != nil {
 		s.idle.Stop()
 	}
-	if s.idle = nil; s.tx == nil {
+	s.idle = nil
+	if s.tx == nil {
 		return
 	}
 	var idle *time.Timer
-	idle = time.AfterFunc(max(leastHold, 4*s.tx.work), func() {
+	idle = time.AfterFunc(max(minIdleTime, 4*s.tx.work), func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.idle == idle {
@@ -226,5 +227,5 @@ func (s *session) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.disconnect()
-	s.rest()
+	s.resetIdleTimer()
 }

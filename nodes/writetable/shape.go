@@ -30,7 +30,7 @@ func (tx *transaction) prepare(ctx context.Context, l *load) (*mapping, error) {
 			return nil, err
 		}
 		if t, err = tx.create(ctx, l.Table, l.Columns, own.keys); err != nil {
-			return nil, tx.blame(err)
+			return nil, tx.markBadFile(err)
 		}
 	}
 	m, err := t.mapColumns(l)
@@ -52,7 +52,7 @@ func (tx *transaction) extend(ctx context.Context, l *load, m *mapping) (*mappin
 			err = tx.markIntegers(ctx, m.table.name, l.Columns[i:i+1])
 		}
 		if err != nil {
-			return nil, tx.blame(fmt.Errorf("add the column %s: %w", quote(m.columns[i]), err))
+			return nil, tx.markBadFile(fmt.Errorf("add the column %s: %w", quote(m.columns[i]), err))
 		}
 	}
 	for _, i := range m.narrow {
@@ -67,12 +67,13 @@ func (tx *transaction) extend(ctx context.Context, l *load, m *mapping) (*mappin
 	return t.mapColumns(l)
 }
 
-// table is describe, asked once in a transaction.
-func (tx *transaction) table(ctx context.Context, name string) (t *table, err error) {
-	if t = tx.tables[name]; t == nil {
-		t, err = tx.describe(ctx, name)
-		tx.tables[name] = t
+// table describes a table, or returns nil. The answer is cached until the transaction alters a table.
+func (tx *transaction) table(ctx context.Context, name string) (*table, error) {
+	if t := tx.tables[name]; t != nil {
+		return t, nil
 	}
+	t, err := tx.describe(ctx, name)
+	tx.tables[name] = t
 	return t, err
 }
 
@@ -91,7 +92,7 @@ func (tx *transaction) create(ctx context.Context, name string, columns []column
 	if len(keys) > 0 {
 		parts = append(parts, "PRIMARY KEY ("+quoteAll(keys)+")")
 	}
-	if err := tx.reserve(ctx, name); err != nil {
+	if err := tx.lockName(ctx, name); err != nil {
 		return nil, fmt.Errorf("create the table: %w", err)
 	}
 	if t, err := tx.table(ctx, name); t != nil || err != nil { // another flow was first
@@ -111,9 +112,9 @@ func (tx *transaction) create(ctx context.Context, name string, columns []column
 	return t, err
 }
 
-// ensureKey sees to the unique index that an upsert needs.
+// ensureKey finds or creates the unique index that an upsert needs.
 func (tx *transaction) ensureKey(ctx context.Context, t *table, l *load, keys []string) error {
-	if t.keyed == quoteAll(keys) {
+	if t.uniqueOn == quoteAll(keys) {
 		return nil
 	}
 	found, err := tx.uniqueKeys(ctx, t.name)
@@ -126,7 +127,7 @@ func (tx *transaction) ensureKey(ctx context.Context, t *table, l *load, keys []
 	}
 	for _, columns := range indexes {
 		if slices.Equal(slices.Sorted(slices.Values(columns)), slices.Sorted(slices.Values(keys))) {
-			t.keyed = quoteAll(keys)
+			t.uniqueOn = quoteAll(keys)
 			return nil
 		}
 	}

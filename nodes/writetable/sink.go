@@ -95,13 +95,13 @@ func (s *sink) Finish() error {
 			l.discard(ledger.Data)
 		})
 		_, bytes := l.size()
-		if database.isDue(bytes) {
+		if database.shouldPublishFirst(bytes) {
 			if err := ledger.Flush(); err != nil {
 				return err
 			}
 		}
 		if bytes > largeLoad {
-			syncAhead(ledger, l)
+			syncInBackground(ledger, l)
 		}
 		if err := database.try(s.call, l); err != nil {
 			return err
@@ -117,8 +117,8 @@ func (s *sink) Finish() error {
 	return nil
 }
 
-// syncAhead lets the disk work while the database does.
-func syncAhead(ledger *batch.Ledger, l *load) {
+// syncInBackground lets the disk work while the database does.
+func syncInBackground(ledger *batch.Ledger, l *load) {
 	var err error
 	done := make(chan struct{})
 	go func() {
@@ -141,7 +141,8 @@ func (s *sink) replaceOnce(l *load) {
 	switch {
 	case l.Mode != Replace:
 	case (*tables)[key]:
-		if l.Mode = Append; l.Update == Recreate {
+		l.Mode = Append
+		if l.Update == Recreate {
 			l.Update = AddColumns
 		}
 	case l.File != "":

@@ -104,8 +104,8 @@ func affinity(declared string) class {
 	return loose
 }
 
-// reserve has nothing to do, since a transaction is the only writer.
-func (sqlite) reserve(context.Context, string) error { return nil }
+// lockName has nothing to do, since a transaction is the only writer.
+func (sqlite) lockName(context.Context, string) error { return nil }
 
 // markIntegers has nothing to do, since an INTEGER column keeps a fraction.
 func (sqlite) markIntegers(context.Context, string, []column) error { return nil }
@@ -182,7 +182,7 @@ func (sqlite) probe(_ context.Context, r *rows) error {
 	return r.each(func([][]byte) error { return nil })
 }
 
-func (sqlite) isContent(err error) bool {
+func (sqlite) isDataError(err error) bool {
 	return errors.Is(err, sqlite3.CONSTRAINT) || errors.Is(err, sqlite3.MISMATCH) || errors.Is(err, sqlite3.TOOBIG) ||
 		errors.Is(err, sqlite3.ERROR) && strings.Contains(err.Error(), "too many columns")
 }

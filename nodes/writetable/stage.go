@@ -197,7 +197,7 @@ func (s *stage) part(source string) *part {
 
 func (s *stage) badRow(row, column int, problem string) error {
 	where := fmt.Sprintf("in row %d, ", s.sourceRow+int64(row)+1)
-	if s.Parts[len(s.Parts)-1].Source == "" { // a block that is vetted by itself has no place
+	if s.Parts[len(s.Parts)-1].Source == "" { // Vet sees one block, and does not know its row numbers
 		where = "in one row, "
 	}
 	return pins.BadFile(fmt.Errorf("%sthe column %s %s", where, quote(s.schema.Columns[column].Name), problem))

@@ -47,12 +47,12 @@ func (s storage) check(text []byte) (problem string) {
 		}
 		return ""
 	case date, localTime, instant, clock:
-		return s.checkMoment(text)
+		return s.checkTime(text)
 	}
 	return s.checkNumber(bytes.TrimSpace(text))
 }
 
-func (s storage) checkMoment(text []byte) (problem string) {
+func (s storage) checkTime(text []byte) (problem string) {
 	_, fraction, _ := bytes.Cut(text, []byte("."))
 	fraction = fraction[:len(fraction)-len(bytes.TrimLeft(fraction, "0123456789"))]
 	switch {
@@ -156,9 +156,9 @@ func digits(number string) (significant string, exponent int) {
 	return strings.TrimLeft(significant, "0"), exponent - len(fraction) + len(all) - len(significant)
 }
 
-// misfit is a value that its column would not store as it is.
-type misfit struct{ column, typeName, value, problem string }
+// valueError is a value that its column would not store as it is.
+type valueError struct{ column, typeName, value, problem string }
 
-func (m *misfit) Error() string {
+func (m *valueError) Error() string {
 	return fmt.Sprintf("%.60q in the column %s (%s) %s", m.value, quote(m.column), m.typeName, m.problem)
 }

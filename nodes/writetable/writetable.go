@@ -118,7 +118,7 @@ func (n *node) Probe(c *engine.Call, _ func(...string) bool) (string, error) {
 		err = conn.begin(c) // it finds the schema
 	}
 	if err != nil {
-		return "", n.Database.unwritable(err)
+		return "", n.Database.connectError(err)
 	}
 	return "reached " + n.Database.label(), nil
 }

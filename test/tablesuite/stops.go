@@ -79,7 +79,8 @@ func survivesStops(x *Trial) {
 		passed := 0
 		stopped = false
 		x.runThrough(func(_ []state.Change, write func() error) error {
-			if passed += 2; passed-1 <= point {
+			passed += 2
+			if passed-1 <= point {
 				if err := write(); err != nil || passed <= point {
 					return err
 				}
@@ -89,7 +90,8 @@ func survivesStops(x *Trial) {
 		})
 		want := fmt.Sprint(2*point + 3)
 		loaded, left := x.Exec("SELECT count(*) FROM t") == want, len(x.Files(x.In))
-		if between = between || loaded && left > 0; !loaded && left == 0 {
+		between = between || loaded && left > 0
+		if !loaded && left == 0 {
 			x.T.Fatalf("at point %d, the files went before their rows came", point)
 		}
 		x.MustRun()

@@ -39,7 +39,8 @@ func SQLite(dataDir, name string) Database {
 		for statement.Step() {
 			fields := make([]string, statement.ColumnCount())
 			for i := range fields {
-				if fields[i] = "NULL"; statement.ColumnType(i) != sqlite3.NULL {
+				fields[i] = "NULL"
+				if statement.ColumnType(i) != sqlite3.NULL {
 					fields[i] = statement.ColumnText(i)
 				}
 			}
