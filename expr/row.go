@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
@@ -45,6 +46,9 @@ type step struct {
 
 // CompileRow checks an expression that can use Row. Its errors take one line.
 func CompileRow(source string, scope Scope) (*RowProgram, error) {
+	if !utf8.ValidString(source) {
+		return nil, errors.New("the expression is not UTF-8 text; save the flow as UTF-8")
+	}
 	tree, err := parser.Parse(source)
 	if err != nil {
 		return nil, compileError(err)

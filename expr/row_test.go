@@ -229,6 +229,7 @@ func FuzzRow(f *testing.F) {
 	for _, seed := range []string{
 		`Row.qty > 5 && Row.name in ['Nut', 'Bolt']`, `round(Row.qty * Row.price / 3, 2) % 2 ** 3`, `Row?.note ?? Row.none ?? -Row.n`,
 		`Row.at - duration('1h') < Row.day ? Row.nested.ids : upper(Row.name)[1:3]`, `sum(map(split(Row.tags, ';'), len(#)))`,
+		`groupBy(sortBy(Row.lines, .price), .qty % 2)[1]`, `reduce(Row.lines, #acc + .qty * median([.price, #index]), 0)`, "`\xa8`",
 	} {
 		f.Add(seed)
 	}
