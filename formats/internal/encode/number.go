@@ -2,6 +2,7 @@ package encode
 
 import (
 	"bytes"
+	"math"
 	"math/bits"
 	"strconv"
 )
@@ -56,19 +57,20 @@ func (n Number) Digits() int {
 
 // Scaled returns the number times 10 to the scale, in 128 bits of two's complement.
 func (n Number) Scaled(scale int) (high, low uint64) {
-	push := func(digit byte) {
-		over, product := bits.Mul64(low, 10)
-		sum, carry := bits.Add64(product, uint64(digit-'0'), 0)
-		high, low = high*10+over+carry, sum
+	push := func(factor, digit uint64) {
+		over, product := bits.Mul64(low, factor)
+		sum, carry := bits.Add64(product, digit, 0)
+		high, low = high*factor+over+carry, sum
 	}
 	for _, digit := range n.whole {
-		push(digit)
+		push(10, uint64(digit-'0'))
 	}
 	for _, digit := range n.fraction {
-		push(digit)
+		push(10, uint64(digit-'0'))
 	}
-	for range scale - len(n.fraction) + n.exponent {
-		push('0')
+	const most = 19 // zeros in one step; a float64 has those powers of ten exactly
+	for zeros := scale - len(n.fraction) + n.exponent; zeros > 0; zeros -= most {
+		push(uint64(math.Pow10(min(zeros, most))), 0)
 	}
 	if n.negative {
 		negated, borrow := bits.Sub64(0, low, 0)
