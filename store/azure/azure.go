@@ -91,14 +91,14 @@ func (c *container) List(ctx context.Context, prefix, token string) (page object
 		} `xml:"Blobs>Blob"`
 	}
 	if err := xml.Unmarshal(body, &result); err != nil {
-		return page, object.Unreadable(err)
+		return page, object.BadReply(err)
 	}
 	decode := func(n name) string {
 		if !n.Encoded {
 			return n.Text
 		}
 		key, decodeErr := url.PathUnescape(n.Text)
-		err = cmp.Or(err, object.Unreadable(decodeErr))
+		err = cmp.Or(err, object.BadReply(decodeErr))
 		return key
 	}
 	for _, blob := range result.Blobs {

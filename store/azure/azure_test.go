@@ -94,12 +94,12 @@ func TestCopyWaitsInBlocksAndKeepsItsProperties(t *testing.T) {
 			completion = r.Header
 		}
 	})
-	held, err := s.BeginCopy(t.Context(), "a", store.Entry{Size: -1}, s, "b", false)
+	upload, err := s.BeginCopy(t.Context(), "a", store.Entry{Size: -1}, s, "b", false)
 	slices.Sort(ranges)
-	if err != nil || completion != nil || fmt.Sprint(ranges) != "[bytes=0-536870911 bytes=536870912-599999999]" || strings.Contains(fmt.Sprint(held), "hunter2") {
-		t.Fatalf("held %v as %v: %v", ranges, held, err)
+	if err != nil || completion != nil || fmt.Sprint(ranges) != "[bytes=0-536870911 bytes=536870912-599999999]" || strings.Contains(fmt.Sprint(upload), "hunter2") {
+		t.Fatalf("held %v as %v: %v", ranges, upload, err)
 	}
-	done, err := s.CompleteUpload(t.Context(), "b", held, store.CompleteOptions{})
+	done, err := s.CompleteUpload(t.Context(), "b", upload, store.CompleteOptions{})
 	if !done || completion.Get("X-Ms-Blob-Content-Type") != "text/x" || completion.Get("X-Ms-Meta-Owner") != "a&b" || completion.Get("If-None-Match") != "*" {
 		t.Errorf("completed with %v: %v", completion, err)
 	}

@@ -25,13 +25,13 @@ func (c *container) BeginCopy(ctx context.Context, from object.Object, target ob
 	return id + "?" + url.Values(header).Encode(), err
 }
 
-// CopyPart implements object.PartCopier. The server reads the source as a stranger would, so that needs a permit of its own.
+// CopyPart implements object.PartCopier. The server fetches the source by its URL, which needs its own SAS or token.
 func (c *container) CopyPart(ctx context.Context, from object.Object, target object.API, key, id string, part object.Span) (string, error) {
 	to := target.(*container)
 	header := http.Header{"X-Ms-Source-If-Match": {from.Version}, "X-Ms-Source-Range": {part.Range()}}
 	source := c.sourceURL(from.Key)
 	if c.account != nil {
-		source += "?" + c.account.permit(c.name, from.Key)
+		source += "?" + c.account.readSAS(c.name, from.Key)
 	} else if c.authorize != nil {
 		bearer := &http.Request{Header: http.Header{}}
 		if err := c.authorize(bearer); err != nil {
@@ -40,7 +40,7 @@ func (c *container) CopyPart(ctx context.Context, from object.Object, target obj
 		header.Set("X-Ms-Copy-Source-Authorization", bearer.Header.Get("Authorization"))
 	}
 	header.Set("X-Ms-Copy-Source", source)
-	_, _, err := to.client.Do(ctx, object.Request{Method: http.MethodPut, URL: to.url(key), Header: header, Work: part.Length,
+	_, _, err := to.client.Do(ctx, object.Request{Method: http.MethodPut, URL: to.url(key), Header: header, ServerBytes: part.Length,
 		Query: url.Values{"comp": {"block"}, "blockid": {blockID(id, part.Number)}}})
 	if refusal, ok := errors.AsType[*object.Refusal](err); ok && refusal.Status == http.StatusInternalServerError && refusal.Code == "" {
 		return "", errors.ErrUnsupported // so Azurite declines under a SAS; Azure's own faults have a code
@@ -60,10 +60,10 @@ func (c *container) Copy(ctx context.Context, from object.Object, target object.
 	to := target.(*container)
 	if replace { // it may be the unfinished copy of an earlier attempt
 		if earlier, err := to.Head(ctx, key); err == nil && earlier.Origin == origin && earlier.Header.Get("X-Ms-Copy-Status") == "pending" {
-			return to.await(ctx, key)
+			return to.waitForCopy(ctx, key)
 		}
 	}
-	header := object.UnlessTaken(from.Headers("X-Ms-Meta-"), replace)
+	header := object.IfNotExists(from.Headers("X-Ms-Meta-"), replace)
 	header.Set(originHeader, origin)
 	header.Set("X-Ms-Copy-Source", c.sourceURL(from.Key))
 	header.Set("X-Ms-Source-If-Match", from.Version)
@@ -71,11 +71,11 @@ func (c *container) Copy(ctx context.Context, from object.Object, target object.
 	if err != nil || reply.Header.Get("X-Ms-Copy-Status") == "success" {
 		return err
 	}
-	return to.await(ctx, key)
+	return to.waitForCopy(ctx, key)
 }
 
-// await watches a copy until it ends, or stands still for too long.
-func (c *container) await(ctx context.Context, key string) error {
+// waitForCopy watches a copy until it ends, or stands still for too long.
+func (c *container) waitForCopy(ctx context.Context, key string) error {
 	progress, moved := "", time.Now()
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		o, err := c.Head(ctx, key)

@@ -55,19 +55,19 @@ func (a *account) signature(text string) string {
 }
 
 func (a *account) authorize(r *http.Request) error {
-	r.Header.Set("Authorization", "SharedKey "+a.name+":"+a.signature(toSign(a.name, r)))
+	r.Header.Set("Authorization", "SharedKey "+a.name+":"+a.signature(stringToSign(a.name, r)))
 	return nil
 }
 
-// permit returns a shared access signature with which one blob can be read for an hour.
-func (a *account) permit(container, key string) string {
+// readSAS returns a shared access signature with which one blob can be read for an hour.
+func (a *account) readSAS(container, key string) string {
 	expiry := time.Now().UTC().Add(time.Hour).Format(time.RFC3339)
 	fields := [16]string{0: "r", 2: expiry, 3: "/blob/" + a.name + "/" + container + "/" + key, 7: apiVersion, 8: "b"}
 	return url.Values{"sp": {"r"}, "se": {expiry}, "sv": {apiVersion}, "sr": {"b"}, "sig": {a.signature(strings.Join(fields[:], "\n"))}}.Encode()
 }
 
-// toSign is the text that Shared Key authorization signs.
-func toSign(account string, r *http.Request) string {
+// stringToSign is the text that Shared Key authorization signs.
+func stringToSign(account string, r *http.Request) string {
 	length := ""
 	if r.ContentLength > 0 {
 		length = strconv.FormatInt(r.ContentLength, 10)

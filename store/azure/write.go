@@ -30,24 +30,24 @@ func blockID(upload string, number int) string {
 	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%s%022d", upload, number))
 }
 
-// placeholder is the receipt of an empty part. Azure takes no empty block, so one byte stands in, is
+// placeholder is the tag of an empty part. Azure takes no empty block, so one byte stands in, is
 // never committed, and shows by its absence that the upload has ended.
 const placeholder = "-"
 
-func (c *container) PutPart(ctx context.Context, key, id string, part object.Part) (receipt string, err error) {
+func (c *container) PutPart(ctx context.Context, key, id string, part object.Part) (partTag string, err error) {
 	if len(part.Data) == 0 {
-		part.Data, receipt = []byte{0}, placeholder
+		part.Data, partTag = []byte{0}, placeholder
 	}
 	_, _, err = c.client.Do(ctx, object.Request{Method: http.MethodPut, URL: c.url(key), Body: part.Data,
 		Query: url.Values{"comp": {"block"}, "blockid": {blockID(id, part.Number)}}, Header: http.Header{"Content-Md5": {object.MD5(part.Data)}}})
 	if object.HasCode(err, "InvalidBlobOrBlock") {
 		err = fmt.Errorf("another program has left blocks under this name; write or delete the blob once with any tool: %w", errors.ErrUnsupported)
 	}
-	return receipt, err
+	return partTag, err
 }
 
-func (c *container) Complete(ctx context.Context, key, id string, receipts []string, replace bool) error {
-	if receipts[0] == placeholder {
+func (c *container) Complete(ctx context.Context, key, id string, partTags []string, replace bool) error {
+	if partTags[0] == placeholder {
 		query := url.Values{"comp": {"blocklist"}, "blocklisttype": {"uncommitted"}}
 		_, blocks, err := c.client.Do(ctx, object.Request{Method: http.MethodGet, URL: c.url(key), Query: query})
 		if err == nil && !bytes.Contains(blocks, []byte(blockID(id, 1))) {
@@ -56,19 +56,19 @@ func (c *container) Complete(ctx context.Context, key, id string, receipts []str
 		if err != nil && !errors.Is(err, fs.ErrPermission) { // an account that may only write cannot tell
 			return err
 		}
-		receipts = nil
+		partTags = nil
 	}
 	list := []byte(`<?xml version="1.0" encoding="utf-8"?><BlockList>`)
-	for i := range receipts {
+	for i := range partTags {
 		list = fmt.Appendf(list, "<Uncommitted>%s</Uncommitted>", blockID(id, i+1))
 	}
-	_, carried, _ := strings.Cut(id, "?")
-	header, _ := url.ParseQuery(carried) // as BeginCopy has encoded it
+	_, encodedHeaders, _ := strings.Cut(id, "?")
+	header, _ := url.ParseQuery(encodedHeaders) // as BeginCopy has encoded it
 	if !header.Has("X-Ms-Blob-Content-Type") {
 		header.Set("X-Ms-Blob-Content-Type", object.ContentType(key))
 	}
 	_, _, err := c.client.Do(ctx, object.Request{Method: http.MethodPut, URL: c.url(key), Query: url.Values{"comp": {"blocklist"}},
-		Header: object.UnlessTaken(http.Header(header), replace), Body: append(list, "</BlockList>"...)})
+		Header: object.IfNotExists(http.Header(header), replace), Body: append(list, "</BlockList>"...)})
 	if object.HasCode(err, "InvalidBlockList") {
 		return fs.ErrNotExist
 	}

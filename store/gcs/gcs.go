@@ -100,7 +100,7 @@ func (b *bucket) call(ctx context.Context, r object.Request, result any) error {
 	if err != nil || result == nil {
 		return err
 	}
-	return object.Unreadable(json.Unmarshal(body, result))
+	return object.BadReply(json.Unmarshal(body, result))
 }
 
 // resource is an object as the API describes it.

@@ -32,7 +32,7 @@ func (b *bucket) Begin(ctx context.Context, key string) (string, error) {
 	}
 	session, err := reply.Location()
 	if err != nil {
-		return "", object.Unreadable(errors.New("it names no upload"))
+		return "", object.BadReply(errors.New("it names no upload"))
 	}
 	session.Scheme, session.Host = reply.Request.URL.Scheme, reply.Request.URL.Host // our token goes nowhere else
 	return session.String(), nil
@@ -99,7 +99,7 @@ func (b *bucket) Copy(ctx context.Context, from object.Object, target object.API
 	properties.Metadata[originKey] = origin
 	body, _ := json.Marshal(properties) // strings only
 	request := object.Request{Method: http.MethodPost, URL: b.url(from.Key) + "/rewriteTo" + target.(*bucket).path + "/" + escape(key),
-		Query: conditions(from, replace), Header: http.Header{"Content-Type": {"application/json"}}, Body: body, Work: min(from.Size, 1<<30)}
+		Query: conditions(from, replace), Header: http.Header{"Content-Type": {"application/json"}}, Body: body, ServerBytes: min(from.Size, 1<<30)}
 	for {
 		var result struct {
 			Done         bool
@@ -109,7 +109,7 @@ func (b *bucket) Copy(ctx context.Context, from object.Object, target object.API
 			return err
 		}
 		if result.RewriteToken == "" {
-			return object.Unreadable(errors.New("it says neither that the copy is done nor how to go on"))
+			return object.BadReply(errors.New("it says neither that the copy is done nor how to go on"))
 		}
 		request.Query.Set("rewriteToken", result.RewriteToken)
 	}

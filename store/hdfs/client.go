@@ -15,15 +15,15 @@ import (
 	"github.com/flowrun/flowrun/store/internal/socket"
 )
 
-// client is a connection to the NameNode, and those to DataNodes that go with it. The library heeds
+// client is a connection to the NameNode, and those to DataNodes that go with it. The library takes
 // no context, so all of them are closed when ctx ends.
 type client struct {
 	*hdfs.Client
-	defaults hdfs.ServerDefaults
-	location store.Location
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	keep     atomic.Pointer[string] // the name that the rename under way must not overwrite
+	defaults    hdfs.ServerDefaults
+	location    store.Location
+	ctx         context.Context
+	cancel      context.CancelCauseFunc
+	noOverwrite atomic.Pointer[string] // the name that the rename under way must not overwrite
 }
 
 // connect does nothing the second time. Its error is a [store.ConnectError].
@@ -36,7 +36,8 @@ func (c *client) connect() error {
 		Addresses: []string{l.Address()}, User: l.UserName, NamenodeDialFunc: c.dialNameNode, DatanodeDialFunc: c.dial,
 	})
 	if err != nil {
-		if err = cause(c.ctx, err); errors.As(err, new(*store.ConnectError)) {
+		err = cause(c.ctx, err)
+		if errors.As(err, new(*store.ConnectError)) {
 			return err
 		}
 		return store.Transient(store.ConnectErrorf("cannot connect: %v; check RemoteHost and Port", err))
@@ -48,7 +49,8 @@ func (c *client) connect() error {
 		return nil
 	}
 	// The library drops the text of a refusal that belongs to no call.
-	if err = c.classify(err); store.IsTransient(err) && !strings.Contains(err.Error(), "unexpected sequence number") {
+	err = c.classify(err)
+	if store.IsTransient(err) && !strings.Contains(err.Error(), "unexpected sequence number") {
 		return store.Transient(&store.ConnectError{Message: fmt.Sprintf("cannot use the NameNode: %v", err)})
 	}
 	return &store.ConnectError{Message: fmt.Sprintf(
@@ -80,7 +82,7 @@ func (c *client) dialNameNode(ctx context.Context, network, address string) (net
 	return nameNode{conn, c}, nil
 }
 
-// noEOF keeps a closed connection from passing for the end of a file.
+// noEOF keeps a closed connection from being mistaken for the end of a file.
 type noEOF struct{ *socket.Conn }
 
 func (c noEOF) Read(p []byte) (int, error) {
@@ -91,7 +93,7 @@ func (c noEOF) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// nameNode is the connection with which its client stands and falls.
+// nameNode is the connection to the NameNode. Any error on it closes the whole client.
 type nameNode struct {
 	net.Conn
 	client *client
@@ -100,7 +102,7 @@ type nameNode struct {
 func (n nameNode) Read(p []byte) (int, error) { return n.check(n.Conn.Read(p)) }
 
 func (n nameNode) Write(request []byte) (int, error) {
-	if name := n.client.keep.Load(); name != nil {
+	if name := n.client.noOverwrite.Load(); name != nil {
 		request = withoutOverwrite(request, *name)
 	}
 	return n.check(n.Conn.Write(request))

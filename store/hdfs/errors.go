@@ -13,12 +13,12 @@ import (
 )
 
 var (
-	errIsFolder  = final{errors.New("it is a folder, not a file; move it away, or choose another name")}
-	errNotFolder = final{errors.New("the path has a file where a folder should be; move that away, or choose another path")}
+	errIsFolder  = classified{errors.New("it is a folder, not a file; move it away, or choose another name")}
+	errNotFolder = classified{errors.New("the path has a file where a folder should be; move that away, or choose another path")}
 )
 
-// final is an error that is not the library's, and so needs no classifying.
-type final struct{ error }
+// classified is an error that is not the library's, and so needs no classifying.
+type classified struct{ error }
 
 // notReady is a file that its writer has not closed. Sources leave it for a later run.
 type notReady struct{}
@@ -28,7 +28,7 @@ func (notReady) Is(target error) bool { return target == store.ErrChanged }
 
 // classify turns an error of the library into one of [store.Driver].
 func (c *client) classify(err error) error {
-	var ours final
+	var ours classified
 	var remote hdfs.Error
 	if errors.As(err, &ours) {
 		return ours.error
@@ -46,7 +46,7 @@ func (c *client) classify(err error) error {
 	return store.Transient(cause(c.ctx, err))
 }
 
-// fromException words a Java exception, without its stack trace.
+// fromException turns a Java exception into an error, without its stack trace.
 func fromException(class, message string) error {
 	name := class[strings.LastIndexByte(class, '.')+1:]
 	message, _, _ = strings.Cut(message, "\n")

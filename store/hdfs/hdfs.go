@@ -65,15 +65,15 @@ func checkName(p string) error {
 	return nil
 }
 
-// with gives a call about p a client of its own, so that cancelling it disturbs no other.
-func (d *driver) with(ctx context.Context, p string, call func(*client) error) error {
+// withClient gives a call about p a client of its own, so that cancelling it disturbs no other.
+func (d *driver) withClient(ctx context.Context, p string, call func(*client) error) error {
 	if err := checkName(p); err != nil {
 		return err
 	}
 	if d.ctx.Err() != nil {
 		return pool.ErrClosed
 	}
-	c := d.take()
+	c := d.idleOrNewClient()
 	stop := context.AfterFunc(ctx, func() { c.cancel(ctx.Err()) })
 	err := c.connect()
 	if err == nil {
@@ -89,12 +89,13 @@ func (d *driver) with(ctx context.Context, p string, call func(*client) error) e
 	return err
 }
 
-func (d *driver) take() *client {
+func (d *driver) idleOrNewClient() *client {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for len(d.idle) > 0 {
 		c := d.idle[len(d.idle)-1]
-		if d.idle = d.idle[:len(d.idle)-1]; c.ctx.Err() == nil {
+		d.idle = d.idle[:len(d.idle)-1]
+		if c.ctx.Err() == nil {
 			return c
 		}
 	}
@@ -114,7 +115,7 @@ func entry(info fs.FileInfo) store.Entry {
 }
 
 func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, err error) {
-	err = d.with(ctx, dir, func(c *client) error {
+	err = d.withClient(ctx, dir, func(c *client) error {
 		folder, err := c.Open(dir)
 		if err != nil {
 			return err
@@ -133,13 +134,13 @@ func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, e
 				return nil
 			}
 		}
-		return final{store.ErrTooManyNames}
+		return classified{store.ErrTooManyNames}
 	})
 	return entries, err
 }
 
 func (d *driver) Stat(ctx context.Context, p string) (e store.Entry, err error) {
-	err = d.with(ctx, p, func(c *client) error {
+	err = d.withClient(ctx, p, func(c *client) error {
 		info, err := c.Stat(p)
 		if err == nil {
 			e = entry(info)
@@ -154,17 +155,17 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 	if err := checkName(to); err != nil {
 		return err
 	}
-	return d.with(ctx, from, func(c *client) error {
+	return d.withClient(ctx, from, func(c *client) error {
 		if !replace {
-			c.keep.Store(&to)
-			defer c.keep.Store(nil)
+			c.noOverwrite.Store(&to)
+			defer c.noOverwrite.Store(nil)
 		}
 		return c.Rename(from, to)
 	})
 }
 
 func (d *driver) Remove(ctx context.Context, file string) error {
-	return d.with(ctx, file, func(c *client) error { return c.removeFile(file) })
+	return d.withClient(ctx, file, func(c *client) error { return c.removeFile(file) })
 }
 
 func (c *client) removeFile(file string) error {
@@ -177,5 +178,5 @@ func (c *client) removeFile(file string) error {
 }
 
 func (d *driver) Mkdir(ctx context.Context, dir string) error {
-	return d.with(ctx, dir, func(c *client) error { return c.Mkdir(dir, 0o755) })
+	return d.withClient(ctx, dir, func(c *client) error { return c.Mkdir(dir, 0o755) })
 }

@@ -28,20 +28,20 @@ func buffer(size int64) []byte {
 
 // Read takes one stream. A DataNode sends a whole block without waiting for us, so ranges would gain nothing.
 func (d *driver) Read(ctx context.Context, file string, offset, _ int64, w io.Writer) error {
-	return d.with(ctx, file, func(c *client) error {
-		f, err := c.openWhole(file)
+	return d.withClient(ctx, file, func(c *client) error {
+		f, err := c.openClosedFile(file)
 		if err != nil {
 			return err
 		}
 		defer f.Close()
 		if _, err := f.Seek(offset, io.SeekStart); err != nil {
-			return final{store.ErrChanged} // it has become shorter
+			return classified{store.ErrChanged} // it has become shorter
 		}
 		for data := buffer(f.Stat().Size() - offset); ctx.Err() == nil; {
 			n, err := store.Fill(f, data)
 			if n > 0 {
 				if _, err := w.Write(data[:n]); err != nil {
-					return final{err}
+					return classified{err}
 				}
 			}
 			if errors.Is(err, io.EOF) {
@@ -50,12 +50,12 @@ func (d *driver) Read(ctx context.Context, file string, offset, _ int64, w io.Wr
 				return err
 			}
 		}
-		return final{ctx.Err()}
+		return classified{ctx.Err()}
 	})
 }
 
-// openWhole opens a file that its writer has closed. Until then, its size and time in a listing stand still.
-func (c *client) openWhole(file string) (*hdfs.FileReader, error) {
+// openClosedFile opens a file that its writer has closed. Until then, its size and time in a listing stand still.
+func (c *client) openClosedFile(file string) (*hdfs.FileReader, error) {
 	f, err := c.Open(file)
 	if err != nil {
 		return nil, err
@@ -65,14 +65,14 @@ func (c *client) openWhole(file string) (*hdfs.FileReader, error) {
 	// An empty read fetches the list of blocks. Only of an open file does it ask a DataNode for the length.
 	_, err = f.Read(nil)
 	if underConstruction(f) || err != nil && strings.Contains(err.Error(), "getReplicaVisibleLength") {
-		return nil, final{notReady{}}
+		return nil, classified{notReady{}}
 	} else if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	// The length and the blocks came by name, in two calls, and have to be of one version.
 	now, err := c.Stat(file)
 	if err == nil && (status(now).GetFileId() != status(f.Stat()).GetFileId() || !entry(now).Same(entry(f.Stat()))) {
-		return nil, final{store.ErrChanged}
+		return nil, classified{store.ErrChanged}
 	}
 	return f, err
 }
@@ -83,13 +83,14 @@ func underConstruction(f *hdfs.FileReader) bool {
 }
 
 func (d *driver) Write(ctx context.Context, file string, r io.Reader, size int64) error {
-	return d.with(ctx, file, func(c *client) error {
+	return d.withClient(ctx, file, func(c *client) error {
 		create := func() (*hdfs.FileWriter, error) {
 			return c.CreateFile(file, c.defaults.Replication, c.defaults.BlockSize, 0o644)
 		}
 		f, err := create()
 		if errors.Is(err, fs.ErrExist) {
-			if err = c.removeFile(file); err == nil || errors.Is(err, fs.ErrNotExist) {
+			err = c.removeFile(file)
+			if err == nil || errors.Is(err, fs.ErrNotExist) {
 				f, err = create()
 			}
 		}
@@ -114,14 +115,15 @@ func (c *client) send(f *hdfs.FileWriter, r io.Reader, data []byte) error {
 		n, readErr := store.Fill(r, data[:min(int64(len(data)), left)])
 		ended := errors.Is(readErr, io.EOF)
 		if readErr != nil && !ended {
-			return final{readErr}
+			return classified{readErr}
 		}
 		if n > 0 {
 			if _, err := f.Write(data[:n]); err != nil {
 				return err
 			}
 		}
-		if left -= int64(n); left == 0 || ended {
+		left -= int64(n)
+		if left == 0 || ended {
 			if err := f.Sync(); err != nil || ended {
 				return err
 			}
@@ -132,9 +134,9 @@ func (c *client) send(f *hdfs.FileWriter, r io.Reader, data []byte) error {
 
 // complete closes a file, which the NameNode allows once a DataNode has reported its last block.
 func (c *client) complete(f *hdfs.FileWriter) error {
-	giveUp := time.Now().Add(c.location.Timeout())
+	deadline := time.Now().Add(c.location.Timeout())
 	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
-		if err := f.Close(); !hdfs.IsErrReplicating(err) || time.Now().After(giveUp) {
+		if err := f.Close(); !hdfs.IsErrReplicating(err) || time.Now().After(deadline) {
 			return err
 		}
 		time.Sleep(wait)

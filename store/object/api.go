@@ -20,7 +20,7 @@ import (
 // API is the requests of one provider, on one bucket. Keys do not start with a slash. A condition that
 // does not hold is [ErrCondition].
 type API interface {
-	// List returns one page of the objects and the folders whose keys go on from prefix.
+	// List returns one page of the objects and the folders whose keys start with prefix.
 	List(ctx context.Context, prefix, token string) (Page, error)
 	// Head describes an object.
 	Head(ctx context.Context, key string) (Object, error)
@@ -36,14 +36,14 @@ type API interface {
 	// Begin starts an upload in parts, and returns its id.
 	Begin(ctx context.Context, key string) (id string, err error)
 	// PutPart sends a part, and returns what Complete needs to know of it.
-	PutPart(ctx context.Context, key, id string, part Part) (receipt string, err error)
+	PutPart(ctx context.Context, key, id string, part Part) (partTag string, err error)
 	// Complete makes the parts an object. An upload that is no longer there is fs.ErrNotExist.
-	Complete(ctx context.Context, key, id string, receipts []string, replace bool) error
-	// Abort gives an upload up.
+	Complete(ctx context.Context, key, id string, partTags []string, replace bool) error
+	// Abort discards an upload.
 	Abort(ctx context.Context, key, id string) error
 }
 
-// Mover is an API that can rename in one step. Where it cannot after all, it is errors.ErrUnsupported.
+// Mover is an API that can rename in one step. A server that lacks the request gives errors.ErrUnsupported.
 type Mover interface {
 	Move(ctx context.Context, from Object, key string, replace bool) error
 }
@@ -53,7 +53,7 @@ type PartCopier interface {
 	// BeginCopy is the target's Begin for an upload that gets the properties of from, and records origin.
 	BeginCopy(ctx context.Context, from Object, target API, key, origin string) (id string, err error)
 	// CopyPart is the target's PutPart for a span of the version that Head gave.
-	CopyPart(ctx context.Context, from Object, target API, key, id string, part Span) (receipt string, err error)
+	CopyPart(ctx context.Context, from Object, target API, key, id string, part Span) (partTag string, err error)
 }
 
 // Span is a part that the store copies.
@@ -125,8 +125,8 @@ func (o Object) Headers(prefixes ...string) http.Header {
 	return kept
 }
 
-// UnlessTaken adds the condition that the key is free to a write's headers, unless replace is set.
-func UnlessTaken(header http.Header, replace bool) http.Header {
+// IfNotExists adds the condition that the key is free to a write's headers, unless replace is set.
+func IfNotExists(header http.Header, replace bool) http.Header {
 	if !replace {
 		header.Set("If-None-Match", "*")
 	}
@@ -139,7 +139,7 @@ func ContentType(key string) string {
 	return cmp.Or(mediaType, "application/octet-stream")
 }
 
-// entry leaves out what listings and headers give differently: parts of seconds, and quotes.
+// entry drops what differs between a listing and a HEAD: fractions of a second, and the ETag's quotes.
 func (o Object) entry() store.Entry {
 	e := store.Entry{Name: path.Base(o.Key), Size: o.Size, Modified: o.Modified.Truncate(time.Second)}
 	if o.Version != "" {

@@ -8,13 +8,10 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/flowrun/flowrun/store"
@@ -27,10 +24,10 @@ const requestsPerConnection = 32
 // maxReply bounds a reply that is read into memory. A page of a listing has a few megabytes at most.
 const maxReply = 64 << 20
 
-// Client sends each request once, ends it when it makes no progress, and words its failure. No error
-// holds a URL, since a URL may be signed.
+// Client sends each request once, cancels it when it makes no progress, and explains its failure. No error
+// contains a URL, since a URL may be signed.
 type Client struct {
-	// Retry tries one request of many again as the location says, so that a fault does not cost all of them.
+	// Retry repeats a single request as the location's Retries say, so that one fault does not restart a whole transfer.
 	Retry func(ctx context.Context, try func() error) error
 
 	location  store.Location
@@ -41,7 +38,7 @@ type Client struct {
 	provider  Provider
 }
 
-// Provider is what a Client needs to know of one.
+// Provider is what differs between S3, Azure and GCS for a Client.
 type Provider struct {
 	// Sign adds the credentials to a request.
 	Sign func(*http.Request) error
@@ -58,12 +55,12 @@ func NewClient(l store.Location, env store.Env, provider Provider) (*Client, err
 		return nil, err
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
-	width := requestsPerConnection * max(l.MaxConnections, 1)
-	c := &Client{Retry: env.Retry, location: l, provider: provider, slots: make(chan struct{}, width), transport: &http.Transport{
+	maxRequests := requestsPerConnection * max(l.MaxConnections, 1)
+	c := &Client{Retry: env.Retry, location: l, provider: provider, slots: make(chan struct{}, maxRequests), transport: &http.Transport{
 		Proxy: l.Dialer().EnvironmentProxy, DialContext: l.Dialer().DialContext,
 		TLSClientConfig: config, TLSHandshakeTimeout: l.Timeout(),
 		// S3 closes an idle connection after about 20 seconds, which would fail the request that meets it.
-		MaxIdleConnsPerHost: width, IdleConnTimeout: 15 * time.Second, DisableCompression: true,
+		MaxIdleConnsPerHost: maxRequests, IdleConnTimeout: 15 * time.Second, DisableCompression: true,
 	}}
 	c.alive, c.end = context.WithCancel(context.Background())
 	return c, nil
@@ -106,12 +103,12 @@ type Request struct {
 	Header      http.Header
 	Body        []byte
 	LargeBody   *io.SectionReader // in place of Body
-	// Work is how many bytes the store has to copy or join before it can answer.
-	Work int64
+	// ServerBytes is how many bytes the store has to copy or join before it can answer.
+	ServerBytes int64
 }
 
-// slowestWork is the bytes a second at which a silent store is still taken to be working.
-const slowestWork = 10 << 20
+// minServerSpeed is the slowest copying that we wait for, in bytes a second. It lengthens the timeout.
+const minServerSpeed = 10 << 20
 
 // Open sends a request. A reply that is no success is a [*Refusal], or a fault that wraps one. The caller closes the body.
 func (c *Client) Open(ctx context.Context, r Request) (*http.Response, error) {
@@ -138,9 +135,9 @@ func (c *Client) Open(ctx context.Context, r Request) (*http.Response, error) {
 	if err := c.provider.Sign(request); err != nil {
 		return nil, err
 	}
-	w := c.watch(ctx, c.location.Timeout()+time.Duration(r.Work/slowestWork)*time.Second)
+	w := c.startWatchdog(ctx, c.location.Timeout()+time.Duration(r.ServerBytes/minServerSpeed)*time.Second)
 	if content.Size() > 0 {
-		body := &sending{watch: w, content: content}
+		body := &requestBody{watchdog: w, content: content}
 		defer body.end()
 		request.Body, request.GetBody = body.open(), func() (io.ReadCloser, error) { return body.open(), nil }
 	}
@@ -150,13 +147,13 @@ func (c *Client) Open(ctx context.Context, r Request) (*http.Response, error) {
 		return nil, w.explain(request.URL.Host, err)
 	}
 	w.timer.Stop()
-	reply.Body = &receiving{watch: w, body: reply.Body}
+	reply.Body = &responseBody{watchdog: w, body: reply.Body}
 	if reply.StatusCode < http.StatusMultipleChoices {
 		return reply, nil
 	}
 	defer reply.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10)) // the status says enough without it
-	return nil, c.Refuse(reply, text)
+	return nil, c.ErrorFrom(reply, text)
 }
 
 // Do is Open for a reply that fits in memory. The reply's body is closed.
@@ -179,104 +176,4 @@ func MD5(data []byte) string {
 // Escape writes a key as the path of a URL, leaving only slashes and unreserved characters as they are.
 func Escape(key string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(url.QueryEscape(key), "+", "%20"), "%2F", "/")
-}
-
-// watch ends a request whose timer runs out. The timer runs only while we wait for the store.
-type watch struct {
-	ctx      context.Context
-	timer    *time.Timer
-	patience time.Duration
-	end      func()
-}
-
-var (
-	errSilent = errors.New("silent")
-	errClosed = errors.New("the store is closed")
-)
-
-func (c *Client) watch(ctx context.Context, patience time.Duration) *watch {
-	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(patience, func() { cancel(errSilent) })
-	detach := context.AfterFunc(c.alive, func() { cancel(errClosed) })
-	return &watch{ctx, timer, patience, func() {
-		timer.Stop()
-		detach()
-		cancel(nil)
-	}}
-}
-
-func (w *watch) explain(host string, err error) error {
-	switch cause := context.Cause(w.ctx); {
-	case errors.Is(cause, errSilent):
-		return store.Transient(fmt.Errorf("the store made no progress for %s; if it is only slow, raise TimeoutSeconds", w.patience))
-	case cause != nil:
-		return cause
-	case errors.As(err, new(*store.ConnectError)): // from the proxy
-		return err
-	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return &store.ConnectError{Message: fmt.Sprintf("the certificate of %s is refused: %v; if you trust its authority, give that in CaFile", host, err)}
-	case errors.As(err, new(tls.RecordHeaderError)):
-		return &store.ConnectError{Message: host + " does not speak TLS; if it is meant not to, start Endpoint with http://"}
-	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return store.Transient(&store.ConnectError{Message: fmt.Sprintf("cannot reach %s: %v; check Endpoint and the network", host, op.Err)})
-	}
-	return store.Transient(fmt.Errorf("the connection broke: %v; check the network, or raise Retries", err.Error()))
-}
-
-// sending is a request's body. The transport may read on after an early reply, when the buffer is
-// another part's already, so end cuts it off.
-type sending struct {
-	watch   *watch
-	mu      sync.Mutex
-	content *io.SectionReader
-	ended   bool
-}
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
-func (s *sending) open() io.ReadCloser {
-	r, left := io.NewSectionReader(s.content, 0, s.content.Size()), s.content.Size()
-	return io.NopCloser(readerFunc(func(p []byte) (int, error) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		switch {
-		case !s.ended:
-			s.watch.timer.Reset(s.watch.patience)
-		case left > 0:
-			return 0, errClosed
-		}
-		n, err := r.Read(p)
-		left -= int64(n)
-		return n, err
-	}))
-}
-
-func (s *sending) end() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ended = true
-}
-
-// receiving is a reply's body.
-type receiving struct {
-	watch *watch
-	body  io.ReadCloser
-}
-
-func (r *receiving) Read(p []byte) (int, error) {
-	r.watch.timer.Reset(r.watch.patience)
-	n, err := r.body.Read(p)
-	r.watch.timer.Stop()
-	if err != nil && err != io.EOF {
-		return n, r.watch.explain("the store", err)
-	}
-	return n, err
-}
-
-func (r *receiving) Close() error {
-	defer r.watch.end()
-	return r.body.Close()
 }

@@ -85,7 +85,7 @@ func (d *Driver) List(ctx context.Context, dir string) ([]store.Entry, error) {
 	}
 }
 
-// nameIn leaves a slash in a name that no path can reach, so that the store warns of it.
+// nameIn returns a key without its folder. One that no path can reach keeps a slash, so that Store.List warns of it.
 func nameIn(prefix, key string) string {
 	name := strings.Clone(strings.TrimPrefix(key, prefix))
 	if name == "" || name == "." || name == ".." {
@@ -103,8 +103,8 @@ func (d *Driver) Stat(ctx context.Context, path string) (store.Entry, error) {
 	return o.entry(), err
 }
 
-// find describes the object at path, which has to be want.
-func (d *Driver) find(ctx context.Context, path string, want store.Entry) (Object, error) {
+// headIfSame describes the object at path, which has to be want.
+func (d *Driver) headIfSame(ctx context.Context, path string, want store.Entry) (Object, error) {
 	if keyOf(path) == "" {
 		return Object{}, errBucket
 	}
@@ -127,7 +127,7 @@ func (d *Driver) Remove(ctx context.Context, path string) error {
 
 // RemoveIf implements store.ConditionalRemover.
 func (d *Driver) RemoveIf(ctx context.Context, path string, want store.Entry) error {
-	o, err := d.find(ctx, path, want)
+	o, err := d.headIfSame(ctx, path, want)
 	if err == nil {
 		err = d.api.Delete(ctx, o)
 	}
@@ -151,9 +151,9 @@ func (d *Driver) Close() error {
 	return nil
 }
 
-// vacant is fs.ErrExist if there is an object at key. It stands in for conditions on stores that
-// ignore them. An account that may only write cannot tell, and relies on the condition.
-func (d *Driver) vacant(ctx context.Context, key string) (Object, error) {
+// checkFree is fs.ErrExist if there is an object at key. It protects against stores that
+// ignore If-None-Match. An account that may only write cannot tell, and relies on the condition.
+func (d *Driver) checkFree(ctx context.Context, key string) (Object, error) {
 	switch o, err := d.api.Head(ctx, key); {
 	case err == nil:
 		return o, fmt.Errorf("%s: %w", key, fs.ErrExist)

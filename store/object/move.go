@@ -18,16 +18,16 @@ func (d *Driver) Rename(ctx context.Context, from, to string, replace bool) erro
 }
 
 // RenameIf implements store.ConditionalRenamer. Where the store cannot rename, it copies and then
-// deletes, and a repeat takes up a rename that was cut off between the two.
+// deletes, and a repeat resumes a rename that was interrupted between the two.
 func (d *Driver) RenameIf(ctx context.Context, from string, want store.Entry, to string, replace bool) error {
-	source, err := d.find(ctx, from, want)
+	source, err := d.headIfSame(ctx, from, want)
 	switch {
 	case err != nil || from == to && replace:
 		return err
 	case from == to:
 		return fs.ErrExist
 	}
-	done, replace, err := d.isCopied(ctx, source, d, keyOf(to), replace)
+	done, replace, err := d.findEarlierCopy(ctx, source, d, keyOf(to), replace)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,8 @@ func (d *Driver) RenameIf(ctx context.Context, from string, want store.Entry, to
 			return err
 		}
 	}
-	if err = d.api.Delete(ctx, source); errors.Is(err, ErrCondition) || errors.Is(err, fs.ErrNotExist) {
+	err = d.api.Delete(ctx, source)
+	if errors.Is(err, ErrCondition) || errors.Is(err, fs.ErrNotExist) {
 		return nil // our version has moved, and what has its name now is another file
 	}
 	return err
@@ -53,11 +54,11 @@ func (d *Driver) Copy(ctx context.Context, from string, want store.Entry, target
 	if !ok {
 		return errors.ErrUnsupported
 	}
-	source, err := d.find(ctx, from, want)
+	source, err := d.headIfSame(ctx, from, want)
 	if err != nil {
 		return err
 	}
-	done, replace, err := d.isCopied(ctx, source, other, keyOf(to), replace)
+	done, replace, err := d.findEarlierCopy(ctx, source, other, keyOf(to), replace)
 	if done || err != nil {
 		return err
 	}
@@ -66,29 +67,29 @@ func (d *Driver) Copy(ctx context.Context, from string, want store.Entry, target
 
 // BeginCopy implements store.TwoPhaseCopier.
 func (d *Driver) BeginCopy(ctx context.Context, from string, want store.Entry, target store.Driver, to string) (store.PendingUpload, error) {
-	held := d.newHeld()
+	upload := d.newPendingUpload()
 	_, canCopy := d.api.(PartCopier)
 	other, ok := target.(*Driver)
 	if !canCopy || !ok {
-		return held, errors.ErrUnsupported
+		return upload, errors.ErrUnsupported
 	}
-	source, err := d.find(ctx, from, want)
+	source, err := d.headIfSame(ctx, from, want)
 	if err != nil {
-		return held, err
+		return upload, err
 	}
-	held.ID, held.Parts, err = other.client.CopyParts(ctx, d.api.(PartCopier), source, other.api, keyOf(to), d.origin(source))
+	upload.ID, upload.Parts, err = other.client.CopyParts(ctx, d.api.(PartCopier), source, other.api, keyOf(to), d.origin(source))
 	if err == nil || ctx.Err() != nil || store.IsTransient(err) {
-		return held, err
+		return upload, err
 	}
 	// Compatible stores decline in many ways. If the cause is another, the plain copy meets it too.
-	return held, errors.ErrUnsupported
+	return upload, errors.ErrUnsupported
 }
 
 // copyPartSize is well below what S3 and Azure take, 5 GiB and 4000 MiB.
 const copyPartSize = 512 << 20
 
 // CopyParts has the store copy an object into a new upload of target, whose client c is.
-func (c *Client) CopyParts(ctx context.Context, copier PartCopier, from Object, target API, key, origin string) (id string, receipts []string, err error) {
+func (c *Client) CopyParts(ctx context.Context, copier PartCopier, from Object, target API, key, origin string) (id string, partTags []string, err error) {
 	if from.Size <= 0 {
 		return "", nil, errors.ErrUnsupported
 	}
@@ -96,28 +97,28 @@ func (c *Client) CopyParts(ctx context.Context, copier PartCopier, from Object, 
 		return "", nil, err
 	}
 	size := max(copyPartSize, from.Size/maxParts+1)
-	receipts = make([]string, (from.Size+size-1)/size)
+	partTags = make([]string, (from.Size+size-1)/size)
 	parts, partsCtx := errgroup.WithContext(ctx)
 	parts.SetLimit(16)
-	for i := range receipts {
+	for i := range partTags {
 		offset := int64(i) * size
 		parts.Go(func() error {
 			return c.Retry(partsCtx, func() (err error) {
-				receipts[i], err = copier.CopyPart(partsCtx, from, target, key, id, Span{i + 1, offset, min(size, from.Size-offset)})
+				partTags[i], err = copier.CopyPart(partsCtx, from, target, key, id, Span{i + 1, offset, min(size, from.Size-offset)})
 				return err
 			})
 		})
 	}
 	if err = parts.Wait(); err != nil {
-		Abandon(ctx, target, key, id)
+		AbortDetached(ctx, target, key, id)
 	}
-	return id, receipts, err
+	return id, partTags, err
 }
 
-// isCopied reports whether key holds an earlier copy of source. Anything else there is fs.ErrExist,
-// unless it may be replaced. So may a copy of our own that has not ended well.
-func (d *Driver) isCopied(ctx context.Context, source Object, target *Driver, key string, replace bool) (done, overwrite bool, err error) {
-	existing, err := target.vacant(ctx, key)
+// findEarlierCopy reports whether key holds an earlier copy of source. Anything else there is fs.ErrExist,
+// unless it may be replaced. An unfinished or failed copy of our own always may.
+func (d *Driver) findEarlierCopy(ctx context.Context, source Object, target *Driver, key string, replace bool) (done, overwrite bool, err error) {
+	existing, err := target.checkFree(ctx, key)
 	if !errors.Is(err, fs.ErrExist) {
 		return false, replace, err
 	}
@@ -134,7 +135,7 @@ func (d *Driver) copy(ctx context.Context, source Object, target *Driver, key st
 	return d.explain(ctx, source, replace, d.api.Copy(ctx, source, target.api, key, d.origin(source), replace))
 }
 
-// origin stands for one version of one object.
+// origin is a digest of one version of one object. A copy records it, so that a repeat recognizes the copy.
 func (d *Driver) origin(o Object) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", d.client.location.Bucket, o.Key, o.Version, o.Modified.Unix()))
 	return fmt.Sprintf("%x", sum[:16])
@@ -145,7 +146,7 @@ func (d *Driver) explain(ctx context.Context, source Object, replace bool, err e
 	if !errors.Is(err, ErrCondition) {
 		return err
 	}
-	if _, findErr := d.find(ctx, source.Key, source.entry()); findErr != nil {
+	if _, findErr := d.headIfSame(ctx, source.Key, source.entry()); findErr != nil {
 		return findErr
 	}
 	if replace {

@@ -18,11 +18,11 @@ func (d *Driver) Read(ctx context.Context, path string, offset, size int64, w io
 	return d.ReadIf(ctx, path, store.Entry{Size: size}, offset, w)
 }
 
-// ReadIf implements store.ConditionalReader. The range whose turn it is goes straight to w, while
-// those after it are fetched into whatever buffers are free. So a slow writer holds up no other file.
+// ReadIf implements store.ConditionalReader. The next range streams straight to w, while
+// later ones are prefetched into whatever buffers are free. So a slow writer blocks no other file.
 func (d *Driver) ReadIf(ctx context.Context, path string, want store.Entry, offset int64, w io.Writer) error {
 	if keyOf(path) == "" || offset > 0 && offset == want.Size {
-		_, err := d.find(ctx, path, want)
+		_, err := d.headIfSame(ctx, path, want)
 		return err
 	}
 	r := &download{Driver: d, key: keyOf(path), size: want.Size, want: want}
@@ -86,13 +86,15 @@ func (r *download) open(ctx context.Context, offset, length int64) (io.ReadClose
 		return nil, err
 	}
 	ranged := reply.StatusCode == http.StatusPartialContent
-	if o.Size = reply.ContentLength; ranged {
+	o.Size = reply.ContentLength
+	if ranged {
 		_, total, _ := strings.Cut(reply.Header.Get("Content-Range"), "/")
 		if o.Size, err = strconv.ParseInt(total, 10, 64); err != nil {
 			o.Size = -1
 		}
 	}
-	switch err = r.check(o.entry()); {
+	err = r.check(o.entry())
+	switch {
 	case err != nil || ranged:
 	case length >= 0:
 		err = errNoRanges
@@ -106,7 +108,7 @@ func (r *download) open(ctx context.Context, offset, length int64) (io.ReadClose
 	return reply.Body, nil
 }
 
-// check holds every reply to the version that is wanted, or else to that of the first one.
+// check makes sure that all replies are of one version: the wanted one, or else that of the first reply.
 func (r *download) check(got store.Entry) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

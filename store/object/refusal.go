@@ -56,18 +56,18 @@ func HasCode(err error, code string) bool {
 	return ok && refusal.Code == code
 }
 
-// Refuse makes the error for a reply whose body says, in XML or in JSON, why a request failed.
-func (c *Client) Refuse(reply *http.Response, body []byte) error {
-	var said struct {
+// ErrorFrom makes the error for a reply whose body says, in XML or in JSON, why a request failed.
+func (c *Client) ErrorFrom(reply *http.Response, body []byte) error {
+	var parsed struct {
 		Code, Message, Region string
 		Error                 struct{ Message string }
 	}
-	if xml.Unmarshal(body, &said) != nil {
-		_ = json.Unmarshal(body, &said) // a proxy's page says nothing that we can use
+	if xml.Unmarshal(body, &parsed) != nil {
+		_ = json.Unmarshal(body, &parsed) // a proxy's page says nothing that we can use
 	}
-	message, _, _ := strings.Cut(cmp.Or(said.Message, said.Error.Message), "\n")
+	message, _, _ := strings.Cut(cmp.Or(parsed.Message, parsed.Error.Message), "\n")
 	r := &Refusal{Status: reply.StatusCode, Header: reply.Header, Message: strings.TrimSuffix(withoutSecrets(message, reply.Request), "."),
-		Code: cmp.Or(said.Code, reply.Header.Get("X-Ms-Error-Code")), Region: cmp.Or(reply.Header.Get("X-Amz-Bucket-Region"), said.Region)}
+		Code: cmp.Or(parsed.Code, reply.Header.Get("X-Ms-Error-Code")), Region: cmp.Or(reply.Header.Get("X-Amz-Bucket-Region"), parsed.Region)}
 	switch r.Code {
 	case "NoSuchBucket", "ContainerNotFound":
 		return c.noBucket()
@@ -106,7 +106,7 @@ func withoutSecrets(message string, request *http.Request) string {
 	return message
 }
 
-// noBucket must not pass for a missing file.
+// noBucket does not match fs.ErrNotExist, which callers would read as a missing file.
 func (c *Client) noBucket() error {
 	return &store.ConnectError{Message: fmt.Sprintf("the bucket or container %s does not exist; check Bucket and Endpoint", c.location.Bucket)}
 }
@@ -121,8 +121,8 @@ func NoCredentials(setting string, err error) error {
 	return failure
 }
 
-// Unreadable is the error for a reply that is not what the provider documents.
-func Unreadable(err error) error {
+// BadReply is the error for a reply that is not what the provider documents.
+func BadReply(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -17,8 +17,8 @@ import (
 const (
 	// maxParts is S3's limit. The others allow more.
 	maxParts = 10_000
-	// abortWait bounds the tidying up after a failed or cancelled upload.
-	abortWait = 2 * time.Second
+	// abortTimeout bounds the clean-up after a failed or cancelled upload.
+	abortTimeout = 2 * time.Second
 )
 
 // Write implements store.Driver. The object appears once r has ended without an error, and never before.
@@ -30,7 +30,7 @@ func (d *Driver) Write(ctx context.Context, path string, r io.Reader, size int64
 	if d.partsForbidden.Load() && size <= maxSinglePut {
 		return d.putWhole(ctx, key, r, true)
 	}
-	parts := d.cut(r, size)
+	parts := d.newPartReader(r, size)
 	first, release, err := parts.next(ctx)
 	if err != nil {
 		return err
@@ -39,10 +39,10 @@ func (d *Driver) Write(ctx context.Context, path string, r io.Reader, size int64
 		defer release()
 		return d.api.Put(ctx, key, first.Data)
 	}
-	id, receipts, err := d.send(ctx, key, first, release, parts)
+	id, partTags, err := d.send(ctx, key, first, release, parts)
 	if err == nil {
-		if err = d.api.Complete(ctx, key, id, receipts, true); err != nil {
-			Abandon(ctx, d.api, key, id)
+		if err = d.api.Complete(ctx, key, id, partTags, true); err != nil {
+			AbortDetached(ctx, d.api, key, id)
 		}
 	}
 	d.needsSinglePut(ctx, key, size, err) // r is spent, but Store.Upload repeats a forbidden write once
@@ -54,25 +54,25 @@ func (d *Driver) BeginUpload(ctx context.Context, path string, r io.Reader, size
 	if d.uploads.Streamed {
 		return store.PendingUpload{}, errors.ErrUnsupported
 	}
-	held := d.newHeld()
-	parts := d.cut(r, size)
+	upload := d.newPendingUpload()
+	parts := d.newPartReader(r, size)
 	first, release, err := parts.next(ctx)
 	if err == nil {
-		held.ID, held.Parts, err = d.send(ctx, keyOf(path), first, release, parts)
+		upload.ID, upload.Parts, err = d.send(ctx, keyOf(path), first, release, parts)
 	}
 	if d.needsSinglePut(ctx, keyOf(path), size, err) {
 		return store.PendingUpload{}, fmt.Errorf("the account may not upload in parts (%v), so a single PUT is used: %w", err.Error(), errors.ErrUnsupported)
 	}
-	return held, err
+	return upload, err
 }
 
-func (d *Driver) newHeld() store.PendingUpload {
+func (d *Driver) newPendingUpload() store.PendingUpload {
 	return store.PendingUpload{Expires: time.Now().Add(d.uploads.Lifetime), Fragile: d.uploads.Fragile}
 }
 
 // CompleteUpload implements store.TwoPhaseUploader.
-func (d *Driver) CompleteUpload(ctx context.Context, path string, held store.PendingUpload, replace bool) error {
-	err := d.api.Complete(ctx, keyOf(path), held.ID, held.Parts, replace)
+func (d *Driver) CompleteUpload(ctx context.Context, path string, upload store.PendingUpload, replace bool) error {
+	err := d.api.Complete(ctx, keyOf(path), upload.ID, upload.Parts, replace)
 	if errors.Is(err, ErrCondition) {
 		return fs.ErrExist
 	}
@@ -80,12 +80,12 @@ func (d *Driver) CompleteUpload(ctx context.Context, path string, held store.Pen
 }
 
 // AbortUpload implements store.TwoPhaseUploader.
-func (d *Driver) AbortUpload(ctx context.Context, path string, held store.PendingUpload) error {
-	return d.api.Abort(ctx, keyOf(path), held.ID)
+func (d *Driver) AbortUpload(ctx context.Context, path string, upload store.PendingUpload) error {
+	return d.api.Abort(ctx, keyOf(path), upload.ID)
 }
 
 // send begins an upload and sends its parts, as many at once as there is memory for.
-func (d *Driver) send(ctx context.Context, key string, part Part, release func(), parts *cutter) (id string, receipts []string, err error) {
+func (d *Driver) send(ctx context.Context, key string, part Part, release func(), parts *partReader) (id string, partTags []string, err error) {
 	if id, err = d.api.Begin(ctx, key); err != nil {
 		release()
 		return "", nil, err
@@ -96,12 +96,12 @@ func (d *Driver) send(ctx context.Context, key string, part Part, release func()
 	}
 	var results []*string
 	for err == nil {
-		this, done, receipt := part, release, new(string)
-		results = append(results, receipt)
+		this, done, partTag := part, release, new(string)
+		results = append(results, partTag)
 		group.Go(func() error {
 			defer done()
 			return d.client.Retry(groupCtx, func() (err error) {
-				*receipt, err = d.api.PutPart(groupCtx, key, id, this)
+				*partTag, err = d.api.PutPart(groupCtx, key, id, this)
 				return err
 			})
 		})
@@ -114,24 +114,24 @@ func (d *Driver) send(ctx context.Context, key string, part Part, release func()
 		err = sendErr
 	}
 	if err != nil {
-		Abandon(ctx, d.api, key, id)
+		AbortDetached(ctx, d.api, key, id)
 		return "", nil, err
 	}
-	for _, receipt := range results {
-		receipts = append(receipts, *receipt)
+	for _, partTag := range results {
+		partTags = append(partTags, *partTag)
 	}
-	return id, receipts, nil
+	return id, partTags, nil
 }
 
-// Abandon aborts an upload that has failed, even if its context has ended.
-func Abandon(ctx context.Context, api API, key, id string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortWait)
+// AbortDetached aborts an upload that has failed, even if its context has ended.
+func AbortDetached(ctx context.Context, api API, key, id string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
 	defer cancel()
 	_ = api.Abort(ctx, key, id) // the parts that stay are invisible
 }
 
-// cutter reads a stream as parts.
-type cutter struct {
+// partReader reads a stream as parts.
+type partReader struct {
 	*Driver
 	r      *bufio.Reader
 	size   int64 // or -1
@@ -139,12 +139,12 @@ type cutter struct {
 	offset int64
 }
 
-func (d *Driver) cut(r io.Reader, size int64) *cutter {
-	return &cutter{Driver: d, r: bufio.NewReaderSize(r, 16), size: size} // the buffer is only for peeking
+func (d *Driver) newPartReader(r io.Reader, size int64) *partReader {
+	return &partReader{Driver: d, r: bufio.NewReaderSize(r, 16), size: size} // the buffer is only for peeking
 }
 
 // length is the size of the next part, such that the object has at most maxParts.
-func (c *cutter) length() int64 {
+func (c *partReader) length() int64 {
 	if c.size < 0 {
 		return partSize << (c.number / (maxParts / 10))
 	}
@@ -152,7 +152,7 @@ func (c *cutter) length() int64 {
 }
 
 // next reads a part, once there is memory for it. Release gives that back.
-func (c *cutter) next(ctx context.Context) (_ Part, release func(), err error) {
+func (c *partReader) next(ctx context.Context) (_ Part, release func(), err error) {
 	length := c.length()
 	weight := min(length, int64(c.parts)*partSize/2)
 	if err := c.writing.Acquire(ctx, weight); err != nil {

@@ -12,8 +12,8 @@ import (
 // maxSingleCopy is the largest object that S3 copies in one request.
 const maxSingleCopy = 5_000_000_000
 
-// naming adds the source of a copy to a request's headers.
-func (b *bucket) naming(from object.Object, header http.Header) http.Header {
+// withCopySource adds the source of a copy to a request's headers.
+func (b *bucket) withCopySource(from object.Object, header http.Header) http.Header {
 	header.Set("X-Amz-Copy-Source", object.Escape("/"+b.name+"/"+from.Key))
 	header.Set("X-Amz-Copy-Source-If-Match", from.Version)
 	if b.requesterPays {
@@ -22,8 +22,8 @@ func (b *bucket) naming(from object.Object, header http.Header) http.Header {
 	return header
 }
 
-// carried returns the headers that give a copy its source's properties, and its origin.
-func (b *bucket) carried(from object.Object, to *bucket, origin string) http.Header {
+// copiedHeaders returns the headers that give a copy its source's properties, and its origin.
+func (b *bucket) copiedHeaders(from object.Object, to *bucket, origin string) http.Header {
 	kept := append(object.Properties(), "X-Amz-Meta-")
 	if to.name == b.name && to.creation.Get(encryptionHeader) == "" { // another bucket has its own rule
 		kept = append(kept, encryptionHeader)
@@ -33,8 +33,8 @@ func (b *bucket) carried(from object.Object, to *bucket, origin string) http.Hea
 	return header
 }
 
-// carryTags adds an object's tags, which only a copy in one request takes along by itself.
-func (b *bucket) carryTags(ctx context.Context, from object.Object, header http.Header) error {
+// copyTags adds an object's tags, which only a copy in one request takes along by itself.
+func (b *bucket) copyTags(ctx context.Context, from object.Object, header http.Header) error {
 	if count := from.Header.Get("X-Amz-Tagging-Count"); count == "" || count == "0" {
 		return nil
 	}
@@ -53,17 +53,17 @@ func (b *bucket) carryTags(ctx context.Context, from object.Object, header http.
 func (b *bucket) Copy(ctx context.Context, from object.Object, target object.API, key, origin string, replace bool) error {
 	to := target.(*bucket)
 	if from.Size <= maxSingleCopy {
-		header := b.naming(from, to.withCreationHeaders(b.carried(from, to, origin)))
+		header := b.withCopySource(from, to.withCreationHeaders(b.copiedHeaders(from, to, origin)))
 		header.Set("X-Amz-Metadata-Directive", "REPLACE")
-		_, err := to.call(ctx, key, object.Request{Method: http.MethodPut, Header: object.UnlessTaken(header, replace), Work: from.Size}, new(struct{}))
+		_, err := to.call(ctx, key, object.Request{Method: http.MethodPut, Header: object.IfNotExists(header, replace), ServerBytes: from.Size}, new(struct{}))
 		return err
 	}
-	id, receipts, err := to.client.CopyParts(ctx, b, from, to, key, origin)
+	id, partTags, err := to.client.CopyParts(ctx, b, from, to, key, origin)
 	if err != nil {
 		return err
 	}
-	if err = to.Complete(ctx, key, id, receipts, replace); err != nil {
-		object.Abandon(ctx, to, key, id)
+	if err = to.Complete(ctx, key, id, partTags, replace); err != nil {
+		object.AbortDetached(ctx, to, key, id)
 	}
 	return err
 }
@@ -71,8 +71,8 @@ func (b *bucket) Copy(ctx context.Context, from object.Object, target object.API
 // BeginCopy implements object.PartCopier.
 func (b *bucket) BeginCopy(ctx context.Context, from object.Object, target object.API, key, origin string) (string, error) {
 	to := target.(*bucket)
-	header := b.carried(from, to, origin)
-	if err := b.carryTags(ctx, from, header); err != nil {
+	header := b.copiedHeaders(from, to, origin)
+	if err := b.copyTags(ctx, from, header); err != nil {
 		return "", err
 	}
 	return to.begin(ctx, key, header)
@@ -80,11 +80,11 @@ func (b *bucket) BeginCopy(ctx context.Context, from object.Object, target objec
 
 // CopyPart implements object.PartCopier.
 func (b *bucket) CopyPart(ctx context.Context, from object.Object, target object.API, key, id string, part object.Span) (string, error) {
-	header := b.naming(from, http.Header{})
+	header := b.withCopySource(from, http.Header{})
 	if part.Length < from.Size { // S3 takes no range of a small object
 		header.Set("X-Amz-Copy-Source-Range", part.Range())
 	}
 	var result struct{ ETag string }
-	_, err := target.(*bucket).call(ctx, key, object.Request{Method: http.MethodPut, Query: partQuery(id, part.Number), Header: header, Work: part.Length}, &result)
+	_, err := target.(*bucket).call(ctx, key, object.Request{Method: http.MethodPut, Query: partQuery(id, part.Number), Header: header, ServerBytes: part.Length}, &result)
 	return result.ETag, err
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // rightRegion returns the bucket's region if err came of using another one. Otherwise it returns
-// no region, and the best account that there is of the failure.
+// no region, and err or a more exact error.
 func (b *bucket) rightRegion(ctx context.Context, used string, err error) (string, error) {
 	refusal, ok := errors.AsType[*object.Refusal](err)
 	if !ok {
@@ -29,13 +29,13 @@ func (b *bucket) rightRegion(ctx context.Context, used string, err error) (strin
 			return "", fmt.Errorf("%w; the bucket may not be in %s, so check Region", err, used)
 		}
 	}
-	if region == "" || region == used || !isName(region) {
+	if region == "" || region == used || !isHostLabel(region) {
 		return "", err
 	}
 	return region, nil
 }
 
-// mayBeWrongRegion takes in a bare 400, which is all that the reply to a HEAD can say.
+// mayBeWrongRegion includes a bare 400, which is all that the reply to a HEAD can say.
 func mayBeWrongRegion(r *object.Refusal) bool {
 	return r.Status == http.StatusMovedPermanently ||
 		r.Status == http.StatusBadRequest && (r.Code == "" || r.Code == "IllegalLocationConstraintException" || r.Code == "AuthorizationHeaderMalformed")

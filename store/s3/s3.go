@@ -41,7 +41,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	b := &bucket{name: l.Bucket, endpoint: l.Endpoint, creation: creationHeaders(l), requesterPays: l.RequesterPays,
 		signer: v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })}
 	region := strings.ToLower(strings.TrimSpace(l.Region))
-	if !isName(region) {
+	if !isHostLabel(region) {
 		return nil, fmt.Errorf("Region %q is no region's name; give one such as eu-west-1, or leave it out", l.Region)
 	}
 	provider := object.Provider{Sign: b.sign, Credentials: "AccessKeyId and SecretAccessKey, and for a temporary key SessionToken", MissingRight: missingRight}
@@ -64,7 +64,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 			return nil, err
 		}
 		b.credentials = found.Credentials
-		if l.Endpoint == "" && isName(found.Region) {
+		if l.Endpoint == "" && isHostLabel(found.Region) {
 			region = cmp.Or(region, found.Region)
 		}
 	}
@@ -73,8 +73,8 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	return object.NewDriver(b, object.Uploads{Lifetime: 24 * time.Hour}, b.client), nil
 }
 
-// isName reports whether text can be one part of a host's name.
-func isName(text string) bool {
+// isHostLabel reports whether text can be one part of a host's name.
+func isHostLabel(text string) bool {
 	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
 }
 
@@ -87,7 +87,7 @@ func domain(region string) string {
 
 func (b *bucket) url(region, key string) string {
 	host := "s3." + region + "." + domain(region)
-	if b.endpoint == "" && isName(b.name) { // a name with dots is not covered by the certificate
+	if b.endpoint == "" && isHostLabel(b.name) { // a name with dots is not covered by the certificate
 		return "https://" + b.name + "." + host + "/" + object.Escape(key)
 	}
 	address := cmp.Or(b.endpoint, "https://"+host) + "/" + url.PathEscape(b.name)
@@ -117,7 +117,7 @@ func (b *bucket) sign(r *http.Request) error {
 	return b.signer.SignHTTP(r.Context(), key, r, payload, "s3", *b.region.Load(), time.Now())
 }
 
-// send has try make a request on key. It does so again where the store names another region, or knows no conditions.
+// send calls try with the request for key, and again if the region was wrong or the store does not support conditions.
 func (b *bucket) send(ctx context.Context, key string, r object.Request, try func(object.Request) error) error {
 	used := *b.region.Load()
 	r.URL = b.url(used, key)
@@ -139,15 +139,16 @@ func (b *bucket) send(ctx context.Context, key string, r object.Request, try fun
 func (b *bucket) call(ctx context.Context, key string, r object.Request, result any) (reply *http.Response, err error) {
 	err = b.send(ctx, key, r, func(r object.Request) (err error) {
 		var body []byte
-		if reply, body, err = b.client.Do(ctx, r); err != nil || result == nil {
+		reply, body, err = b.client.Do(ctx, r)
+		if err != nil || result == nil {
 			return err
 		}
 		// A slow copy or completion answers 200 at once, and says only then how it went.
 		var root struct{ XMLName xml.Name }
 		if r.Method != http.MethodGet && xml.Unmarshal(body, &root) == nil && root.XMLName.Local == "Error" {
-			return b.client.Refuse(reply, body)
+			return b.client.ErrorFrom(reply, body)
 		}
-		return object.Unreadable(xml.Unmarshal(body, result))
+		return object.BadReply(xml.Unmarshal(body, result))
 	})
 	return reply, err
 }
@@ -176,7 +177,7 @@ func (b *bucket) List(ctx context.Context, prefix, token string) (page object.Pa
 			return key
 		}
 		key, decodeErr := url.QueryUnescape(key)
-		err = cmp.Or(err, object.Unreadable(decodeErr))
+		err = cmp.Or(err, object.BadReply(decodeErr))
 		return key
 	}
 	for _, o := range result.Contents {
@@ -186,7 +187,8 @@ func (b *bucket) List(ctx context.Context, prefix, token string) (page object.Pa
 		page.Folders = append(page.Folders, decode(folder))
 	}
 	if result.IsTruncated {
-		if page.Next = result.NextContinuationToken; page.Next == "" {
+		page.Next = result.NextContinuationToken
+		if page.Next == "" {
 			return page, errors.New("the store cuts its listing short and gives no way on; it has to support ListObjectsV2")
 		}
 	}

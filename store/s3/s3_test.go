@@ -232,7 +232,7 @@ func TestCopyBeyond5GBGoesInParts(t *testing.T) {
 	}
 }
 
-func TestHeldCopyIsHiddenAndKeepsItsTags(t *testing.T) {
+func TestPendingCopyIsHiddenAndKeepsItsTags(t *testing.T) {
 	server := s3test.Start(t)
 	server.Put("a", "a", "X-Amz-Tagging-Count", "1")
 	var tags atomic.Value
@@ -246,11 +246,11 @@ func TestHeldCopyIsHiddenAndKeepsItsTags(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	s := open(t, server.Location)
-	held, err := s.BeginCopy(t.Context(), "a", store.Entry{Size: 1}, s, "b", false)
+	upload, err := s.BeginCopy(t.Context(), "a", store.Entry{Size: 1}, s, "b", false)
 	if err != nil || len(server.Objects()) != 1 || tags.Load() != "keep%20for=a%26b" {
 		t.Fatalf("got %v, the tags %v and the objects %v", err, tags.Load(), server.Objects())
 	}
-	if done, err := s.CompleteUpload(t.Context(), "b", held, store.CompleteOptions{}); !done || server.Objects()["b"] != "a" {
+	if done, err := s.CompleteUpload(t.Context(), "b", upload, store.CompleteOptions{}); !done || server.Objects()["b"] != "a" {
 		t.Errorf("got %v and the objects %v", err, server.Objects())
 	}
 }

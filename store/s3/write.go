@@ -38,7 +38,7 @@ func (b *bucket) MayPut(ctx context.Context, key string) bool {
 
 func (b *bucket) put(ctx context.Context, key string, r object.Request, md5 string, replace bool) error {
 	header := http.Header{"Content-Md5": {md5}, "Content-Type": {object.ContentType(key)}}
-	r.Method, r.Header = http.MethodPut, object.UnlessTaken(b.withCreationHeaders(header), replace)
+	r.Method, r.Header = http.MethodPut, object.IfNotExists(b.withCreationHeaders(header), replace)
 	_, err := b.call(ctx, key, r, nil)
 	return err
 }
@@ -53,7 +53,7 @@ func (b *bucket) begin(ctx context.Context, key string, header http.Header) (str
 	}
 	_, err := b.call(ctx, key, object.Request{Method: http.MethodPost, Query: url.Values{"uploads": {""}}, Header: b.withCreationHeaders(header)}, &result)
 	if err == nil && result.ID == "" {
-		err = object.Unreadable(errors.New("it names no upload"))
+		err = object.BadReply(errors.New("it names no upload"))
 	}
 	return result.ID, err
 }
@@ -73,7 +73,7 @@ func (b *bucket) PutPart(ctx context.Context, key, id string, part object.Part) 
 	return reply.Header.Get("ETag"), nil
 }
 
-func (b *bucket) Complete(ctx context.Context, key, id string, receipts []string, replace bool) error {
+func (b *bucket) Complete(ctx context.Context, key, id string, partTags []string, replace bool) error {
 	type part struct {
 		PartNumber int
 		ETag       string
@@ -82,13 +82,13 @@ func (b *bucket) Complete(ctx context.Context, key, id string, receipts []string
 		XMLName xml.Name `xml:"http://s3.amazonaws.com/doc/2006-03-01/ CompleteMultipartUpload"`
 		Part    []part
 	}
-	for i, receipt := range receipts {
-		list.Part = append(list.Part, part{i + 1, receipt})
+	for i, partTag := range partTags {
+		list.Part = append(list.Part, part{i + 1, partTag})
 	}
 	body, _ := xml.Marshal(list) // plain data
-	header := object.UnlessTaken(http.Header{"Content-Type": {"application/xml"}}, replace)
+	header := object.IfNotExists(http.Header{"Content-Type": {"application/xml"}}, replace)
 	_, err := b.call(ctx, key, object.Request{Method: http.MethodPost, Query: url.Values{"uploadId": {id}}, Header: header, Body: body,
-		Work: int64(len(receipts)) << 20}, new(struct{}))
+		ServerBytes: int64(len(partTags)) << 20}, new(struct{}))
 	if object.HasCode(err, "ConditionalRequestConflict") { // after which the upload has to be made anew
 		return fs.ErrNotExist
 	}

@@ -23,7 +23,7 @@ const (
 	listCredits = 1 << 20 / creditBytes
 )
 
-// conn is a session on one share. Its requests heed the socket's context and never a caller's, since
+// conn is a session on one share. Its requests use the socket's context and never a caller's, since
 // the library loses handles and credits when it gives up on a request.
 type conn struct {
 	*socket.Multiplexed
@@ -32,24 +32,24 @@ type conn struct {
 	credits *semaphore.Weighted
 }
 
-// ask makes one call to the library.
-func (c *conn) ask(credits int, call func() error) error {
+// call makes one call to the library.
+func (c *conn) call(credits int, request func() error) error {
 	credits = min(credits, c.granted)
 	if c.credits.Acquire(c.Context(), int64(credits)) != nil {
 		return store.Transient(context.Cause(c.Context()))
 	}
 	c.Expect()
-	over, err := classify(call())
+	sessionLost, err := classify(request())
 	c.Answered()
 	c.credits.Release(int64(credits))
-	if over {
+	if sessionLost {
 		return store.Transient(c.Fail(err))
 	}
 	return err
 }
 
 func (c *conn) open(name string, flag int) (f *smb2.File, err error) {
-	err = c.ask(1, func() error {
+	err = c.call(1, func() error {
 		f, err = c.share.OpenFile(name, flag, 0o666)
 		return err
 	})
@@ -57,11 +57,11 @@ func (c *conn) open(name string, flag int) (f *smb2.File, err error) {
 }
 
 // release closes a file whose outcome is known. It waits, since an open file cannot be renamed or deleted.
-func (c *conn) release(f *smb2.File) { _ = c.ask(1, f.Close) }
+func (c *conn) release(f *smb2.File) { _ = c.call(1, f.Close) }
 
-func (c *conn) look(stat func(string) (fs.FileInfo, error), name string) (e store.Entry, err error) {
-	err = c.ask(1, func() error {
-		info, err := stat(name)
+func (c *conn) stat(lookUp func(string) (fs.FileInfo, error), name string) (e store.Entry, err error) {
+	err = c.call(1, func() error {
+		info, err := lookUp(name)
 		if err == nil {
 			e = entry(info)
 		}
@@ -99,7 +99,7 @@ func (c *conn) login(l store.Location) error {
 		Negotiator:       smb2.Negotiator{RequireMessageSigning: !asGuest}, // a guest has no key to sign with
 		Initiator:        &smb2.NTLMInitiator{User: user, Password: l.Password, Domain: l.Domain},
 	}
-	recorder := &loginRecorder{Multiplexed: c.Multiplexed, heard: []byte{}}
+	recorder := &loginRecorder{Multiplexed: c.Multiplexed, received: []byte{}}
 	session, err := dialer.DialConn(c.Context(), recorder, l.RemoteHost)
 	granted, madeGuest := readLogin(recorder.stop())
 	c.granted, c.credits = granted, semaphore.NewWeighted(int64(granted))
@@ -132,8 +132,8 @@ func (c *conn) loginError(err error, what, remedy string) error {
 // loginRecorder keeps what the server sends during the login.
 type loginRecorder struct {
 	*socket.Multiplexed
-	mu    sync.Mutex
-	heard []byte // nil after the login
+	mu       sync.Mutex
+	received []byte // nil after the login
 }
 
 // maxLogin is far more than a server sends until a login is through.
@@ -143,19 +143,19 @@ func (r *loginRecorder) Read(p []byte) (int, error) {
 	n, err := r.Multiplexed.Read(p)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.heard) > maxLogin {
+	if len(r.received) > maxLogin {
 		return 0, r.Fail(socket.ErrLost)
-	} else if r.heard != nil {
-		r.heard = append(r.heard, p[:n]...)
+	} else if r.received != nil {
+		r.received = append(r.received, p[:n]...)
 	}
 	return n, err
 }
 
-func (r *loginRecorder) stop() (heard []byte) {
+func (r *loginRecorder) stop() (received []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	heard, r.heard = r.heard, nil
-	return heard
+	received, r.received = r.received, nil
+	return received
 }
 
 // readLogin takes from a login's replies (MS-SMB2 2.2.1.2 and 2.2.6) two things that the library gets

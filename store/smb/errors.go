@@ -73,7 +73,7 @@ func hasStatus(err error, code uint32) bool {
 }
 
 // classify turns an error of the library into one of [store.Driver], and says whether the session is over.
-func classify(err error) (over bool, _ error) {
+func classify(err error) (sessionLost bool, _ error) {
 	for _, plain := range []error{nil, io.EOF, fs.ErrNotExist, fs.ErrExist, fs.ErrPermission} {
 		if errors.Is(err, plain) {
 			return false, plain

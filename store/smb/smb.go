@@ -32,20 +32,20 @@ const (
 type driver struct {
 	location store.Location
 	pool     *pool.Pool[*conn]
-	ahead    *semaphore.Weighted // the pieces that all transfers together may have besides their first
+	ahead    *semaphore.Weighted // the chunks in flight over all transfers, not counting the first of each
 	buffers  sync.Pool
 	renaming pool.NameLocks
 }
 
 // New returns the driver for an SMB location.
 func New(l store.Location, env store.Env) (store.Driver, error) {
-	d := &driver{location: l, ahead: semaphore.NewWeighted(maxAhead / pieceSize)}
+	d := &driver{location: l, ahead: semaphore.NewWeighted(maxAhead / chunkSize)}
 	d.pool = pool.New(pool.Config[*conn]{
 		Connect: func(ctx context.Context, _ bool) (*conn, error) { return connect(ctx, l) },
 		Want:    func(_ int, load int64) int { return 1 + int(load-1)/fullLoad },
 		Max:     l.MaxConnections, FullLoad: 2 * fullLoad, Log: env.Log,
 	})
-	d.buffers.New = func() any { return new([pieceSize]byte) }
+	d.buffers.New = func() any { return new([chunkSize]byte) }
 	return d, nil
 }
 
@@ -59,8 +59,8 @@ func (d *driver) Close() error { return d.pool.Close() }
 // to the same private range of Unicode, as Linux and macOS do.
 const backslash = "\uf026"
 
-// onWire spells a path as the library takes it.
-func onWire(p string) string {
+// wirePath spells a path as the library takes it.
+func wirePath(p string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(path.Clean("/"+p), "/"), `\`, backslash)
 }
 
@@ -79,7 +79,7 @@ func (d *driver) on(ctx context.Context, p string, size int64, call func(c *conn
 	if err := checkNames(p); err != nil {
 		return err
 	}
-	lease, err := d.pool.Get(ctx, 1+min(max(size, 0)/pieceSize, fullLoad), false)
+	lease, err := d.pool.Get(ctx, 1+min(max(size, 0)/chunkSize, fullLoad), false)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (d *driver) on(ctx context.Context, p string, size int64, call func(c *conn
 			lease.Conn.Close()
 		}
 	})()
-	return call(lease.Conn, onWire(p))
+	return call(lease.Conn, wirePath(p))
 }
 
 func entry(info fs.FileInfo) store.Entry {
@@ -126,8 +126,9 @@ func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, e
 			}
 			// The library sends this request even if it has too few credits for it, as happens
 			// when a busy server holds some back. Alone, it has them all.
-			if err = c.ask(listCredits, read); hasStatus(err, statusInvalidParameter) {
-				err = c.ask(maxCredits, read)
+			err = c.call(listCredits, read)
+			if hasStatus(err, statusInvalidParameter) {
+				err = c.call(maxCredits, read)
 			}
 			switch {
 			case errors.Is(err, io.EOF), hasStatus(err, statusNoSuchFile) && entries == nil: // an empty drive has not even "."
@@ -150,7 +151,7 @@ func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, e
 
 func (d *driver) Stat(ctx context.Context, p string) (e store.Entry, err error) {
 	err = d.on(ctx, p, 0, func(c *conn, name string) error {
-		e, err = c.look(c.share.Stat, name)
+		e, err = c.stat(c.share.Stat, name)
 		return err
 	})
 	e.Name = path.Base(p)
@@ -161,7 +162,7 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 	if err := checkNames(to); err != nil {
 		return err
 	}
-	// The library always asks the server to replace. So we look first, and take turns at each name.
+	// The library always asks the server to replace. So we look first, and lock the name meanwhile.
 	done, err := d.renaming.Lock(ctx, to)
 	if err != nil {
 		return err
@@ -169,30 +170,30 @@ func (d *driver) Rename(ctx context.Context, from, to string, replace bool) erro
 	defer done()
 	return d.on(ctx, from, 0, func(c *conn, name string) error {
 		if !replace {
-			if _, err := c.look(c.share.Lstat, onWire(to)); err == nil {
+			if _, err := c.stat(c.share.Lstat, wirePath(to)); err == nil {
 				return fs.ErrExist
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
-		return c.ask(1, func() error { return c.share.Rename(name, onWire(to)) })
+		return c.call(1, func() error { return c.share.Rename(name, wirePath(to)) })
 	})
 }
 
 func (d *driver) Remove(ctx context.Context, file string) error {
 	return d.on(ctx, file, 0, func(c *conn, name string) error {
 		// The library would delete an empty folder too.
-		if e, err := c.look(c.share.Lstat, name); err != nil {
+		if e, err := c.stat(c.share.Lstat, name); err != nil {
 			return err
 		} else if e.Kind == store.Folder {
 			return errIsFolder
 		}
-		return c.ask(1, func() error { return c.share.Remove(name) })
+		return c.call(1, func() error { return c.share.Remove(name) })
 	})
 }
 
 func (d *driver) Mkdir(ctx context.Context, dir string) error {
 	return d.on(ctx, dir, 0, func(c *conn, name string) error {
-		return c.ask(1, func() error { return c.share.Mkdir(name, 0o777) })
+		return c.call(1, func() error { return c.share.Mkdir(name, 0o777) })
 	})
 }

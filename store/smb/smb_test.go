@@ -18,7 +18,7 @@ func TestSilentServer(t *testing.T) { storetest.Silence(t, store.SMB, New) }
 
 func TestABackslashStaysInItsName(t *testing.T) {
 	for path, want := range map[string]string{"/": "", "/in/a": "in/a", `/in/..\..\up`: "in/..\uf026..\uf026up", "/../a": "a"} {
-		if got := onWire(path); got != want {
+		if got := wirePath(path); got != want {
 			t.Errorf("%q is sent as %q, want %q", path, got, want)
 		}
 	}
@@ -37,27 +37,27 @@ func TestOnlyLinksAreLinks(t *testing.T) {
 }
 
 func TestStatuses(t *testing.T) {
-	for code, want := range map[uint32]struct{ over, transient, notReady, forbidden bool }{
-		statusSessionExpired:        {over: true, transient: true},
-		statusSessionDeleted:        {over: true, transient: true},
+	for code, want := range map[uint32]struct{ sessionLost, transient, notReady, forbidden bool }{
+		statusSessionExpired:        {sessionLost: true, transient: true},
+		statusSessionDeleted:        {sessionLost: true, transient: true},
 		statusInsufficientResources: {transient: true},
 		statusSharingViolation:      {notReady: true},
 		statusLockConflict:          {notReady: true},
 		statusWriteProtected:        {forbidden: true},
 		statusDiskFull:              {},
 	} {
-		over, err := classify(&os.PathError{Err: &smb2.ResponseError{Code: code}})
-		if over != want.over || store.IsTransient(err) != want.transient || errors.Is(err, fs.ErrPermission) != want.forbidden ||
+		sessionLost, err := classify(&os.PathError{Err: &smb2.ResponseError{Code: code}})
+		if sessionLost != want.sessionLost || store.IsTransient(err) != want.transient || errors.Is(err, fs.ErrPermission) != want.forbidden ||
 			errors.Is(readError(err), store.ErrChanged) != want.notReady || errors.Is(err, store.ErrChanged) {
-			t.Errorf("%X gave %v, %v", code, over, err)
+			t.Errorf("%X gave %v, %v", code, sessionLost, err)
 		}
 	}
 }
 
-// sparing answers with at most three bytes, and no error.
-type sparing struct{ io.ReaderAt }
+// shortReader answers with at most three bytes, and no error.
+type shortReader struct{ io.ReaderAt }
 
-func (s sparing) ReadAt(p []byte, offset int64) (int, error) {
+func (s shortReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := s.ReaderAt.ReadAt(p[:min(len(p), 3)], offset)
 	if n > 0 {
 		err = nil
@@ -68,7 +68,7 @@ func (s sparing) ReadAt(p []byte, offset int64) (int, error) {
 func TestAShortReplyIsNotTheEnd(t *testing.T) {
 	for _, size := range []int64{-1, 10, 20} {
 		data := make([]byte, 16)
-		if n, err := readAt(sparing{bytes.NewReader([]byte("0123456789"))}, data, 2, size); err != nil || string(data[:n]) != "23456789" {
+		if n, err := readAt(shortReader{bytes.NewReader([]byte("0123456789"))}, data, 2, size); err != nil || string(data[:n]) != "23456789" {
 			t.Errorf("expecting %d bytes, read %q, %v", size, data[:n], err)
 		}
 	}

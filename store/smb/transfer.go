@@ -15,31 +15,31 @@ import (
 )
 
 const (
-	pieceSize = 256 << 10
+	chunkSize = 256 << 10
 	maxAhead  = 24 << 20
 	// maxServerCopy is as far as the library's server-side copy is right. Beyond it, it copies the
 	// file's start over and over, and reports success.
 	maxServerCopy = 16 << 20
 )
 
-// window is the pieces of one file that are under way, in their order.
+// window is the chunks of one file that are in flight, in order.
 type window struct {
 	driver *driver
 	conn   *conn
-	pieces []*piece
-	ahead  int64 // what it holds of driver.ahead
+	chunks []*chunk
+	ahead  int64 // how much of driver.ahead it has acquired
 }
 
-type piece struct {
+type chunk struct {
 	data []byte
 	n    int
 	err  error
 	done chan struct{}
 }
 
-// hasRoom reserves the room for one more piece. The first needs none, so that every transfer moves.
+// hasRoom reserves the room for one more chunk. The first needs none, so that every transfer moves.
 func (w *window) hasRoom() bool {
-	if int64(len(w.pieces)) <= w.ahead {
+	if int64(len(w.chunks)) <= w.ahead {
 		return true
 	}
 	if !w.driver.ahead.TryAcquire(1) {
@@ -49,42 +49,42 @@ func (w *window) hasRoom() bool {
 	return true
 }
 
-// buffer returns the space for the piece at offset. At a file's expected end it has one byte more
+// buffer returns the space for the chunk at offset. At a file's expected end it has one byte more
 // than is left, so that the same request shows whether the file ends there.
 func (w *window) buffer(offset, size int64) []byte {
-	length := int64(pieceSize)
+	length := int64(chunkSize)
 	if offset <= size {
 		length = min(length, size-offset+1)
 	}
-	if length < pieceSize/4 {
+	if length < chunkSize/4 {
 		return make([]byte, length)
 	}
-	return w.driver.buffers.Get().(*[pieceSize]byte)[:length]
+	return w.driver.buffers.Get().(*[chunkSize]byte)[:length]
 }
 
 func (w *window) start(data []byte, move func() (int, error)) {
-	p := &piece{data: data, done: make(chan struct{})}
-	w.pieces = append(w.pieces, p)
+	p := &chunk{data: data, done: make(chan struct{})}
+	w.chunks = append(w.chunks, p)
 	go func() {
 		defer close(p.done)
-		p.err = w.conn.ask(1+(len(data)-1)/creditBytes, func() (err error) {
+		p.err = w.conn.call(1+(len(data)-1)/creditBytes, func() (err error) {
 			p.n, err = move()
 			return err
 		})
 	}()
 }
 
-// finish waits for the oldest piece, and lends it to use, if that is given.
-func (w *window) finish(use func(*piece) error) error {
-	p := w.pieces[0]
+// finish waits for the oldest chunk, and passes it to use, unless that is nil.
+func (w *window) finish(use func(*chunk) error) error {
+	p := w.chunks[0]
 	<-p.done
 	if p.err == nil && use != nil {
 		p.err = use(p)
 	}
-	if cap(p.data) == pieceSize {
-		w.driver.buffers.Put((*[pieceSize]byte)(p.data[:pieceSize]))
+	if cap(p.data) == chunkSize {
+		w.driver.buffers.Put((*[chunkSize]byte)(p.data[:chunkSize]))
 	}
-	w.pieces[0], w.pieces = nil, w.pieces[1:]
+	w.chunks[0], w.chunks = nil, w.chunks[1:]
 	if w.ahead > 0 {
 		w.ahead--
 		w.driver.ahead.Release(1)
@@ -92,9 +92,9 @@ func (w *window) finish(use func(*piece) error) error {
 	return p.err
 }
 
-// drain waits for all pieces, and returns the first error.
+// drain waits for all chunks, and returns the first error.
 func (w *window) drain() (err error) {
-	for len(w.pieces) > 0 {
+	for len(w.chunks) > 0 {
 		err = cmp.Or(err, w.finish(nil))
 	}
 	w.driver.ahead.Release(w.ahead)
@@ -121,8 +121,9 @@ func (d *driver) Read(ctx context.Context, file string, offset, size int64, to i
 				w.start(data, func() (int, error) { return readAt(f, data, at, size) })
 				asked += int64(len(data))
 			}
-			if err := w.finish(func(p *piece) (err error) {
-				if delivered, ended = delivered+int64(p.n), p.n < len(p.data); p.n > 0 {
+			if err := w.finish(func(p *chunk) (err error) {
+				delivered, ended = delivered+int64(p.n), p.n < len(p.data)
+				if p.n > 0 {
 					_, err = to.Write(p.data[:p.n])
 				}
 				return err
@@ -164,7 +165,8 @@ func (d *driver) Write(ctx context.Context, file string, from io.Reader, size in
 			}
 			data, at := w.buffer(offset, size), offset
 			var n int
-			if n, err = store.Fill(from, data); errors.Is(err, io.EOF) {
+			n, err = store.Fill(from, data)
+			if errors.Is(err, io.EOF) {
 				ended, err = true, nil
 			}
 			if err == nil && n > 0 {
@@ -179,9 +181,9 @@ func (d *driver) Write(ctx context.Context, file string, from io.Reader, size in
 // finishFile closes a written file and, unless the writing failed, first has it flushed to the disk.
 func (c *conn) finishFile(f *smb2.File, err error) error {
 	if err == nil {
-		err = c.ask(1, f.Sync)
+		err = c.call(1, f.Sync)
 	}
-	return cmp.Or(err, c.ask(1, f.Close))
+	return cmp.Or(err, c.call(1, f.Close))
 }
 
 func (d *driver) Copy(ctx context.Context, from string, want store.Entry, target store.Driver, to string, replace bool) error {
@@ -201,7 +203,7 @@ func (d *driver) Copy(ctx context.Context, from string, want store.Entry, target
 		}
 		defer c.release(source)
 		unchanged := func() error {
-			now, err := c.look(c.share.Stat, name)
+			now, err := c.stat(c.share.Stat, name)
 			if err == nil && !now.Same(want) {
 				return store.ErrChanged
 			}
@@ -214,12 +216,12 @@ func (d *driver) Copy(ctx context.Context, from string, want store.Entry, target
 		if replace {
 			flag ^= os.O_EXCL | os.O_TRUNC
 		}
-		f, err := c.open(onWire(to), flag)
+		f, err := c.open(wirePath(to), flag)
 		if err != nil {
 			return err
 		}
 		var copied int64
-		err = c.ask(1, func() (err error) {
+		err = c.call(1, func() (err error) {
 			copied, err = f.ReadFrom(source)
 			return err
 		})
@@ -232,7 +234,7 @@ func (d *driver) Copy(ctx context.Context, from string, want store.Entry, target
 			err = unchanged()
 		}
 		if err = c.finishFile(f, readError(err)); err != nil {
-			_ = c.ask(1, func() error { return c.share.Remove(onWire(to)) }) // the first error says more
+			_ = c.call(1, func() error { return c.share.Remove(wirePath(to)) }) // the first error says more
 		}
 		return err
 	})

@@ -77,10 +77,10 @@ func (n *Network) Retry(ctx context.Context, try func() error) error {
 	return store.Retry(ctx, n.Retries, n.RetryIntervalSeconds, try)
 }
 
-// Fault sorts an error of the network: only a refused certificate, or a proxy's refusal, is not worth another try.
+// Fault marks a network error as transient, unless it is a refused certificate or a proxy's refusal.
 func Fault(err error) error {
 	if errors.As(err, new(*store.ConnectError)) {
-		return err // the dialer has sorted it
+		return err // the dialer has marked it
 	}
 	if errors.As(err, new(*tls.CertificateVerificationError)) {
 		return fmt.Errorf("%w; if a private authority signed it, name that in CaFile", err)
@@ -106,7 +106,7 @@ type Request struct {
 	Body    string
 }
 
-// Do sends a request, with retries, and has read take each successful reply. Only a GET follows redirects.
+// Do sends a request, with retries, and passes each successful reply to read. Only a GET follows redirects.
 func (n *Network) Do(ctx context.Context, r Request, read func(*http.Response) error) error {
 	config, err := n.TLS()
 	if err != nil {
@@ -123,10 +123,10 @@ func (n *Network) Do(ctx context.Context, r Request, read func(*http.Response) e
 func (n *Network) attempt(ctx context.Context, client *http.Client, r Request, read func(*http.Response) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(n.Timeout(), func() {
+	idleTimer := time.AfterFunc(n.Timeout(), func() {
 		cancel(fmt.Errorf("the server has sent nothing for %s; if it is that slow, raise TimeoutSeconds", n.Timeout()))
 	})
-	defer silence.Stop()
+	defer idleTimer.Stop()
 	method := http.MethodGet
 	if r.Body != "" {
 		method = http.MethodPost
@@ -135,7 +135,8 @@ func (n *Network) attempt(ctx context.Context, client *http.Client, r Request, r
 	if err != nil {
 		return withoutURL(err)
 	}
-	if request.Header.Set("User-Agent", "flowrun"); r.Body != "" {
+	request.Header.Set("User-Agent", "flowrun")
+	if r.Body != "" {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	for name, value := range r.Headers {
@@ -153,8 +154,8 @@ func (n *Network) attempt(ctx context.Context, client *http.Client, r Request, r
 		}
 		return fmt.Errorf("%w; check Url and Headers", err)
 	}
-	silence.Reset(n.Timeout())
-	response.Body = watched{response.Body, ctx, silence, n.Timeout()}
+	idleTimer.Reset(n.Timeout())
+	response.Body = idleTimeoutBody{response.Body, ctx, idleTimer, n.Timeout()}
 	return read(response)
 }
 
@@ -184,18 +185,18 @@ func withoutURL(err error) error {
 	return err
 }
 
-// watched is a body that times out when it stands still.
-type watched struct {
+// idleTimeoutBody is a body that times out when it stands still.
+type idleTimeoutBody struct {
 	io.ReadCloser
-	ctx     context.Context
-	silence *time.Timer
-	timeout time.Duration
+	ctx       context.Context
+	idleTimer *time.Timer
+	timeout   time.Duration
 }
 
-func (w watched) Read(p []byte) (int, error) {
-	w.silence.Reset(w.timeout)
+func (w idleTimeoutBody) Read(p []byte) (int, error) {
+	w.idleTimer.Reset(w.timeout)
 	n, err := w.ReadCloser.Read(p)
-	w.silence.Stop() // a slow disk is not the server's fault
+	w.idleTimer.Stop() // a slow disk is not the server's fault
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = store.Transient(fmt.Errorf("the reply was cut off: %w", cmp.Or(context.Cause(w.ctx), err)))
 	}
