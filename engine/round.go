@@ -25,6 +25,9 @@ func (c *Call) Round(work func() error) error {
 	if err == nil {
 		err = r.ledger.Apart(work)
 	}
+	if err == nil { // a run that never ends would otherwise never report it
+		err = r.ledger.Undelivered()
+	}
 	if err != nil || r.files == files {
 		return err
 	}

@@ -16,10 +16,9 @@ import (
 
 // testedFolders has, for a folder on a server, either passed or the path of a temporary file that could
 // be neither renamed nor removed.
-const (
-	testedFolders state.Table = "tested-folders"
-	passed                    = "\x00"
-)
+const testedFolders state.Table = "tested-folders"
+
+const passed = "\x00"
 
 // Folder uploads temporary files to a server. Partners' accounts often lack the right to rename, and a
 // commit that found that out would be stuck. So the first file that a flow ever sends there goes alone,

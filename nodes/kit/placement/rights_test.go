@@ -417,3 +417,14 @@ func TestADirectFileThatWasCutOffIsSentAgainUnderItsName(t *testing.T) {
 		f.Expect(f.In, nil)
 	}
 }
+
+func TestACopyThatDidNotHappenEndsAnEndlessPoll(t *testing.T) {
+	f, bucket := toBucket(t)
+	bucket.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		s3test.Refuse(w, http.StatusForbidden, "AccessDenied")
+	})
+	f.Chain("timer", Node("PollFiles", Settings{"TransferProtocol": "Local", "RemotePath": f.In, "PollingTimeout": -1}).As("collect"))
+	ways["FileAction"](f, "%FILENAME%", nil)
+	f.Put("a.csv", "1")
+	f.MustFail("could not copy")
+}
