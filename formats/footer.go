@@ -57,7 +57,7 @@ func (r *tableReader) sumRows(rows []textRow, start int, doubtful bool) int {
 	}
 	if doubtful {
 		addUpTo(start - 1)
-		if r.table.sums.rows > 0 && r.table.sums.matchesAny(rows[start-1]) {
+		if r.table.sums.rows > 0 && r.table.sums.suggestsTotal(rows[start-1]) {
 			return start - 1
 		}
 	}
@@ -80,7 +80,7 @@ func (r *tableReader) judge(ending []textRow) foundFooter {
 	for _, row := range ending {
 		switch {
 		case isRule(row) && slices.ContainsFunc(ending, isTotal):
-		case !isTotal(row):
+		case !hasOnlyAmounts(row):
 			return refuse(row, fmt.Sprintf("%.80q could be a row of data or a footer;", row.text))
 		default:
 			if problem := r.table.sums.disagreement(row); problem != "" {
@@ -126,7 +126,12 @@ func isOdd(row textRow, above *profile, count int) bool {
 	}
 	lacks, start := above.lacks(row), row.cells[first]
 	wordAmongValues := above.hasOnlyValues(first) && isWord(start) && (!bytes.ContainsFunc(start, unicode.IsDigit) || bytes.ContainsRune(start, ' '))
-	if labelOf(start) != noLabel && (wordAmongValues || isTotal(row) && (lacks > 0 || above.setsOff(row))) {
+	for i, cell := range row.cells {
+		if above.hasOnlyValues(i) && labelOf(cell) != noLabel {
+			return true
+		}
+	}
+	if isTotal(row) && (lacks > 0 || above.setsOff(row)) {
 		return true
 	}
 	return lacks > 0 && (wordAmongValues && (above.rows > 1 || row.afterGap) || above.setsOff(row) && (lacks >= filled || isWord(start) && filled == 1))
@@ -152,10 +157,19 @@ func couldBeTotal(row textRow, profile *profile) bool {
 // isTotal reports whether a row starts with the label of a total, and has only amounts besides.
 func isTotal(row textRow) bool {
 	_, first := row.filled()
-	return labelOf(row.cells[first]) != noLabel && !slices.ContainsFunc(row.cells[first+1:], func(cell []byte) bool {
-		return !isNumber(cell) && !isCurrency(cell) && !bytes.HasSuffix(cell, []byte("%")) && len(bytes.Trim(cell, "-–")) > 0
-	})
+	return labelOf(row.cells[first]) != noLabel && hasOnlyAmounts(row)
 }
+
+// hasOnlyAmounts reports whether a row has one label of a total, in any place, and no other words.
+func hasOnlyAmounts(row textRow) bool {
+	words := slices.DeleteFunc(slices.Clone(row.cells), func(cell []byte) bool {
+		return isNumber(cell) || isCurrency(cell) || bytes.HasSuffix(cell, []byte("%")) || isDash(cell)
+	})
+	return len(words) == 1 && labelOf(words[0]) != noLabel
+}
+
+// isDash reports whether a cell is blank, or a dash that stands for nothing.
+func isDash(cell []byte) bool { return len(bytes.Trim(cell, "-–")) == 0 }
 
 func hasTotalLabel(row textRow) bool {
 	return slices.ContainsFunc(row.cells, func(cell []byte) bool { return labelOf(cell) != noLabel })

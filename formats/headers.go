@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,15 +48,35 @@ func (w *headerWatch) couldBeName(text []byte) bool {
 	return len(text) > 0 && w.starts[text[0]|0x20]>>(len(text)%64)&1 != 0
 }
 
+// plainRows is the hot loop. It counts the first rows that follow each other and start with no name.
+func (w *headerWatch) plainRows(b *Block) int {
+	if len(w.positions) < 2 || len(b.Rows) == 0 {
+		return len(b.Rows)
+	}
+	width, line, count := len(b.Header.Names), cmp.Or(w.lastLine, b.Rows[0].Line-1), 0
+	for at := w.key; count < len(b.Rows) && b.Rows[count].Line == line+1 && !w.couldBeName(b.Cells[at].In(b.Data)); at += width {
+		line, count = line+1, count+1
+	}
+	w.lastLine = line
+	return count
+}
+
 // checkHeaders takes recurring headers out of the block that was queued last, and refuses a second table.
 func (r *tableReader) checkHeaders(b *Block) error {
 	t := r.table
 	if t.Headed && t.header != b.Header {
 		t.watch(b.Header)
 	}
+	isFirst := t.header == nil
 	t.header = b.Header
+	if isFirst && t.Headed { // later, the titles would have been delivered
+		r.dropUnits(b)
+	}
 	width, kept := len(b.Header.Names), 0
-	for i := range b.Rows {
+	if r.removed == 0 && t.order == nil && !t.afterGap {
+		kept = t.plainRows(b)
+	}
+	for i := kept; i < len(b.Rows); i++ {
 		row, cells := &b.Rows[i], b.Cells[i*width:][:width]
 		if len(t.positions) > 1 {
 			jumps := t.lastLine > 0 && row.Line > t.lastLine+1 || t.afterGap

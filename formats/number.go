@@ -14,7 +14,7 @@ import (
 const groupMarks = ".,' \u00a0\u202f\u2009’"
 
 var (
-	errNotNumber  = errors.New("is not a number; correct it, or the column's Type, DecimalSeparator or ThousandsSeparator")
+	errNotNumber  = errors.New("is not a number; correct it or the column's Type, DecimalSeparator or ThousandsSeparator, or add it to NullValues")
 	errNotInteger = errors.New("is not a whole number; correct it, or make the column's Type decimal")
 	errAmbiguous  = errors.New("could have decimals or thousands; set the column's DecimalSeparator or ThousandsSeparator")
 )

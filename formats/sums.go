@@ -152,6 +152,17 @@ func (s *columnSums) matchesAny(row textRow) bool {
 	return false
 }
 
+// suggestsTotal reports whether a row that looks like data adds up too well for that. The first
+// column alone is no such sign, since the ids 1 and 2 add up to 3.
+func (s *columnSums) suggestsTotal(row textRow) bool {
+	if s.disagreement(row) == "" {
+		return s.matchesAny(row)
+	}
+	row.cells = slices.Clone(row.cells)
+	row.cells[0] = nil
+	return s.matchesAny(row)
+}
+
 // disagreement says what is wrong with a total, if anything. A number that stands under no numbers,
 // or in a row of another length, may be the sum of any column or the count of the rows.
 func (s *columnSums) disagreement(row textRow) string {

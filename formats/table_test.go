@@ -56,6 +56,7 @@ func TestATotalThatAgreesIsPassedOver(t *testing.T) {
 		statement + "-------\nSubtotal,,347.30\nTotal,,347.30\n":   `[] 3 [["-------"] ["Subtotal" "" "347.30"] ["Total" "" "347.30"]]`,
 		"Text;Betrag\nMiete;1.200,50\nStrom;99,50\nSumme;1.300,00": `[] 2 [["Summe" "1.300,00"]]`,
 		"item,kg\na,0.333\nb,\nc,n/a\nd,0.333\nTotal,0.67\n":       `[] 4 [["Total" "0.67"]]`,
+		"kg,item\n1,a\n2,b\n3,Total\n":                             `[] 2 [["3" "Total"]]`,
 		"item,kg\na,1\nb,2\nTotal for March,3\n":                   `[] 2 [["Total for March" "3"]]`,
 		"Date,Text,Amount\nTotal,,0.00\n":                          `[] 0 [["Total" "" "0.00"]]`,
 	} {
@@ -67,6 +68,7 @@ func TestRowsThatOnlyLookLikeAFooterAreData(t *testing.T) {
 	for _, last := range []string{"Total,Paris,70.00", "Cole,Rome,15.00", "Total Energies,Paris,1.00", "Cole,,", "\nCole,Rome,1.00", "Trailer,Rome,2"} {
 		expect(t, auto, customers+last+"\n", "[] 3 []")
 	}
+	expect(t, auto, "id,name,amount\n1,Berg,10\n2,Hill,5\n3,Total,70\n", "[] 3 []")
 	expect(t, auto, "name\nBerg\nTotal\n", "[] 2 []")
 	expect(t, auto, "name,amount\nBerg,1\nTotal Wine,7\n", "[] 2 []")
 	expect(t, auto, "id,name,note\n1,a,x\n2,b,y\nA3,c,\n", "[] 3 []")
@@ -140,6 +142,13 @@ func TestTitles(t *testing.T) {
 	if titles := fmt.Sprintf("%q", got.Schemas[0].PassedOver.Titles); titles != `[["a;b" "1"] ["\"open" "2"]]` {
 		t.Errorf("the skipped lines are %s", titles)
 	}
+}
+
+func TestARowOfUnitsIsNoData(t *testing.T) {
+	expect(t, auto, "item,qty,price\n,-,$\nBolt,1,2\n", `[["" "-" "$"]] 1 []`)
+	expect(t, auto, "time,depth\n[s],(fathoms)\n1,2\n", `[["[s]" "(fathoms)"]] 1 []`)
+	expect(t, auto, "from,to\nEUR,USD\nGBP,CHF\n", "[] 2 []")
+	expect(t, auto, "size,qty\nM,-\nL,2\n", "[] 2 []")
 }
 
 func TestASecondTableIsRefused(t *testing.T) {

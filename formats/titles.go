@@ -21,7 +21,11 @@ type SampleRow struct {
 // There must be a row. An error is about the first row, and says why the index is only a guess;
 // unit is "line" or "row".
 func FindHeader(data []byte, rows []SampleRow, unit string) (int, error) {
-	s := sample{data: data, rows: make([]sampleRow, len(rows))}
+	s := sample{data: data}
+	if s.isPlain(rows) {
+		return 0, nil
+	}
+	s.rows = make([]sampleRow, len(rows))
 	for i, row := range rows {
 		s.rows[i] = sampleRow{cells: row.Cells, afterGap: row.AfterGap}
 		for column, cell := range row.Cells {
@@ -61,6 +65,13 @@ type sampleRow struct {
 }
 
 func (r sampleRow) width() int { return len(r.cells) }
+
+// isPlain is the quick test that most files pass: a full first row, and no gap or other width below it.
+func (s *sample) isPlain(rows []SampleRow) bool {
+	first := sampleRow{cells: rows[0].Cells, reach: len(rows[0].Cells)}
+	return first.width() > 1 && !slices.ContainsFunc(first.cells, s.isBlank) && !s.isLabelled(first) &&
+		!slices.ContainsFunc(rows, func(row SampleRow) bool { return row.AfterGap || len(row.Cells) != first.width() })
+}
 
 // findTitles looks for lines above the header. To take the header for a title would lose a row of
 // data, so it takes positive signs to pass over a line; with weaker ones the sample is unsure.

@@ -14,7 +14,7 @@ import (
 // findHeader settles the delimiter and the header from the first n bytes of the block, and returns
 // how many of them lie above the data. It leaves r.head nil if it needs to see more.
 func (r *reader) findHeader(b *formats.Block, n int) (used int, err error) {
-	used = r.skipLines(b.Data[:n])
+	r.sampledBy, used = "", r.skipLines(b.Data[:n])
 	if used > 0 && !r.Ended {
 		return used, nil // come back with a full block
 	}
@@ -28,7 +28,7 @@ func (r *reader) findHeader(b *formats.Block, n int) (used int, err error) {
 	if bytes.IndexByte(text[:min(bytes.IndexAny(text, "\r\n")+2, len(text))], 0) >= 0 {
 		return 0, formats.Fault(r.file, r.line, "the text holds zero bytes; if the file is CSV, set Encoding on ReadFile, probably to UTF-16LE")
 	}
-	if syntax := formats.SyntaxOf(text); syntax != formats.Plain && r.format.Delimiter == "" {
+	if syntax := syntaxOf(text); syntax != formats.Plain && r.format.Delimiter == "" {
 		return 0, formats.Fault(r.file, r.line, "this is %s, or set Delimiter if it is CSV after all", map[formats.Syntax]string{
 			formats.JSON: "JSON; read it with JsonDecoder", formats.XML: "XML; read it with XmlDecoder", formats.HTML: "a web page; check where it came from",
 		}[syntax])
@@ -53,6 +53,14 @@ func (r *reader) findHeader(b *formats.Block, n int) (used int, err error) {
 		return used, nil
 	}
 	return used + r.adopt(best, text), nil
+}
+
+// syntaxOf spares most files the closer look.
+func syntaxOf(text []byte) formats.Syntax {
+	if text[0] > ' ' && text[0] != '<' && text[0] != '{' && text[0] != '[' {
+		return formats.Plain
+	}
+	return formats.SyntaxOf(text)
 }
 
 // skipLines passes over a sep= line, the lines that SkipRows counts, and empty ones.
@@ -153,6 +161,7 @@ func (r *reader) sample(text []byte, delimiter string, rows int) *layout {
 	s, l := r.scanner, &layout{delimiter: delimiter, rows: make([]sampleRow, 0, sampleRows)}
 	s.delimiter, s.line = []byte(delimiter), r.line
 	s.load(s.data, len(text))
+	r.sampledBy = delimiter
 	for gap := false; s.pos < len(text) && len(l.rows) < rows; l.end, l.endLine = s.pos, s.line {
 		row, first := sampleRow{SampleRow: formats.SampleRow{Line: s.line, AfterGap: gap}, start: s.pos}, len(s.cells)
 		_, err := s.row()

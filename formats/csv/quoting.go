@@ -31,10 +31,16 @@ func (s *scanner) quotedField(start int) (int, error) {
 			return 0, errOpenQuote
 		}
 		c := text[end]
-		if c == '"' && s.closesField(end) {
+		isPair := c == '"' && text[end+1] == '"'
+		if c == '"' && s.quoting == Loose {
+			if s.closesLoosely(end) {
+				break
+			}
+			isPair = isPair && !s.closesLoosely(end+1)
+		} else if c == '"' && !isPair {
 			break
 		}
-		if c == '"' && s.isDoubled(end) || c == '\\' && s.isEscape(end) { // the next character stands for itself
+		if isPair || c == '\\' && s.isEscape(end) { // the next character stands for itself
 			s.data, from = append(s.data, text[from:end]...), end+1
 			end++
 			c, plain = text[end], false
@@ -68,18 +74,8 @@ func (s *scanner) quotedField(start int) (int, error) {
 	return end + bytes.IndexAny(text[end:], "\r\n"), errAfterQuote
 }
 
-// closesField reports whether the quote at i, inside a quoted field, ends it.
-func (s *scanner) closesField(i int) bool {
-	if s.quoting == Loose {
-		return s.endsField(s.skipSpaces(i + 1))
-	}
-	return s.text[i+1] != '"'
-}
-
-// isDoubled reports whether a quote that does not end its field is the first of two that stand for one.
-func (s *scanner) isDoubled(i int) bool {
-	return s.quoting != Loose || s.text[i+1] == '"' && !s.closesField(i+1)
-}
+// closesLoosely reports whether the quote at i is the last thing in its field.
+func (s *scanner) closesLoosely(i int) bool { return s.endsField(s.skipSpaces(i + 1)) }
 
 // isEscape reports whether the backslash at i makes the next character plain. Before any other it is
 // plain itself, as in \N or C:\temp.

@@ -23,6 +23,7 @@ type reader struct {
 
 	head       *formats.Header // nil until it is found
 	headerLine int
+	sampledBy  string // the delimiter that was tried last
 	skipped    []byte // the lines that SkipRows counts
 	least      int    // the fields that a row must have
 	most       int    // the fields that it may have, if those beyond the header's are blank
@@ -93,13 +94,19 @@ func (r *reader) wholeLines(data []byte) int {
 
 // parse fills the block from the first n bytes of its data, and returns how many it has used.
 func (r *reader) parse(b *formats.Block, n int) (used int, err error) {
+	s, isIndexed := r.scanner, false
 	if r.head == nil {
-		if used, err = r.findHeader(b, n); r.head == nil {
+		used, err = r.findHeader(b, n)
+		if r.head == nil {
 			return used, err
 		}
+		isIndexed = len(s.text) == n && r.sampledBy == string(s.delimiter) // by the last sample
 	}
-	s := r.scanner
-	s.load(b.Data, n)
+	if isIndexed {
+		s.data = b.Data
+	} else {
+		s.load(b.Data, n)
+	}
 	s.cells, s.pos, s.line = b.Cells[:0], used, r.line
 	for s.pos < n && len(s.cells) < formats.BlockCells && err == nil {
 		err = r.addRow(b)

@@ -121,7 +121,8 @@ func (s *scanner) skipSpaces(i int) int {
 }
 
 func (s *scanner) endsField(i int) bool {
-	return isLineEnd(s.text[i]) || bytes.HasPrefix(s.text[i:], s.delimiter)
+	c := s.text[i]
+	return isLineEnd(c) || c == s.delimiter[0] && (len(s.delimiter) == 1 || bytes.HasPrefix(s.text[i:], s.delimiter))
 }
 
 // reach returns the position, from 1, of the last cell that holds more than white space.

@@ -1,0 +1,45 @@
+package formats
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+const unitWords = " % # pcs pc ea each units count qty stk g kg mg t lb lbs oz mm cm m km in ft mi m2 m3 m² m³ l ml s ms sec min h hrs hours days years " +
+	"°c °f k w kw kwh mwh v a hz pa kpa bar m/s km/h mph ppm dd/mm/yyyy mm/dd/yyyy dd.mm.yyyy yyyy-mm-dd hh:mm hh:mm:ss "
+
+// isUnit reports whether a cell names what a column is measured in: kg, EUR, or any word in brackets.
+func isUnit(cell []byte) bool {
+	inner := bytes.Trim(cell, "()[]")
+	isBracketed := len(inner) == len(cell)-2 && isWord(inner)
+	return isBracketed || isCurrency(inner) || len(inner) > 0 && strings.Contains(unitWords, " "+strings.ToLower(string(inner))+" ")
+}
+
+// dropUnits makes a title of a table's first row if it holds nothing but units, one of them above a value.
+func (r *tableReader) dropUnits(b *Block) {
+	width := len(b.Header.Names)
+	if len(b.Rows) < 2 || width < 2 {
+		return
+	}
+	if first := bytes.TrimSpace(b.Cells[0].In(b.Data)); !isDash(first) && !isUnit(first) {
+		return
+	}
+	row, aboveValue := newTextRow(b, b.Rows[0], b.Cells[:width], false), false
+	for i, cell := range row.cells {
+		if !isDash(cell) && !isUnit(cell) {
+			return
+		}
+		below := b.Cells[width+i]
+		aboveValue = aboveValue || !isDash(cell) && (isNumber(bytes.TrimSpace(below.In(b.Data))) || below.Type() > pins.Text)
+	}
+	if aboveValue {
+		r.table.Titles = append(r.table.Titles, cellTexts(row.cells))
+		b.notes = append(b.notes, fmt.Sprintf("passed over %s as the units of the columns: %.200q", r.place(row.line), row.text))
+		b.Rows, b.Cells = slices.Delete(b.Rows, 0, 1), slices.Delete(b.Cells, 0, width)
+		r.removed++
+	}
+}
