@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
 	"github.com/flowrun/flowrun/engine/runner"
@@ -97,4 +101,19 @@ func TestFlowsCreateOneFileTogether(t *testing.T) {
 		runs.Wait()
 		x.Gives("SELECT count(*) FROM t", fmt.Sprint(flows))
 	}
+}
+
+// SQLite refuses the switch to WAL at once, whatever its busy timeout, while another connection writes.
+func TestALoadWaitsForWhoeverIsCreatingTheFile(t *testing.T) {
+	x := tablesuite.NewTrial(t, sqlite)
+	other, err := sqlite3.Open(filepath.Join(x.Options.DataDir, "flowrun.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := other.Exec("BEGIN IMMEDIATE"); err != nil {
+		t.Fatal(err)
+	}
+	time.AfterFunc(time.Second, func() { other.Close() })
+	x.Loads("id\n1\n")
+	x.Gives("SELECT id FROM t", "1")
 }
