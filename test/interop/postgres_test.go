@@ -65,7 +65,7 @@ func (c *cluster) types(x *tablesuite.Trial) {
 
 func (c *cluster) refusals(x *tablesuite.Trial) {
 	x.Exec("CREATE TABLE t (id int UNIQUE DEFERRABLE INITIALLY DEFERRED, price numeric(6,2), code varchar(2), day date, at timestamp, hour time(0), fee money)")
-	x.Refuses("code\n"+strings.Repeat("ok\n", 50_000)+"a\x00\n", "NUL")
+	x.Refuses("code\n"+strings.Repeat("ok\n", 50_000)+"a\x00b\n", "NUL")
 	x.Refuses("code\nok\nlong\n", "row 2", "column code", "too long")
 	x.Refuses("id\n1.5\n"+strings.Repeat("1\n", 500_000), "row 1", "column id")
 	x.Decoder["InferTypes"] = true
