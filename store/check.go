@@ -93,8 +93,13 @@ func (l Location) checkSFTP(report func(setting, message string)) {
 }
 
 func (l Location) checkFTP(report func(setting, message string)) {
-	if !strings.HasPrefix(l.RemotePath, "/") {
-		report("RemotePath", fmt.Sprintf("%s needs a folder that starts with /; write / for the top folder", l.TransferProtocol))
+	if l.RemotePath == "" {
+		report("RemotePath", fmt.Sprintf("%s needs a folder; write / for the top folder, or . for the login folder", l.TransferProtocol))
+	} else if name, _, _ := strings.Cut(l.RemotePath, "/"); strings.HasPrefix(name, "'") && (len(name) < 3 || !strings.HasSuffix(name, "'")) {
+		report("RemotePath", "a data set's name needs a quote at each end, as in 'PROD.ORDERS.'")
+	}
+	if strings.ContainsAny(strings.Join(l.SiteCommands, ""), "\r\n\x00") {
+		report("SiteCommands", "a command holds a line break; give each as an item of the list")
 	}
 	if l.CertificateFingerprint != "" {
 		digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(l.CertificateFingerprint)), "sha256:")

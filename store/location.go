@@ -14,13 +14,25 @@ const (
 // Choices names the modes, from number 1.
 func (TransferMode) Choices() []string { return []string{"Binary", "Ascii"} }
 
+// FTPClient says which of two clients speaks FTP.
+type FTPClient int
+
+// The FTP clients.
+const (
+	FastFTP FTPClient = iota + 1
+	BasicFTP
+)
+
+// Choices names the clients, from number 1.
+func (FTPClient) Choices() []string { return []string{"Fast", "Basic"} }
+
 // Location says where files are and how to reach them. Its fields are settings in flow files; the
 // "for" tag names the protocols to which one applies.
 type Location struct {
 	TransferProtocol Protocol `default:"SFTP" doc:"How to reach the files."`
 	RemoteHost       string   `default:"localhost" for:"FTP,SFTP,FTPS,SMB,HDFS" doc:"The server's name or address."`
 	Port             int      `min:"0" max:"65535" for:"FTP,SFTP,FTPS,SMB,HDFS" doc:"The server's port. 0 means the protocol's usual one."`
-	RemotePath       string   `doc:"The folder. FTP and FTPS need one that starts with /. On SFTP, empty means the login folder. A URL (sftp:, ftp:, ftps:, file:, s3:, wasbs:, abfss:, gs:, smb:, hdfs:) also sets the protocol, the host, the port and the bucket or share."`
+	RemotePath       string   `doc:"The folder. On SFTP, FTP and FTPS, one that does not start with / lies below the login folder, and on SFTP empty means that folder. A mainframe's data sets are given in single quotes. A URL (sftp:, ftp:, ftps:, file:, s3:, wasbs:, abfss:, gs:, smb:, hdfs:) also sets the protocol, the host, the port and the bucket or share."`
 	UserName         string   `max:"256" for:"FTP,SFTP,FTPS,Azure,SMB,HDFS" doc:"The account to log in as. On Azure, the storage account."`
 	Password         string   `max:"256" secret:"true" for:"FTP,SFTP,FTPS,Azure,SMB" doc:"The account's password, best given as =Secrets.Name. On Azure, the account's key. SFTP offers it only when it is set, also as keyboard-interactive."`
 
@@ -64,6 +76,8 @@ type Location struct {
 	SequentialReads  bool         `for:"FTP,SFTP,FTPS" doc:"For servers that let a file be read only once: read one file at a time, front to back, and ask nothing about it once it is open."`
 	LegacyAlgorithms bool         `for:"SFTP,FTPS" doc:"Also offer the outdated ciphers and key exchanges that old servers need."`
 	TransferMode     TransferMode `default:"Binary" for:"FTP,FTPS" doc:"Ascii lets the server convert text, as mainframes need."`
+	FTPClient        FTPClient    `name:"FtpClient" default:"Fast" for:"FTP,FTPS" doc:"Basic sends one command at a time and checks each listing against NLST. It is slower, and for servers that cannot follow Fast."`
+	SiteCommands     []string     `for:"FTP,FTPS" doc:"SITE commands to send after each login, such as RECFM=FB LRECL=80."`
 	ServerTimeZone   string       `for:"FTP,FTPS" doc:"The zone of the times in LIST replies, such as Europe/Berlin."`
 	ListPattern      string       `for:"FTP,FTPS" doc:"A regular expression for LIST lines in no known form, with the groups name and, if the lines have them, size, time and dir."`
 	AllVersions      bool         `for:"FTP,FTPS" doc:"List every version of a VMS file, not only the newest."`

@@ -15,7 +15,7 @@ import (
 // Defaults returns the settings that a flow file gets when it gives none.
 func Defaults() Location {
 	return Location{
-		TransferProtocol: SFTP, RemoteHost: "localhost", TransferMode: Binary,
+		TransferProtocol: SFTP, RemoteHost: "localhost", TransferMode: Binary, FTPClient: FastFTP,
 		MaxConnections: 4, TimeoutSeconds: 30, Retries: 2, RetryIntervalSeconds: 1, StayConnectedSeconds: 60,
 	}
 }

@@ -131,7 +131,7 @@ func (q *batcher) run() {
 		if results == nil {
 			e.done <- err
 		} else {
-			e.done <- results[i]
+			e.done <- q.suggestBasic(results[i])
 		}
 	}
 }

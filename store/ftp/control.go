@@ -24,6 +24,8 @@ const (
 	maxReply     = 1 << 20
 )
 
+var errNotFTP = errors.New("not FTP")
+
 // conn is a control connection. One operation at a time uses it; only Close may come from elsewhere.
 type conn struct {
 	*driver
@@ -31,6 +33,7 @@ type conn struct {
 	wire    net.Conn // the socket, or TLS on top of it
 	replies *bufio.Reader
 	dataTLS *tls.Config
+	basic   *basicClient // nil for our own client
 
 	portAsked string // the passive command whose reply is still to be read
 	port      int    // a passive port that no transfer has used
@@ -66,7 +69,15 @@ func isTimeout(err error) bool {
 
 // send writes commands in one packet.
 func (c *conn) send(commands ...string) error {
-	if _, err := io.WriteString(c.wire, strings.Join(commands, "\r\n")+"\r\n"); err != nil {
+	var packet []byte
+	for _, command := range commands {
+		command, err := c.spellCommand(command)
+		if err != nil {
+			return err
+		}
+		packet = append(append(packet, command...), "\r\n"...)
+	}
+	if _, err := c.wire.Write(packet); err != nil {
 		return c.lost("sending a command", err)
 	}
 	return nil
@@ -123,7 +134,8 @@ func (c *conn) must(command string) error {
 // receive reads the next reply, which belongs to command.
 func (c *conn) receive(command string) (reply, error) {
 	var r reply
-	if r.verb, r.argument, _ = strings.Cut(command, " "); r.verb == "PASS" {
+	r.verb, r.argument, _ = strings.Cut(command, " ")
+	if r.verb == "PASS" {
 		r.argument = ""
 	}
 	var text strings.Builder
@@ -142,7 +154,7 @@ func (c *conn) receive(command string) (reply, error) {
 			}
 			code = line[:min(3, len(line))]
 			if r.code, _ = strconv.Atoi(code); r.code < 100 {
-				return r, c.lost("waiting for the reply to "+r.verb, fmt.Errorf("%.80q is not FTP", line))
+				return r, c.lost("waiting for the reply to "+r.verb, fmt.Errorf("%.80q is %w", line, errNotFTP))
 			}
 		}
 		rest, coded := strings.CutPrefix(line, code)

@@ -75,13 +75,18 @@ func (c *conn) takeAddress(command string) (string, error) {
 			return "", fmt.Errorf("no passive port: %w", cmp.Or(r.err(), error(r)))
 		}
 	}
-	host, _, _ := net.SplitHostPort(c.socket.RemoteAddr().String())
-	if c.location.Proxy != "" {
-		host = c.location.RemoteHost
-	}
 	port := c.port
 	c.port = 0
-	return net.JoinHostPort(host, strconv.Itoa(port)), nil
+	return net.JoinHostPort(c.dataHost(), strconv.Itoa(port)), nil
+}
+
+// dataHost is the very address that the control connection reached, unless only a proxy knows that.
+func (c *conn) dataHost() string {
+	if c.location.Proxy != "" {
+		return c.location.RemoteHost
+	}
+	host, _, _ := net.SplitHostPort(c.socket.RemoteAddr().String())
+	return host
 }
 
 // dataConn is a data connection that is set up in the background, while its command is on its way.
@@ -91,16 +96,13 @@ type dataConn struct {
 	ready    chan struct{}
 	err      error
 	cancel   context.CancelFunc
+	proxied  bool
 }
 
-// openData starts a data connection, and runs early on it as soon as it is up.
-func (c *conn) openData(early func(*dataConn) error) (*dataConn, error) {
-	address, err := c.takeAddress(c.passiveCommand())
-	if err != nil {
-		return nil, err
-	}
+// startData starts a data connection, and runs early on it as soon as it is up.
+func (c *conn) startData(address string, early func(*dataConn) error) (_ *dataConn, err error) {
 	ctx, cancel := context.WithCancel(c.socket.Context())
-	data := &dataConn{ready: make(chan struct{}), cancel: cancel}
+	data := &dataConn{ready: make(chan struct{}), cancel: cancel, proxied: c.location.Proxy != ""}
 	if !c.server.dataProven.Load() || c.server.dialFirst.Load() {
 		if data.socket, err = c.dialOrFallBack(ctx, address); err != nil {
 			cancel()
@@ -148,7 +150,8 @@ func (c *conn) dialOrFallBack(ctx context.Context, address string) (*socket.Conn
 // closing it on unread TLS tickets would reset it and lose the end of an upload.
 func (d *dataConn) finish() error {
 	if secured, ok := d.Conn.(*tls.Conn); ok {
-		if err := secured.CloseWrite(); err != nil {
+		// A proxy may answer the end of our side by closing both, with the same loss. TLS marks the end by itself.
+		if err := secured.CloseWrite(); err != nil || d.proxied {
 			return err
 		}
 	}

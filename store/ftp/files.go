@@ -60,13 +60,13 @@ func (c *conn) download(name string, offset int64, halfClose bool, w io.Writer) 
 		t.early = (*dataConn).halfClose
 	}
 	if offset > 0 && !ascii {
-		t.prelude = "REST " + strconv.FormatInt(offset, 10)
+		t.prelude, t.offset = "REST "+strconv.FormatInt(offset, 10), offset
 		var r reply
 		if _, err = c.run(t); !errors.As(err, &r) || r.verb != "REST" || r.code < 500 {
 			return n, err
 		}
 	}
-	t.prelude, skip = "", offset
+	t.prelude, t.offset, skip = "", 0, offset
 	_, err = c.run(t)
 	return n, err
 }

@@ -2,7 +2,8 @@
 //
 // It speaks the protocol itself, because client libraries wait for each reply before they send the
 // next command, which doubles the round trips of a small file, and keep to themselves the replies and
-// listing lines that tell a missing file from a forbidden or an unread one.
+// listing lines that tell a missing file from a forbidden or an unread one. For a server that
+// cannot follow that, basic.go makes the transfers with github.com/jlaffaye/ftp.
 package ftp
 
 import (
@@ -48,8 +49,9 @@ type quirks struct {
 	noHalfClose atomic.Bool // the path to it ends a download when our side of the connection is closed
 	lostBatch   atomic.Bool // a connection broke under a batch of calls, so each now risks only its own retries
 	dashA       atomic.Int32
-	laxCWD      atomic.Int32 // enters folders that do not exist
-	warned      atomic.Bool  // about a listing line in no known form
+	laxCWD      atomic.Int32           // enters folders that do not exist
+	home        atomic.Pointer[string] // the login folder
+	warned      atomic.Bool            // about a listing line in no known form
 }
 
 // The values of a quirk that is found out by trying.
@@ -62,8 +64,8 @@ const (
 // New is the [store.NewDriver] for FTP and FTPS.
 func New(location store.Location, env store.Env) (store.Driver, error) {
 	d := &driver{location: location, address: location.Address(), log: cmp.Or(env.Log, slog.New(slog.DiscardHandler))}
-	if strings.ContainsAny(location.UserName+location.Password, lineBreakers) {
-		return nil, &store.ConnectError{Message: "UserName or Password holds a line break, which FTP cannot send; remove it"}
+	if strings.ContainsAny(location.UserName+location.Password+strings.Join(location.SiteCommands, ""), lineBreakers) {
+		return nil, &store.ConnectError{Message: "UserName, Password or SiteCommands holds a line break, which FTP cannot send; remove it"}
 	}
 	var err error
 	if d.parser, err = newParser(location); err != nil {
@@ -73,6 +75,10 @@ func New(location store.Location, env store.Env) (store.Driver, error) {
 		if d.tls, err = tlsConfig(location); err != nil {
 			return nil, &store.ConnectError{Message: err.Error()}
 		}
+	}
+	if location.FTPClient == store.BasicFTP {
+		d.server.lockstep.Store(true)
+		d.server.dialFirst.Store(true)
 	}
 	d.pool = pool.New(pool.Config[*conn]{Connect: d.connect, Max: min(d.Capabilities().Concurrency, location.MaxConnections), Log: d.log})
 	d.looks.driver, d.changes.driver, d.changes.urgent = d, d, true
@@ -141,7 +147,7 @@ func (d *driver) withConn(ctx context.Context, urgent bool, operation func(*conn
 		case err != nil && ctx.Err() != nil:
 			return ctx.Err()
 		case !died:
-			return err
+			return d.suggestBasic(err)
 		}
 	}
 }
@@ -182,6 +188,8 @@ func (d *driver) Mkdir(ctx context.Context, dir string) error {
 	return d.with(ctx, func(c *conn) error {
 		if err := c.checkNewName(dir); err != nil {
 			return err
+		} else if strings.HasSuffix(c.spell(dir), ".'") && isDataset(c.spell(dir)) {
+			return nil // a prefix is only the start of names
 		}
 		err := c.must("MKD " + dir)
 		if r, ok := refusal(err); ok {

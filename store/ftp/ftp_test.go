@@ -63,6 +63,14 @@ func serve(t *testing.T, config ftptest.Config, adjust ...func(*store.Location))
 func impatient(l *store.Location) { l.TimeoutSeconds = 0.3 }
 func retrying(l *store.Location)  { l.Retries = 3 }
 
+func basic(l *store.Location) { l.FTPClient = store.BasicFTP }
+
+// withEachClient runs a test for each value of FtpClient.
+func withEachClient(t *testing.T, test func(t *testing.T, client func(*store.Location))) {
+	t.Run("Fast", func(t *testing.T) { test(t, func(*store.Location) {}) })
+	t.Run("Basic", func(t *testing.T) { test(t, basic) })
+}
+
 // once makes the first command with this verb fail.
 func once(verb string, fault ftptest.Fault) func(string, string) ftptest.Fault {
 	return func(got, _ string) (now ftptest.Fault) {
@@ -137,7 +145,9 @@ func (f fixture) exercise(t *testing.T, files int) {
 	all.Wait()
 }
 
-func TestConformance(t *testing.T) {
+func TestConformance(t *testing.T) { withEachClient(t, testConformance) }
+
+func testConformance(t *testing.T, client func(*store.Location)) {
 	for name, config := range map[string]ftptest.Config{
 		"FTP":          {},
 		"FTPS":         {Security: ftptest.Explicit, RefusesReplaces: true},
@@ -146,12 +156,14 @@ func TestConformance(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			storetest.Run(t, func(t *testing.T) storetest.Server { return serve(t, config).Server })
+			storetest.Run(t, func(t *testing.T) storetest.Server { return serve(t, config, client).Server })
 		})
 	}
 }
 
-func TestRandomFaults(t *testing.T) {
+func TestRandomFaults(t *testing.T) { withEachClient(t, testRandomFaults) }
+
+func testRandomFaults(t *testing.T, client func(*store.Location)) {
 	for name, config := range map[string]ftptest.Config{
 		"FTP":  {Greeting: vsftpd, Unsupported: noMLSD},
 		"FTPS": {Security: ftptest.Explicit},
@@ -182,7 +194,7 @@ func TestRandomFaults(t *testing.T) {
 				}
 				return fault
 			}
-			f := serve(t, config, impatient, func(l *store.Location) { l.Retries, l.MaxConnections = 20, 8 })
+			f := serve(t, config, impatient, func(l *store.Location) { l.Retries, l.MaxConnections = 20, 8 }, client)
 			f.exercise(t, 200)
 			if f.ftp.Close(); faults < 20 {
 				t.Errorf("only %d faults happened", faults)
@@ -191,10 +203,12 @@ func TestRandomFaults(t *testing.T) {
 	}
 }
 
-func TestMissingIsToldFromForbidden(t *testing.T) {
+func TestMissingIsToldFromForbidden(t *testing.T) { withEachClient(t, testMissingIsToldFromForbidden) }
+
+func testMissingIsToldFromForbidden(t *testing.T, client func(*store.Location)) {
 	for _, reply := range []string{"550 Failed.", "550 Permission denied.", "550 No such file or directory."} {
 		for _, unsupported := range [][]string{nil, noMLSD, {"MLSD", "SIZE", "MDTM"}} {
-			f := serve(t, ftptest.Config{Vague: true, Unsupported: unsupported, Fault: always(reply, "RETR", "DELE", "RNFR")})
+			f := serve(t, ftptest.Config{Vague: true, Unsupported: unsupported, Fault: always(reply, "RETR", "DELE", "RNFR")}, client)
 			f.Put(t, "not found", nil)
 			for name, want := range map[string]error{"not found": fs.ErrPermission, "gone": fs.ErrNotExist} {
 				_, err := f.Store.Download(t.Context(), name, store.Entry{}, io.Discard)
@@ -228,15 +242,21 @@ func TestLineBreaksNeverBecomeCommands(t *testing.T) {
 	wantText(t, err, "line break")
 }
 
-func TestASCIIMode(t *testing.T) {
-	f := serve(t, ftptest.Config{}, func(l *store.Location) { l.TransferMode = store.ASCII })
+func TestASCIIMode(t *testing.T) { withEachClient(t, testASCIIMode) }
+
+func testASCIIMode(t *testing.T, client func(*store.Location)) {
+	f := serve(t, ftptest.Config{}, func(l *store.Location) { l.TransferMode = store.ASCII }, client)
 	lines := bytes.Repeat([]byte("one\ntwo\r\na\rb\n"), 5000)
 	must(t, f.Store.Upload(t.Context(), "f", storetest.Source(lines), int64(len(lines))))
 	f.Holds(t, "f", bytes.Repeat([]byte("one\r\ntwo\r\na\rb\r\n"), 5000))
 	entry, err := f.Store.Stat(t.Context(), "f")
 	must(t, err)
 	f.Serves(t, "f", entry, bytes.Repeat(fmt.Appendf(nil, "one%stwo%[1]sa\rb%[1]s", lineEnd()), 5000))
-	if types := f.ftp.Commands("TYPE"); types[0] != "TYPE A" || types[len(types)-1] != "TYPE A" {
+	types := f.ftp.Commands("TYPE")
+	if f.Store.Location().FTPClient == store.BasicFTP {
+		types = types[1:] // the library's login sets binary
+	}
+	if types[0] != "TYPE A" || types[len(types)-1] != "TYPE A" {
 		t.Errorf("sent %q", types)
 	}
 }
@@ -254,7 +274,7 @@ func TestSmallFileTakesTwoCommands(t *testing.T) {
 	for range 20 {
 		f.Serves(t, "f", entry, []byte("x"))
 	}
-	const login = 7
+	const login = 8
 	if sent := f.ftp.Commands(""); len(sent) > login+2*20 {
 		t.Errorf("sent %q", sent)
 	}

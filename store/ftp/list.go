@@ -22,12 +22,15 @@ const (
 
 // list reads a folder by the best means that the server has.
 func (c *conn) list(dir string) ([]store.Entry, error) {
+	if err := c.checkPartitioned(dir); err != nil {
+		return nil, err
+	}
 	found, err := c.listLong(dir)
 	if err != nil {
 		return nil, err
 	}
 	entries := found.finish()
-	if found.unread != "" {
+	if found.unread != "" || c.basic != nil && found.mvs == "" {
 		if entries, err = c.addByName(dir, entries, found.unread); err != nil {
 			return nil, err
 		}
@@ -48,10 +51,14 @@ func (c *conn) listLong(dir string) (*listing, error) {
 		return l, c.readLines(dir, command, l.add)
 	}
 	var r reply
-	if c.server.mlst.Load() {
+	if c.server.mlst.Load() || c.basic != nil && c.basic.library.IsTimePreciseInList() {
 		l, err := read("MLSD")
 		if !errors.As(err, &r) || r.verb != "MLSD" || !r.unsupported() {
 			return l, err
+		}
+		if c.basic != nil { // the library would send MLSD again
+			l.unread = r.text
+			return l, nil
 		}
 		c.server.mlst.Store(false)
 	}
@@ -110,7 +117,7 @@ func (c *conn) readLines(dir, command string, add func(line string)) error {
 	return err
 }
 
-// addByName completes a listing that had lines in no known form, from NLST, SIZE and MDTM.
+// addByName completes a listing from NLST, SIZE and MDTM. Unread is its first line in no known form, if any.
 func (c *conn) addByName(dir string, entries []store.Entry, unread string) ([]store.Entry, error) {
 	seen := map[string]bool{"": true, ".": true, "..": true}
 	for _, entry := range entries {
@@ -122,7 +129,7 @@ func (c *conn) addByName(dir string, entries []store.Entry, unread string) ([]st
 		lines++
 		line = strings.TrimSuffix(line, "/")
 		name := line[strings.LastIndexByte(line, '/')+1:]
-		if base, version, ok := cutVersion(name); ok && version > 0 && !c.location.AllVersions && seen[base] {
+		if base, version, ok := cutVersion(name); ok && version > 0 && (!c.location.AllVersions && seen[base] || seen[strings.TrimSuffix(base, ".DIR")]) {
 			return
 		}
 		if !seen[name] {
@@ -138,10 +145,12 @@ func (c *conn) addByName(dir string, entries []store.Entry, unread string) ([]st
 	}
 	if store.IsTransient(err) {
 		return nil, err
+	} else if unread == "" && (err != nil || len(names) == 0) {
+		return entries, nil
 	} else if err != nil || lines == 0 && len(entries) > 0 {
 		return nil, fmt.Errorf("the listing line %.200q is in no known form, and NLST gives no names; describe such lines in ListPattern", unread)
 	}
-	if !c.server.warned.Swap(true) {
+	if unread != "" && !c.server.warned.Swap(true) {
 		c.log.Warn("a listing line is in no known form, so files are asked for one by one; ListPattern would be faster",
 			"server", c.address, "folder", dir, "line", fmt.Sprintf("%.200s", unread))
 	}

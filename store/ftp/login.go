@@ -116,10 +116,18 @@ func (c *conn) start() error {
 			return err
 		}
 	}
-	if err := c.logIn(); err != nil {
+	c.server.altersNames.CompareAndSwap(false, greeting.says("pure-ftpd"))
+	logIn, setUp := c.logIn, func() error { return c.suggestBasic(c.setUp(greeting)) }
+	if c.location.FTPClient == store.BasicFTP {
+		logIn, setUp = c.startBasic, c.setUpBasic
+	}
+	if err := logIn(); err != nil {
 		return err
 	}
-	return c.setUp(greeting)
+	if err := c.sendSiteCommands(); err != nil {
+		return err
+	}
+	return setUp()
 }
 
 // secure starts TLS on the control connection. What was sent in the clear and not read yet is dropped.
@@ -173,7 +181,7 @@ func (c *conn) setUp(greeting reply) error {
 	}
 	first := !c.server.known.Load()
 	if first {
-		commands = append(commands, "FEAT", "STAT")
+		commands = append(commands, "FEAT", "STAT", "PWD")
 	}
 	ask := c.ask
 	if first && !c.server.lockstep.Load() {
@@ -198,7 +206,9 @@ func (c *conn) setUp(greeting reply) error {
 		case "STAT":
 			// Only vsftpd is known for it: ProFTPD and Pure-FTPd refuse what arrives during a transfer.
 			c.server.queues.Store(!c.server.lockstep.Load() && (greeting.says("vsftpd") || r.says("vsftpd")))
-			c.server.altersNames.Store(greeting.says("pure-ftpd") || r.says("pureftpd"))
+			c.server.altersNames.CompareAndSwap(false, r.says("pureftpd"))
+		case "PWD":
+			c.keepHome(r)
 		case "EPSV", "PASV":
 			c.keepPort(r)
 		}

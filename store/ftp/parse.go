@@ -47,6 +47,7 @@ type listing struct {
 	understood int    // lines that were entries, "." and ".." too
 	unread     string // the first line in no known form
 	wrapped    string // a long VMS name, whose details follow on the next line
+	mvs        string // the heading of a z/OS listing
 	newest     map[string]vmsVersion
 }
 
@@ -77,6 +78,9 @@ func (l *listing) add(line string) {
 		} else if line != "" {
 			l.missed(line)
 		}
+		return
+	}
+	if (l.understood == 0 || l.mvs != "") && l.addMVS(line) {
 		return
 	}
 	if l.addUnix(line) || l.addDOS(line) || l.addVMS(line) || forms().noise.MatchString(line) || l.addByPattern(line) {

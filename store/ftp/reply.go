@@ -13,7 +13,8 @@ import (
 const (
 	missingWords   = "no such file|no such dir|not found|cannot find|can't find|does not exist|doesn't exist"
 	forbiddenWords = "denied|permission|not permitted|not allowed|forbidden|privilege|not authorized|prohibited"
-	emptyWords     = missingWords + "|no files"
+	noFilesWords   = "no files|no data sets|no members"
+	emptyWords     = missingWords + "|" + noFilesWords
 	takenWords     = "already exist|file exists"
 	busyWords      = "too many|maximum|connection limit|more sessions|already logged|already connected|try again later"
 	badLoginWords  = "incorrect|invalid|fail|attempts|locked|password"

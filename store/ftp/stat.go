@@ -16,7 +16,9 @@ import (
 // statCommands gives what stat asks first.
 func statCommands(name string) func(*conn) []string {
 	return func(c *conn) []string {
-		if c.server.mlst.Load() {
+		if isDataset(c.spell(name)) {
+			return []string{"NOOP"}
+		} else if c.server.mlst.Load() {
 			return c.inBinary(factCommands(name))
 		}
 		return c.inBinary(probeWithParent(name))
@@ -31,6 +33,9 @@ func probeWithParent(name string) []string { return append(probe(name), "CWD "+p
 
 // stat describes a name, usually in one round trip. It reports fs.ErrNotExist only on evidence.
 func (c *conn) stat(name string) (store.Entry, error) {
+	if isDataset(c.spell(name)) {
+		return c.statDataset(name)
+	}
 	commands := probeWithParent(name)
 	if c.server.mlst.Load() {
 		if entry, settled, err := c.statByFacts(name); settled {

@@ -22,9 +22,9 @@ func parseTimestamp(text string) time.Time {
 	return t
 }
 
-// place turns a reading of the server's clock, which is right to within precision, into a time and
+// fromWallClock turns a reading of the server's clock, which is right to within precision, into a time and
 // its slack.
-func (p parser) place(wall time.Time, precision time.Duration) (time.Time, time.Duration) {
+func (p parser) fromWallClock(wall time.Time, precision time.Duration) (time.Time, time.Duration) {
 	if p.zone == nil {
 		return wall, precision + zoneSlack
 	}
@@ -59,7 +59,7 @@ func (l *listing) parseUnixTime(words []string) (t time.Time, slack time.Duratio
 		return t, 0, 0
 	}
 	if y := parseSize(words[2]); y >= 1000 && len(words[2]) == 4 {
-		t, slack = l.place(time.Date(int(y), month, dayOfMonth, 0, 0, 0, 0, time.UTC), day)
+		t, slack = l.fromWallClock(time.Date(int(y), month, dayOfMonth, 0, 0, 0, 0, time.UTC), day)
 		return t, slack, 3
 	}
 	clock, err := time.Parse("15:04", words[2])
@@ -70,7 +70,7 @@ func (l *listing) parseUnixTime(words []string) (t time.Time, slack time.Duratio
 	for y := l.now.Year() + 1; y >= l.now.Year()-8; y-- {
 		wall := time.Date(y, month, dayOfMonth, clock.Hour(), clock.Minute(), 0, 0, time.UTC)
 		if age := l.now.Sub(wall); wall.Day() == dayOfMonth && age > -day {
-			if t, slack = l.place(wall, time.Minute); age > halfYear {
+			if t, slack = l.fromWallClock(wall, time.Minute); age > halfYear {
 				slack += age.Truncate(year) + year // the server's clock may as well be ahead
 			}
 			return t, slack, 3
@@ -128,7 +128,7 @@ func (l *listing) parseTime(text string) (time.Time, time.Duration) {
 		return t.UTC(), 0
 	}
 	if wall := parseTimestamp(strings.Join(words, "")); !wall.IsZero() {
-		return l.place(wall, 0)
+		return l.fromWallClock(wall, 0)
 	}
 	dateText, clockText, _ := strings.Cut(strings.ToUpper(words[0]+" "+strings.Join(words[1:], "")), " ")
 	date, _ := parseAny(dateText, "2006-01-02", "2006/01/02", "20060102", "2-Jan-2006", "2.1.2006", "2.1.06")
@@ -154,7 +154,7 @@ func (l *listing) parseTime(text string) (time.Time, time.Duration) {
 	} else if clockText != "" {
 		return time.Time{}, 0
 	}
-	t, slack := l.place(date, precision)
+	t, slack := l.fromWallClock(date, precision)
 	return t, slack + doubt
 }
 

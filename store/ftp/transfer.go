@@ -15,6 +15,7 @@ import (
 // transfer is a command that uses a data connection.
 type transfer struct {
 	prelude string // a command that has to succeed first; it travels while the connection is dialled
+	offset  int64  // that the prelude names, if it is a REST
 	command string
 	upload  bool
 	early   func(*dataConn) error     // runs when the connection is up, perhaps before the go-ahead
@@ -25,7 +26,14 @@ type transfer struct {
 // run carries out a transfer, and returns the reply to its check. It asks for the next passive port
 // as early as the server can bear, so that a small file costs two round trips, or three.
 func (c *conn) run(t transfer) (checked reply, err error) {
-	data, err := c.openData(t.early)
+	if c.basic != nil {
+		return c.basic.run(t)
+	}
+	address, err := c.takeAddress(c.passiveCommand())
+	if err != nil {
+		return checked, err
+	}
+	data, err := c.startData(address, t.early)
 	if err != nil {
 		return checked, err
 	}
@@ -61,7 +69,7 @@ func (c *conn) run(t transfer) (checked reply, err error) {
 
 	final, err := c.receive(t.command)
 	if err == nil && final.code < 200 {
-		if err = c.moveData(t, data); err != nil {
+		if err = c.moveData(t, data, dataStream{c, data}); err != nil {
 			c.Close()
 			return checked, err
 		}
@@ -85,18 +93,24 @@ func (c *conn) run(t transfer) (checked reply, err error) {
 	if n := len(ahead); n > 0 && ahead[n-1] != t.check {
 		c.portAsked = ahead[n-1]
 	}
-	switch {
-	case final.code == 425:
+	if final.code == 425 {
 		c.server.dialFirst.Store(true)
-	case final.ok() && final.says(unreadWords):
-		return checked, final.meaning(fs.ErrPermission)
-	case final.ok() && final.says(truncatedWords):
-		return checked, fmt.Errorf("%w; ask the server's owner to raise its limit on listings, or split the folder", final)
 	}
-	return checked, final.err()
+	return checked, final.outcome()
 }
 
-func (c *conn) moveData(t transfer, data *dataConn) error {
+// outcome is err for the reply that ends a transfer, where a positive code may come with bad news.
+func (r reply) outcome() error {
+	switch {
+	case r.ok() && r.says(unreadWords):
+		return r.meaning(fs.ErrPermission)
+	case r.ok() && r.says(truncatedWords):
+		return fmt.Errorf("%w; ask the server's owner to raise its limit on listings, or split the folder", r)
+	}
+	return r.err()
+}
+
+func (c *conn) moveData(t transfer, data *dataConn, stream io.ReadWriter) error {
 	<-data.ready
 	if data.err != nil {
 		if data.socket == nil || isTimeout(data.err) || errors.As(data.err, new(*store.ConnectError)) {
@@ -108,7 +122,7 @@ func (c *conn) moveData(t transfer, data *dataConn) error {
 	if t.move == nil {
 		return nil
 	}
-	if err := t.move(dataStream{c, data}); err != nil {
+	if err := t.move(stream); err != nil {
 		if t.upload && data.err != nil && !isTimeout(data.err) {
 			return nil // the server hung up, and its final reply says why: a full disk, perhaps
 		}
@@ -133,20 +147,28 @@ func (c *conn) receiveFinal(t transfer, data *dataConn) (reply, error) {
 	for err == nil && r.code < 200 {
 		r, err = c.receive(t.command)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return r, err
+	}
+	return r, c.checkFinal(t, data, r)
+}
+
+// checkFinal gives the connection up if a transfer that had begun ended badly.
+func (c *conn) checkFinal(t transfer, data *dataConn, r reply) error {
+	switch {
 	case r.code == 226 || r.code == 250 || r.code == 200:
 		if hungUp := errors.Is(data.err, io.EOF) || errors.As(data.err, new(*os.SyscallError)); data.err != nil && (t.upload || !hungUp) {
-			return r, c.lost("the data connection failed", data.err)
+			return c.lost("the data connection failed", data.err)
 		}
-		return r, nil
-	case r.code == 550, r.code == 450 && r.says(emptyWords):
-		return r, nil
+		return nil
+	case r.code == 550 && r.says(forbiddenWords+"|"+noFilesWords), r.code == 450 && r.says(emptyWords):
+		return nil
+	case r.code == 550: // so IIS reports a dropped data connection; as text, it cannot pass for a refusal
+		return c.lost("the transfer broke off", errors.New(r.Error()))
 	case r.code > 504:
 		c.Close()
-		return r, r
+		return r
 	}
 	// This may be the answer to a command sent ahead, so the order of replies is in doubt.
-	return r, c.lost("the transfer broke off", r)
+	return c.lost("the transfer broke off", r)
 }

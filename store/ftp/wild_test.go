@@ -18,7 +18,9 @@ import (
 	"github.com/flowrun/flowrun/store/storetest"
 )
 
-func TestAwkwardServersWork(t *testing.T) {
+func TestAwkwardServersWork(t *testing.T) { withEachClient(t, testAwkwardServersWork) }
+
+func testAwkwardServersWork(t *testing.T, client func(*store.Location)) {
 	for name, config := range map[string]ftptest.Config{
 		"one connection":         {MaxConnections: 1},
 		"two connections":        {MaxConnections: 2, Security: ftptest.Implicit},
@@ -34,7 +36,7 @@ func TestAwkwardServersWork(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := serve(t, config)
+			f := serve(t, config, client)
 			if entries, err := f.Store.List(t.Context(), ""); err != nil || len(entries) != 0 {
 				t.Errorf("an empty folder lists as %v, %v", entries, err)
 			}
@@ -44,16 +46,22 @@ func TestAwkwardServersWork(t *testing.T) {
 }
 
 func TestSilenceTimesOutAndIsRetried(t *testing.T) {
-	for _, verb := range []string{"", "AUTH", "USER", "PASS", "OPTS", "CWD", "MLSD", "RETR", "STOR", "RNTO"} {
+	withEachClient(t, testSilenceTimesOutAndIsRetried)
+}
+
+func testSilenceTimesOutAndIsRetried(t *testing.T, client func(*store.Location)) {
+	for _, verb := range []string{"", "AUTH", "USER", "PASS", "OPTS", "CWD", "MLSD", "LIST", "RETR", "STOR", "RNTO"} {
 		t.Run("at "+verb, func(t *testing.T) {
 			t.Parallel()
-			fault := ftptest.Fault{Stall: true, Midway: verb == "MLSD", Bytes: 10}
-			serve(t, ftptest.Config{Security: ftptest.Explicit, Fault: once(verb, fault)}, impatient, retrying).exercise(t, 2)
+			fault := ftptest.Fault{Stall: true, Midway: verb == "MLSD" || verb == "LIST", Bytes: 10}
+			serve(t, ftptest.Config{Security: ftptest.Explicit, Fault: once(verb, fault)}, impatient, retrying, client).exercise(t, 2)
 		})
 	}
 }
 
-func TestEndsOfADownload(t *testing.T) {
+func TestEndsOfADownload(t *testing.T) { withEachClient(t, testEndsOfADownload) }
+
+func testEndsOfADownload(t *testing.T, client func(*store.Location)) {
 	data := storetest.Content(1, 600_000)
 	const half, all = 300_000, 1 << 30
 	for name, c := range map[string]struct {
@@ -69,7 +77,7 @@ func TestEndsOfADownload(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c.fault.Midway = true
-			f := serve(t, ftptest.Config{Fault: once("RETR", c.fault)}, impatient)
+			f := serve(t, ftptest.Config{Fault: once("RETR", c.fault)}, impatient, client)
 			_, err := f.Store.Download(t.Context(), "f", f.Put(t, "f", data), io.Discard)
 			if c.want == "" {
 				must(t, err)
@@ -77,7 +85,7 @@ func TestEndsOfADownload(t *testing.T) {
 			}
 			wantText(t, err, c.want)
 			for _, unsupported := range [][]string{nil, {"REST"}} {
-				f = serve(t, ftptest.Config{Fault: once("RETR", c.fault), Unsupported: unsupported}, impatient, retrying)
+				f = serve(t, ftptest.Config{Fault: once("RETR", c.fault), Unsupported: unsupported}, impatient, retrying, client)
 				f.Serves(t, "f", f.Put(t, "f", data), data)
 				f.wantCount(t, fmt.Sprint("REST ", min(c.fault.Bytes, int64(len(data)))), 1)
 			}
@@ -99,9 +107,11 @@ func TestSlowTransferIsNotCut(t *testing.T) {
 	must(t, f.Store.Upload(t.Context(), "f", func() (io.ReadCloser, error) { return r, nil }, 160_000))
 }
 
-func TestFailedUploadIsAnError(t *testing.T) {
+func TestFailedUploadIsAnError(t *testing.T) { withEachClient(t, testFailedUploadIsAnError) }
+
+func testFailedUploadIsAnError(t *testing.T, client func(*store.Location)) {
 	for reply, want := range map[string]string{"226 Done.": "stored 10 of", "552 Quota exceeded.": "Quota"} {
-		f := serve(t, ftptest.Config{Greeting: vsftpd, Fault: once("STOR", ftptest.Fault{Midway: true, Bytes: 10, Reply: reply})})
+		f := serve(t, ftptest.Config{Greeting: vsftpd, Fault: once("STOR", ftptest.Fault{Midway: true, Bytes: 10, Reply: reply})}, client)
 		err := f.Store.Upload(t.Context(), "f", storetest.Source(make([]byte, 100)), 100)
 		if !store.IsTransient(err) || reply[0] != '2' { // the reset of the data connection may be noticed first
 			wantText(t, err, want)
@@ -109,8 +119,10 @@ func TestFailedUploadIsAnError(t *testing.T) {
 	}
 }
 
-func TestFilesThatCanBeReadOnce(t *testing.T) {
-	f := serve(t, ftptest.Config{ReadOnce: true}, func(l *store.Location) { l.SequentialReads = true })
+func TestFilesThatCanBeReadOnce(t *testing.T) { withEachClient(t, testFilesThatCanBeReadOnce) }
+
+func testFilesThatCanBeReadOnce(t *testing.T, client func(*store.Location)) {
+	f := serve(t, ftptest.Config{ReadOnce: true}, func(l *store.Location) { l.SequentialReads = true }, client)
 	f.Serves(t, "f", f.Put(t, "f", []byte("once")), []byte("once"))
 	for _, verb := range []string{"SIZE", "MDTM", "MLST"} {
 		f.wantCount(t, verb, 0)
@@ -121,7 +133,11 @@ func TestFilesThatCanBeReadOnce(t *testing.T) {
 }
 
 func TestDeadIdleConnectionsCostNoRetry(t *testing.T) {
-	f := serve(t, ftptest.Config{Security: ftptest.Explicit, Greeting: vsftpd})
+	withEachClient(t, testDeadIdleConnectionsCostNoRetry)
+}
+
+func testDeadIdleConnectionsCostNoRetry(t *testing.T, client func(*store.Location)) {
+	f := serve(t, ftptest.Config{Security: ftptest.Explicit, Greeting: vsftpd}, client)
 	f.exercise(t, 12)
 	ctx, data := t.Context(), storetest.Content(1, 100_000)
 	for _, call := range []func() error{
@@ -138,14 +154,14 @@ func TestDeadIdleConnectionsCostNoRetry(t *testing.T) {
 
 func TestRefusedLoginIsTriedOnce(t *testing.T) {
 	for _, reply := range []string{"530 " + wrongPassword + " is wrong.", "530 Too many failed attempts.", "421 Login incorrect."} {
-		testRefusedLogin(t, reply)
+		withEachClient(t, func(t *testing.T, client func(*store.Location)) { testRefusedLogin(t, reply, client) })
 	}
 }
 
 const wrongPassword = "not-the-word"
 
-func testRefusedLogin(t *testing.T, reply string) {
-	f := serve(t, ftptest.Config{Fault: always(reply, "PASS")}, retrying, func(l *store.Location) { l.Password = wrongPassword })
+func testRefusedLogin(t *testing.T, reply string, client func(*store.Location)) {
+	f := serve(t, ftptest.Config{Fault: always(reply, "PASS")}, client, retrying, func(l *store.Location) { l.Password = wrongPassword })
 	var all sync.WaitGroup
 	for range 20 {
 		all.Go(func() {

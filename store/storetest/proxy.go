@@ -77,6 +77,9 @@ func (p *Proxy) Targets() []string {
 }
 
 func (p *Proxy) dial(host, port string) (server net.Conn, allowed bool) {
+	if port == "0" { // the client left during the handshake
+		return nil, false
+	}
 	p.mu.Lock()
 	p.targets = append(p.targets, net.JoinHostPort(host, port))
 	p.mu.Unlock()

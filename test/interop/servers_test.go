@@ -60,6 +60,21 @@ func folder(t *testing.T, server *realserver.Server) storetest.Server {
 // conform runs what every real server has to pass.
 func conform(t *testing.T, kind realserver.Kind, settings ...string) {
 	server := start(t, kind, settings...)
+	for _, client := range clients(server) {
+		server.Location.FTPClient = client
+		t.Run(client.Choices()[client-1], func(t *testing.T) { conformOn(t, server) })
+	}
+}
+
+// clients lists the values of FtpClient that make a difference on a server.
+func clients(server *realserver.Server) []store.FTPClient {
+	if server.Location.TransferProtocol == store.SFTP {
+		return []store.FTPClient{store.FastFTP}
+	}
+	return []store.FTPClient{store.FastFTP, store.BasicFTP}
+}
+
+func conformOn(t *testing.T, server *realserver.Server) {
 	storetest.Run(t, func(t *testing.T) storetest.Server { return folder(t, server) })
 	t.Run("BothWays", func(t *testing.T) { storetest.BothWays(t, folder(t, server), 200, 200_000) })
 	t.Run("Forbidden", func(t *testing.T) { testForbidden(t, folder(t, server)) })

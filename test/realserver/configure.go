@@ -25,6 +25,9 @@ func (s *Server) configure(settings []string) ([]string, error) {
 	if s.Kind == OpenSSH {
 		return s.openSSH(settings)
 	}
+	if s.Kind == Tinyproxy || s.Kind == Microsocks {
+		return s.proxy()
+	}
 	if s.Kind == Samba {
 		return s.samba(settings)
 	}

@@ -51,6 +51,10 @@ type Config struct {
 	MaxConnections int
 	// Delay holds back each reply, as distance would.
 	Delay time.Duration
+	// Home is the login folder, if it is not "/".
+	Home string
+	// Mainframe poses as z/OS. A file at the top is a data set, and a folder there a partitioned one. The login prefix is 'USER.'.
+	Mainframe bool
 	// ListLine replaces the Unix form of LIST lines.
 	ListLine func(fs.FileInfo) string
 

@@ -37,7 +37,7 @@ type session struct {
 
 func (s *Server) serve(client net.Conn) {
 	defer s.track(client)()
-	c := &session{Server: s, control: client, lines: bufio.NewReader(client), cwd: "/", closePassive: func() {}}
+	c := &session{Server: s, control: client, lines: bufio.NewReader(client), cwd: cmp.Or(s.config.Home, "/"), closePassive: func() {}}
 	defer func() { c.closePassive() }()
 	clients := s.count(1)
 	defer s.count(-1)
@@ -113,9 +113,16 @@ func (c *session) obey(verb, argument string) string {
 	case !c.loggedIn:
 		return "530 Login incorrect."
 	}
+	if c.config.Mainframe {
+		if reply := c.obeyAsMainframe(verb, argument); reply != "" {
+			return reply
+		}
+	}
 	switch verb {
-	case "TYPE", "OPTS", "PBSZ", "NOOP":
+	case "TYPE", "OPTS", "PBSZ", "NOOP", "SITE":
 		return "200 Fine."
+	case "PWD":
+		return `257 "` + c.cwd + `" is the current folder.`
 	case "PROT":
 		c.private = argument == "P"
 		return "200 Fine."
