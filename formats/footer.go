@@ -4,11 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -26,7 +22,7 @@ func (r *tableReader) findFooter() (foundFooter, error) {
 		}
 		return foundFooter{rows: int(t.Footer)}, nil
 	}
-	if last := r.lastRows(math.MaxInt, 1); len(last) == 0 || isPlainlyData(last[0]) {
+	if last := r.lastRows(math.MaxInt, 1); len(last) == 0 || isPlainlyData(last[0], t.rows) {
 		return foundFooter{}, nil
 	}
 	rows := r.lastRows(math.MaxInt, footerRows+profileRows)
@@ -92,9 +88,9 @@ func (r *tableReader) judge(ending []textRow) foundFooter {
 }
 
 // isPlainlyData is the quick test that the last row of most files passes.
-func isPlainlyData(row textRow) bool {
+func isPlainlyData(row textRow, count int) bool {
 	filled, _ := row.filled()
-	return !row.rejected && filled == len(row.cells) && !hasTotalLabel(row) && !isEndMarker(row) && !startsAsTrailer(row)
+	return !row.rejected && filled == len(row.cells) && !hasTotalLabel(row) && !isEndMarker(row) && !statesCount(row, count)
 }
 
 // oddEnding returns where the rows start that are all unlike data, and the profile of those above.
@@ -113,12 +109,8 @@ func oddEnding(rows []textRow, count int) (start int, above *profile) {
 
 func isOdd(row textRow, above *profile, count int) bool {
 	filled, first := row.filled()
-	isCount := func(cell []byte) bool {
-		n, err := strconv.Atoi(string(cell))
-		return err == nil && n >= count-footerRows && n <= count+footerRows // some count their own lines too
-	}
 	switch {
-	case row.rejected, isEndMarker(row), startsAsTrailer(row) && slices.ContainsFunc(row.cells, isCount),
+	case row.rejected, isEndMarker(row), statesCount(row, count) && above.isTrailerTag(row.cells[0]),
 		isTotal(row) && labelOf(row.cells[first]) == sureLabel && filled > 1:
 		return true
 	case above.rows == 0 || filled == 0:
@@ -131,7 +123,7 @@ func isOdd(row textRow, above *profile, count int) bool {
 			return true
 		}
 	}
-	if isTotal(row) && (lacks > 0 || above.setsOff(row)) {
+	if isTotal(row) && (lacks > 0 || above.setsOff(row)) || filled == 1 && lacks > 0 && isRemark(start) {
 		return true
 	}
 	return lacks > 0 && (wordAmongValues && (above.rows > 1 || row.afterGap) || above.setsOff(row) && (lacks >= filled || isWord(start) && filled == 1))
@@ -152,84 +144,6 @@ func couldBeTotal(row textRow, profile *profile) bool {
 		blank = blank || len(cell) == 0 && profile.rows > 2 && i < len(profile.filled) && profile.filled[i] == profile.rows-1
 	}
 	return blank && len(row.cells[0]) == 0
-}
-
-// isTotal reports whether a row starts with the label of a total, and has only amounts besides.
-func isTotal(row textRow) bool {
-	_, first := row.filled()
-	return labelOf(row.cells[first]) != noLabel && hasOnlyAmounts(row)
-}
-
-// hasOnlyAmounts reports whether a row has one label of a total, in any place, and no other words.
-func hasOnlyAmounts(row textRow) bool {
-	words := slices.DeleteFunc(slices.Clone(row.cells), func(cell []byte) bool {
-		return isNumber(cell) || isCurrency(cell) || bytes.HasSuffix(cell, []byte("%")) || isDash(cell)
-	})
-	return len(words) == 1 && labelOf(words[0]) != noLabel
-}
-
-// isDash reports whether a cell is blank, or a dash that stands for nothing.
-func isDash(cell []byte) bool { return len(bytes.Trim(cell, "-–")) == 0 }
-
-func hasTotalLabel(row textRow) bool {
-	return slices.ContainsFunc(row.cells, func(cell []byte) bool { return labelOf(cell) != noLabel })
-}
-
-type label int
-
-const (
-	noLabel       label = iota
-	possibleLabel       // as in Total March, but also Total Energies
-	sureLabel
-)
-
-const (
-	totalWords = " total totals subtotal sum totale totaal totalt totales totaux summe gesamt gesamtsumme gesamtbetrag gesamtergebnis endsumme " +
-		"insgesamt zwischensumme somme suma summa yhteensä razem celkem összesen toplam итого всего 合计 总计 合計 総計 합계 "
-	qualifiers = " grand sub overall report net gross amount amounts value due of all rows records lines count general général geral "
-)
-
-func labelOf(cell []byte) label {
-	if len(cell) > 60 || !bytes.ContainsFunc(cell, unicode.IsLetter) {
-		return noLabel
-	}
-	words := strings.FieldsFunc(strings.ToLower(string(cell)), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(":*=()-.", r) })
-	isTotal := func(word string) bool { return strings.Contains(totalWords, " "+word+" ") }
-	isOther := func(word string) bool {
-		return !isTotal(word) && !strings.Contains(qualifiers, " "+word+" ") && !isCurrency([]byte(strings.ToUpper(word)))
-	}
-	switch {
-	case !isTotal(words[0]) && !isTotal(words[len(words)-1]):
-		return noLabel
-	case slices.ContainsFunc(words, isOther) && !bytes.HasSuffix(cell, []byte(":")):
-		return possibleLabel
-	}
-	return sureLabel
-}
-
-var endMarker = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?i)[^\pL\d]*(end of (the )?(report|file|data|statement|list|export)|eof|\d+ (rows?|records?)( affected| selected)?|` +
-		`page \d+( of |/)\d+|no (data|rows|records|results|transactions)( found)?)[^\pL\d]*$`)
-})
-
-// isEndMarker reports whether a row is one of the remarks that programs end a report with. It goes
-// by the row as written, which fixed widths may have cut anywhere.
-func isEndMarker(row textRow) bool {
-	text := bytes.Trim(row.text, ` ",;|`+"\t")
-	isFramed := func(frame string) bool {
-		return bytes.HasPrefix(text, []byte(frame)) && bytes.HasSuffix(text, []byte(frame))
-	}
-	mayMatch := len(text) < 60 && !bytes.ContainsAny(text, ",;|\t") // spares most runs the compiling
-	return isFramed("***") || isFramed("===") || isFramed("---") || mayMatch && endMarker().Match(text)
-}
-
-// isRule reports whether a row is a line drawn with dashes or the like.
-func isRule(row textRow) bool {
-	return isEndMarker(row) && !bytes.ContainsFunc(row.text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
-}
-
-func startsAsTrailer(row textRow) bool {
-	return slices.Contains([]string{"TRL", "TRLR", "TRAILER", "FOOTER", "EOF", "END"}, string(row.cells[0]))
 }
 
 // suggestFooter adds the remedy to the first of the rejected rows that a table ends in.

@@ -69,7 +69,7 @@ func (r *tableReader) checkHeaders(b *Block) error {
 	}
 	isFirst := t.header == nil
 	t.header = b.Header
-	if isFirst && t.Headed { // later, the titles would have been delivered
+	if isFirst && t.Headed && t.Footer != 0 { // later, the titles would have been delivered
 		r.dropUnits(b)
 	}
 	width, kept := len(b.Header.Names), 0
@@ -164,7 +164,7 @@ func nameIn(cell []byte) string {
 func isWord(cell []byte) bool { return len(cell) > 0 && !isValue(cell) }
 
 // noteSecondTable notes a row of different words if most are the header's names. Below a blank line,
-// it is enough that one is, or that one stands where the rows above have numbers or dates.
+// it is enough that one is, or that a column changes between words and values there.
 func (r *tableReader) noteSecondTable(b *Block, row textRow, jumps bool, kept int) {
 	t := r.table
 	if t.Footer == 0 || t.secondLine > 0 && t.secondLine < row.line || slices.ContainsFunc(row.cells, isValue) {
@@ -186,17 +186,21 @@ func (r *tableReader) noteSecondTable(b *Block, row textRow, jumps bool, kept in
 		return
 	}
 
+	var below []pins.Cell
+	if next, _ := b.rowsAbove(row.line + 1); next < len(b.Rows) {
+		below = b.Cells[next*len(b.Header.Names):][:len(b.Header.Names)]
+	}
 	all := b.Rows
 	b.Rows = all[:kept] // the rest may be out of order, where headers were taken out
 	defer func() { b.Rows = all }()
-	if 2*known > filled || jumps && r.startsTable(row, known > 0) {
+	if 2*known > filled || jumps && r.startsTable(row, newTextRow(b, Row{}, below, false), known > 0) {
 		rows, rejected := b.rowsAbove(row.line)
 		t.secondLine, t.rowsBefore = row.line, t.rows+rows+rejected
 	}
 }
 
 // startsTable reports whether a row of words is set off from the rows above, and unlike them.
-func (r *tableReader) startsTable(row textRow, sharesName bool) bool {
+func (r *tableReader) startsTable(row, below textRow, sharesName bool) bool {
 	p := r.table.profile
 	if p == nil {
 		p = new(profile)
@@ -212,7 +216,7 @@ func (r *tableReader) startsTable(row textRow, sharesName bool) bool {
 	}
 	differs := sharesName
 	for i, cell := range row.cells {
-		differs = differs || len(cell) > 0 && p.hasOnlyValues(i)
+		differs = differs || len(cell) > 0 && (p.hasOnlyValues(i) || p.hasOnlyWords(i) && i < len(below.cells) && isNumber(below.cells[i]))
 	}
 	if !differs {
 		return false

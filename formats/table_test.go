@@ -87,6 +87,7 @@ func TestOtherEndingsAreRefusedAndTheRemedyWorks(t *testing.T) {
 		"*** End of report ***,,\n":              "data or a footer",
 		"Closing balance,,1347.30\n":             "data or a footer",
 		"\nPrinted by Ada,,\nPage 1 of 1,,\n":    "f, line 6: ",
+		"T,3,347.30\n":                           "data or a footer",
 		"TRL,3,347.30\n":                         "data or a footer",
 		"Total,,347.30\n(3 rows affected)\n":     "f, line 6: ",
 		"Total debit,,-903.10\nTotal in,,1250\n": "f, line 5: ",
@@ -96,6 +97,8 @@ func TestOtherEndingsAreRefusedAndTheRemedyWorks(t *testing.T) {
 		expect(t, formats.Footer(rows), statement+ending, "[] 3 [[...")
 	}
 	expect(t, auto, customers+"Total,Paris,15.00\n", "f, line 4: ...or to 0")
+	expect(t, auto, customers+"Generated on 2026-03-04,,\n", "f, line 4: ...data or a footer")
+	expect(t, auto, "kind,sku,qty\nD,A1,7\nD,B2,8\nT,2,15\n", "f, line 4: ...data or a footer")
 	expect(t, 0, customers+"Total,Paris,15.00\n", "[] 3 []")
 	expect(t, 4, statement, "f ends before the 4 rows that Footer counts...")
 	expect(t, auto, statement+"2026-03-05,7\nTotal,,354.30\n", "f, line 6: ...of which 1 could not be read")
@@ -148,6 +151,8 @@ func TestARowOfUnitsIsNoData(t *testing.T) {
 	expect(t, auto, "item,qty,price\n,-,$\nBolt,1,2\n", `[["" "-" "$"]] 1 []`)
 	expect(t, auto, "time,depth\n[s],(fathoms)\n1,2\n", `[["[s]" "(fathoms)"]] 1 []`)
 	expect(t, auto, "from,to\nEUR,USD\nGBP,CHF\n", "[] 2 []")
+	expect(t, auto, "code,note\nA,\n0,\n", "[] 2 []")
+	expect(t, 0, "item,price\n,$\nBolt,2\n", "[] 2 []")
 	expect(t, auto, "size,qty\nM,-\nL,2\n", "[] 2 []")
 }
 
@@ -165,6 +170,7 @@ func TestASecondTableIsRefused(t *testing.T) {
 		expect(t, 1, first+second, "...header of a second table")
 		expect(t, formats.Footer(len(strings.Fields(strings.ReplaceAll(second, ",,", "")))), first+second, "[] 60 [[...")
 	}
+	expect(t, auto, "name,town\n"+strings.Repeat("Ada,Bath\n", 60)+"\nitem,qty\nBolt,4\n", "f, line 63: ...second table")
 	expect(t, 0, first+"\nA2,none yet,pending\nA1,ABC,1\n", "[] 62 []")
 	expect(t, auto, "name,town\nAda,Bath\n\nBo,Rome\n\nCy,Oslo\n", "[] 3 []")
 }
@@ -217,7 +223,8 @@ func FuzzTable(f *testing.F) {
 				lines++
 			}
 		}
-		if found := len(got.Rows) + len(got.Rejected) + len(got.Schemas[0].PassedOver.Footer); found != lines {
+		around := got.Schemas[0].PassedOver
+		if found := len(around.Titles) + len(got.Rows) + len(got.Rejected) + len(around.Footer); found != lines {
 			t.Fatalf("%d lines gave %d: %s", lines, found, got)
 		}
 	})

@@ -87,7 +87,8 @@ func isValue(text []byte) bool {
 // profile is what some rows of data have in common.
 type profile struct {
 	rows, gaps     int
-	filled, values []int // for each column, how many of the rows have something there, and a value
+	tag            string // the first cell, if all the rows have the same
+	filled, values []int  // for each column, how many of the rows have something there, and a value
 }
 
 func (p *profile) add(row textRow) {
@@ -95,6 +96,11 @@ func (p *profile) add(row textRow) {
 		return
 	}
 	p.rows++
+	if p.rows == 1 {
+		p.tag = string(row.cells[0])
+	} else if p.tag != string(row.cells[0]) {
+		p.tag = ""
+	}
 	if row.afterGap {
 		p.gaps++
 	}
@@ -114,6 +120,11 @@ func (p *profile) add(row textRow) {
 // hasOnlyValues reports whether a column has numbers or dates, and no words.
 func (p *profile) hasOnlyValues(column int) bool {
 	return column < len(p.values) && p.values[column] > 0 && p.values[column] == p.filled[column]
+}
+
+// hasOnlyWords reports whether a column has several words, and no values.
+func (p *profile) hasOnlyWords(column int) bool {
+	return column < len(p.values) && p.values[column] == 0 && p.filled[column] > 2
 }
 
 // lacks counts the columns that a row leaves blank although every row of the profile fills them.

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/flowrun/flowrun/pins"
+	"unicode"
 )
 
 const unitWords = " % # pcs pc ea each units count qty stk g kg mg t lb lbs oz mm cm m km in ft mi m2 m3 m² m³ l ml s ms sec min h hrs hours days years " +
@@ -19,7 +18,7 @@ func isUnit(cell []byte) bool {
 	return isBracketed || isCurrency(inner) || len(inner) > 0 && strings.Contains(unitWords, " "+strings.ToLower(string(inner))+" ")
 }
 
-// dropUnits makes a title of a table's first row if it holds nothing but units, one of them above a value.
+// dropUnits makes a title of a table's first row if it holds nothing but units, above columns of values.
 func (r *tableReader) dropUnits(b *Block) {
 	width := len(b.Header.Names)
 	if len(b.Rows) < 2 || width < 2 {
@@ -28,18 +27,35 @@ func (r *tableReader) dropUnits(b *Block) {
 	if first := bytes.TrimSpace(b.Cells[0].In(b.Data)); !isDash(first) && !isUnit(first) {
 		return
 	}
-	row, aboveValue := newTextRow(b, b.Rows[0], b.Cells[:width], false), false
+	row, signs := newTextRow(b, b.Rows[0], b.Cells[:width], false), 0
 	for i, cell := range row.cells {
 		if !isDash(cell) && !isUnit(cell) {
 			return
 		}
-		below := b.Cells[width+i]
-		aboveValue = aboveValue || !isDash(cell) && (isNumber(bytes.TrimSpace(below.In(b.Data))) || below.Type() > pins.Text)
+		if isDash(cell) || !b.startsWithValues(i) {
+			continue
+		}
+		signs++
+		if len(cell) > 1 || !unicode.IsLetter(rune(cell[0])) { // one letter alone could be a code
+			signs++
+		}
 	}
-	if aboveValue {
+	if signs > 1 {
 		r.table.Titles = append(r.table.Titles, cellTexts(row.cells))
 		b.notes = append(b.notes, fmt.Sprintf("passed over %s as the units of the columns: %.200q", r.place(row.line), row.text))
 		b.Rows, b.Cells = slices.Delete(b.Rows, 0, 1), slices.Delete(b.Cells, 0, width)
 		r.removed++
 	}
+}
+
+// startsWithValues reports whether a column has values, and no words, in the rows below the first.
+func (b *Block) startsWithValues(column int) (found bool) {
+	for row := 1; row < min(len(b.Rows), profileRows); row++ {
+		cell := bytes.TrimSpace(b.Cells[row*len(b.Header.Names)+column].In(b.Data))
+		if isWord(cell) {
+			return false
+		}
+		found = found || bytes.ContainsFunc(cell, unicode.IsDigit)
+	}
+	return found
 }
