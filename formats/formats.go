@@ -55,7 +55,7 @@ type Checker interface {
 	Known(settings ...string) bool
 }
 
-// Recover, when deferred, makes an error of a panic. Each goroutine that a format starts needs it,
+// Recover makes an error of a panic, when deferred. Each goroutine that a format starts needs it,
 // since no caller can catch a panic there.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {

@@ -168,7 +168,7 @@ func Fill(r io.Reader, p []byte) (n int, err error) {
 	if errors.Is(err, io.ErrShortBuffer) && n > 0 {
 		return n, nil
 	}
-	if err != io.EOF && errors.Is(err, io.EOF) { //nolint:errorlint // only a bare io.EOF is a proper end
+	if err != io.EOF && errors.Is(err, io.EOF) { // only a bare io.EOF is a proper end
 		return n, fmt.Errorf("%w: %s", io.ErrUnexpectedEOF, err.Error())
 	}
 	return n, err

@@ -11,7 +11,8 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// What a format of your own is written with. Package [formats] documents each.
+// Format and these other types are what a format of your own is written with. Package [formats]
+// documents each.
 type (
 	Format     = formats.Format
 	Opener     = formats.Opener
