@@ -22,8 +22,10 @@ type Header struct {
 	Converters []Converter // if set, those that are not nil read their columns in place of Columns' notation
 	Table      *Table      // if set, the rules for titles and footers apply
 
-	keys  []string // set by [Keyed]: what the file calls each column
-	lists []bool   // likewise: the column's values are all JSON arrays
+	keys    []string // set by [Keyed]: what the file calls each column
+	lists   []bool   // likewise: the column's values are all JSON arrays
+	learned any      // likewise: see [Keyed.Learned]
+	reread  bool     // likewise: see [Keyed.Reread]
 }
 
 // Block is a stretch of a file, cut into cells.

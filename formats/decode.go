@@ -28,11 +28,12 @@ type Job struct {
 // Decode sends a file's rows to the job's outlets: at least one block to Output, and blocks to
 // Rejected only if there are bad rows.
 func (s *Settings) Decode(ctx context.Context, job Job) error {
+	job.Open = s.sharedWith(job.Open)
 	d := decoding{settings: s, job: job, tables: map[*Header]*table{}}
 	d.footers.open = job.Open
 	var widest *Header
 	err := d.eachBlock(ctx, job.Open, func(b *Block) error {
-		if b.Header.keys == nil || b.Last && widest == nil {
+		if b.Header.keys == nil || b.Last && widest == nil && !b.Header.reread {
 			return d.deliver(ctx, b)
 		}
 		// A CSV file or a table needs all columns at the start, so this reading only finds them.

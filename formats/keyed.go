@@ -17,6 +17,10 @@ var ErrTooManyKeys = fmt.Errorf("the records have more than %d different names i
 // bring a new column. A reader embeds it. [Settings.Decode] then reads a file of several blocks
 // twice, so that the first block that it delivers has every column, with its type.
 type Keyed struct {
+	// Learned is whatever else a reader finds out about a file. The second reading starts with the first one's.
+	Learned any
+
+	reread      bool
 	header      *Header // nil after a change
 	names, keys []string
 	lists       []bool
@@ -29,7 +33,7 @@ type Keyed struct {
 
 func (k *Keyed) expect(h *Header) {
 	k.header, k.names, k.keys, k.lists = h, slices.Clone(h.Names), slices.Clone(h.keys), slices.Clone(h.lists)
-	k.columns = map[string]int{}
+	k.Learned, k.columns = h.learned, map[string]int{}
 	for i, key := range k.keys {
 		k.columns[key] = i
 	}
@@ -43,7 +47,8 @@ func (k *Keyed) StartRow(b *Block) int {
 	return start
 }
 
-// Column returns the position of a key in the current row. A new key gets a column with this name.
+// Column returns the position of a key in the current row. A new key gets a column with this name,
+// unless that is another column's key; then it goes by its own key.
 func (k *Keyed) Column(b *Block, key, name []byte) (int, error) {
 	if column, ok := k.columns[string(key)]; ok {
 		return column, nil
@@ -67,8 +72,8 @@ func (k *Keyed) MakeList(column int) {
 	}
 }
 
-// Lists says of each column whether MakeList was called for it, in this reading or the first.
-func (k *Keyed) Lists() []bool { return k.lists }
+// Reread says that earlier rows would come out differently now, so that even a small file is read twice.
+func (k *Keyed) Reread() { k.reread, k.header = true, nil }
 
 // KeepRow ends the current row.
 func (k *Keyed) KeepRow(b *Block, line, start, end int) {
@@ -102,7 +107,12 @@ func (k *Keyed) Full() bool { return k.Cells() >= BlockCells }
 func (k *Keyed) Finish(b *Block) {
 	width := len(k.keys)
 	if k.header == nil || len(k.header.keys) != width {
-		k.header = &Header{Names: slices.Clone(k.names), keys: append([]string{}, k.keys...), lists: slices.Clone(k.lists)}
+		k.header = &Header{Names: slices.Clone(k.names), keys: append([]string{}, k.keys...), lists: slices.Clone(k.lists), learned: k.Learned, reread: k.reread}
+		for i, name := range k.names {
+			if _, taken := k.columns[name]; taken {
+				k.header.Names[i] = k.keys[i]
+			}
+		}
 	}
 	if len(b.Cells) != k.Cells() {
 		cells := append(b.spare[:0], make([]pins.Cell, k.Cells())...)

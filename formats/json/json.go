@@ -69,6 +69,9 @@ type reader struct {
 	lines     bool // the file is JSON Lines
 	reached   int  // the most steps of the path that have matched
 
+	documentLine    int // where the current value at the top starts
+	documentReached int // as reached, in that value
+
 	keyTexts     []keyText // by the column before them
 	lastSeenIn   []int     // for each column, the last record that had it
 	recordNumber int
@@ -113,8 +116,22 @@ func (r *reader) checkEnd() error {
 	case r.documents > 0 && r.path.missesName(r.reached):
 		return pins.BadFile(fmt.Errorf("%s has no %s, which JsonPath %s asks for; correct the path, minding letter case",
 			r.file, r.path.steps[r.reached], r.Path))
+	case r.lacksName():
+		return formats.Fault(r.file, r.documentLine, "%w", r.nameError())
 	}
 	return nil
+}
+
+// lacksName reports whether the last value at the top lacked a name that the path starts with. A
+// page of an export that holds an error in place of its records must not pass for an empty one.
+func (r *reader) lacksName() bool {
+	return r.documents > 0 && r.documentReached < r.path.leadingNames()
+}
+
+func (r *reader) nameError() error {
+	name := r.path.steps[r.documentReached]
+	return fmt.Errorf("this document has no %s, which JsonPath %s asks for; correct the file, or pass over such documents with a path that starts with $..[%s]",
+		name, r.Path, name)
 }
 
 // parse takes as many whole steps as the block's text allows.
@@ -153,6 +170,10 @@ func (r *reader) parse(b *formats.Block) (used int, err error) {
 // document starts on a value at the top of the file.
 func (r *reader) document(b *formats.Block, i int) (next int) {
 	line, c := r.line, r.text[i]
+	if r.lacksName() {
+		r.line = r.documentLine
+		return r.fail(r.nameError())
+	}
 	switch {
 	case r.IsArray && (c != '[' || r.documents > 0):
 		return r.fail(errors.New("IsArray asks for one array, but another value starts here; turn it off to read objects and JSON Lines"))
@@ -168,6 +189,7 @@ func (r *reader) document(b *formats.Block, i int) (next int) {
 	}
 	if r.err == nil {
 		r.documents++
+		r.documentLine, r.documentReached = line, 0
 		r.lines = r.lines || c == '{' && r.line == line && len(r.open) == 0
 	}
 	return next
@@ -234,7 +256,7 @@ func (r *reader) inside(b *formats.Block, i int) int {
 // enter starts on a value that has matched so many steps of the path.
 func (r *reader) enter(b *formats.Block, i, step int) int {
 	c := r.at(i)
-	r.reached = max(r.reached, step)
+	r.reached, r.documentReached = max(r.reached, step), max(r.documentReached, step)
 	if step == len(r.path.steps) {
 		switch {
 		case r.path.rest != nil:

@@ -73,6 +73,36 @@ func TestPaths(t *testing.T) {
 	decodetest.Expect(t, Format{Path: "$..a"}, formats.Settings{}, big, "error: f, line 1: JsonPath needs a value of more than 16 MiB...")
 }
 
+func TestFiltersCompareEveryDigit(t *testing.T) {
+	const low, high, huge = `{"n":9007199254740992}`, `{"n":9007199254740993}`, `{"n":123456789012345678901234567890}`
+	for filter, want := range map[string]string{
+		"@.n==9007199254740993": high, "9007199254740993 > @.n": low, "@.n!=9007199254740992": high + " " + huge,
+		"(@.n >= 9007199254740993 && !(@['n']>1e20))": high, "@.n<=9007199254740992.5": low, "@.n==9007199254740993.0": high,
+		"@.n==123456789012345678901234567891": "", "@.n==123456789012345678901234567890 || @.n=='a<b'": huge,
+		"@.n==$[0].n": low, "@[?@==9007199254740993]": high, "@.x==@.y && @.n<9007199254740993": low, "@.x==null": "", "@.n<'a'": "",
+	} {
+		decodetest.Expect(t, Format{Path: "$[?" + filter + "]"}, formats.Settings{}, "["+low+","+high+","+huge+"]", want)
+	}
+	for _, path := range []string{"$[?@.*==1]", "$[?@.n==01]", "$[?@.n==]", "$[?@.n==1==1]", "$[?@.n==1"} {
+		if _, err := parsePath(path); err == nil || strings.Contains(err.Error(), "exact_") {
+			t.Errorf("%s gives %v", path, err)
+		}
+	}
+}
+
+func TestEachDocumentNeedsThePathsName(t *testing.T) {
+	const page, failure = `{"items":[{"a":1}]}` + "\n", `{"error":"busy"}` + "\n"
+	for text, want := range map[string]string{
+		page + failure + page: `error: f, line 2: this document has no "items"...`,
+		page + failure:        `error: f, line 2: this document has no "items"...`,
+		failure + page:        `error: f, line 1: this document has no "items"...`,
+		page + `{"items":[]}` + "\n" + `{"items":null}`: `{"a":1}`,
+	} {
+		decodetest.Expect(t, Format{Path: "$.items[*]"}, formats.Settings{}, text, want)
+	}
+	decodetest.Expect(t, Format{Path: `$..["items"]`}, formats.Settings{}, failure+page, `{"a":1}`)
+}
+
 func TestTheFirstBlockHasTheKeysAndTypesOfTheLast(t *testing.T) {
 	var lines []string
 	for i := range 30_000 {

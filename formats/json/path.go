@@ -24,7 +24,7 @@ func parsePath(text string) (*path, error) {
 	if text == "" {
 		return &path{expandsArray: true}, nil
 	}
-	parsed, err := jsonpath.Parse(text)
+	parsed, err := parseExact(text)
 	if err != nil {
 		return nil, fmt.Errorf("%w; write a path such as $.data.items[*] or $['order lines']", err)
 	}
@@ -107,6 +107,17 @@ func (p *path) missesName(reached int) bool {
 	}
 	_, isName := p.steps[reached].(spec.Name)
 	return isName
+}
+
+// leadingNames returns how many steps at the path's start are names.
+func (p *path) leadingNames() (count int) {
+	for _, step := range p.steps {
+		if _, isName := step.(spec.Name); !isName {
+			break
+		}
+		count++
+	}
+	return count
 }
 
 // picks is a set of places in a value, as a tree.

@@ -2,6 +2,7 @@ package xml
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/formats/internal/encode"
@@ -9,37 +10,19 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// group is the children of an element that share a name.
+// group is the children of an element that share a shape.
 type group struct {
-	key   []byte // the local name; with @ for an attribute; with its prefix if that tells it from another
+	*shape
 	nodes []int
 }
 
 // addRow makes r.nodes a row.
 func (r *reader) addRow(b *formats.Block) error {
 	row := r.StartRow(b)
-	groups := r.groups(0, 0)
-	for i, g := range groups {
-		if i == len(r.lastColumn) {
-			r.lastColumn = append(r.lastColumn, lastColumn{})
+	for _, g := range r.groups(0, 0) {
+		if err := r.addCell(b, row, g); err != nil {
+			return err
 		}
-		if r.lastColumn[i].key != string(g.key) {
-			column, err := r.Column(b, g.key, bytes.TrimPrefix(g.key, []byte("@")))
-			if err != nil {
-				return err
-			}
-			r.lastColumn[i] = lastColumn{string(g.key), column}
-		}
-		column, cell := r.lastColumn[i].column, r.nodes[g.nodes[0]].value
-		if len(g.nodes) > 1 {
-			r.MakeList(column)
-		}
-		if len(g.nodes) > 1 || !r.isLeaf(g.nodes[0]) {
-			start := len(b.Data)
-			b.Data = r.appendGroup(b.Data, g, 1)
-			cell = pins.Span(pins.JSON, start, len(b.Data))
-		}
-		b.Cells[row+column] = cell
 	}
 	if own := r.nodes[0]; len(bytes.TrimSpace(own.value.In(b.Data))) > 0 {
 		column, err := r.Column(b, []byte("#text"), xmlscan.Local(own.name.In(r.Text)))
@@ -51,16 +34,49 @@ func (r *reader) addRow(b *formats.Block) error {
 	return nil
 }
 
-// lastColumn is the column of the child that was last seen in some position.
-type lastColumn struct {
-	key    string
-	column int
+func (r *reader) addCell(b *formats.Block, row int, g group) error {
+	if g.column == 0 {
+		column, err := r.Column(b, g.key, bytes.TrimPrefix(g.key, []byte("@")))
+		if err != nil {
+			return err
+		}
+		g.column = column + 1
+	}
+	i, at := g.nodes[0], row+g.column-1
+	switch {
+	case g.list:
+		r.MakeList(g.column - 1)
+	case r.isLeaf(i):
+		b.Cells[at] = r.nodes[i].value
+		return nil
+	case g.declared && r.nodes[r.nodes[i].after-1].shape.parent == g.shape && r.nodes[r.nodes[i].after-1].shape.attribute:
+		b.Cells[at] = r.nodes[i].value
+		return r.addAttributes(b, row, i)
+	}
+	start := len(b.Data)
+	b.Data = r.appendGroup(b.Data, g, 1)
+	b.Cells[at] = pins.Span(pins.JSON, start, len(b.Data))
+	return nil
+}
+
+// addAttributes gives each attribute of an element that has no children a column, such as Amt@Ccy.
+func (r *reader) addAttributes(b *formats.Block, row, element int) error {
+	for _, attribute := range r.nodes[element+1 : r.nodes[element].after] {
+		s := attribute.shape
+		if s.column == 0 {
+			name := slices.Concat(s.parent.key, s.key)
+			column, err := r.Column(b, name, name)
+			if err != nil {
+				return err
+			}
+			s.column = column + 1
+		}
+		b.Cells[row+s.column-1] = attribute.value
+	}
+	return nil
 }
 
 func (r *reader) isLeaf(i int) bool { return r.nodes[i].after == i+1 }
-
-// fewGroups is how many are quicker to search than to index.
-const fewGroups = 24
 
 // groups gathers the children of a node, in memory that is kept for each depth.
 func (r *reader) groups(parent, depth int) []group {
@@ -68,60 +84,32 @@ func (r *reader) groups(parent, depth int) []group {
 		r.grouped = append(r.grouped, nil)
 	}
 	groups := r.grouped[depth][:0]
-	var index map[string]int
-	find := func(key []byte) int {
-		if index != nil {
-			return index[string(key)] - 1
-		}
-		for i := range groups {
-			if string(groups[i].key) == string(key) {
-				return i
-			}
-		}
-		return -1
-	}
+	r.shapes.visits++
 	for i := parent + 1; i < r.nodes[parent].after; i = r.nodes[i].after {
-		name := r.nodes[i].name.In(r.Text)
-		at := find(r.keyOf(i, xmlscan.Local(name)))
-		if at >= 0 && !bytes.Equal(name, r.nodes[groups[at].nodes[0]].name.In(r.Text)) {
-			if len(xmlscan.Local(name)) == len(name) { // the bare name belongs to the one without a prefix
-				groups[at].key = append(groups[at].key[:0], r.keyOf(i, r.nodes[groups[at].nodes[0]].name.In(r.Text))...)
-				index = nil
-			}
-			at = find(r.keyOf(i, name))
+		s := r.nodes[i].shape
+		if s.visit != r.shapes.visits {
+			s.visit, s.group = r.shapes.visits, len(groups)
+			groups = slices.Grow(groups, 1)[:s.group+1]
+			groups[s.group] = group{s, groups[s.group].nodes[:0]}
 		}
-		if at < 0 {
-			at = len(groups)
-			if at == cap(groups) {
-				groups = append(groups, group{})
-			}
-			groups = groups[:at+1]
-			groups[at] = group{append(groups[at].key[:0], r.key...), groups[at].nodes[:0]}
-			if index == nil && at >= fewGroups {
-				index = map[string]int{}
-			}
-			for n := len(index); index != nil && n <= at; n++ {
-				index[string(groups[n].key)] = n + 1
+		groups[s.group].nodes = append(groups[s.group].nodes, i)
+	}
+	for _, g := range groups {
+		if len(g.nodes) > 1 && !g.list {
+			g.list = true
+			if g.single {
+				r.Reread()
 			}
 		}
-		groups[at].nodes = append(groups[at].nodes, i)
+		g.single = !g.list
 	}
 	r.grouped[depth] = groups
 	return groups
 }
 
-func (r *reader) keyOf(i int, name []byte) []byte {
-	r.key = r.key[:0]
-	if r.nodes[i].attribute {
-		r.key = append(r.key, '@')
-	}
-	r.key = append(r.key, name...)
-	return r.key
-}
-
 // appendGroup appends JSON to the block's data, which also holds the nodes' text.
 func (r *reader) appendGroup(data []byte, g group, depth int) []byte {
-	if len(g.nodes) == 1 {
+	if !g.list {
 		return r.appendNode(data, g.nodes[0], depth)
 	}
 	before := byte('[')
@@ -145,16 +133,4 @@ func (r *reader) appendNode(data []byte, i, depth int) []byte {
 		data = encode.AppendJSON(append(data, `,"#text":`...), data, value)
 	}
 	return append(data, '}')
-}
-
-// wrapLists makes a child that repeats in any record an array in all of them.
-func (r *reader) wrapLists(b *formats.Block) {
-	for column, isList := range r.Lists() {
-		for i := column; isList && i < len(b.Cells); i += len(b.Header.Names) {
-			if cell, start := b.Cells[i], len(b.Data); cell != 0 && (cell.Type() != pins.JSON || cell.In(b.Data)[0] != '[') {
-				b.Data = append(encode.AppendJSON(append(b.Data, '['), b.Data, cell), ']')
-				b.Cells[i] = pins.Span(pins.JSON, start, len(b.Data))
-			}
-		}
-	}
 }

@@ -14,19 +14,23 @@ var errDeep = fmt.Errorf("elements are nested more than %d deep, which is the li
 
 // node is an element or an attribute of the current record. Nodes lie in the file's order.
 type node struct {
-	name      xmlscan.Span
-	value     pins.Cell // its text; null if it has none but children, or is nil
-	after     int       // the index past its last descendant
-	attribute bool
+	name  xmlscan.Span
+	value pins.Cell // its text; null if it has none but children, or is nil
+	after int       // the index past its last descendant
+	shape *shape
 }
 
-// element reads the element whose start tag is the current token into r.nodes.
-func (r *reader) element(b *formats.Block, depth int) error {
+// element reads the element whose start tag is the current token into r.nodes. A record has no parent.
+func (r *reader) element(b *formats.Block, parent *scope, depth int) error {
 	if depth >= formats.MaxDepth {
 		return errDeep
 	}
-	self, name, isNil := len(r.nodes), r.Body, false
-	r.nodes = append(r.nodes, node{name: name})
+	self, name, isNil, outerBindings := len(r.nodes), r.Body, false, len(r.bindings)
+	in, err := r.enter(parent)
+	if err != nil {
+		return err
+	}
+	r.nodes = append(r.nodes, node{name: name, shape: in.shape})
 	for _, a := range r.Attributes {
 		switch key, value := a.Name.In(r.Text), string(a.Value.In(r.Text)); {
 		case bytes.HasSuffix(key, []byte(":nil")):
@@ -36,13 +40,16 @@ func (r *reader) element(b *formats.Block, depth int) error {
 			if err != nil {
 				return err
 			}
-			r.nodes = append(r.nodes, node{name: a.Name, value: cell, after: len(r.nodes) + 1, attribute: true})
+			s, _, err := r.child(&in, key, true)
+			if err != nil {
+				return err
+			}
+			r.nodes = append(r.nodes, node{name: a.Name, value: cell, after: len(r.nodes) + 1, shape: s})
 		}
 	}
 	value, leaf := pins.Span(pins.Text, 0, 0).AsPlain(), len(r.nodes) == self+1
 	if r.Kind == xmlscan.StartTag {
-		var err error
-		if value, err = r.content(b, name, depth); err != nil {
+		if value, err = r.content(b, &in, name, depth); err != nil {
 			return err
 		}
 	}
@@ -50,11 +57,27 @@ func (r *reader) element(b *formats.Block, depth int) error {
 		value = 0
 	}
 	r.nodes[self].value, r.nodes[self].after = value, len(r.nodes)
+	r.bindings = r.bindings[:outerBindings]
 	return nil
 }
 
+// enter returns the scope of the element whose start tag is the current token.
+func (r *reader) enter(parent *scope) (in scope, err error) {
+	if err := r.bind(); err != nil {
+		return in, err
+	}
+	if parent == nil {
+		prefix, _ := splitName(r.Body.In(r.Text))
+		in = scope{shape: &r.shapes.record, namespace: r.namespaceOf(prefix)}
+	} else if in.shape, in.namespace, err = r.child(parent, r.Body.In(r.Text), false); err != nil {
+		return in, err
+	}
+	in.next = &in.shape.first
+	return in, nil
+}
+
 // content reads up to the end tag, and returns the element's text.
-func (r *reader) content(b *formats.Block, name xmlscan.Span, depth int) (value pins.Cell, err error) {
+func (r *reader) content(b *formats.Block, in *scope, name xmlscan.Span, depth int) (value pins.Cell, err error) {
 	start, first, hasText := r.Pos, len(r.nodes), false
 	for {
 		end := r.Pos
@@ -63,7 +86,7 @@ func (r *reader) content(b *formats.Block, name xmlscan.Span, depth int) (value 
 		}
 		switch r.Kind {
 		case xmlscan.StartTag, xmlscan.EmptyTag:
-			err = r.element(b, depth+1)
+			err = r.element(b, in, depth+1)
 		case xmlscan.CharData, xmlscan.CDATA:
 			hasText = hasText || r.SkipSpace(r.Body.Start) < r.Body.End
 			if len(r.nodes) == first {
@@ -105,8 +128,4 @@ func (r *reader) characters(b *formats.Block, before pins.Cell, more xmlscan.Spa
 	}
 	b.Data, err = xmlscan.Unescape(b.Data, more.In(r.Text), k)
 	return pins.Span(pins.Text, start, len(b.Data)), err
-}
-
-func declaresNamespace(name []byte) bool {
-	return string(name) == "xmlns" || bytes.HasPrefix(name, []byte("xmlns:"))
 }

@@ -17,7 +17,9 @@ import (
 
 // Format is the settings that say where a file's records are.
 type Format struct {
-	RecordPath string `doc:"The element that repeats: order or orders/order at any depth, /export/orders/order from the root; * is any name. Prefixes and letter case are ignored. Without it, a file must hold one list and nothing else."`
+	RecordPath string            `doc:"The element that repeats: order or orders/order at any depth, /export/orders/order from the root; * is any name. Prefixes and letter case are ignored. Without it, a file must hold one list and nothing else."`
+	Lists      []string          `doc:"Elements that are lists even in a file in which they never repeat, written like RecordPath: line or lines/line."`
+	Namespaces map[string]string `doc:"For a namespace's URI, the prefix that its names get in place of the file's own. An empty prefix gives bare names. Names in their parent's namespace are always bare."`
 }
 
 // Check applies the rules between the settings.
@@ -25,6 +27,20 @@ func (f Format) Check(c formats.Checker) {
 	if _, err := parsePath(f.RecordPath); err != nil {
 		c.Errorf("RecordPath", "%v", err)
 	}
+	if _, err := f.listPaths(); err != nil {
+		c.Errorf("Lists", "%v", err)
+	}
+}
+
+func (f Format) listPaths() (paths []path, err error) {
+	for _, text := range f.Lists {
+		p, err := parsePath(text)
+		if err != nil || p.names == nil {
+			return nil, fmt.Errorf("%q is no path; give the names of elements, separated by /, as in lines/line", text)
+		}
+		paths = append(paths, p)
+	}
+	return paths, nil
 }
 
 // Open starts a reader at the beginning of a file.
@@ -33,11 +49,15 @@ func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader
 	if err != nil {
 		return nil, fmt.Errorf("RecordPath: %w", err)
 	}
+	lists, err := f.listPaths()
+	if err != nil {
+		return nil, fmt.Errorf("Lists: %w", err)
+	}
 	window, err := formats.OpenWindow(ctx, file, declaredEncoding)
 	if err != nil {
 		return nil, err
 	}
-	return &reader{Window: window, file: file.Name, path: path, line: 1}, nil
+	return &reader{Window: window, file: file.Name, path: path, lists: lists, prefixes: f.Namespaces, line: 1}, nil
 }
 
 var declaration = sync.OnceValue(func() *regexp.Regexp {
@@ -72,14 +92,26 @@ type reader struct {
 	matched  bool
 	outline  outline // of what the path has not matched
 	previous string  // the sibling before pos
+	absence  absence
 
-	nodes      []node
-	grouped    [][]group
-	lastColumn []lastColumn
-	key        []byte
+	lists    []path
+	prefixes map[string]string // by namespace
+	settings *formats.Settings
+	bindings []binding
+	bound    []int // for each open element, how many bindings were in force outside it
+	shapes   *shapes
+	nodes    []node
+	grouped  [][]group
 }
 
+// UseSettings implements [formats.SettingsUser].
+func (r *reader) UseSettings(s *formats.Settings) { r.settings = s }
+
 func (r *reader) Next(b *formats.Block) error {
+	if r.Learned == nil {
+		r.Learned = new(shapes)
+	}
+	r.shapes = r.Learned.(*shapes)
 	err := r.Window.Next(b, func() (int, error) { return r.parse(b) })
 	if errors.Is(err, formats.ErrTooLong) {
 		return formats.Fault(r.file, r.line, "%w; if it holds the records, set RecordPath to them", err)
@@ -87,14 +119,12 @@ func (r *reader) Next(b *formats.Block) error {
 		return err
 	}
 	r.Finish(b)
-	r.wrapLists(b)
 	switch {
 	case !b.Last || r.roots == 0:
 	case len(r.open) > 0:
 		return formats.Fault(r.file, r.line, "%w", xmlscan.ErrShort)
-	case !r.matched && (r.outline.list != nil && len(r.path.names) == 1 || !r.outline.emptyParent):
-		return pins.BadFile(fmt.Errorf("%s has no element %s, which RecordPath names; correct it, perhaps to %s",
-			r.file, r.path, r.outline.suggestion()))
+	case !r.matched:
+		return r.checkAbsence()
 	}
 	return nil
 }
@@ -158,11 +188,13 @@ func (r *reader) step(b *formats.Block) error {
 
 func (r *reader) start(b *formats.Block, start int) error {
 	if r.path.names == nil {
-		r.path, r.guessed = guessPath(r.Text[start:]), true
+		r.path, r.guessed = rootedPath(outlineOf(r.Text[start:]).records()), true
 	}
 	if name := r.Body.In(r.Text); r.path.matches(r.open, name) {
 		r.nodes = r.nodes[:0]
-		if err := r.element(b, 0); err != nil {
+		outerBindings := len(r.bindings)
+		if err := r.element(b, nil, 0); err != nil {
+			r.bindings = r.bindings[:outerBindings] // the record is read again once there is more text
 			return err
 		}
 		if err := r.addRow(b); err != nil {
@@ -176,7 +208,10 @@ func (r *reader) start(b *formats.Block, start int) error {
 		return errDeep
 	}
 	name := string(r.Body.In(r.Text))
-	r.open = append(r.open, name)
+	r.open, r.bound = append(r.open, name), append(r.bound, len(r.bindings))
+	if err := r.bind(); err != nil {
+		return err
+	}
 	if len(r.open) == 1 {
 		r.roots++
 	}
@@ -188,7 +223,10 @@ func (r *reader) start(b *formats.Block, start int) error {
 			return r.wouldLose(fmt.Sprintf("the attribute %.80s of <%.80s>", key, name))
 		}
 	}
-	r.outline.enter(r.open, r.previous)
+	if !r.matched {
+		r.outline.enter(&r.Scanner, r.open, r.previous)
+		r.noteOutside()
+	}
 	r.previous = ""
 	if r.Kind == xmlscan.EmptyTag {
 		r.leave()
@@ -198,9 +236,14 @@ func (r *reader) start(b *formats.Block, start int) error {
 
 func (r *reader) leave() {
 	if r.previous == "" && r.path.couldLieIn(r.open) {
-		r.outline.emptyParent = true
+		r.absence.emptyParent = true
 	}
-	r.previous, r.open = r.open[len(r.open)-1], r.open[:len(r.open)-1]
+	last := len(r.open) - 1
+	if r.absence.parentDepth > last {
+		r.absence.parentDepth = 0
+	}
+	r.bindings, r.bound = r.bindings[:r.bound[last]], r.bound[:last]
+	r.previous, r.open = r.open[last], r.open[:last]
 }
 
 func (r *reader) wouldLose(what string) error {
