@@ -17,12 +17,15 @@ const (
 	recDate1904   = 0x0022
 	recFilePass   = 0x002F
 	recContinue   = 0x003C
+	recUncalced   = 0x005E
 	recBoundSheet = 0x0085
 	recMulRK      = 0x00BD
 	recRString    = 0x00D6
 	recXF         = 0x00E0
+	recMergeCells = 0x00E5
 	recSST        = 0x00FC
 	recLabelSST   = 0x00FD
+	recRecalcID   = 0x01C1
 	recNumber     = 0x0203
 	recLabel      = 0x0204
 	recBoolErr    = 0x0205

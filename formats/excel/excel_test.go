@@ -35,6 +35,19 @@ func TestFormatKinds(t *testing.T) {
 	}
 }
 
+func TestPadding(t *testing.T) {
+	for code, want := range map[string]string{
+		"00000": "01067", `000\-00\-0000`: "000-00-1067", `"No. "00`: "No. 1067", "[$-407]00000_);(00000)": "01067",
+		"0": "", "00000.00": "", "#,##0": "", "00%": "", "General": "", "[<9]00;000": "",
+	} {
+		var r row
+		r.addNumber(0, 1067, plainNumber, false)
+		if r.pad(0, paddingMask(code)); r.shown[0] != want {
+			t.Errorf("%s shows %q, want %q", code, r.shown[0], want)
+		}
+	}
+}
+
 func TestStringsBeyondMemory(t *testing.T) {
 	table := sharedStrings{overflow: spill.NewBuffer(t.Context(), func() (*os.File, error) { return os.CreateTemp(t.TempDir(), "") })}
 	defer table.overflow.Discard()
@@ -130,7 +143,7 @@ func (inMemory) Close() error { return nil }
 // fuzzSheet gives a sheet's parser its bytes directly, past the container and its checksums.
 func fuzzSheet(f *testing.F, parser func(*workbook, io.Reader) rowReader) {
 	f.Fuzz(func(t *testing.T, content []byte, from1904 bool) {
-		book := &workbook{content: new(source), styles: []numberKind{plainNumber, date, dateTime, timeOfDay, duration}, from1904: from1904}
+		book := &workbook{content: new(source), styles: []style{{}, {kind: date}, {kind: dateTime}, {kind: timeOfDay}, {kind: duration}, styleOf("000-00")}, from1904: from1904}
 		book.sheets = []sheet{{open: func() (rowReader, error) { return parser(book, bytes.NewReader(content)), nil }}}
 		if book.strings.add([]byte("shared")) != nil || book.strings.endPage() != nil {
 			t.Fatal("no string table")

@@ -40,7 +40,7 @@ func (r *reader) previewSheets() error {
 // sample opens the current sheet, and reads its first rows ahead.
 func (r *reader) sample() (err error) {
 	r.line, r.ahead, r.titles = 0, nil, nil
-	if r.rows, err = r.task.open(); err != nil {
+	if r.rows, err = r.task.openMerged(); err != nil {
 		return err
 	}
 	for size := 0; len(r.ahead) < sampleRows && size < formats.MaxRecordBytes; {
@@ -61,7 +61,7 @@ func (r *reader) readHeader() error {
 	if r.task.hidden && !r.task.picked {
 		notes = append(notes, fmt.Sprintf("the sheet %q is hidden, and is read like the others; Sheets can leave it out", r.task.name))
 	}
-	titles, err := r.countTitles()
+	titles, err := r.findHeader()
 	if err != nil {
 		return err
 	}
@@ -151,15 +151,10 @@ func (r *reader) readNames(names []string) error {
 		r.line = header.line
 		return refusal(unsavedFormula)
 	}
-	for i, cell := range header.cells {
-		if !header.hasValue(i) {
-			continue
+	for i, column := range header.columns {
+		if header.hasValue(i) {
+			names[column] = r.nameOf(header, i)
 		}
-		name := string(cell.In(header.data))
-		if t := cell.Type(); r.task.dateFormat != "" && (t == pins.Date || t == pins.DateTime) {
-			name = formatDate(name, r.task.dateFormat)
-		}
-		names[header.columns[i]] = name
 	}
 	return nil
 }

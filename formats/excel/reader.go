@@ -31,7 +31,14 @@ type reader struct {
 	line   int // the last one read
 	table  *table
 	number int
+
+	settings    *formats.Settings
+	declared    []*formats.Column // for each column of declaredFor
+	declaredFor *formats.Header
 }
+
+// UseSettings implements [formats.SettingsUser].
+func (r *reader) UseSettings(s *formats.Settings) { r.settings = s }
 
 func (r *reader) Close() error {
 	r.release()
@@ -109,6 +116,11 @@ func (r *reader) read(into *row) error {
 		into.reset()
 		err := r.rows.next(into)
 		r.line = max(r.line, into.line)
+		if into.placeholder {
+			if err := r.book.checkCalculated(r.ctx); err != nil {
+				return err
+			}
+		}
 		if err != nil || into.line > int(r.task.skip) && !into.isBlank() {
 			return err
 		}
@@ -120,8 +132,6 @@ func (r *reader) read(into *row) error {
 		}
 	}
 }
-
-const unsavedFormula = "a formula has no stored value; open the workbook in a spreadsheet program and save it"
 
 func (r *reader) add(b *formats.Block, from *row) {
 	r.number++
@@ -139,10 +149,24 @@ func (r *reader) add(b *formats.Block, from *row) {
 			b.Cells[first+at] = moved(cell, base)
 		}
 	}
+	for column, text := range from.shown {
+		if at := r.table.place(column); at >= 0 && r.isText(b.Header, at) {
+			b.Data = append(b.Data, text...)
+			b.Cells[first+at] = pins.Span(pins.Text, len(b.Data)-len(text), len(b.Data))
+		}
+	}
 	if r.format.AddSheetName {
 		b.Data = append(b.Data, r.task.name...)
 		b.Cells[first+r.table.sheetColumn] = pins.Span(pins.Text, len(b.Data)-len(r.task.name), len(b.Data))
 	}
+}
+
+// isText reports whether Columns gives a column the type text.
+func (r *reader) isText(h *formats.Header, column int) bool {
+	if r.declaredFor != h {
+		r.declared, r.declaredFor = r.settings.Declared(h), h
+	}
+	return r.declared[column] != nil && pins.Type(r.declared[column].Type) <= pins.Text
 }
 
 // moved returns a cell whose text lies so many bytes further on.

@@ -19,9 +19,16 @@ type row struct {
 	cells   []pins.Cell
 	columns []int // of each cell, from 0
 	unsaved int   // the column, from 1, of a formula that has no stored value
+
+	merges                  []area         // that start in it
+	shown                   map[int]string // by column, the numbers that are shown with leading zeros
+	placeholder, calculated bool           // see noteResult
 }
 
-func (r *row) reset() { *r = row{data: r.data[:0], cells: r.cells[:0], columns: r.columns[:0]} }
+func (r *row) reset() {
+	clear(r.shown)
+	*r = row{data: r.data[:0], cells: r.cells[:0], columns: r.columns[:0], shown: r.shown}
+}
 
 // hasValue reports whether the cell at index i holds more than spaces.
 func (r *row) hasValue(i int) bool { return len(bytes.TrimSpace(r.cells[i].In(r.data))) > 0 }

@@ -13,26 +13,34 @@ const (
 	duration
 )
 
+// style is what matters of a cell's number format.
+type style struct {
+	kind numberKind
+	mask string // see paddingMask
+}
+
+func styleOf(code string) style { return style{formatKind(code), paddingMask(code)} }
+
 // maxStyles is far more than the 65,490 that Excel allows.
 const maxStyles = 1 << 20
 
 // setStyles takes the number format of each style, and the formats that the workbook defines.
-func (w *workbook) setStyles(formats []int, defined map[int]numberKind) {
-	w.styles = make([]numberKind, len(formats))
+func (w *workbook) setStyles(formats []int, defined map[int]style) {
+	w.styles = make([]style, len(formats))
 	for i, id := range formats {
-		kind, ok := defined[id]
+		s, ok := defined[id]
 		if !ok {
-			kind = builtinKind(id)
+			s.kind = builtinKind(id)
 		}
-		w.styles[i] = kind
+		w.styles[i] = s
 	}
 }
 
-func (w *workbook) kind(style int) numberKind {
-	if style < 0 || style >= len(w.styles) {
-		return plainNumber
+func (w *workbook) style(index int) style {
+	if index < 0 || index >= len(w.styles) {
+		return style{}
 	}
-	return w.styles[style]
+	return w.styles[index]
 }
 
 // builtinKind knows the formats that go by number alone, East Asian and Thai ones included.

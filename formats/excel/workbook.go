@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/spill"
@@ -39,14 +40,31 @@ type workbook struct {
 	content  *source
 	sheets   []sheet
 	strings  sharedStrings
-	styles   []numberKind // by a cell's style index
+	styles   []style // by a cell's style index
 	from1904 bool
+
+	stale          bool // its writer may not have calculated the formulas
+	calculation    sync.Once
+	calculationErr error
 }
 
 type sheet struct {
 	name   string
 	hidden bool
 	open   func() (rowReader, error)
+	merges func() ([]area, error) // nil if the rows bring their own
+}
+
+// openMerged opens the sheet with the values of its merged cells in each of their rows.
+func (s sheet) openMerged() (_ rowReader, err error) {
+	var rows mergedRows
+	if s.merges != nil {
+		if rows.listed, err = s.merges(); err != nil {
+			return nil, err
+		}
+	}
+	rows.rowReader, err = s.open()
+	return &rows, err
 }
 
 // rowReader parses one sheet.

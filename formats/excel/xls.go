@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"sync"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -23,17 +24,20 @@ func (w *workbook) openXls() error {
 	if r.next() && (r.id != recBOF || r.int(2) != biff8) {
 		return errTooOld
 	}
+	w.stale = true
 	var formats []int
-	defined, starts := map[int]numberKind{}, map[int64]bool{}
+	defined, starts := map[int]style{}, map[int64]bool{}
 	for r.next() && r.id != recEOF {
 		switch r.id {
 		case recFilePass:
 			return errEncrypted
+		case recRecalcID: // only programs that calculate write it
+			w.stale = false
 		case recDate1904:
 			w.from1904 = r.int(2) == 1
 		case recFormat:
 			id := r.int(2)
-			defined[id] = formatKind(string(r.string(2)))
+			defined[id] = styleOf(string(r.string(2)))
 		case recXF:
 			r.skip(2)
 			formats = append(formats, r.int(2))
@@ -50,9 +54,14 @@ func (w *workbook) openXls() error {
 				return fmt.Errorf("the sheet %q has no place of its own", name)
 			}
 			starts[start] = true
-			w.sheets = append(w.sheets, sheet{name: name, hidden: hidden, open: func() (rowReader, error) {
-				return &xlsSheet{records: recordsAt(start, stream.size), book: w, strings: lookup{sharedStrings: &w.strings}}, nil
-			}})
+			open := func() *xlsSheet {
+				return &xlsSheet{records: recordsAt(start, stream.size), book: w, strings: lookup{sharedStrings: &w.strings}}
+			}
+			w.sheets = append(w.sheets, sheet{
+				name: name, hidden: hidden,
+				open:   func() (rowReader, error) { return open(), nil },
+				merges: sync.OnceValues(func() ([]area, error) { return open().readMerges() }),
+			})
 		}
 	}
 	if r.err != nil {
@@ -75,12 +84,32 @@ func (w *workbook) readStringRecord(r *records) error {
 // xlsSheet reads the rows of a worksheet's records.
 type xlsSheet struct {
 	*records
-	book    *workbook
-	strings lookup
-	depth   int  // a chart in the sheet has a first and a last record of its own
-	waiting bool // the current record is a cell of line, and has been read that far
-	line    int
-	ended   bool
+	book         *workbook
+	strings      lookup
+	depth        int  // a chart in the sheet has a first and a last record of its own
+	waiting      bool // the current record is a cell of line, and has been read that far
+	line         int
+	ended        bool
+	uncalculated bool   // the sheet asks to be calculated
+	merges       []area // so far
+}
+
+// readMerges returns the sheet's merged cells, which are listed after its rows.
+func (s *xlsSheet) readMerges() ([]area, error) {
+	for more := true; more; {
+		more = s.nextCell()
+	}
+	return sortedAreas(s.merges), s.err
+}
+
+func (s *xlsSheet) addMerges() {
+	const areaBytes = 8
+	for s.skip(2); len(s.rest) >= areaBytes; {
+		s.merges = append(s.merges, area{top: s.int(2) + 1, bottom: s.int(2) + 1, left: s.int(2), right: s.int(2)})
+	}
+	if len(s.merges) > maxMerges {
+		s.err = errManyMerges
+	}
 }
 
 func (s *xlsSheet) next(r *row) error {
@@ -119,6 +148,10 @@ func (s *xlsSheet) nextCell() bool {
 			if s.depth == 0 {
 				return false
 			}
+		case recUncalced:
+			s.uncalculated = true
+		case recMergeCells:
+			s.addMerges()
 		case recNumber, recRK, recMulRK, recLabelSST, recLabel, recRString, recBoolErr, recFormula:
 			if s.depth == 1 {
 				s.line = s.int(2) + 1
@@ -130,18 +163,18 @@ func (s *xlsSheet) nextCell() bool {
 }
 
 func (s *xlsSheet) readCell(r *row) error {
-	column, kind := s.int(2), s.book.kind(s.int(2))
+	column, format := s.int(2), s.book.style(s.int(2))
 	if column+len(s.rest)/6 >= maxColumns {
 		return errors.New("a cell lies outside the sheet")
 	}
 	switch s.id {
 	case recNumber:
-		r.addNumber(column, math.Float64frombits(s.bits(8)), kind, s.book.from1904)
+		s.addNumber(r, column, math.Float64frombits(s.bits(8)), format)
 	case recRK, recMulRK:
-		r.addNumber(column, rkNumber(uint32(s.bits(4))), kind, s.book.from1904)
+		s.addNumber(r, column, rkNumber(uint32(s.bits(4))), format)
 		for column++; s.id == recMulRK && len(s.rest) >= 6; column++ {
-			kind = s.book.kind(s.int(2))
-			r.addNumber(column, rkNumber(uint32(s.bits(4))), kind, s.book.from1904)
+			format = s.book.style(s.int(2))
+			s.addNumber(r, column, rkNumber(uint32(s.bits(4))), format)
 		}
 	case recLabelSST:
 		text, err := s.strings.get(s.int(4))
@@ -158,18 +191,26 @@ func (s *xlsSheet) readCell(r *row) error {
 			r.addBoolean(column, value != 0)
 		}
 	case recFormula:
-		s.readResult(r, column, kind)
+		s.readResult(r, column, format)
 	}
 	return r.check()
 }
 
+func (s *xlsSheet) addNumber(r *row, column int, value float64, format style) {
+	r.addNumber(column, value, format.kind, s.book.from1904)
+	r.pad(column, format.mask)
+}
+
 // readResult reads a formula's stored value: a number, or a NaN that stands for something else.
-func (s *xlsSheet) readResult(r *row, column int, kind numberKind) {
+func (s *xlsSheet) readResult(r *row, column int, format style) {
 	const text, boolean, failure = 0, 1, 2
+	const blank, calculateOnLoad = 0xFFFF<<48 | 3, 1 | 2
 	bits := s.bits(8)
+	asksToCalculate := s.uncalculated || len(s.rest) > 0 && s.rest[0]&calculateOnLoad != 0
+	r.noteResult(s.book.stale && (bits == blank || bits == 0 && asksToCalculate))
 	switch form, value := byte(bits), int(byte(bits>>16)); {
 	case bits>>48 != 0xFFFF:
-		r.addNumber(column, math.Float64frombits(bits), kind, s.book.from1904)
+		s.addNumber(r, column, math.Float64frombits(bits), format)
 	case form == boolean:
 		r.addBoolean(column, value != 0)
 	case form == failure:

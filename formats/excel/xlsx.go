@@ -9,6 +9,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/flate"
 )
@@ -156,6 +157,8 @@ func (w *workbook) readSheetList(a *archive, main string, related map[string]rel
 			return errOtherDocument
 		case t.opens("workbookPr") && t.attribute("date1904") != "":
 			w.from1904, _ = strconv.ParseBool(t.attribute("date1904"))
+		case t.opens("calcPr"):
+			w.stale, _ = strconv.ParseBool(t.attribute("fullCalcOnLoad"))
 		case t.opens("sheet"):
 			part := related[t.attribute("id")]
 			if part.kind != "worksheet" && (part.kind != "" || t.attribute("id") == "") { // a chart or a macro
@@ -167,6 +170,7 @@ func (w *workbook) readSheetList(a *archive, main string, related map[string]rel
 			}
 			w.sheets = append(w.sheets, sheet{
 				name: strings.ToValidUTF8(t.attribute("name"), "\ufffd"), hidden: strings.HasSuffix(t.attribute("state"), "idden"),
+				merges: sync.OnceValues(func() ([]area, error) { return readMerges(file) }),
 				open: func() (rowReader, error) {
 					t, err := openPart(file)
 					return &xlsxSheet{tags: t, book: w, strings: lookup{sharedStrings: &w.strings}}, err
@@ -181,7 +185,7 @@ func (w *workbook) readSheetList(a *archive, main string, related map[string]rel
 func (w *workbook) readStyles(a *archive, name string) error {
 	var formats []int
 	var inFormats, inStyles bool // other lists have elements of the same names
-	defined := map[int]numberKind{}
+	defined := map[int]style{}
 	err := a.walk(name, a.budget, "styleSheet", func(t *tags) error {
 		id, _ := strconv.Atoi(t.attribute("numFmtId"))
 		switch {
@@ -190,7 +194,7 @@ func (w *workbook) readStyles(a *archive, name string) error {
 		case string(t.name) == "cellXfs":
 			inStyles = !t.ends("cellXfs")
 		case inFormats && t.opens("numFmt"):
-			defined[id] = formatKind(t.attribute("formatCode"))
+			defined[id] = styleOf(t.attribute("formatCode"))
 		case inStyles && t.opens("xf"):
 			formats = append(formats, id)
 		}

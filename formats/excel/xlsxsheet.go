@@ -1,10 +1,13 @@
 package excel
 
 import (
+	"archive/zip"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/flowrun/flowrun/pins"
@@ -98,11 +101,15 @@ func (s *xlsxSheet) readCell(r *row, column int) (_ int, err error) {
 	case err != nil:
 		return 0, err
 	case len(s.value) > 0:
-		if err := s.addValue(r, column, form, s.book.kind(style)); err != nil {
+		if err := s.addValue(r, column, form, s.book.style(style).kind); err != nil {
 			return 0, err
 		}
+		r.pad(column, s.book.style(style).mask)
 	case formula && (!stored || form == 'n'):
 		r.unsaved = column + 1
+	}
+	if formula && r.unsaved != column+1 {
+		r.noteResult(s.book.stale && (len(s.value) == 0 || string(s.value) == "0"))
 	}
 	return column, r.check()
 }
@@ -153,6 +160,32 @@ func addISOTime(r *row, column int, value string, kind numberKind) bool {
 		return true
 	}
 	return false
+}
+
+// readMerges returns a sheet's merged cells. They are listed after its rows, which it passes over unparsed.
+func readMerges(part *zip.File) (areas []area, err error) {
+	t, err := openPart(part)
+	if err != nil {
+		return nil, err
+	}
+	t.skipTo("mergeCell")
+	for t.next() {
+		if !t.opens("mergeCell") {
+			continue
+		}
+		if len(areas) == maxMerges {
+			return nil, errManyMerges
+		}
+		first, last, _ := strings.Cut(t.attribute("ref"), ":")
+		last = cmp.Or(last, first)
+		areas = append(areas, area{lineOf(first), lineOf(last), columnOf([]byte(first)), columnOf([]byte(last))})
+	}
+	return sortedAreas(areas), t.finish(true)
+}
+
+// lineOf returns the line of a reference such as AB12.
+func lineOf(reference string) int {
+	return index(bytes.TrimLeftFunc([]byte(reference), func(c rune) bool { return c > '9' }))
 }
 
 // index parses a small number that is not negative, and gives -1 for anything else.

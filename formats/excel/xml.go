@@ -71,6 +71,18 @@ func (t *tags) advance(text *[]byte) bool {
 	}
 }
 
+// skipTo moves to the last tag that starts before the first occurrence of a text, or to the end.
+// It is many times faster than walking there.
+func (t *tags) skipTo(text string) {
+	for {
+		before, _, found := bytes.Cut(t.Text, []byte(text))
+		t.Pos = max(bytes.LastIndexByte(before, '<'), 0)
+		if found || t.fill(t.Pos) != nil {
+			return
+		}
+	}
+}
+
 // fill drops the text before start, and reads more behind the rest.
 func (t *tags) fill(start int) error {
 	if t.err != nil {

@@ -45,7 +45,10 @@ func relations(kindsAndTargets ...string) (list string) {
 }
 
 // book makes a workbook of the sheets S1, S2 and so on from their rows. Style 1 is a date.
-func book(shared string, sheets ...string) string {
+func book(shared string, sheets ...string) string { return bookWith("", shared, sheets...) }
+
+// bookWith is book with more elements after the list of sheets.
+func bookWith(more, shared string, sheets ...string) string {
 	parts := map[string]string{
 		"_rels/.rels":    relations("officeDocument", "/xl/workbook.xml"),
 		"xl/styles.xml":  `<styleSheet><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf/><xf numFmtId="14"/></cellXfs></styleSheet>`,
@@ -57,7 +60,7 @@ func book(shared string, sheets ...string) string {
 		related = append(related, "worksheet", fmt.Sprint(i, ".xml"))
 		parts[fmt.Sprint("xl/", i, ".xml")] = "<x:worksheet><x:sheetData>" + rows + "</x:sheetData></x:worksheet>"
 	}
-	parts["xl/workbook.xml"], parts["xl/_rels/workbook.xml.rels"] = "<workbook><sheets>"+list+"</sheets></workbook>", relations(related...)
+	parts["xl/workbook.xml"], parts["xl/_rels/workbook.xml.rels"] = "<workbook><sheets>"+list+"</sheets>"+more+"</workbook>", relations(related...)
 	return zipOf(parts)
 }
 
