@@ -20,7 +20,7 @@ func binaryKind(head []byte) string {
 	case at(0, "PK\x03\x04") && at(30, "[Content_Types].xml", "_rels/", "xl/", "docProps/"), at(0, "\xd0\xcf\x11\xe0"):
 		return "an Excel workbook or another Office file" + workbook
 	case at(0, "PK\x03\x04") && at(30, "mimetypeapplication/vnd.oasis"):
-		return "an OpenDocument file, which no decoder reads; ask for it as .xlsx or CSV"
+		return "an OpenDocument file" + workbook
 	case at(0, "PK\x03\x04", "PK\x05\x06", "PK\x07\x08"):
 		return "a zip archive" + unzip
 	case at(0, "\x1f\x8b"):

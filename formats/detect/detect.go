@@ -39,7 +39,7 @@ func Pick(ctx context.Context, file *pins.FileStream) (Choice, error) {
 	}
 	ending := strings.ToLower(path.Ext(file.Name))
 	ends := func(endings ...string) bool { return slices.Contains(endings, ending) }
-	isWorkbook := ends(".xlsx", ".xlsm", ".xls")
+	isWorkbook := ends(".xlsx", ".xlsm", ".xls", ".ods", ".xlsb")
 	if excel.Is(head) || isWorkbook && bytes.HasPrefix(head, []byte("PK")) {
 		return Choice{"Excel", "ExcelDecoder", excel.Auto(), head}, nil
 	}
@@ -49,9 +49,10 @@ func Pick(ctx context.Context, file *pins.FileStream) (Choice, error) {
 	start := bytes.TrimLeft(head, " \t\r\n")
 	starts := func(marks string) bool { return len(start) == 0 || strings.IndexByte(marks, start[0]) >= 0 }
 	switch syntax := formats.SyntaxOf(head); {
-	case syntax == formats.HTML, syntax == formats.XML && bytes.Contains(head, []byte("urn:schemas-microsoft-com:office:spreadsheet")):
-		return Choice{}, pins.BadFile(fmt.Errorf("%s is a web page or an XML spreadsheet, which no decoder reads as a table; "+
-			"check where it came from, or have it saved as .xlsx or CSV", file.Name))
+	case syntax == formats.XML && excel.IsSpreadsheetML(head), isWorkbook && excel.IsWebPage(head):
+		return Choice{"Excel", "ExcelDecoder", excel.Auto(), head}, nil
+	case syntax == formats.HTML: // under any other name, it is most likely an error page
+		return Choice{}, pins.BadFile(fmt.Errorf("%s is a web page; check where it came from, or read its tables with ExcelDecoder", file.Name))
 	case syntax == formats.XML, ends(".xml") && starts("<\x00"):
 		return Choice{"XML", "XmlDecoder", xml.Format{}, head}, nil
 	case syntax == formats.JSON && json.IsLines(head), ends(".jsonl", ".ndjson") && starts("{["):

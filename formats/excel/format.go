@@ -64,7 +64,7 @@ func (f Format) Load(ctx context.Context, file *pins.FileStream, temp spill.File
 		overflow.Discard()
 		content.Close()
 	}
-	book, err := openWorkbook(file.Name, content, content.Size(), overflow)
+	book, err := openWorkbook(ctx, file, content, content.Size(), overflow)
 	if err != nil {
 		release()
 		return nil, nil, err

@@ -1,9 +1,10 @@
-// Package excel reads .xlsx and .xls workbooks, a row at a time, and writes .xlsx. Its parsers are its own, because
-// the libraries hold whole sheets or string tables in memory.
+// Package excel reads workbooks a row at a time (.xlsx, .xls, .ods, SpreadsheetML and the tables of a
+// web page), and writes .xlsx. Its parsers are its own, because the libraries hold whole sheets or string tables in memory.
 package excel
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -73,22 +74,22 @@ type rowReader interface {
 	next(r *row) error
 }
 
-// openWorkbook reads a workbook's list of sheets, its styles and its strings. The name is for messages.
-// Strings that do not fit in memory go to overflow.
-func openWorkbook(name string, content io.ReaderAt, size int64, overflow *spill.Buffer) (*workbook, error) {
-	w := &workbook{file: name, content: &source{at: content, size: size}, strings: sharedStrings{overflow: overflow}}
-	head := make([]byte, min(size, 1024))
+// openWorkbook reads a workbook's list of sheets, its styles and its strings.
+// What does not fit in memory goes to overflow.
+func openWorkbook(ctx context.Context, file *pins.FileStream, content io.ReaderAt, size int64, overflow *spill.Buffer) (*workbook, error) {
+	w := &workbook{file: file.Name, content: &source{at: content, size: size}, strings: sharedStrings{overflow: overflow}}
+	head := make([]byte, min(size, markupBytes))
 	_, err := w.content.ReadAt(head, 0)
 	switch {
 	case size == 0:
 		err = refusal("it is empty; ask for it again")
 	case err != nil && !errors.Is(err, io.EOF):
 	case bytes.HasPrefix(head, []byte(zipMagic)):
-		err = w.openXlsx()
+		err = w.openZip()
 	case bytes.HasPrefix(head, []byte(compoundMagic)):
 		err = w.openXls()
 	default:
-		err = otherContent(head)
+		err = w.openMarkup(ctx, file.Encoding, head)
 	}
 	if err != nil {
 		return nil, w.fault("", err)
@@ -103,22 +104,6 @@ const (
 	errTooOld        = refusal("it is in a format from before Excel 97" + saveAsXlsx)
 	errOtherDocument = refusal("it is another kind of Office document, and no workbook; leave it out with ExcludePattern")
 )
-
-// otherContent names what programs export under the ending .xls.
-func otherContent(head []byte) error {
-	text := bytes.ToLower(bytes.TrimLeft(bytes.ReplaceAll(head, []byte{0}, nil), "\xef\xbb\xbf\xff\xfe \t\r\n"))
-	switch {
-	case len(head) > 4 && head[0] == 9 && head[1] <= 8 && head[3] == 0 && head[2] <= 16 && head[2]%2 == 0:
-		return errTooOld
-	case bytes.HasPrefix(text, []byte("<?xml")) && !bytes.Contains(text, []byte("<html")):
-		return refusal("it is XML, such as an Excel 2003 XML spreadsheet, and no workbook" + saveAsXlsx)
-	case bytes.HasPrefix(text, []byte("<")) || bytes.HasPrefix(text, []byte("mime-version")):
-		return refusal("it is a web page (HTML), and no workbook" + saveAsXlsx)
-	case !bytes.ContainsFunc(text, func(r rune) bool { return r < '\t' }):
-		return refusal("it is plain text, such as CSV, and no workbook; read it with CsvDecoder or AutoDecoder")
-	}
-	return refusal("it is neither an .xlsx nor an .xls workbook; if it is packed or encrypted, put Unzip or Decrypt first")
-}
 
 // refusal is a fault of the content that names its own remedy. Any other one is damage.
 type refusal string
@@ -136,6 +121,8 @@ func (w *workbook) fault(place string, err error) error {
 	switch {
 	case w.content.failure() != nil:
 		return fmt.Errorf("%s: %w", place, w.content.failure())
+	case pins.IsBadFile(err): // it has its place
+		return err
 	case errors.As(err, new(diskError)):
 		return fmt.Errorf("%s: %w", place, err)
 	case errors.As(err, new(refusal)):

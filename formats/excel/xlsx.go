@@ -22,7 +22,7 @@ const (
 	maxListBytes = 16 << 20 // of a part that lists sheets or other parts
 )
 
-// archive is the zip of an .xlsx.
+// archive is the zip of an .xlsx or an .ods.
 type archive struct {
 	parts  map[string]*zip.File // by partName
 	budget uint64
@@ -34,7 +34,7 @@ func partName(name string) string {
 	return strings.ToLower(strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "/"))
 }
 
-func (w *workbook) openXlsx() error {
+func (w *workbook) openZip() error {
 	files, err := zip.NewReader(w.content, w.content.size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return err
@@ -43,6 +43,12 @@ func (w *workbook) openXlsx() error {
 	a := &archive{parts: map[string]*zip.File{}, budget: freeBytes + maxExpansion*uint64(w.content.size)}
 	for _, file := range files.File {
 		a.parts[partName(file.Name)] = file
+	}
+	if a.parts["mimetype"] != nil && a.parts["encrypted-package"] != nil {
+		return errEncrypted
+	}
+	if a.parts["mimetype"] != nil && a.parts["content.xml"] != nil {
+		return w.openOds(a)
 	}
 	main, err := a.mainPart()
 	if err != nil {
@@ -67,9 +73,6 @@ func (w *workbook) openXlsx() error {
 }
 
 func (a *archive) mainPart() (string, error) {
-	if a.parts["content.xml"] != nil && a.parts["mimetype"] != nil {
-		return "", refusal("it is an OpenDocument file, such as .ods" + saveAsXlsx)
-	}
 	if a.parts["_rels/.rels"] == nil {
 		return "", refusal("it is a zip archive, and no workbook; put Unzip first")
 	}

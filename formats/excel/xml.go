@@ -21,6 +21,8 @@ const (
 	errLongToken = refusal("it has a text or a tag of more than 1 MiB, which no spreadsheet program writes" + saveAsXlsx)
 )
 
+var errNotUTF8 = errors.New("a text is not UTF-8")
+
 // tags walks the tags of an XML part as it is read. It ignores namespaces. What it returns is valid
 // until the next call.
 type tags struct {
@@ -70,6 +72,23 @@ func (t *tags) advance(text *[]byte) bool {
 		}
 	}
 }
+
+// skipElement moves to the end of the element that the current tag opens.
+func (t *tags) skipElement() {
+	for depth := 0; ; {
+		if t.closes {
+			depth--
+		} else if !t.empty {
+			depth++
+		}
+		if depth <= 0 || !t.next() {
+			return
+		}
+	}
+}
+
+// count returns an attribute that counts from 1, which is also its default.
+func (t *tags) count(name string) int { return max(index([]byte(t.attribute(name))), 1) }
 
 // skipTo moves to the last tag that starts before the first occurrence of a text, or to the end.
 // It is many times faster than walking there.

@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/formats/internal/xmlscan"
@@ -53,28 +51,11 @@ func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader
 	if err != nil {
 		return nil, fmt.Errorf("Lists: %w", err)
 	}
-	window, err := formats.OpenWindow(ctx, file, declaredEncoding)
+	window, err := formats.OpenWindow(ctx, file, formats.DeclaredEncoding)
 	if err != nil {
 		return nil, err
 	}
 	return &reader{Window: window, file: file.Name, path: path, lists: lists, prefixes: f.Namespaces, line: 1}, nil
-}
-
-var declaration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*<\?xml\s[^>]*encoding\s*=\s*["']([^"']+)`)
-})
-
-func declaredEncoding(head []byte) string {
-	switch match := declaration().FindSubmatch(head); {
-	case bytes.HasPrefix(head, []byte("<\x00")):
-		return "UTF-16LE"
-	case bytes.HasPrefix(head, []byte("\x00<")):
-		return "UTF-16BE"
-	case match == nil || bytes.HasPrefix(bytes.ToLower(match[1]), []byte("utf")): // .NET declares UTF-16 and writes UTF-8
-		return ""
-	default:
-		return string(match[1])
-	}
 }
 
 // reader implements formats.Reader. Only a record has to fit in memory.

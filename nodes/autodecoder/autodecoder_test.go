@@ -19,7 +19,8 @@ func TestAutoDecoderGoesByContentAndThenByEnding(t *testing.T) {
 	rig, want := flow(t, Node("AutoDecoder", nil), "/out/%FILENAME%.jsonl"), map[string]string{}
 	for name, content := range map[string]string{
 		"a.csv": "a;b\n1;x\n", "b.xls": "a\tb\n1\tx\n", "c.csv": `[{"a":"1","b":"x"}]`, "d": "\xff\xfea\x00,\x00b\x00\n\x001\x00,\x00x\x00",
-		"e.txt": `<r><o a="1"><b>x</b></o></r>`, "f.dat": "!A\ta\tb\nA\t1\tx\n", "g.JSONL": `{"a":"1","b":"x"}`,
+		"e.txt": `<r><o a="1"><b>x</b></o></r>`, "f.dat": "!A\ta\tb\nA\t1\tx\n", "h.xls": "<table><tr><td>a<td>b<tr><td>1<td>x</table>",
+		"g.JSONL": `{"a":"1","b":"x"}`,
 	} {
 		rig.Put(name, content)
 		want[name+".jsonl"] = `{"a":"1","b":"x"}` + "\n"

@@ -84,7 +84,7 @@ func grid(lines ...string) (rows string) {
 }
 
 func TestWorkbooksFromLibreOffice(t *testing.T) {
-	for _, name := range []string{"orders.xlsx", "orders.xls", "orders1904.xlsx", "orders1904.xls"} {
+	for _, name := range []string{"orders.xlsx", "orders.xls", "orders1904.xlsx", "orders1904.xls", "orders.ods"} {
 		t.Run(name, func(t *testing.T) {
 			rig := flow(t, fixture(t, name), nil)
 			rig.MustRun()
@@ -170,10 +170,10 @@ func TestWhatCannotBeReadFailsAlone(t *testing.T) {
 	for _, c := range [][2]string{
 		{"", "empty"},
 		{"a;b\n1;2\n", "CsvDecoder"},
-		{"\ufeff <html><table>", "HTML"},
+		{"\ufeff <html><p>Log in", "HTML"},
 		{`<?xml version="1.0"?><Workbook>`, "2003"},
 		{zipOf(map[string]string{"a.csv": "a"}), "Unzip"},
-		{zipOf(map[string]string{"mimetype": "", "content.xml": ""}), ".ods"},
+		{zipOf(map[string]string{"mimetype": "", "content.xml": ""}), "cut off"},
 		{zipOf(map[string]string{"_rels/.rels": relations("officeDocument", "xl/workbook.bin")}), ".xlsb"},
 		{xlsx[:len(xlsx)-30], "cut off"},
 		{xls[:len(xls)/2], "cut off"},

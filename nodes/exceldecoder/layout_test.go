@@ -46,11 +46,13 @@ func TestMergedCells(t *testing.T) {
 
 // The files were saved by LibreOffice from layout.fods.
 func TestLayoutsFromLibreOffice(t *testing.T) {
-	for _, name := range []string{"layout.xlsx", "layout.xls"} {
+	for _, name := range []string{"layout.xlsx", "layout.xls", "layout.ods", "layout.xml"} {
 		t.Run(name, func(t *testing.T) {
-			const rest = `"2026 Qty":1,"2026 Value":2,"Note":null} {"Zip":Z,"2026 Qty":3,"2026 Value":4,"Note":null}`
-			want := `{"Zip":Z,` + rest
+			const want = `{"Zip":Z,"2026 Qty":1,"2026 Value":2,"Note":null} {"Zip":Z,"2026 Qty":3,"2026 Value":4,"Note":null}`
 			expectRows(t, fixture(t, name), nil, "Data", strings.ReplaceAll(want, ":Z", ":1067"))
+			if name == "layout.xml" { // LibreOffice drops the number format here
+				return
+			}
 			expectRows(t, fixture(t, name), Settings{"Columns": []Settings{{"Name": "Zip", "Type": "text"}}}, "Data", strings.ReplaceAll(want, ":Z", `:"01067"`))
 		})
 	}

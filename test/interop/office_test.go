@@ -79,11 +79,11 @@ func TestOfficeLargeWorkbooksReadRight(t *testing.T) {
 	}
 }
 
-func TestOfficeOpenDocumentIsNamed(t *testing.T) {
-	rig := enginetest.New(t, nodes.Builtin())
-	rig.Put("a.xlsx", libreOffice(t, "fods", officeSample(t, "orders.fods"), "ods"))
-	rig.Chain("timer", rig.List(nil), enginetest.Node("ReadFile", nil), enginetest.Node("ExcelDecoder", nil))
-	rig.MustFail("a.xlsx", "OpenDocument")
+func TestOfficeOpenDocumentIsRead(t *testing.T) {
+	book := libreOffice(t, "fods", officeSample(t, "orders.fods"), "ods")
+	if got := officeFlow(t, book, "ExcelDecoder", enginetest.Settings{"Sheets": []enginetest.Settings{{"Name": "Orders"}}}, "a.jsonl")["a.jsonl"]; got != officeSample(t, "Orders.jsonl") {
+		t.Errorf("got %s", got)
+	}
 }
 
 func officeOutput(t *testing.T, name string) string {
