@@ -45,7 +45,7 @@ func (a *archive) tar(file *spill.File) error {
 		case kind != tar.TypeReg && kind != tar.TypeGNUSparse && kind != tar.TypeCont:
 			a.skipLink(name)
 		default:
-			if err := a.entry(name, header.ModTime, reader); err != nil {
+			if err := a.entry(name, header.ModTime, reader, a.damaged); err != nil {
 				return err
 			}
 		}

@@ -26,7 +26,7 @@ import (
 var Type = engine.Processor("Unzip", `Unpacks a zip, tar, gzip, zstd or bzip2 file, told by its content.
 It gives a stream for each file in a zip or a tar, compressed or not, and leaves out folders, links and macOS sidecars. Any other compressed file gives its content, named without the ending.
 Each stream is unpacked and its checksum verified before it is passed on, so the data folder needs room for the largest entry, and for the whole of a compressed tar.
-A zip with a password or with Deflate64, and an archive of more than a million entries, fail the file.`, (*node).unzip)
+A zip may use Deflate, Deflate64, bzip2 or zstd, and a password with AES or ZipCrypto. An archive of more than a million entries fails the file.`, (*node).unzip)
 
 const maxEntries = 1_000_000
 
@@ -37,6 +37,7 @@ type node struct {
 	EntryPattern  []string         `default:"*" doc:"Which files of a zip or a tar to take: one pattern or a list, in any letter case. A leading ! excludes. A pattern with a / is matched against the path in the archive."`
 	PatternSyntax selection.Syntax `default:"Glob" doc:"The language of EntryPattern."`
 	NameEncoding  string           `default:"IBM437" doc:"The IANA name of the encoding of entry names that are not UTF-8, such as IBM850, IBM866 or Shift_JIS."`
+	Password      string           `secret:"true" doc:"The password of a zip. AES entries are authenticated before they are unpacked; ZipCrypto has only a checksum. Entries without a password are read too, so it does not prove who sent a file."`
 	scratch.Expansion
 	BatchMode engine.BatchMode `default:"Always"`
 }
@@ -113,12 +114,12 @@ func (a *archive) choose(name string) string {
 }
 
 // entry verifies an entry's content, and passes it on.
-func (a *archive) entry(name string, modified time.Time, content io.Reader) error {
+func (a *archive) entry(name string, modified time.Time, content io.Reader, damaged func(error) error) error {
 	relative, err := paths.Clean(path.Join(path.Dir(a.stream.RelativePath), name))
 	if err != nil {
 		return a.fault("has an entry that cannot be unpacked: %w", err)
 	}
-	file, err := a.budget.Expand(content, func(err error) error { return a.damaged(fmt.Errorf("entry %s: %w", name, err)) })
+	file, err := a.budget.Expand(content, func(err error) error { return damaged(fmt.Errorf("entry %s: %w", name, err)) })
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func TestFaultsCommitNothing(t *testing.T) {
 		{packed[:len(packed)-8] + "12345678", "damaged"},
 		{tarOf(tar.Header{Name: "a.csv"}, tar.Header{Name: "b.csv"})[:1024], "cut off"},
 		{zipOf(table, zip.FileHeader{Name: "a.csv", Flags: 1}), "password"},
-		{zipOf(table, zip.FileHeader{Name: "a.csv", Method: 9}), "Deflate64"},
+		{zipOf(table, zip.FileHeader{Name: "a.csv", Method: 14}), "method 14"},
 		{zipOf(large, zip.FileHeader{Name: "a.csv"}), "MaxExpandedMiB"},
 		{gzipOf(large), "MaxExpandedMiB"},
 		{table, "is not a zip"},

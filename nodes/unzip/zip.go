@@ -12,18 +12,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
+	"github.com/flowrun/flowrun/nodes/unzip/deflate64"
 	"github.com/flowrun/flowrun/spill"
 )
 
 // Numbers from the zip format's APPNOTE.
 const (
 	encryptedFlag   = 1
+	streamedFlag    = 1 << 3
+	strongFlag      = 1 << 6
 	deflate64Method = 9
 	bzip2Method     = 12
+	aesMethod       = 99
+	aesTag          = 0x9901
 	unicodePathTag  = 0x7075
 )
 
@@ -38,8 +44,9 @@ func (a *archive) zip(file *spill.File) error {
 	if hidesEntries(file, reader) {
 		return a.fault("starts with entries that its directory lacks, as when one upload is added to another; have it sent again")
 	}
-	reader.RegisterDecompressor(bzip2Method, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
-	reader.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
+	for _, method := range []uint16{deflate64Method, bzip2Method, zstd.ZipMethodWinZip} {
+		reader.RegisterDecompressor(method, decompressorFor(method))
+	}
 
 	// The directory is judged first, so that a refusal is quick.
 	names, size := make([]string, len(reader.File)), uint64(0)
@@ -59,15 +66,58 @@ func (a *archive) zip(file *spill.File) error {
 		if names[i] == "" {
 			continue
 		}
-		content, err := entry.Open()
-		if err != nil {
-			return scratch.Blame(err, a.damaged)
-		}
-		err = a.entry(names[i], entry.Modified, content)
-		content.Close()
-		if err != nil {
+		if err := a.zipEntry(file, entry, names[i]); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (a *archive) zipEntry(file *spill.File, entry *zip.File, name string) (err error) {
+	var content io.ReadCloser
+	if isEncrypted(entry) {
+		content, err = openEncrypted(file, entry, a.Password)
+	} else {
+		content, err = entry.Open()
+	}
+	damaged := a.damaged
+	switch {
+	case errors.Is(err, errWrongPassword):
+		return a.fault("has another password on %s; correct Unzip's Password", name)
+	case err != nil:
+		return scratch.Blame(err, func(err error) error { return a.damaged(fmt.Errorf("entry %s: %w", name, err)) })
+	case isEncrypted(entry) && entry.Method != aesMethod:
+		damaged = func(err error) error {
+			return a.fault("is damaged, or has another password, which ZipCrypto cannot always tell apart (%w); check Password, or have it sent again", err)
+		}
+	}
+	defer content.Close()
+	return a.entry(name, entry.Modified, content, damaged)
+}
+
+func isEncrypted(entry *zip.File) bool { return entry.Flags&encryptedFlag != 0 }
+
+// methodOf returns how an entry is compressed.
+func methodOf(entry *zip.File) uint16 {
+	if field, ok := aesFieldOf(entry); ok && isEncrypted(entry) {
+		return field.method
+	}
+	return entry.Method
+}
+
+// decompressorFor returns nil for a method that cannot be read.
+func decompressorFor(method uint16) zip.Decompressor {
+	switch method {
+	case zip.Store:
+		return io.NopCloser
+	case zip.Deflate:
+		return flate.NewReader
+	case deflate64Method:
+		return deflate64.NewReader
+	case bzip2Method:
+		return func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) }
+	case zstd.ZipMethodWinZip:
+		return zstd.ZipDecompressor()
 	}
 	return nil
 }
@@ -87,30 +137,37 @@ func hidesEntries(file *spill.File, reader *zip.Reader) bool {
 }
 
 func (a *archive) readable(entry *zip.File, name string) error {
-	if entry.Flags&encryptedFlag != 0 {
-		return a.fault("has a password on %s, and such zips cannot be read; have it sent without one, encrypted with PGP if need be", name)
+	switch {
+	case entry.Flags&strongFlag != 0:
+		return a.fault("has PKWARE's own encryption on %s, which cannot be read; have it sent with AES, as WinZip and 7-Zip make it", name)
+	case isEncrypted(entry) && a.Password == "":
+		return a.fault("has a password on %s; set Password on Unzip, as in =Secrets.ZipPassword", name)
+	case decompressorFor(methodOf(entry)) == nil:
+		return a.fault("cannot be read, because %s is compressed with method %d; have it packed with Deflate", name, methodOf(entry))
 	}
-	method := fmt.Sprint("method ", entry.Method)
-	switch entry.Method {
-	case zip.Store, zip.Deflate, bzip2Method, zstd.ZipMethodWinZip:
-		return nil
-	case deflate64Method:
-		method = "Deflate64, which Windows Explorer picks for large files"
-	}
-	return a.fault("cannot be read, because %s is compressed with %s; have it packed with plain Deflate", name, method)
+	return nil
 }
 
 // nameOf prefers the UTF-8 name that some programs add to one in a legacy encoding.
 func nameOf(entry *zip.File) string {
 	const head = 5 // a version, and the checksum of the name that it stands for
+	field := extraField(entry, unicodePathTag)
+	if len(field) > head && binary.LittleEndian.Uint32(field[1:]) == crc32.ChecksumIEEE([]byte(entry.Name)) {
+		return string(field[head:])
+	}
+	return entry.Name
+}
+
+// extraField returns the content of an entry's extra field with this tag, or nil.
+func extraField(entry *zip.File, tag uint16) []byte {
 	for extra := entry.Extra; len(extra) >= 4; {
-		tag, end := binary.LittleEndian.Uint16(extra), min(4+int(binary.LittleEndian.Uint16(extra[2:])), len(extra))
-		if field := extra[4:end]; tag == unicodePathTag && len(field) > head && binary.LittleEndian.Uint32(field[1:]) == crc32.ChecksumIEEE([]byte(entry.Name)) {
-			return string(field[head:])
+		end := min(4+int(binary.LittleEndian.Uint16(extra[2:])), len(extra))
+		if binary.LittleEndian.Uint16(extra) == tag {
+			return extra[4:end]
 		}
 		extra = extra[end:]
 	}
-	return entry.Name
+	return nil
 }
 
 // notAnArchive says what a file is instead.
