@@ -33,8 +33,10 @@ func binaryKind(head []byte) string {
 		return "a tar archive" + unzip
 	case at(0, "7z\xbc\xaf", "Rar!\x1a", "\xfd7zXZ"):
 		return "a 7z, RAR or xz archive, which no node opens; ask for a zip or gzip file"
-	case at(0, "%PDF-", "PAR1\x15", "\x89PNG", "\xff\xd8\xff"):
-		return "a PDF, Parquet or image file, which no decoder reads; leave it out with FileNamePattern"
+	case at(0, "PAR1\x15"):
+		return "a Parquet file; read it with ParquetDecoder"
+	case at(0, "%PDF-", "\x89PNG", "\xff\xd8\xff"):
+		return "a PDF or image file, which no decoder reads; leave it out with FileNamePattern"
 	// A binary message starts with a session key or a signature (tag, length, version), or is compressed.
 	case bytes.HasPrefix(bytes.TrimLeft(head, "\ufeff \r\n"), []byte("-----BEGIN PGP ")),
 		at(0, "\x84", "\x8c", "\x90", "\xc1", "\xc3", "\xc4") && at(2, "\x03", "\x04", "\x05", "\x06") && !at(1, "\x03", "\x05"),

@@ -20,6 +20,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/log"
 	"github.com/flowrun/flowrun/nodes/mapper"
 	"github.com/flowrun/flowrun/nodes/notify"
+	"github.com/flowrun/flowrun/nodes/parquetdecoder"
 	"github.com/flowrun/flowrun/nodes/pollfiles"
 	"github.com/flowrun/flowrun/nodes/rawdecoder"
 	"github.com/flowrun/flowrun/nodes/readfile"
@@ -64,6 +65,7 @@ func Builtin() engine.Registry {
 			flatdecoder.Type,
 			jsondecoder.Type,
 			xmldecoder.Type,
+			parquetdecoder.Type,
 			iifdecoder.Type,
 			rawdecoder.Type,
 			autodecoder.Type,

@@ -16,6 +16,7 @@ import (
 	"github.com/flowrun/flowrun/formats/excel"
 	"github.com/flowrun/flowrun/formats/iif"
 	"github.com/flowrun/flowrun/formats/json"
+	"github.com/flowrun/flowrun/formats/parquet"
 	"github.com/flowrun/flowrun/formats/raw"
 	"github.com/flowrun/flowrun/formats/xml"
 	"github.com/flowrun/flowrun/pins"
@@ -43,6 +44,9 @@ func Pick(ctx context.Context, file *pins.FileStream) (Choice, error) {
 	if excel.Is(head) || isWorkbook && bytes.HasPrefix(head, []byte("PK")) {
 		return Choice{"Excel", "ExcelDecoder", excel.Auto(), head}, nil
 	}
+	if bytes.HasPrefix(head, []byte("PAR1\x15")) || ends(".parquet") && bytes.HasPrefix(head, []byte("PAR")) {
+		return Choice{"Parquet", "ParquetDecoder", parquet.Format{}, head}, nil
+	}
 	if head, err = asText(ctx, *file, head); err != nil {
 		return Choice{}, err
 	}
@@ -63,7 +67,7 @@ func Pick(ctx context.Context, file *pins.FileStream) (Choice, error) {
 		return Choice{"IIF", "IifDecoder", iif.Format{}, head}, nil
 	case ends(".csv", ".tsv", ".tab", ".psv"), !ends(".log", ".md") && isDelimited(start):
 		return Choice{"CSV", "CsvDecoder", csv.Auto(), head}, nil
-	case isWorkbook, ends(".json", ".jsonl", ".ndjson", ".xml"):
+	case isWorkbook, ends(".parquet", ".json", ".jsonl", ".ndjson", ".xml"):
 		return Choice{}, pins.BadFile(fmt.Errorf("%s is neither what its ending says nor a table; it starts with %.60q; ask for it again", file.Name, start))
 	case bytes.IndexByte(head, 0) >= 0:
 		return Choice{}, pins.BadFile(fmt.Errorf("%s holds zero bytes; if it is text, set Encoding on ReadFile, probably to UTF-16LE", file.Name))

@@ -1,4 +1,4 @@
-// Package parquet writes Parquet files.
+// Package parquet reads and writes Parquet files.
 package parquet
 
 import (

@@ -10,7 +10,7 @@ import (
 
 // Type declares the node.
 var Type = engine.Processor("AutoDecoder", "Reads a file with the decoder that its content and ending call for. "+
-	"It knows CSV, Excel, JSON, XML and IIF, each with its default settings, and gives other text a record for each line.", (*node).run)
+	"It knows CSV, Excel, JSON, XML, Parquet and IIF, each with its default settings, and gives other text a record for each line.", (*node).run)
 
 type node struct {
 	decode.Decoder

@@ -55,6 +55,19 @@ func TestCsvDecoderRefusesOtherText(t *testing.T) {
 	}
 }
 
+func TestParquetReadsBackAsItWasWritten(t *testing.T) {
+	const rows = `{"n":9007199254740993,"s":"é","l":[1]}` + "\n" + `{"n":null,"s":"","l":null}` + "\n"
+	writing := flow(t, Node("JsonDecoder", nil), "/out/a.parquet")
+	writing.Put("a.jsonl", rows)
+	writing.MustRun()
+	for _, decoder := range []string{"ParquetDecoder", "AutoDecoder"} {
+		rig := flow(t, Node(decoder, nil), "/out/a.jsonl")
+		rig.Put("a.dat", writing.Files("out")["a.parquet"])
+		rig.MustRun()
+		rig.Expect("out", map[string]string{"a.jsonl": rows})
+	}
+}
+
 func TestALateKeyReachesACsvFile(t *testing.T) {
 	rig := flow(t, Node("JsonDecoder", Settings{"JsonPath": "$.rows[*]"}), "/out/x.csv")
 	rig.Put("a.json", `{"rows":[`+strings.Repeat(`{"a":1},`, 50_000)+`{"b":2}]}`)
