@@ -35,7 +35,10 @@ func (l *Ledger) Retry() error {
 	steps := l.left.steps
 	l.left.steps = nil
 	for _, e := range steps {
-		e.repeat, e.mayBeDone, e.err = true, true, nil
+		e.repeat, e.err = true, nil
+	}
+	if err := l.endWaiting(steps); err != nil {
+		return err
 	}
 	return l.touchSources([]*effects{{steps: steps}})
 }

@@ -32,16 +32,18 @@ func (l *Ledger) makeDurable(group []*effects) (ready int, err error) {
 	return ready, err
 }
 
-// journal writes the group's changes of state, its history and its steps, all or none.
+// journal writes the group's changes of state, its receipts and its steps, all or none.
 func (l *Ledger) journal(group []*effects) error {
 	var changes []state.Change
+	run := l.Record
 	for _, commit := range group {
 		for _, change := range commit.changes {
 			changes = append(changes, *change)
 		}
 		for _, file := range commit.files {
-			l.nameOutputs(file)
+			l.listOutputs(file)
 			changes = append(changes, file.Change())
+			run.Count(file.Receipt)
 		}
 		for _, e := range commit.steps {
 			change, err := l.encode(e)
@@ -51,25 +53,18 @@ func (l *Ledger) journal(group []*effects) error {
 			changes = append(changes, change)
 		}
 	}
+	if run.Files > l.Record.Files { // so that a run that is under way, or was killed, shows what it has committed
+		changes = append(changes, run.Change())
+	}
 	if err := l.write(changes); err != nil {
 		return err
 	}
+	l.Record = run
 	for _, commit := range group {
 		l.unwritten.remove(commit.changes, nil)
-		*commit = effects{steps: commit.steps, files: commit.files}
+		*commit = effects{steps: commit.steps}
 	}
 	return nil
-}
-
-// nameOutputs brings a file's history up to date with its outputs' names, and reports whether they changed.
-func (l *Ledger) nameOutputs(file *fileRecord) bool {
-	var names []string
-	for _, e := range file.outputs {
-		names = append(names, l.Redact(e.step.(Output).Output()))
-	}
-	changed := !slices.Equal(names, file.Outputs)
-	file.Outputs = names
-	return changed
 }
 
 // publish makes the commits' outputs visible and records that. It returns the commits that are
@@ -91,16 +86,10 @@ func (l *Ledger) publish(commits []*effects) (published []*effects, failure erro
 			return slices.ContainsFunc(commit.steps, func(e *entry) bool { return e.Phase == phase && !e.done })
 		})
 	}
-	for _, commit := range published {
-		for _, file := range commit.files {
-			if l.nameOutputs(file) {
-				changes = append(changes, file.Change())
-			}
-		}
-	}
+	renamed, renameErr := l.renameOutputs(stepsOf(commits, Publish))
 	waiting, err := l.noteWaiting(append(stepsOf(commits, Publish), stepsOf(commits, Announce)...))
-	if err == nil {
-		err = l.write(append(changes, waiting...))
+	if err = cmp.Or(renameErr, err); err == nil {
+		err = l.write(slices.Concat(changes, renamed, waiting))
 	}
 	if err != nil {
 		return nil, err
@@ -114,10 +103,14 @@ const maxWarnings = 20
 // touchSources deletes or renames the source files of published commits, and retires those.
 func (l *Ledger) touchSources(published []*effects) error {
 	steps := stepsOf(published, Source)
-	for todo := steps; len(todo) > 0; {
+	for todo := slices.DeleteFunc(slices.Clone(steps), l.backsOff); len(todo) > 0; {
 		changes, err := l.carryOut(todo)
+		if err != nil {
+			return err
+		}
+		refused, err := l.noteWaiting(slices.DeleteFunc(slices.Clone(todo), func(e *entry) bool { return e.err == nil }))
 		if err == nil {
-			err = l.write(changes)
+			err = l.write(append(changes, refused...))
 		}
 		if err != nil {
 			return err
@@ -138,7 +131,7 @@ func (l *Ledger) touchSources(published []*effects) error {
 		}
 	}
 	if left := len(steps) - len(done); left > warned {
-		l.Log.Warn("more steps on source files wait for a later run; see flowrun state pending", "steps", left-warned)
+		l.Log.Warn("more steps on source files wait for a later run; see `flowrun state pending`, and `flowrun state retry` for those that are backing off", "steps", left-warned)
 	}
 	l.unwritten.remove(nil, done)
 	return l.ctx.Err()
@@ -195,6 +188,9 @@ func (l *Ledger) carryOut(steps []*entry) ([]state.Change, error) {
 		if e.err != nil {
 			e.Attempts++
 			e.LastError = l.Redact(e.err.Error())
+			if e.Phase == Source && !IsOutage(e.err) && l.ctx.Err() == nil {
+				l.backOff(e)
+			}
 		}
 		switch {
 		case e.done:

@@ -25,9 +25,9 @@ type placedPath struct {
 	path  string
 }
 
-// fileRecord is a file's history while the final names of its outputs are still open.
+// fileRecord is a file's receipt, with the steps of the outputs that it will list.
 type fileRecord struct {
-	*state.File
+	*state.Receipt
 	unit    bool // its unit is still open
 	outputs []*entry
 }

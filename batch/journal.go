@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/flowrun/flowrun/state"
 )
@@ -23,6 +24,12 @@ type entry struct {
 	LastError string          `json:",omitempty"`
 	// Waiting says that the step is certainly not done. It is cleared before the next attempt.
 	Waiting bool `json:",omitempty"`
+	// Refusals counts the attempts that the source's server has refused, and NotBefore is when the next
+	// is due, unless the flow no longer has this Revision.
+	Refusals  int           `json:",omitempty"`
+	NotBefore time.Time     `json:",omitzero"`
+	Revision  string        `json:",omitempty"`
+	Credit    *state.Credit `json:",omitempty"`
 
 	key       string
 	step      Step
@@ -131,7 +138,8 @@ func (l *Ledger) noteWaiting(steps []*entry) (changes []state.Change, err error)
 func (l *Ledger) endWaiting(entries []*entry) error {
 	var changes []state.Change
 	for _, e := range entries {
-		if e.mayBeDone = !e.Waiting; e.Waiting {
+		e.mayBeDone = !e.Waiting
+		if e.Waiting && !l.backsOff(e) {
 			e.Waiting = false
 			change, err := l.encode(e)
 			if err != nil {
@@ -155,36 +163,4 @@ func (l *Ledger) decode(e *entry) error {
 	}
 	e.Data = nil
 	return nil
-}
-
-// PendingStep describes a step that is committed and not yet done.
-type PendingStep struct {
-	Commit    string
-	Summary   string
-	Attempts  int
-	LastError string `json:",omitempty"`
-}
-
-// PendingSteps lists a flow's journal, oldest first.
-func PendingSteps(backend state.Backend) ([]PendingStep, error) {
-	entries, err := readJournal(backend)
-	steps := make([]PendingStep, len(entries))
-	for i, e := range entries {
-		steps[i] = PendingStep{commitOf(e.key), e.Summary, e.Attempts, e.LastError}
-	}
-	return steps, err
-}
-
-// Abandon gives up all that is left of a commit, and returns the number of its steps. An output
-// that is not yet published is then lost, and the source file stays where it is.
-func Abandon(backend state.Backend, commit string) (int, error) {
-	var changes []state.Change
-	err := backend.Scan(journalTable, commit+"/", func(key string, _ []byte) bool {
-		changes = append(changes, state.Change{Table: journalTable, Key: key})
-		return true
-	})
-	if err != nil || len(changes) == 0 {
-		return 0, err
-	}
-	return len(changes), backend.Write(changes)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,6 +46,10 @@ type Config struct {
 	Nodes  []any
 	Redact func(string) string
 	Log    *slog.Logger
+	// Revision stands for the flow's settings. It is called from several goroutines, and seldom.
+	Revision func() string
+	// Record is the run as it began. The ledger counts into it the files that commit.
+	Record state.Run
 	// DryRun makes the ledger read the journal but change nothing.
 	DryRun bool
 	// Tenure is the run's lease, on a cluster.
@@ -58,6 +63,7 @@ type Ledger struct {
 	ctx       context.Context
 	current   *Batch
 	unwritten overlay
+	notes     []*state.Change
 	committer *committer
 	staging   staging
 	left      leftovers
@@ -69,6 +75,9 @@ type Ledger struct {
 // NewLedger prepares a run. When ctx ends, whatever is not yet in the journal is rolled back.
 func NewLedger(ctx context.Context, config Config) *Ledger {
 	l := &Ledger{Config: config, ctx: ctx, memory: semaphore.NewWeighted(StepMemory)}
+	if l.Revision == nil {
+		l.Revision = func() string { return "" }
+	}
 	l.committer = newCommitter(l)
 	return l
 }
@@ -130,9 +139,34 @@ func (l *Ledger) Set(change state.Change) {
 	l.current.effects.changes = append(l.current.effects.changes, &change)
 }
 
+// Note has a change written when the run or its round ends, however that goes. A crash may lose it, so
+// it is for what a run has observed, and costs no write of its own. Get sees it at once.
+func (l *Ledger) Note(change state.Change) {
+	i := slices.IndexFunc(l.notes, func(c *state.Change) bool { return c.Table == change.Table && c.Key == change.Key })
+	if i >= 0 {
+		l.unwritten.remove(l.notes[i:i+1], nil)
+		l.notes = slices.Delete(l.notes, i, i+1)
+	}
+	l.unwritten.addChange(&change)
+	l.notes = append(l.notes, &change)
+}
+
+// TakeNotes returns the changes given to Note since the last call, which the caller now has to write.
+func (l *Ledger) TakeNotes() (changes []state.Change) {
+	for _, note := range l.notes {
+		changes = append(changes, *note)
+	}
+	l.unwritten.remove(l.notes, nil)
+	l.notes = nil
+	return changes
+}
+
 // Add stages a step. The journal has it before it is carried out.
 func (l *Ledger) Add(phase Phase, step Step) {
 	e := &entry{step: step, Phase: phase}
+	if on, ok := step.(OnReceipt); ok && on.ReceiptRef() != nil {
+		e.Credit = &state.Credit{Run: on.ReceiptRef().Run, Seqs: []int{on.ReceiptRef().Seq}}
+	}
 	l.unwritten.addStep(e)
 	staged := &l.current.effects
 	staged.steps = append(staged.steps, e)
@@ -158,7 +192,7 @@ func (l *Ledger) Undo(undo func()) {
 	l.current.effects.undos = append(l.current.effects.undos, undo)
 }
 
-// Record stages the history of the file in hand, and credits it with the outputs staged for it.
-func (l *Ledger) Record(file *state.File) {
-	l.current.effects.files = append(l.current.effects.files, &fileRecord{File: file, unit: true})
+// AddReceipt stages the receipt of the current unit's file, which will list the outputs staged for it.
+func (l *Ledger) AddReceipt(file *state.Receipt) {
+	l.current.effects.files = append(l.current.effects.files, &fileRecord{Receipt: file, unit: true})
 }

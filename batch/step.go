@@ -41,7 +41,7 @@ type Attempt struct {
 	Log *slog.Logger
 	// Repeat is set when an earlier run may have done the step, in whole or in part.
 	Repeat bool
-	// MayBeDone is Repeat, except for an output whose earlier attempts all ended in a plain refusal.
+	// MayBeDone is Repeat, except for a step whose earlier attempts all ended in a plain refusal.
 	MayBeDone bool
 
 	ledger *Ledger
@@ -103,6 +103,12 @@ func (a *Attempt) Scratch() (*os.File, string, error) { return a.ledger.Scratch(
 type Output interface {
 	// Output names what is delivered.
 	Output() string
+}
+
+// OnReceipt is a Step on a source file, whose receipt has to tell if the step is given up.
+type OnReceipt interface {
+	// ReceiptRef returns nil if the file has no receipt.
+	ReceiptRef() *state.ReceiptRef
 }
 
 // Reaching is a Step that also acts at other places than its own.

@@ -71,6 +71,15 @@ func summary(flow string, run state.Run) string {
 	if run.Skipped > 0 {
 		text += "; " + count(run.Skipped, "duplicate") + " skipped"
 	}
+	if run.Differing > 0 {
+		text += ", " + humanize.Comma(run.Differing) + " with different content"
+	}
+	if run.Rejected > 0 {
+		text += "; " + count(run.Rejected, "row") + " rejected"
+	}
+	if run.Waiting > 0 {
+		text += "; " + count(run.Waiting, "file") + " left for a later run"
+	}
 	if run.Warnings > 0 {
 		text += "; " + count(run.Warnings, "warning")
 	}

@@ -58,7 +58,7 @@ func (r *reporter) observe(event host.Event) {
 func (r *reporter) summarize(event host.Event) {
 	run := *event.Run
 	logged, _ := r.logged.LoadAndDelete(event.Flow)
-	if !r.once && run.Status != state.Failed && run.Files == 0 {
+	if !r.once && run.Status != state.Failed && run.Files+run.Differing == 0 {
 		r.log.Debug(summary(event.Flow, run))
 		return
 	}

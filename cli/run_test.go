@@ -182,6 +182,6 @@ func TestDemo(t *testing.T) {
 		t.Errorf("it left %q", left)
 	}
 	s.run(0, "demo --data kept --json", `"RemoteAfter"`)
-	s.run(0, "state marks --data kept", "orders-monday.csv")
+	s.run(0, "runs --file monday --data kept", "orders-monday.csv", "archived as orders-monday.csv.done")
 	s.refused(2, "demo --data kept", "not empty")
 }

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
@@ -20,7 +22,7 @@ type flowRun struct {
 
 type flowFile struct {
 	Flow string
-	state.File
+	state.Receipt
 }
 
 func (a *app) runsCommand() *cobra.Command {
@@ -53,7 +55,7 @@ RUN-ID is an id from the list, or "last" after a FLOW.`,
 		},
 	}
 	command.Flags().IntVar(&limit, "limit", 20, "how many runs to list; 0 for all")
-	command.Flags().StringVar(&text, "file", "", "find the files whose URL or outputs hold this `text`, in any letter case")
+	command.Flags().StringVar(&text, "file", "", "find the files whose URL, entries or outputs hold this `text`, in any letter case")
 	a.cluster.addTo(command.Flags())
 	return command
 }
@@ -80,7 +82,7 @@ func (a *app) listRuns(flow []string, limit int) error {
 		all = all[:min(limit, len(all))]
 	}
 	showList(a, all, "No runs in "+a.where()+".", "RUN,FLOW,START,TOOK,STATUS,FILES,FAILED,SKIPPED,SIZE,ROWS,ERROR", func(r flowRun) []any {
-		return []any{r.ID, r.Flow, clock(r.Start), took(r.Run), r.Status, r.Files, r.FailedFiles, r.Skipped, size(r.Bytes), r.Rows, r.Error}
+		return []any{r.ID, r.Flow, clock(r.Start), took(r.Run), r.Status, r.Files, r.FailedFiles, r.Skipped, size(r.Bytes), r.Rows, repeated(r.Error, r.Repeats, r.First)}
 	})
 	return nil
 }
@@ -89,7 +91,7 @@ func (a *app) showRun(flow []string, id, text string) error {
 	var found struct {
 		Flow  string
 		Run   state.Run
-		Files []state.File
+		Files []state.Receipt
 	}
 	err := a.visit(flow, func(name string, s *state.Store) error {
 		runs, err := s.Runs(0)
@@ -97,8 +99,8 @@ func (a *app) showRun(flow []string, id, text string) error {
 		if err != nil || i < 0 {
 			return err
 		}
-		found.Flow, found.Run, found.Files = name, runs[i], []state.File{}
-		return filesWith(s, runs[i].ID, text, func(f state.File) { found.Files = append(found.Files, f) })
+		found.Flow, found.Run, found.Files = name, runs[i], []state.Receipt{}
+		return filesWith(s, runs[i].ID, text, func(f state.Receipt) { found.Files = append(found.Files, f) })
 	})
 	switch {
 	case err != nil:
@@ -116,11 +118,11 @@ func (a *app) showRun(flow []string, id, text string) error {
 		a.console.printf("on the worker %s", run.Worker)
 	}
 	a.console.printf("%s", summary(found.Flow, found.Run))
-	if run := found.Run; run.Error != "" && !slices.ContainsFunc(found.Files, func(f state.File) bool { return f.Error == run.Error }) {
+	if run := found.Run; run.Error != "" && !slices.ContainsFunc(found.Files, func(f state.Receipt) bool { return f.Error == run.Error }) {
 		a.console.printf("%s", run.Error)
 	}
 	a.console.printf("")
-	showList(a, found.Files, "No files.", "FILE,NODE,BYTES,ROWS,RESULT", func(f state.File) []any {
+	showList(a, found.Files, "No files.", "FILE,NODE,BYTES,ROWS,RESULT", func(f state.Receipt) []any {
 		return []any{f.URL, f.Node, f.Size, f.Rows, fate(f)}
 	})
 	return nil
@@ -129,39 +131,60 @@ func (a *app) showRun(flow []string, id, text string) error {
 func (a *app) findFiles(flow []string, text string) error {
 	var found []flowFile
 	err := a.visit(flow, func(name string, s *state.Store) error {
-		runs, err := s.Runs(0)
-		for _, run := range runs {
-			if err == nil {
-				err = filesWith(s, run.ID, text, func(f state.File) { found = append(found, flowFile{name, f}) })
-			}
-		}
-		return err
+		return filesWith(s, "", text, func(f state.Receipt) { found = append(found, flowFile{name, f}) })
 	})
 	if err != nil {
 		return err
 	}
 	slices.SortStableFunc(found, func(a, b flowFile) int { return b.Time.Compare(a.Time) })
 	showList(a, found, "The history has no such file.", "TIME,FLOW,RUN,FILE,BYTES,ROWS,RESULT", func(f flowFile) []any {
-		return []any{clock(f.Time), f.Flow, f.Run, f.URL, f.Size, f.Rows, fate(f.File)}
+		return []any{clock(f.Time), f.Flow, f.Run, f.URL, f.Size, f.Rows, fate(f.Receipt)}
 	})
 	return nil
 }
 
-// filesWith visits the files of a run whose URL or outputs hold text.
-func filesWith(s *state.Store, run, text string, visit func(state.File)) error {
+// filesWith visits the files of a run, or of all runs, whose URL, entries or outputs hold text.
+func filesWith(s *state.Store, run, text string, visit func(state.Receipt)) error {
 	text = strings.ToLower(text)
 	holds := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
-	return s.Files(run, func(f state.File) bool {
-		if holds(f.URL) || slices.ContainsFunc(f.Outputs, holds) {
+	return s.Receipts(run, func(f state.Receipt) bool {
+		if holds(f.URL) || holds(f.Name()) || slices.ContainsFunc(slices.Concat(f.Entries, f.Outputs, f.Pending, f.GivenUp), holds) {
 			visit(f)
 		}
 		return true
 	})
 }
 
-func fate(f state.File) string {
+// fate says what has become of a file.
+func fate(f state.Receipt) string {
 	if f.Error != "" {
-		return "failed: " + f.Error
+		return "failed: " + repeated(f.Error, f.Repeats, f.First)
 	}
-	return cmp.Or(strings.Join(f.Outputs, ", "), "taken")
+	parts := []string{cmp.Or(strings.Join(f.Outputs, ", "), "taken")}
+	add := func(happened bool, text string) {
+		if happened {
+			parts = append(parts, text)
+		}
+	}
+	if f.Skipped {
+		parts[0] = "skipped as a duplicate, although its content differs"
+		add(f.Original != "", "kept as "+f.Original)
+	} else if len(f.Outputs) == 0 && len(f.Pending)+len(f.GivenUp) > 0 {
+		parts[0] = "not delivered"
+	}
+	add(len(f.Pending) > 0, "pending: "+strings.Join(f.Pending, ", "))
+	add(len(f.GivenUp) > 0, "given up: "+strings.Join(f.GivenUp, ", "))
+	add(f.Rejected > 0, count(f.Rejected, "row")+" rejected")
+	add(f.Removal == state.Removed && f.MovedTo == "", "source removed")
+	add(f.MovedTo != "", "archived as "+f.MovedTo)
+	add(f.Removal == state.RemovalPending || f.Removal == state.RemovalGivenUp, "removal of the source "+string(f.Removal))
+	return strings.Join(parts, "; ")
+}
+
+// repeated puts before an error how often it has come.
+func repeated(message string, repeats int, first time.Time) string {
+	if repeats == 0 {
+		return message
+	}
+	return fmt.Sprintf("%d times since %s: %s", repeats+1, clock(first), message)
 }

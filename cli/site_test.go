@@ -82,7 +82,7 @@ func (s *site) upload(names ...string) {
 }
 
 func (s *site) uploadText(name, content string) {
-	draft, old := filepath.Join(s.remote, "draft"), time.Now().Add(-time.Hour)
+	draft, old := filepath.Join(s.remote, "draft"), time.Now().Add(-25*time.Hour)
 	must(s.T, os.WriteFile(draft, []byte(content), 0o666))
 	must(s.T, os.Chtimes(draft, old, old))
 	must(s.T, os.Rename(draft, filepath.Join(s.remote, name)))

@@ -3,11 +3,11 @@ package cli
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flowrun/flowrun/batch"
-	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -23,6 +23,7 @@ FLOW is a flow's Name or its file. These commands work while the flow is running
 		a.stateAction("host-keys [FLOW]", "List the stored SSH host keys", cobra.MaximumNArgs(1), a.showHostKeys),
 		a.forgetCommand(),
 		a.stateAction("forget-bookmark FLOW NODE", "Drop a node's bookmark, so that it passes every row again", cobra.ExactArgs(2), a.forgetBookmark),
+		a.stateAction("retry FLOW", "Have the next run try the steps that are backing off", cobra.ExactArgs(1), a.retry),
 		a.abandonCommand(),
 		a.stateAction("accept-key FLOW HOST:PORT FINGERPRINT", "Trust a server's new host key in place of the stored one", cobra.ExactArgs(3), a.acceptKey),
 		a.stateAction("forget-key FLOW HOST:PORT", "Drop a host key, so that the next one seen is trusted", cobra.ExactArgs(2), a.forgetKey),
@@ -51,7 +52,7 @@ func (a *app) showOverview(args []string) error {
 	var all []overview
 	err := a.visit(args, func(name string, s *state.Store) error {
 		o := overview{Flow: name, Running: s.Owned()}
-		marksErr := memory.List(s, func(memory.Mark) { o.Marks++ })
+		marksErr := s.Taken(func(state.Receipt) { o.Marks++ })
 		steps, stepsErr := batch.PendingSteps(s)
 		keys, keysErr := s.HostKeys()
 		runs, runsErr := s.Runs(1)
@@ -76,12 +77,17 @@ func (a *app) showOverview(args []string) error {
 
 func (a *app) showMarks(args []string) error {
 	type flowMark struct {
-		Flow string
-		memory.Mark
+		Flow            string
+		Node            string
+		Path            batch.Path
+		Size            int64
+		Modified, Taken time.Time
 	}
 	var all []flowMark
 	err := a.visit(args, func(name string, s *state.Store) error {
-		return memory.List(s, func(m memory.Mark) { all = append(all, flowMark{name, m}) })
+		return s.Taken(func(r state.Receipt) {
+			all = append(all, flowMark{name, r.Node, batch.Path(r.Place.Path), r.Size, r.Modified, r.Time})
+		})
 	})
 	if err != nil {
 		return err
@@ -111,8 +117,8 @@ func (a *app) showPending(args []string) error {
 	if err != nil {
 		return err
 	}
-	showList(a, all, "No pending steps.", "FLOW,COMMIT,STEP,ATTEMPTS,LAST ERROR", func(s flowStep) []any {
-		return []any{s.Flow, s.Commit, s.Summary, s.Attempts, s.LastError}
+	showList(a, all, "No pending steps.", "FLOW,COMMIT,STEP,ATTEMPTS,NOT BEFORE,LAST ERROR", func(s flowStep) []any {
+		return []any{s.Flow, s.Commit, s.Summary, s.Attempts, clock(s.NotBefore), s.LastError}
 	})
 	return nil
 }

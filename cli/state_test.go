@@ -31,7 +31,7 @@ func TestHistory(t *testing.T) {
 	}
 	s.run(0, "runs "+runs[1].ID, "a.csv", "/out/feed/a.jsonl")
 	s.run(0, "runs feed last", "b.csv", "failed: ")
-	if files := decode[[]state.File](t, s.run(0, "runs --file A.JSONL --json").Stdout); len(files) != 1 || files[0].Run != runs[1].ID {
+	if files := decode[[]state.Receipt](t, s.run(0, "runs --file A.JSONL --json").Stdout); len(files) != 1 || files[0].Run != runs[1].ID {
 		t.Errorf("found %+v", files)
 	}
 	s.refused(2, "runs feed 123", "no run 123")

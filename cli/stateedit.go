@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowrun/flowrun/batch"
-	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
@@ -82,10 +81,11 @@ func (a *app) forget(args []string, all bool) error {
 	return a.edit(args, func(_ string, s *state.Store) (int, string, error) {
 		// A pattern that is some mark's very path means that file alone, whatever characters it has.
 		exact := map[string]bool{}
-		if err := memory.List(s, func(m memory.Mark) {
-			if slices.Contains(patterns, string(m.Path)) {
-				exact[string(m.Path)] = true
+		if err := state.ScanReceipts(s, "", func(r state.Receipt) bool {
+			if r.Remembered() && slices.Contains(patterns, r.Place.Path) {
+				exact[r.Place.Path] = true
 			}
+			return true
 		}); err != nil {
 			return 0, "", err
 		}
@@ -95,8 +95,8 @@ func (a *app) forget(args []string, all bool) error {
 				return 0, "", usagef("%q is neither a mark's path nor a glob; close its [ or {, or put a \\ before it", glob)
 			}
 		}
-		n, err := memory.Forget(s, func(m memory.Mark) bool {
-			return all || exact[string(m.Path)] || slices.ContainsFunc(globs, func(glob string) bool { return matches(glob, string(m.Path)) })
+		n, err := s.Forget(func(r state.Receipt) bool {
+			return all || exact[r.Place.Path] || slices.ContainsFunc(globs, func(glob string) bool { return matches(glob, r.Place.Path) })
 		})
 		if err == nil && n == 0 && !all {
 			err = fmt.Errorf("no mark matches %s; `flowrun state marks` lists them", strings.Join(patterns, " or "))
@@ -117,8 +117,7 @@ func (a *app) abandonCommand() *cobra.Command {
 	command.Long = `Give up the pending steps of a commit that can never finish; "flowrun state pending" lists them.
 
 An output of the commit that is not yet published is lost, and its source file stays where it is.
-The file's mark stays too: use "flowrun state forget" to have it taken again. A source without
-DeduplicateFiles takes the file again by itself, and so repeats the outputs that were published.`
+The file still counts as taken: use "flowrun state forget" to have it taken again.`
 	return command
 }
 
@@ -129,7 +128,14 @@ func (a *app) abandon(args []string) error {
 			err = fmt.Errorf("no commit %s is pending; `flowrun state pending` lists those that are", args[1])
 		}
 		return n, "gave up " + count(n, "step") + ". Outputs that were not published are lost, and the source files stay where they are. " +
-			"Those with a mark are taken again only after `flowrun state forget`; those without, by the next run.", err
+			"They are taken again only after `flowrun state forget`.", err
+	})
+}
+
+func (a *app) retry(args []string) error {
+	return a.editBetweenRuns(args, func(_ string, s *state.Store) (int, string, error) {
+		n, err := batch.RetryNow(s)
+		return n, count(n, "step") + " had been backing off; the next run tries every pending step", err
 	})
 }
 

@@ -130,7 +130,7 @@ func (d *desk) must(err error) {
 
 // write makes a file that is too old to be watched for growth.
 func (d *desk) write(name, content string) {
-	path, old := filepath.Join(d.Dir, name), time.Now().Add(-time.Hour)
+	path, old := filepath.Join(d.Dir, name), time.Now().Add(-25*time.Hour)
 	d.must(cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666), os.Chtimes(path, old, old)))
 }
 
@@ -159,7 +159,7 @@ func (d *desk) runBlock(language, block string) {
 		own := newDesk(d.T)
 		own.runFlow(own.aim(block))
 	case language == "json" && strings.HasPrefix(block, `{ "Id"`):
-		d.runFlow(d.chain(`"Connections": {"in": {"TransferProtocol": "Local", "RemotePath": "server/outgoing"}}`, block))
+		d.runFlow(d.chain(`"Connections": {"in": {"TransferProtocol": "Local", "RemotePath": "server/outgoing"}}`, d.aim(block)))
 	case language == "json" && strings.HasPrefix(block, `"Connections"`):
 		d.runConnection(block)
 	default:

@@ -19,8 +19,8 @@ func Targets[T any, V pins.Value](o Output[V]) (targets []T) {
 	return targets
 }
 
-// Downstream returns those of the nodes that the calling node leads to that are a T.
-func Downstream[T any](c *Call) (found []T) {
+// Downstream returns those of the nodes that the node of a [Call] or a [Checker] leads to that are a T.
+func Downstream[T any](c interface{ self() *node }) (found []T) {
 	met := map[*node]bool{}
 	var visit func(*node)
 	visit = func(from *node) {
@@ -37,9 +37,12 @@ func Downstream[T any](c *Call) (found []T) {
 			}
 		}
 	}
-	visit(c.node)
+	visit(c.self())
 	return found
 }
+
+func (c *Call) self() *node    { return c.node }
+func (c *Checker) self() *node { return c.node }
 
 // Feeders returns those of the nodes wired to the checked node's inlet that are a T.
 func Feeders[T any](c *Checker) (feeders []T) {

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"path"
-	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/pins"
-	"github.com/flowrun/flowrun/state"
 )
 
 // Call is a node's view of the run in hand. As a context, it ends when the run is aborted.
@@ -96,32 +94,6 @@ func (c *Call) Batch(mode BatchMode, work func() error) error {
 	return ledger.Within(batch.Group, inside)
 }
 
-// Unit calls work with file in hand. Everything staged meanwhile commits together or not at all.
-// A source that may carry on after a failed file sets tolerant, and outer batches then lose exactly
-// that file's part.
-func (c *Call) Unit(file *pins.FileInfo, tolerant bool, work func() error) error {
-	r, kind := c.run, batch.Unit
-	if tolerant {
-		kind = batch.TolerantUnit
-	}
-	outer := r.inHand
-	r.inHand = inHand{file: file, name: file.FileName, path: file.RelativePath}
-	defer func() { r.inHand = outer }()
-	return c.node.blame(r.ledger.Within(kind, func(*batch.Batch) error {
-		c.holdForOuterConsumers()
-		record := &state.File{Run: c.RunID(), Seq: r.nextFile(), Node: c.node.id, URL: c.Redact(file.Url), Size: file.Size, Time: time.Now()}
-		var rows int64
-		r.inHand.rows = &rows
-		r.counts.Files++
-		r.counts.Bytes += record.Size
-		r.ledger.Undo(r.uncount(record.Size, &rows))
-		err := work()
-		record.Rows = rows
-		r.ledger.Record(record)
-		return err
-	}))
-}
-
 func (c *Call) holdForOuterConsumers() {
 	ledger, outer := c.run.ledger, c.node.consumedOutside()
 	if outer.innermost {
@@ -136,22 +108,6 @@ func (c *Call) holdForOuterConsumers() {
 		}
 	}
 }
-
-// FileFailed puts a file that failed into the run's history. It returns err, naming the file.
-func (c *Call) FileFailed(file *pins.FileInfo, err error) error {
-	r := c.run
-	if !errors.As(err, new(*Failure)) {
-		err = &Failure{Node: c.node.id, File: file.RelativePath, Err: err}
-	}
-	r.counts.FailedFiles++
-	record := state.File{Run: c.RunID(), Seq: r.nextFile(), Node: c.node.id, URL: c.Redact(file.Url),
-		Size: file.Size, Time: time.Now(), Error: c.Redact(err.Error())}
-	r.failedFiles = append(r.failedFiles, record.Change())
-	return err
-}
-
-// FileSkipped counts a file that was left alone because it has been taken before.
-func (c *Call) FileSkipped() { c.run.counts.Skipped++ }
 
 // Tolerate logs an error after which the node carries on. The run counts as failed, and the node
 // fires Failed in place of Continue.

@@ -195,6 +195,7 @@ func (g *graphBuilder) keepEnabled(ordered []*node) {
 		}
 		for _, o := range slices.Clone(n.feeds) {
 			cut(o, n)
+			o.leadsToDisabled = true
 		}
 		for _, o := range n.outlets {
 			for _, next := range slices.Clone(o.targets) {

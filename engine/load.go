@@ -36,6 +36,7 @@ func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.O
 	}
 	f.resolveScopes()
 	f.checkPartitions()
+	f.findReach()
 	for _, n := range f.nodes {
 		n.check(n.unknown, f.report)
 	}

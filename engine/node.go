@@ -31,6 +31,7 @@ type node struct {
 	hasName      bool
 	repeats      bool
 	takesRecords bool
+	reach        Reach   // of a source
 	inUnits      []*node // nil until it is worked out
 
 	// The settings.

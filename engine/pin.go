@@ -26,6 +26,8 @@ type outlet struct {
 	host.Pin
 	node    *node
 	targets []*node
+	// leadsToDisabled says that a wire from it was cut, because its target is disabled.
+	leadsToDisabled bool
 }
 
 // outletField is a node's field that is an outlet.
@@ -79,23 +81,25 @@ func (o *outlet) emit(value pins.Value) error {
 		return r.ctx.Err()
 	default:
 	}
-	outer := r.inHand
+	outer, targets := r.inHand, o.targets
+	if outer.old != nil {
+		value, targets = outer.old.filter(o, value)
+	}
 	switch v := value.(type) {
 	case *pins.FileInfo:
-		r.inHand = inHand{file: v, name: v.FileName, path: v.RelativePath, rows: outer.rows}
+		r.inHand = inHand{file: v, name: v.FileName, path: v.RelativePath, receipt: outer.receipt, old: outer.old}
 	case *pins.FileStream:
+		r.noteEntry(o, v)
 		r.inHand.stream, r.inHand.name, r.inHand.path = v, v.Name, v.RelativePath
 	case *pins.Records:
 		r.inHand.schema = v.Schema.Name
-		if o.countsRows() {
-			r.countRows(int64(v.Len()))
-		}
+		r.countRows(o, int64(v.Len()))
 	}
-	if tap := r.flow.sandbox.Tap; tap != nil && o.wired() {
+	if tap := r.flow.sandbox.Tap; tap != nil && len(targets) > 0 {
 		tap(o.node.id, o.Name, value, r.inHand.file)
 	}
 	var err error
-	for _, target := range o.targets {
+	for _, target := range targets {
 		if err = target.receive(value); err != nil {
 			break
 		}

@@ -2,13 +2,13 @@ package engine
 
 import (
 	"slices"
-
-	"github.com/flowrun/flowrun/pins"
-	"github.com/flowrun/flowrun/state"
 )
 
 // FlowName returns the name of the flow.
 func (c *Call) FlowName() string { return c.run.flow.Name() }
+
+// FlowFile returns the path of the flow's file.
+func (c *Call) FlowFile() string { return c.run.flow.file.File }
 
 // Once reports whether a node that repeats by itself is to do its work only once.
 func (c *Call) Once() bool { return c.run.flow.options.Once || c.Trial() }
@@ -18,7 +18,7 @@ func (c *Call) Once() bool { return c.run.flow.options.Once || c.Trial() }
 // No batch may be open; see [Checker.InBatch].
 func (c *Call) Round(work func() error) error {
 	r := c.run
-	shared, start, files := r.shared, r.roundStart, r.files
+	shared, start := r.shared, r.roundStart
 	defer func() { r.shared, r.roundStart = shared, start }()
 	r.shared, r.roundStart = nil, c.Now()
 	err := r.ledger.Retry()
@@ -28,18 +28,10 @@ func (c *Call) Round(work func() error) error {
 	if err == nil { // a run that never ends would otherwise never report it
 		err = r.ledger.Undelivered()
 	}
-	if err != nil || r.files == files {
+	if err != nil {
 		return err
 	}
-	if err = r.flow.state.Write(append(r.failedFiles, r.counts.Change())); err == nil {
-		r.failedFiles = nil
-	}
-	return err
-}
-
-// NewRecord returns a record of the run's history, in the node's name, for a step to complete and write.
-func (c *Call) NewRecord(file *pins.FileInfo) *state.File {
-	return &state.File{Run: c.RunID(), Seq: c.run.nextFile(), Node: c.node.id, URL: c.Redact(file.Url), Size: file.Size}
+	return r.saveFailures(append(r.ledger.TakeNotes(), r.counts.Change())...)
 }
 
 // InUnit reports whether a source file can be in hand, and so not yet committed, when the node is called.
@@ -58,7 +50,7 @@ func (n *node) units() []*node {
 	n.inUnits = []*node{}
 	for _, o := range n.feeds {
 		from, sources := o.node, slices.Clip(o.node.units())
-		if isSource := from.kind.inlet == nil || from.kind.inlet.Kind == pins.Start; isSource && slices.Equal(o.Types, typeNames[*pins.FileInfo]()) {
+		if o.isSource() {
 			sources = append(sources, from)
 		}
 		for _, source := range sources {

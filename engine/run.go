@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/internal/identity"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
@@ -28,13 +30,13 @@ type run struct {
 	// roundStart is the time that name templates give: that of the run, or of its round.
 	roundStart time.Time
 
-	services  services
-	memoryIDs map[*node]string
+	services   services
+	identities map[*node]*identity.Node
 
-	counts      state.Run
-	files       int // the number of history records so far
-	failedFiles []state.Change
-	tolerated   error
+	counts    state.Run
+	receipts  int // how many have been numbered
+	failures  []state.Receipt
+	tolerated error
 }
 
 // inHand is what the value that is on its way came from.
@@ -43,7 +45,8 @@ type inHand struct {
 	stream     *pins.FileStream
 	name, path string // of the current stream
 	schema     string
-	rows       *int64 // the rows decoded in the current unit
+	receipt    *state.Receipt // of the current unit
+	old        *oldRows       // nil unless the file has grown
 }
 
 func (f *Flow) Run(ctx context.Context, saved *state.Store, start host.Start) state.Run {
@@ -63,6 +66,7 @@ func (f *Flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 	for _, n := range f.nodes {
 		config.Nodes = append(config.Nodes, n.impl)
 	}
+	config.Record = r.counts
 	r.ledger = batch.NewLedger(ctx, config)
 	for _, n := range f.nodes {
 		n.call = &Call{Context: ctx, node: n, run: r, log: f.log.With("node", n.id)}
@@ -76,7 +80,7 @@ func (f *Flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 			if trigger == nil {
 				return nil
 			}
-			if err := r.muster(); err != nil {
+			if err := r.assignStateIDs(); err != nil {
 				return err
 			}
 			return trigger.receive(pins.NoInputData{})
@@ -97,7 +101,7 @@ func (r *run) ledgerConfig() (batch.Config, error) {
 	config := batch.Config{
 		State: f.state, Data: data, Staging: filepath.ToSlash(filepath.Join(f.ownDir("."), "staging")),
 		Find: f.connections.Find, FindService: r.findService, Steps: f.registry.stepKinds(),
-		Redact: f.Redact, Log: f.log, DryRun: f.sandbox.DropCommits,
+		Revision: sync.OnceValue(f.revision), Redact: f.Redact, Log: f.log, DryRun: f.sandbox.DropCommits,
 	}
 	if lease := r.start.Lease; lease != nil {
 		config.Tenure = lease.Tenure()
@@ -124,11 +128,8 @@ func (r *run) end(err error) {
 	}
 	r.counts.End, r.counts.Warnings = time.Now(), f.warnings.Load()
 	r.setStatus(err, stopped)
-	var recordErr error
-	if len(r.failedFiles) > 0 {
-		recordErr = f.state.Write(r.failedFiles)
-	}
-	if recordErr = cmp.Or(recordErr, f.state.EndRun(r.counts)); err == nil && recordErr != nil {
+	recordErr := cmp.Or(r.saveFailures(), f.state.EndRun(r.counts, r.ledger.TakeNotes()...))
+	if err == nil && recordErr != nil {
 		r.setStatus(recordErr, stopped)
 	}
 }
@@ -149,25 +150,4 @@ func (r *run) env(in pins.Value) *expr.Env {
 	env.Input, env.File = in, r.inHand.file
 	env.Run = expr.Run{ID: r.counts.ID, Start: r.counts.Start, Files: r.counts.Files, Bytes: r.counts.Bytes, Rows: r.counts.Rows}
 	return env
-}
-
-func (r *run) nextFile() int {
-	r.files++
-	return r.files
-}
-
-func (r *run) countRows(rows int64) {
-	r.counts.Rows += rows
-	if r.inHand.rows != nil {
-		*r.inHand.rows += rows
-	}
-}
-
-// uncount returns the function that takes a rolled-back file out of the counts.
-func (r *run) uncount(size int64, rows *int64) func() {
-	return func() {
-		r.counts.Files--
-		r.counts.Bytes -= size
-		r.counts.Rows -= *rows
-	}
 }

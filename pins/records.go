@@ -129,3 +129,10 @@ func (r *Records) Value(row, column int) (Type, []byte) {
 	cell := r.Row(row)[column]
 	return cell.Type(), cell.In(r.data)
 }
+
+// From returns the rows from this one on, without copying them.
+func (r *Records) From(row int) *Records {
+	rest := *r
+	rest.cells, rest.rows = r.cells[row*len(r.Schema.Columns):], r.rows-row
+	return &rest
+}

@@ -1,4 +1,4 @@
-// Package state keeps what outlives a run: marks, the commit journal, host keys and run history.
+// Package state keeps what outlives a run: the receipts of files, the commit journal, host keys and run history.
 package state
 
 // Table names one kind of record. Keys are ordered bytewise within a table.

@@ -5,11 +5,38 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // appendField appends text with its length in front.
 func appendField[T string | []byte](b []byte, text T) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+func appendNumbers(b []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		b = binary.AppendUvarint(b, uint64(n))
+	}
+	return b
+}
+
+func appendFields(b []byte, texts ...string) []byte {
+	for _, text := range texts {
+		b = appendField(b, text)
+	}
+	return b
+}
+
+func appendTexts(b []byte, texts []string) []byte {
+	return appendFields(appendNumbers(b, int64(len(texts))), texts...)
+}
+
+func appendTime(b []byte, t time.Time) []byte {
+	return appendNumbers(b, t.Unix(), int64(t.Nanosecond()))
+}
+
+func appendRef(b []byte, ref ReceiptRef) []byte {
+	return appendNumbers(appendField(b, ref.Run), int64(ref.Seq))
 }
 
 // reader takes apart varints and fields. After a fault it gives zeros, and err is set.
@@ -41,6 +68,19 @@ func (r *reader) field() []byte {
 	return field
 }
 
+func (r *reader) text() string { return string(r.field()) }
+
+func (r *reader) texts() (texts []string) {
+	for n := r.unsigned(); n > 0 && r.err == nil; n-- {
+		texts = append(texts, r.text())
+	}
+	return texts
+}
+
+func (r *reader) time() time.Time { return time.Unix(r.signed(), r.signed()).UTC() }
+
+func (r *reader) ref() ReceiptRef { return ReceiptRef{r.text(), int(r.unsigned())} }
+
 func (r *reader) fail() { r.rest, r.err = nil, errors.New("it ends too early") }
 
 // putJSON returns the change that stores a record. Records are plain structs, which always encode.
@@ -50,7 +90,7 @@ func putJSON(table Table, key string, record any) Change {
 }
 
 // getJSON fills record, and reports whether the key was there.
-func (s *Store) getJSON(table Table, key string, record any) (bool, error) {
+func getJSON(s Backend, table Table, key string, record any) (bool, error) {
 	value, err := s.Get(table, key)
 	if value == nil || err != nil {
 		return false, err
@@ -60,7 +100,7 @@ func (s *Store) getJSON(table Table, key string, record any) (bool, error) {
 }
 
 // scanJSON visits a table's records in order, until visit returns false.
-func scanJSON[T any](s *Store, table Table, visit func(T) bool) error {
+func scanJSON[T any](s Backend, table Table, visit func(T) bool) error {
 	var bad error
 	err := s.Scan(table, "", func(_ string, value []byte) bool {
 		var record T

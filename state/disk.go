@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -92,10 +93,36 @@ func openDisk(dir string) (*disk, error) {
 	} else {
 		err = d.resume()
 	}
+	if err == nil {
+		err = d.migrate(sealed)
+	}
 	if err != nil {
 		return nil, errors.Join(err, d.db.Close(), d.seal.Close())
 	}
 	return d, nil
+}
+
+// migrate converts the state of an earlier format. The seal changes first, so that an older flowrun
+// refuses a state that is half converted, and a file says that the conversion has to be finished.
+func (d *disk) migrate(sealed seal) error {
+	unfinished := filepath.Join(d.dir, migratingFile)
+	if sealed.format < formatVersion {
+		if err := CreateSynced(unfinished); err != nil {
+			return err
+		}
+		if _, err := d.seal.WriteAt(sealed.encode(), 0); err != nil {
+			return err
+		}
+	} else if _, err := os.Stat(unfinished); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := d.seal.Sync(); err != nil {
+		return err
+	}
+	if err := Migrate(d); err != nil {
+		return err
+	}
+	return os.Remove(unfinished)
 }
 
 // resume finishes or drops a large write that a crash cut short, and finds the large values.

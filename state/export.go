@@ -9,8 +9,6 @@ import (
 	"slices"
 )
 
-const exportFormat = 1
-
 // An export is JSON Lines: a header, the records, and their number, by which a cut shows.
 type (
 	exportHeader struct {
@@ -32,7 +30,7 @@ func (s *Store) Export(flow string, to io.Writer) (records int, err error) {
 	}
 	buffered := bufio.NewWriter(to)
 	out := json.NewEncoder(buffered)
-	err = out.Encode(exportHeader{exportFormat, flow})
+	err = out.Encode(exportHeader{formatVersion, flow})
 	for _, table := range tables {
 		if table == retentionTable { // each partition has its own, so Import works it out afresh
 			continue
@@ -70,7 +68,7 @@ func ReadExport(from io.Reader) (*Exported, error) {
 	var header exportHeader
 	if err := in.Decode(&header); err != nil || header.FlowrunState == 0 {
 		return nil, errors.New("this is no export of a flow's state; make one with `flowrun state export`")
-	} else if header.FlowrunState > exportFormat {
+	} else if header.FlowrunState > formatVersion {
 		return nil, fmt.Errorf("this export was %w; import it with that one", ErrNewerFormat)
 	}
 	e := &Exported{Flow: header.Flow}
@@ -78,7 +76,7 @@ func ReadExport(from io.Reader) (*Exported, error) {
 		var line exportLine
 		err := in.Decode(&line)
 		if line.Records != nil && *line.Records == len(e.changes) && !in.More() {
-			return e, nil
+			return e, e.migrate(header.FlowrunState)
 		}
 		if line.Table == runsTable && err == nil {
 			var r Run
@@ -90,6 +88,26 @@ func ReadExport(from io.Reader) (*Exported, error) {
 		}
 		e.changes = append(e.changes, Change{line.Table, string(line.Key), append([]byte{}, line.Value...)})
 	}
+}
+
+// migrate brings the records of an older export up to date.
+func (e *Exported) migrate(format int) error {
+	if format == formatVersion {
+		return nil
+	}
+	scratch := Memory()
+	if err := errors.Join(scratch.Write(e.changes), Migrate(scratch)); err != nil {
+		return err
+	}
+	e.changes = nil
+	tables, err := scratch.Tables()
+	for _, table := range tables {
+		err = errors.Join(err, scratch.Scan(table, "", func(key string, value []byte) bool {
+			e.changes = append(e.changes, Change{table, key, value})
+			return true
+		}))
+	}
+	return err
 }
 
 // ErrHasState is why [Store.Import] refuses a flow that has run.

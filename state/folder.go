@@ -17,6 +17,7 @@ const (
 	nameFile      = "name"        // the flow's name as written
 	sealFile      = "seal"        // see seal
 	stagedFile    = "large-write" // see stagedWrite
+	migratingFile = "migrating"   // see disk.migrate
 	badgerFolder  = "db"          // the keys and values
 	storeLockFile = "store.lock"  // held by whoever has Badger open
 	ownerLockFile = "owner.lock"  // held while the flow runs

@@ -1,15 +1,8 @@
 package state
 
-import (
-	"encoding/binary"
-	"errors"
-	"time"
-)
+import "time"
 
-const (
-	runsTable  Table = "runs"
-	filesTable Table = "files"
-)
+const runsTable Table = "runs"
 
 // Status says how a run stands.
 type Status string
@@ -32,9 +25,26 @@ type Run struct {
 	Status                                             Status
 	Error                                              string `json:",omitempty"`
 	Files, FailedFiles, Skipped, Bytes, Rows, Warnings int64
+	// Rejected counts the rows that left a node by its Rejected pin.
+	Rejected int64 `json:",omitempty"`
+	// Differing counts the files that were skipped as duplicates, although their content is new.
+	Differing int64 `json:",omitempty"`
+	// Waiting counts the files that were left for a later run, because their upload may not have ended.
+	Waiting int64 `json:",omitempty"`
+	// Repeats counts the runs since First that failed in the same way, and whose place this one has taken.
+	Repeats int       `json:",omitempty"`
+	First   time.Time `json:",omitzero"`
 	// On a cluster: the process that ran it, and the number of its partition if it had one.
 	Worker    string `json:",omitempty"`
 	Partition int    `json:",omitempty"`
+}
+
+// Count adds a file that has committed.
+func (r *Run) Count(file *Receipt) {
+	r.Files++
+	r.Bytes += file.Size
+	r.Rows += file.Rows
+	r.Rejected += file.Rejected
 }
 
 // storedRun is a Run in its table.
@@ -70,80 +80,11 @@ func (s *Store) Runs(limit int) ([]Run, error) {
 	for i := 0; i < len(runs) && err == nil; i++ {
 		r := &runs[i]
 		if r.Status == Running && !attended[r.Partition] {
-			if _, err = s.getJSON(runsTable, runKey(r.ID), r); r.Status == Running {
+			if _, err = getJSON(s, runsTable, runKey(r.ID), r); r.Status == Running {
 				r.Status = Interrupted
 			}
 		}
 		delete(attended, r.Partition) // only its newest run can be under way
 	}
 	return runs, err
-}
-
-// File is the history's record of one source file in one run.
-type File struct {
-	Run        string
-	Seq        int // orders the files of a run, and differs for each
-	Node, URL  string
-	Size, Rows int64
-	Time       time.Time
-	Error      string   `json:",omitempty"` // empty when the file committed
-	Outputs    []string `json:",omitempty"`
-}
-
-func filesPrefix(runID string) string { return runID + "/" }
-
-func fileKey(runID string, seq int) string {
-	return string(binary.BigEndian.AppendUint64([]byte(filesPrefix(runID)), uint64(seq)))
-}
-
-// Change returns the change that records the file.
-func (f File) Change() Change {
-	size := 32 + len(f.Node) + len(f.URL) + len(f.Error)
-	for _, output := range f.Outputs {
-		size += 2 + len(output)
-	}
-	value := make([]byte, 0, size)
-	for _, n := range [...]int64{f.Size, f.Rows, f.Time.Unix(), int64(f.Time.Nanosecond()), int64(len(f.Outputs))} {
-		value = binary.AppendUvarint(value, uint64(n))
-	}
-	value = appendField(appendField(appendField(value, f.Node), f.URL), f.Error)
-	for _, output := range f.Outputs {
-		value = appendField(value, output)
-	}
-	return Change{filesTable, fileKey(f.Run, f.Seq), value}
-}
-
-// Files visits a run's files in order, until visit returns false. Their times are in UTC.
-func (s *Store) Files(runID string, visit func(File) bool) error {
-	var bad error
-	prefix := filesPrefix(runID)
-	err := s.Scan(filesTable, prefix, func(key string, value []byte) bool {
-		var seq [8]byte
-		var f File
-		copy(seq[:], key[len(prefix):])
-		f, bad = decodeFile(FileRef{runID, int(binary.BigEndian.Uint64(seq[:]))}, value)
-		return bad == nil && visit(f)
-	})
-	return errors.Join(err, bad)
-}
-
-// File returns one file's record, and whether there is one.
-func (s *Store) File(at FileRef) (File, bool, error) {
-	value, err := s.Get(filesTable, fileKey(at.Run, at.Seq))
-	if value == nil || err != nil {
-		return File{}, false, err
-	}
-	f, err := decodeFile(at, value)
-	return f, err == nil, err
-}
-
-func decodeFile(at FileRef, value []byte) (File, error) {
-	r := reader{rest: value}
-	f := File{Run: at.Run, Seq: at.Seq, Size: r.signed(), Rows: r.signed(), Time: time.Unix(r.signed(), r.signed()).UTC()}
-	outputs := r.signed()
-	f.Node, f.URL, f.Error = string(r.field()), string(r.field()), string(r.field())
-	for ; outputs > 0 && r.err == nil; outputs-- {
-		f.Outputs = append(f.Outputs, string(r.field()))
-	}
-	return f, badRecord(filesTable, r.err)
 }

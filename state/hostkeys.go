@@ -25,7 +25,7 @@ func addressKey(address string) string {
 // HostKey returns the key stored for an address, and whether there is one.
 func (s *Store) HostKey(address string) (HostKey, bool, error) {
 	var key HostKey
-	found, err := s.getJSON(hostKeysTable, addressKey(address), &key)
+	found, err := getJSON(s, hostKeysTable, addressKey(address), &key)
 	return key, found, err
 }
 

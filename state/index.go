@@ -111,10 +111,16 @@ func (x *Index) Update(s *Store) error {
 		return err
 	}
 	names := x.summary.Names
-	if names.overgrown() {
+	if names.Segments == 0 || names.overgrown() { // receipts outlast the records of their runs
 		names, err = x.rebuildNames(s)
 	} else {
-		names, err = appendNames(filepath.Join(x.dir, namesFile), names, s, ended)
+		var busy []string
+		for _, r := range ended {
+			if r.Files+r.FailedFiles+r.Differing > 0 || r.Status != Succeeded {
+				busy = append(busy, r.ID)
+			}
+		}
+		names, err = appendNames(filepath.Join(x.dir, namesFile), names, s, busy...)
 	}
 	if err != nil {
 		return err

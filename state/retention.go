@@ -1,6 +1,7 @@
 package state
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,27 +9,33 @@ import (
 
 // How much history a flow keeps.
 const (
-	KeepRuns     = 1000      // that took files or failed
-	KeepIdleRuns = 100       // that did neither
-	KeepFiles    = 1_000_000 // besides those of the newest run; a run keeps all its files or none
+	KeepRuns     = 1000 // that took files, and as many that failed without taking any
+	KeepIdleRuns = 100  // that did neither
+	// KeepReceipts is in addition to those of the newest run, and to those that keep a file from being taken again.
+	KeepReceipts = 1_000_000
 )
 
-type retention struct{ busyRuns, idleRuns, files int }
+type retention struct{ runs, idleRuns, receipts int }
 
-const retentionTable Table = "retention"
-
-// Ended runs wait for their removal in two numbered queues, whose ends are in the ledger, so that
-// retention reads only what it removes.
 const (
-	ledgerKey = "ledger"
-	busyQueue = "busy"
-	idleQueue = "idle"
+	retentionTable Table = "retention"
+	// failuresTable leads from a file to the receipt of its latest failure.
+	failuresTable Table = "receipt-failures"
 )
 
-type ledger struct {
-	Busy, Idle span
-	FilesFrom  int // the first place in the busy queue whose run still has its files
-	Files      int // how many those runs have
+// Ended runs wait for their removal in numbered queues, so that retention reads only what it removes.
+const (
+	queuesKey   = "ledger"
+	busyQueue   = "busy"
+	failedQueue = "failed"
+	idleQueue   = "idle"
+)
+
+type queues struct {
+	// Busy spans the runs that still have their own record.
+	Busy, Failed, Idle span
+	FilesFrom          int // the first place in the busy queue whose run still has its receipts
+	Files              int // how many those runs have
 }
 
 // span holds the places from First up to, but without, Next.
@@ -41,12 +48,41 @@ type queued struct {
 
 func queueKey(queue string, place int) string { return fmt.Sprintf("%s/%016x", queue, place) }
 
-// EndRun writes a run's final record and, in the same write, removes the history that is now too
-// old. Earlier runs that never ended are recorded as Interrupted.
-func (s *Store) EndRun(r Run) error { return s.settle(&r) }
+// EndRun writes a run's final record with any last changes and, in the same write, removes the history
+// that is now too old. Earlier runs that never ended are recorded as Interrupted.
+func (s *Store) EndRun(r Run, last ...Change) error { return s.settle(&r, last...) }
+
+// Failures returns the changes that store the receipts of files that failed. One that has failed in
+// the same way before takes the place of that receipt, and counts it.
+func (s *Store) Failures(failed []Receipt) (changes []Change, err error) {
+	for _, r := range failed {
+		mark, err := s.Get(failuresTable, failureKey(r))
+		if err != nil {
+			return nil, err
+		}
+		earlier, err := GetReceipt(s, (&reader{rest: mark}).ref())
+		if err != nil {
+			return nil, err
+		}
+		if earlier != nil && earlier.Error == r.Error && earlier.Size == r.Size {
+			r.Repeats, r.First = earlier.Repeats+1, earlier.First
+			if r.First.IsZero() {
+				r.First = earlier.Time
+			}
+			changes = append(changes, Change{Table: receiptsTable, Key: earlier.Ref().key()})
+		}
+		changes = append(changes, r.Change(), Change{failuresTable, failureKey(r), appendRef(nil, r.Ref())})
+	}
+	return changes, nil
+}
+
+func failureKey(r Receipt) string {
+	sum := sha256.Sum256([]byte(r.Node + "\x00" + r.URL))
+	return string(sum[:16])
+}
 
 // settle queues the runs that crashes have left, and then the one that has ended, if any.
-func (s *Store) settle(ended *Run) error {
+func (s *Store) settle(ended *Run, last ...Change) error {
 	s.settling.Lock()
 	defer s.settling.Unlock()
 	var runs []Run
@@ -63,7 +99,7 @@ func (s *Store) settle(ended *Run) error {
 	p := pruning{store: s, added: map[string]queued{}}
 	if ended != nil {
 		var earlier storedRun
-		if _, err := s.getJSON(runsTable, runKey(ended.ID), &earlier); err != nil {
+		if _, err := getJSON(s, runsTable, runKey(ended.ID), &earlier); err != nil {
 			return err
 		}
 		if earlier.Settled {
@@ -78,13 +114,13 @@ func (s *Store) settle(ended *Run) error {
 	if p.err != nil || len(p.changes) == 0 {
 		return p.err
 	}
-	return s.Write(p.changes)
+	return s.Write(append(p.changes, last...))
 }
 
 // pruning gathers the changes of one settle, and its faults.
 type pruning struct {
 	store *Store
-	ledger
+	queues
 	added   map[string]queued // not yet in the store
 	changes []Change
 	err     error
@@ -95,38 +131,53 @@ func (p *pruning) record(r Run) {
 }
 
 func (p *pruning) admit(runs []Run) {
-	if _, p.err = p.store.getJSON(retentionTable, ledgerKey, &p.ledger); p.err != nil {
+	if _, p.err = getJSON(p.store, retentionTable, queuesKey, &p.queues); p.err != nil {
 		return
 	}
-	newestFiles := 0
+	newest := 0
 	for _, r := range runs {
-		newestFiles = p.enqueue(r)
+		newest = p.enqueue(r)
 	}
-	keep := p.store.retention
-	for ; p.FilesFrom < p.Busy.Next && (p.Busy.Next-p.FilesFrom > keep.busyRuns || p.Files-newestFiles > keep.files); p.FilesFrom++ {
-		if oldest := p.entry(busyQueue, p.FilesFrom); oldest.Files > 0 {
-			p.Files -= oldest.Files
-			p.eachFile(oldest.Run, func(key string) { p.remove(filesTable, key) })
-		}
+	keep, oldest := p.store.retention, min(p.Busy.First, p.FilesFrom)
+	for ; p.Busy.Next-p.Busy.First > keep.runs; p.Busy.First++ {
+		p.dropRun(p.entry(busyQueue, p.Busy.First).Run)
 	}
-	p.shorten(busyQueue, &p.Busy, keep.busyRuns)
+	for ; p.FilesFrom < p.Busy.Next && p.Files-newest > keep.receipts; p.FilesFrom++ {
+		run := p.entry(busyQueue, p.FilesFrom)
+		p.Files -= run.Files
+		p.eachReceipt(run.Run, p.dropReceipt)
+	}
+	for ; oldest < min(p.Busy.First, p.FilesFrom); oldest++ {
+		p.remove(retentionTable, queueKey(busyQueue, oldest))
+	}
+	p.shorten(failedQueue, &p.Failed, keep.runs)
 	p.shorten(idleQueue, &p.Idle, keep.idleRuns)
-	p.changes = append(p.changes, putJSON(retentionTable, ledgerKey, p.ledger))
+	p.changes = append(p.changes, putJSON(retentionTable, queuesKey, p.queues))
 }
 
-// enqueue returns the number of the run's file records.
+// enqueue returns the number of the run's receipts, without those of failures.
 func (p *pruning) enqueue(r Run) int {
 	if r.Status == Running {
 		r.Status = Interrupted
 	}
-	p.record(r)
-	entry := queued{Run: r.ID}
-	p.eachFile(r.ID, func(string) { entry.Files++ })
-	p.Files += entry.Files
-	queue, places := idleQueue, &p.Idle
-	if entry.Files > 0 || r.Files+r.FailedFiles > 0 || r.Status == Failed || r.Status == Interrupted {
-		queue, places = busyQueue, &p.Busy
+	entry := queued{Run: r.ID, Files: int(r.Files)}
+	if entry.Files == 0 { // it may have skipped files, or have moved those that failed
+		p.eachReceipt(r.ID, func(receipt Receipt) {
+			if receipt.Error == "" {
+				entry.Files++
+			}
+		})
 	}
+	queue, places := idleQueue, &p.Idle
+	switch {
+	case entry.Files > 0:
+		queue, places = busyQueue, &p.Busy
+	case r.FailedFiles > 0 || r.Status == Failed || r.Status == Interrupted:
+		queue, places = failedQueue, &p.Failed
+		p.replaceSameFailure(&r)
+	}
+	p.record(r)
+	p.Files += entry.Files
 	key := queueKey(queue, places.Next)
 	places.Next++
 	p.added[key] = entry
@@ -134,26 +185,84 @@ func (p *pruning) enqueue(r Run) int {
 	return entry.Files
 }
 
+// replaceSameFailure lets r take the place of the latest failed run, if that had the same error.
+func (p *pruning) replaceSameFailure(r *Run) {
+	if p.Failed.Next == p.Failed.First || r.Error == "" {
+		return
+	}
+	var latest Run
+	_, err := getJSON(p.store, runsTable, runKey(p.entry(failedQueue, p.Failed.Next-1).Run), &latest)
+	if p.err = errors.Join(p.err, err); latest.Error != r.Error {
+		return
+	}
+	r.Repeats, r.First = latest.Repeats+1, latest.First
+	if r.First.IsZero() {
+		r.First = latest.Start
+	}
+	p.dropRun(latest.ID)
+	p.Failed.Next--
+}
+
 func (p *pruning) shorten(queue string, places *span, keep int) {
 	for ; places.Next-places.First > keep; places.First++ {
-		p.remove(runsTable, runKey(p.entry(queue, places.First).Run))
+		p.dropRun(p.entry(queue, places.First).Run)
 		p.remove(retentionTable, queueKey(queue, places.First))
 	}
+}
+
+// dropRun removes a run's record, and the receipts of its failures.
+func (p *pruning) dropRun(id string) {
+	var r Run
+	_, err := getJSON(p.store, runsTable, runKey(id), &r)
+	p.err = errors.Join(p.err, err)
+	p.remove(runsTable, runKey(id))
+	if r.FailedFiles == 0 {
+		return
+	}
+	p.eachReceipt(id, func(receipt Receipt) {
+		if receipt.Error == "" {
+			return
+		}
+		p.remove(receiptsTable, receipt.Ref().key())
+		mark, err := p.store.Get(failuresTable, failureKey(receipt))
+		if p.err = errors.Join(p.err, err); (&reader{rest: mark}).ref() == receipt.Ref() {
+			p.remove(failuresTable, failureKey(receipt))
+		}
+	})
+}
+
+// dropReceipt removes a receipt, unless it keeps a file from being taken again.
+func (p *pruning) dropReceipt(r Receipt) {
+	if r.Error != "" || r.Lasting && r.CountsAsTaken() {
+		return
+	}
+	if r.Remembered() {
+		unmark, err := unmarking(p.store, r)
+		if p.err = errors.Join(p.err, err); len(unmark) > 0 && r.CountsAsTaken() {
+			return
+		}
+		p.changes = append(p.changes, unmark...)
+	}
+	p.remove(receiptsTable, r.Ref().key())
 }
 
 func (p *pruning) entry(queue string, place int) queued {
 	entry, ok := p.added[queueKey(queue, place)]
 	if !ok && p.err == nil {
-		_, p.err = p.store.getJSON(retentionTable, queueKey(queue, place), &entry)
+		_, p.err = getJSON(p.store, retentionTable, queueKey(queue, place), &entry)
 	}
 	return entry
 }
 
-func (p *pruning) eachFile(runID string, visit func(key string)) {
-	p.err = errors.Join(p.err, p.store.Scan(filesTable, filesPrefix(runID), func(key string, _ []byte) bool {
-		visit(key)
+func (p *pruning) eachReceipt(runID string, visit func(Receipt)) {
+	if runID == "" { // its entry could not be read
+		return
+	}
+	err := ScanReceipts(p.store, runID, func(r Receipt) bool {
+		visit(r)
 		return true
-	}))
+	})
+	p.err = errors.Join(p.err, err)
 }
 
 func (p *pruning) remove(table Table, key string) {

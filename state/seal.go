@@ -11,7 +11,7 @@ import (
 )
 
 // formatVersion covers the folder, the keys, the records and what owner and visitor say to each other.
-const formatVersion = 1
+const formatVersion = 2
 
 // seal is a small file beside Badger that says how far Badger must have come, since Badger takes
 // a shortened log or manifest for a crash and carries on without the rest. It is rewritten in place
@@ -19,12 +19,15 @@ const formatVersion = 1
 type seal struct {
 	committed uint64 // the version of the last transaction
 	flushed   uint64 // the newest version in a table, as opposed to the write-ahead log
+	format    int    // as it was read
 }
 
 const sealLayout = "flowrun state format %d\ncommitted %020d\nflushed %020d\n"
 
-func (s seal) encode() []byte {
-	text := fmt.Appendf(nil, sealLayout, formatVersion, s.committed, s.flushed)
+func (s seal) encode() []byte { return s.encodeAs(formatVersion) }
+
+func (s seal) encodeAs(format int) []byte {
+	text := fmt.Appendf(nil, sealLayout, format, s.committed, s.flushed)
 	return fmt.Appendf(text, "checksum %08x\n", crc32.ChecksumIEEE(text))
 }
 
@@ -34,12 +37,11 @@ func readSeal(dir string) (seal, error) {
 		return seal{}, unreadable(dir, err)
 	}
 	var s seal
-	var format int
-	_, err = fmt.Sscanf(string(text), sealLayout, &format, &s.committed, &s.flushed)
-	if format > formatVersion {
-		return seal{}, newerFormat(dir, format)
+	_, err = fmt.Sscanf(string(text), sealLayout, &s.format, &s.committed, &s.flushed)
+	if s.format > formatVersion {
+		return seal{}, newerFormat(dir, s.format)
 	}
-	if err != nil || !bytes.Equal(text, s.encode()) {
+	if err != nil || !bytes.Equal(text, s.encodeAs(s.format)) {
 		return seal{}, damaged(dir, errors.New("the file "+sealFile+" is garbled"))
 	}
 	return s, nil

@@ -7,52 +7,55 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/google/uuid"
 )
 
-// The names file is a row of segments, each with some files of one run: their names in lower case,
-// each ended by a NUL; their Seqs; and a trailer, by which the file is read from its end. Searching a
-// million names is then one pass of bytes.Index over some 30 MB, in a buffer the size of a segment.
+// The names file is a row of segments, each for some receipts: their [Receipt.searchText], each ended
+// by a NUL; their references; and a trailer, by which the file is read from its end. Searching a
+// million names is then one pass of bytes.Index, in a buffer the size of a segment.
 type trailer struct {
-	Run          [36]byte
 	Names, Count uint32 // the bytes of the names, and their number
 	Checksum     uint32
 }
 
 const (
-	trailerSize  = 48
-	seqSize      = 4
+	trailerSize = 12
+	// A reference is the run's UUID, the Seq, and a byte that is 1 for a failure.
+	refSize      = 16 + 4 + 1
 	segmentFiles = 8192
 )
 
 // extent is how much of the names file is valid.
 type extent struct {
-	Size        int64
-	Files, Runs int
-	Kept        int // how many files there were when it was last made afresh
+	Size            int64
+	Files, Segments int
+	Kept            int // how many files there were when it was last made afresh
 }
 
-// overgrown reports whether most of the names are of runs that the history has dropped.
-func (e extent) overgrown() bool { return e.Files > 2*max(KeepFiles, e.Kept) || e.Runs > 4*KeepRuns }
+// overgrown reports whether most of the names may be of dropped receipts, or the segments are many and small.
+func (e extent) overgrown() bool {
+	return e.Files > 2*max(KeepReceipts, e.Kept) || e.Segments > 4*KeepRuns+e.Kept/segmentFiles
+}
 
 var errGarbled = errors.New("the index of file names is garbled")
 
-// Name returns the last part of the file's URL, as people spell it.
-func (f File) Name() string {
-	name := f.URL[strings.LastIndexByte(f.URL, '/')+1:]
-	if plain, err := url.PathUnescape(name); err == nil {
-		return plain
+// searchText is the file's name and those of its entries, in lower case.
+func (r Receipt) searchText() string {
+	text := r.Name()
+	if len(r.Entries) > 0 {
+		text += "\n" + strings.Join(r.Entries, "\n")
 	}
-	return name
+	return strings.ReplaceAll(strings.ToLower(text), "\x00", "")
 }
 
-func appendNames(path string, e extent, s *Store, runs []Run) (extent, error) {
-	runs = slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Files+r.FailedFiles == 0 && r.Status == Succeeded })
-	if len(runs) == 0 {
+// appendNames adds the receipts of some runs to the names file. The id "" stands for all runs.
+func appendNames(path string, e extent, s *Store, runIDs ...string) (extent, error) {
+	if len(runIDs) == 0 {
 		return e, nil
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
@@ -60,45 +63,40 @@ func appendNames(path string, e extent, s *Store, runs []Run) (extent, error) {
 		return e, err
 	}
 	out := bufio.NewWriter(io.NewOffsetWriter(file, e.Size))
-	var names, seqs []byte
-	for _, r := range runs {
-		flush := func() {
-			t := trailer{Names: uint32(len(names)), Count: uint32(len(seqs) / seqSize)}
-			copy(t.Run[:], r.ID)
-			names = append(names, seqs...)
-			t.Checksum = crc32.ChecksumIEEE(names)
-			names, _ = binary.Append(names, binary.LittleEndian, t) // it has a fixed size
-			_, _ = out.Write(names)                                 // Flush has the error
-			e.Size, e.Files = e.Size+int64(len(names)), e.Files+int(t.Count)
-			names, seqs = names[:0], seqs[:0]
-		}
-		err = errors.Join(err, s.Files(r.ID, func(f File) bool {
-			if len(seqs) == segmentFiles*seqSize {
+	var names, refs []byte
+	flush := func() {
+		t := trailer{Names: uint32(len(names)), Count: uint32(len(refs) / refSize)}
+		names = append(names, refs...)
+		t.Checksum = crc32.ChecksumIEEE(names)
+		names, _ = binary.Append(names, binary.LittleEndian, t) // it has a fixed size
+		_, _ = out.Write(names)                                 // Flush has the error
+		e.Size, e.Files, e.Segments = e.Size+int64(len(names)), e.Files+int(t.Count), e.Segments+1
+		names, refs = names[:0], refs[:0]
+	}
+	for _, id := range runIDs {
+		err = errors.Join(err, ScanReceipts(s, id, func(r Receipt) bool {
+			if len(refs) == segmentFiles*refSize {
 				flush()
 			}
-			names = append(append(names, strings.ReplaceAll(strings.ToLower(f.Name()), "\x00", "")...), 0)
-			seqs = binary.LittleEndian.AppendUint32(seqs, uint32(f.Seq))
+			run, _ := uuid.Parse(r.Run) // as every run's id is one
+			names = append(append(names, r.searchText()...), 0)
+			refs = append(binary.LittleEndian.AppendUint32(append(refs, run[:]...), uint32(r.Seq)), byte(min(len(r.Error), 1)))
 			return true
 		}))
-		if len(seqs) > 0 {
-			flush()
-			e.Runs++
-		}
+	}
+	if len(refs) > 0 {
+		flush()
 	}
 	return e, errors.Join(err, out.Flush(), file.Close())
 }
 
 // rebuildNames is for whoever holds x.updating.
 func (x *Index) rebuildNames(s *Store) (extent, error) {
-	runs, err := s.endedAfter(nil)
-	if err != nil {
-		return extent{}, err
-	}
 	path := filepath.Join(x.dir, namesFile)
 	if err := os.WriteFile(path+".new", nil, 0o600); err != nil {
 		return extent{}, err
 	}
-	e, err := appendNames(path+".new", extent{}, s, runs)
+	e, err := appendNames(path+".new", extent{}, s, "")
 	if err != nil {
 		return e, err
 	}
@@ -111,23 +109,17 @@ func (x *Index) rebuildNames(s *Store) (extent, error) {
 	return e, err
 }
 
-// FileRef says where a file's record is, unless the history has dropped it since.
-type FileRef struct {
-	Run string
-	Seq int
-}
-
-// Search returns, newest first, at most limit files whose names hold part, in any letter case.
-// It reads s only if the index has to be made again.
-func (x *Index) Search(s *Store, part string, limit int) ([]FileRef, error) {
-	found, err := x.search(part, limit)
+// Search returns, newest first, at most limit files whose names, or whose entries' names, hold part in
+// any letter case. It reads s only for files that failed, or if the index has to be made again.
+func (x *Index) Search(s *Store, part string, limit int) ([]ReceiptRef, error) {
+	found, err := x.search(s, part, limit)
 	if err == nil {
 		return found, nil
 	}
 	if err := x.repair(s); err != nil {
 		return nil, err
 	}
-	return x.search(part, limit)
+	return x.search(s, part, limit)
 }
 
 func (x *Index) repair(s *Store) error {
@@ -142,7 +134,7 @@ func (x *Index) repair(s *Store) error {
 	return x.save()
 }
 
-func (x *Index) search(part string, limit int) (found []FileRef, err error) {
+func (x *Index) search(s *Store, part string, limit int) (found []ReceiptRef, err error) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	end, wanted := x.summary.Names.Size, []byte(strings.ToLower(part))
@@ -160,7 +152,7 @@ func (x *Index) search(part string, limit int) (found []FileRef, err error) {
 		if err := binary.Read(io.NewSectionReader(file, max(end-trailerSize, 0), trailerSize), binary.LittleEndian, &t); err != nil {
 			return nil, err
 		}
-		size := int64(t.Names) + int64(t.Count)*seqSize
+		size := int64(t.Names) + int64(t.Count)*refSize
 		if end -= trailerSize + size; end < 0 || t.Count == 0 {
 			return nil, errGarbled
 		}
@@ -170,7 +162,16 @@ func (x *Index) search(part string, limit int) (found []FileRef, err error) {
 		}
 		lines := linesWith(segment[:t.Names], wanted)
 		for i := len(lines) - 1; i >= 0 && len(found) < limit; i-- {
-			found = append(found, FileRef{string(t.Run[:]), int(binary.LittleEndian.Uint32(segment[int(t.Names)+lines[i]*seqSize:]))})
+			stored := segment[int(t.Names)+lines[i]*refSize:][:refSize]
+			ref := ReceiptRef{uuid.UUID(stored).String(), int(binary.LittleEndian.Uint32(stored[16:]))}
+			if failed := stored[refSize-1] == 1; failed { // a repeat of the failure may have taken its place
+				if value, err := s.Get(receiptsTable, ref.key()); err != nil {
+					return nil, err
+				} else if value == nil {
+					continue
+				}
+			}
+			found = append(found, ref)
 		}
 	}
 	return found, nil
@@ -190,26 +191,27 @@ func linesWith(names, part []byte) (lines []int) {
 	return lines
 }
 
-// SearchNewer is Search in each of the runs that the index does not have yet, such as the run in hand.
-func (x *Index) SearchNewer(s *Store, part string, limit int) (found []FileRef, err error) {
+// SearchNewer is Search in each of the runs that the index does not have yet, such as the one under way.
+func (x *Index) SearchNewer(s *Store, part string, limit int) (found []ReceiptRef, err error) {
 	last, _ := x.Latest()
 	scanErr := scanJSON(s, runsTable, func(r storedRun) bool {
 		if last != nil && r.ID <= last.ID {
 			return false
 		}
-		var more []FileRef
-		more, err = s.searchRun(r.ID, part, limit)
+		var more []ReceiptRef
+		more, err = s.Search(r.ID, part, limit)
 		found = append(found, more...)
 		return err == nil
 	})
 	return found, errors.Join(err, scanErr)
 }
 
-func (s *Store) searchRun(runID, part string, limit int) (found []FileRef, err error) {
+// Search is [Index.Search] without an index, in one run, or with no runID in all.
+func (s *Store) Search(runID, part string, limit int) (found []ReceiptRef, err error) {
 	part = strings.ToLower(part)
-	err = s.Files(runID, func(f File) bool {
-		if strings.Contains(strings.ToLower(f.Name()), part) {
-			found = append(found[max(len(found)+1-limit, 0):], FileRef{runID, f.Seq})
+	err = ScanReceipts(s, runID, func(r Receipt) bool {
+		if strings.Contains(r.searchText(), part) {
+			found = append(found[max(len(found)+1-limit, 0):], r.Ref())
 		}
 		return true
 	})

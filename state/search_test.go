@@ -17,7 +17,7 @@ func recordRun(t testing.TB, s *Store, names ...string) string {
 	r := Run{ID: uuid.Must(uuid.NewV7()).String(), End: time.Now(), Status: Succeeded, Files: int64(len(names))}
 	var changes []Change
 	for i, name := range names {
-		changes = append(changes, File{Run: r.ID, Seq: i + 1, URL: "sftp://host/folder/" + name}.Change())
+		changes = append(changes, Receipt{Run: r.ID, Seq: i + 1, URL: "sftp://host/folder/" + name}.Change())
 	}
 	if err := errors.Join(s.Write(changes), s.EndRun(r)); err != nil {
 		t.Fatal(err)
@@ -47,7 +47,7 @@ func TestIndexFindsNamesAndMendsItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range 2 {
-		for part, want := range map[string][]FileRef{
+		for part, want := range map[string][]ReceiptRef{
 			"märz A": {{first, 1}}, ".CSV": {{first, 2}, {first, 1}}, "folder": nil, "csvapril": nil,
 			"": {{second, segmentFiles + 2}, {second, segmentFiles + 1}, {second, segmentFiles}},
 		} {

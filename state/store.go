@@ -48,7 +48,7 @@ func New(b Backend) *Store {
 
 // NewShared is New for [Shared.Visit]. Attended returns the numbers of the partitions that are leased.
 func NewShared(b Backend, attended func() (map[int]bool, error)) *Store {
-	return &Store{Backend: b, attended: attended, retention: retention{busyRuns: KeepRuns, idleRuns: KeepIdleRuns, files: KeepFiles}}
+	return &Store{Backend: b, attended: attended, retention: retention{runs: KeepRuns, idleRuns: KeepIdleRuns, receipts: KeepReceipts}}
 }
 
 // Owned reports whether this Store came from [Visit] and is served by the running flow.
@@ -97,6 +97,14 @@ func Visit(dataDir, flow string) (*Store, error) {
 	dir := Dir(dataDir, flow)
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("flow %q has %w in %s; run it first, or check its Name and --data", flow, ErrNoState, dataDir)
+	}
+	if sealed, err := readSeal(dir); err == nil && sealed.format < formatVersion {
+		// Opening the state migrates it, which must not happen under an older flowrun's feet.
+		owner := flock.New(filepath.Join(dir, ownerLockFile))
+		if locked, err := owner.TryLock(); err == nil && !locked {
+			return nil, fmt.Errorf("flow %q is being run by an older flowrun; use that one for this command, or restart the flow with this one", flow)
+		}
+		defer owner.Unlock() //nolint:errcheck // the lock also ends with the process
 	}
 	lock := flock.New(filepath.Join(dir, storeLockFile))
 	for start := time.Now(); time.Since(start) < lockPatience; time.Sleep(lockRetry) {

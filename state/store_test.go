@@ -173,7 +173,7 @@ func TestDamageIsRefusedAndLeftAlone(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	session(t, dir)
-	check(t, os.WriteFile(filepath.Join(Dir(dir, "orders"), sealFile), []byte("flowrun state format 2\nmore"), 0o600))
+	check(t, os.WriteFile(filepath.Join(Dir(dir, "orders"), sealFile), []byte("flowrun state format 99\nmore"), 0o600))
 	_, err := Own(dir, "orders")
 	wantError(t, err, ErrNewerFormat, "upgrade flowrun")
 }

@@ -64,6 +64,11 @@ type Opener interface {
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
 }
 
+// WriterFinder is a Driver that may be able to tell whether a program has a file open for writing.
+type WriterFinder interface {
+	HasWriter(path string) (open, known bool)
+}
+
 // Resolver is a Driver whose store has links to folders.
 type Resolver interface {
 	// RealPath returns the path of dir with every link followed.

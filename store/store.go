@@ -171,6 +171,14 @@ func (s *Store) Stat(ctx context.Context, p string) (entry Entry, err error) {
 	return entry, err
 }
 
+// HasWriter reports whether a program has p open for writing, and whether the store can tell.
+func (s *Store) HasWriter(p string) (open, known bool) {
+	if finder, ok := s.driver.(WriterFinder); ok {
+		return finder.HasWriter(s.FullPath(p))
+	}
+	return false, false
+}
+
 // RealPath returns the full path of dir with every link followed.
 func (s *Store) RealPath(ctx context.Context, dir string) (resolved string, err error) {
 	resolver, ok := s.driver.(Resolver)

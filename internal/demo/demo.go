@@ -35,7 +35,7 @@ func Start(dataDir string) (*Demo, error) {
 	if err := os.MkdirAll(s.remote, 0o777); err != nil {
 		return nil, err
 	}
-	uploaded := time.Now().Add(-time.Hour) // a fresh file would first be watched to see that it is complete
+	uploaded := time.Now().Add(-25 * time.Hour) // a fresh file would first be watched to see that it is complete
 	for name, content := range map[string]string{
 		"orders-monday.csv":    "order,item,quantity,price\n00417,Hex bolt M8,200,0.12\n00418,\"Washer, zinc\",500,0.03\n",
 		"orders-tuesday.csv":   "order;item;quantity;price\r\n00419;Wing nut M6;80;0.21\r\n00420;Dübel 8 mm;1000;0.02\r\n",

@@ -64,12 +64,23 @@ func (f *Flow) inUse() *version {
 	return f.current
 }
 
-// History returns the state of the version in use. A flow that has none has an empty one, without an Index.
+// History returns the state of the version in use. A flow that cannot start still has its past, without an Index.
 func (f *Flow) History() *History {
 	if v := f.inUse(); v != nil {
 		return v.History
 	}
-	return &History{Store: state.New(state.Memory())}
+	f.mu.Lock()
+	name, s := f.name, f.scheduler
+	f.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.named[name] != nil && s.named[name] != f: // the state is another flow's
+		return &History{Store: state.New(state.Memory())}
+	case s.options.Shared != nil:
+		return &History{Store: s.options.Shared.Visit(name)}
+	}
+	return &History{Store: state.NewShared(state.Visitor(s.options.DataDir, name), func() (map[int]bool, error) { return nil, nil })}
 }
 
 // change calls edit under the flow's lock, and announces a new status.

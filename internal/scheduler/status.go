@@ -117,12 +117,12 @@ func (f *Flow) catchUp(h *History) int {
 
 // Search returns the newest files, at most limit from the current run and as many from earlier ones,
 // whose names hold part.
-func (f *Flow) Search(part string, limit int) (found []state.FileRef, err error) {
+func (f *Flow) Search(part string, limit int) (found []state.ReceiptRef, err error) {
 	f.mu.Lock()
 	v, run := f.current, f.run
 	f.mu.Unlock()
 	if v == nil {
-		return nil, nil
+		return f.History().Search("", part, limit)
 	}
 	if run != nil {
 		if found, err = v.Index.SearchNewer(v.Store, part, limit); err != nil {

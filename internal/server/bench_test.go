@@ -22,7 +22,7 @@ func BenchmarkSearchAMillionFiles(b *testing.B) {
 		changes := make([]state.Change, r.Files)
 		for i := range changes {
 			name := fmt.Sprintf("Orders-2027-%07d", run*len(changes)+i)
-			changes[i] = state.File{Run: r.ID, Seq: i + 1, URL: "sftp://partner.example/in/" + name + ".csv", Outputs: []string{"/out/" + name + ".jsonl"}}.Change()
+			changes[i] = state.Receipt{Run: r.ID, Seq: i + 1, URL: "sftp://partner.example/in/" + name + ".csv", Outputs: []string{"/out/" + name + ".jsonl"}}.Change()
 		}
 		s.must(history.Write(changes))
 		s.must(history.EndRun(r))

@@ -82,7 +82,7 @@ func (s *site) must(err error) {
 
 // put writes a file that looks an hour old.
 func (s *site) put(name, content string) {
-	path, old := filepath.Join(s.dir, name), time.Now().Add(-time.Hour)
+	path, old := filepath.Join(s.dir, name), time.Now().Add(-25*time.Hour)
 	s.must(os.MkdirAll(filepath.Dir(path), 0o777))
 	s.must(os.WriteFile(path+"~", []byte(content), 0o666))
 	s.must(os.Chtimes(path+"~", old, old))

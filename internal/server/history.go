@@ -17,11 +17,11 @@ import (
 // file is a record of the history as the API has it.
 type file struct {
 	Flow, Name string
-	state.File
+	state.Receipt
 	Outputs []string // also when there are none
 }
 
-func fileOf(f *scheduler.Flow, record state.File) file {
+func fileOf(f *scheduler.Flow, record state.Receipt) file {
 	return file{f.ID, record.Name(), record, record.Outputs}
 }
 
@@ -35,13 +35,13 @@ func listRuns(x *exchange, f *scheduler.Flow) error {
 	if err != nil {
 		return err
 	}
-	runs, err := f.History().Runs(0) // the history has some 1,100 at most
+	runs, err := f.History().Runs(0) // the history has some 2,100 at most
 	if err != nil {
 		return err
 	}
 	before, busy := x.query("before"), x.flag("busy")
 	runs = slices.DeleteFunc(runs, func(r state.Run) bool {
-		return before != "" && r.ID >= before || busy && r.Status == state.Succeeded && r.Files+r.FailedFiles == 0
+		return before != "" && r.ID >= before || busy && r.Status == state.Succeeded && r.Files+r.FailedFiles+r.Differing == 0
 	})
 	return x.reply(map[string]any{"Runs": runs[:min(len(runs), limit)], "More": len(runs) > limit})
 }
@@ -53,7 +53,7 @@ func listFiles(x *exchange, f *scheduler.Flow) error {
 		return err
 	}
 	var page files
-	err := f.History().Files(x.PathValue("run"), func(record state.File) bool {
+	err := f.History().Receipts(x.PathValue("run"), func(record state.Receipt) bool {
 		if page.More = len(page.Files) == limit; record.Seq > after && !page.More {
 			page.Files = append(page.Files, fileOf(f, record))
 		}
@@ -66,11 +66,11 @@ func listFiles(x *exchange, f *scheduler.Flow) error {
 }
 
 // recordOf returns the file that the request's path names.
-func recordOf(x *exchange, f *scheduler.Flow) (state.File, error) {
+func recordOf(x *exchange, f *scheduler.Flow) (state.Receipt, error) {
 	seq, _ := strconv.Atoi(x.PathValue("seq")) // no file has the Seq 0
-	record, found, err := f.History().File(state.FileRef{Run: x.PathValue("run"), Seq: seq})
+	record, found, err := f.History().Receipt(state.ReceiptRef{Run: x.PathValue("run"), Seq: seq})
 	if err == nil && !found {
-		err = failf(http.StatusNotFound, "the history has no such file; it keeps the last %d runs that took any", state.KeepRuns)
+		err = failf(http.StatusNotFound, "the history has no such file; it keeps the last %d, and those that still count as taken", state.KeepReceipts)
 	}
 	return record, err
 }
@@ -91,7 +91,7 @@ func traceFile(x *exchange, f *scheduler.Flow) error {
 	if i := slices.IndexFunc(runs, func(r state.Run) bool { return r.ID == record.Run }); i >= 0 {
 		trail.Run = &runs[i]
 	}
-	marks, marksErr := marksOf(f, record)
+	marked, marksErr := isMarked(f, record)
 	namesakes, searchErr := search([]*scheduler.Flow{f}, record.Name(), 50*mostOthers)
 	if err = cmp.Or(err, marksErr, searchErr); err != nil {
 		return err
@@ -99,7 +99,7 @@ func traceFile(x *exchange, f *scheduler.Flow) error {
 	others := slices.DeleteFunc(namesakes.Files, func(other file) bool {
 		return other.URL != record.URL || other.Run == record.Run && other.Seq == record.Seq
 	})
-	trail.Marked, trail.Others = len(marks) > 0, others[:min(len(others), mostOthers)]
+	trail.Marked, trail.Others = marked, others[:min(len(others), mostOthers)]
 	return x.reply(trail)
 }
 
@@ -129,7 +129,7 @@ func (s *Server) searchFiles(x *exchange) error {
 func search(flows []*scheduler.Flow, part string, limit int) (found files, err error) {
 	type match struct {
 		flow *scheduler.Flow
-		state.FileRef
+		state.ReceiptRef
 	}
 	var matches []match
 	for _, f := range flows {
@@ -144,7 +144,7 @@ func search(flows []*scheduler.Flow, part string, limit int) (found files, err e
 	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(strings.Compare(b.Run, a.Run), b.Seq-a.Seq) })
 	matches = slices.Compact(matches) // a run that has just ended may be found twice
 	for _, m := range matches[:min(len(matches), limit)] {
-		if record, kept, err := m.flow.History().File(m.FileRef); err != nil {
+		if record, kept, err := m.flow.History().Receipt(m.ReceiptRef); err != nil {
 			return found, err
 		} else if kept {
 			found.Files = append(found.Files, fileOf(m.flow, record))

@@ -3,14 +3,10 @@ package server
 import (
 	"errors"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/internal/scheduler"
-	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
@@ -20,22 +16,13 @@ type changed struct {
 	Message string
 }
 
-// marksOf returns the mark that a file's record has left, if it is still there. A mark knows only its
-// path below the source's folder, so of those that fit it is the one that was set as the record was made.
-func marksOf(f *scheduler.Flow, record state.File) (marks []memory.Mark, err error) {
-	address, err := url.PathUnescape(record.URL)
-	if err != nil || record.Error != "" {
-		return nil, nil // a file that failed leaves none
+// isMarked reports whether a receipt keeps its file from being taken again.
+func isMarked(f *scheduler.Flow, record state.Receipt) (bool, error) {
+	if !record.CountsAsTaken() || record.Lasting {
+		return record.CountsAsTaken(), nil
 	}
-	err = memory.List(f.History(), func(m memory.Mark) {
-		if m.Node == record.Node && strings.HasSuffix(address, "/"+string(m.Path)) && !m.Taken.Before(record.Time) {
-			marks = append(marks, m)
-		}
-	})
-	if len(marks) > 1 {
-		marks = []memory.Mark{slices.MinFunc(marks, func(a, b memory.Mark) int { return a.Taken.Compare(b.Taken) })}
-	}
-	return marks, err
+	mark, err := state.GetMark(f.History(), record.Place.Key(state.Taken))
+	return mark != nil && mark.Receipt == record.Ref(), err
 }
 
 func forgetFile(x *exchange, f *scheduler.Flow) error {
@@ -43,15 +30,14 @@ func forgetFile(x *exchange, f *scheduler.Flow) error {
 	if err != nil {
 		return err
 	}
-	marks, err := marksOf(f, record)
-	if err != nil {
+	if marked, err := isMarked(f, record); err != nil {
 		return err
-	}
-	n, err := memory.Forget(f.History(), func(m memory.Mark) bool { return slices.Contains(marks, m) })
-	if err != nil {
-		return err
-	} else if n == 0 {
+	} else if !marked {
 		return x.reply(changed{0, "This file has no mark, so the next run takes it anyway if the source still has it under this name."})
+	}
+	n, err := f.History().Forget(func(r state.Receipt) bool { return r.Ref() == record.Ref() })
+	if err != nil {
+		return err
 	}
 	return x.reply(changed{n, "The next run takes this file again, if the source still has it under this name."})
 }

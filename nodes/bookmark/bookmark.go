@@ -9,6 +9,7 @@ import (
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/rows"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/state"
 )
 
 // Type declares the node.
@@ -33,12 +34,18 @@ type mark struct {
 }
 
 // Remembers implements engine.Rememberer.
-func (*node) Remembers() engine.Memory {
-	return engine.Memory{Table: bookmarkTable, Series: "Field", Afresh: "drop that flow's bookmarks with `flowrun state forget-bookmark`"}
+func (*node) Remembers(engine.Reach) engine.Memory {
+	return engine.Memory{Kind: string(bookmarkTable), Series: "Field", Exists: anyBookmark,
+		Afresh: "drop that flow's bookmarks with `flowrun state forget-bookmark`"}
 }
 
 // DropsRepeatedRows tells the source that a file which has grown can be read from its start.
 func (*node) DropsRepeatedRows() bool { return true }
+
+func anyBookmark(backend state.Backend) (bool, error) {
+	bookmarks, err := List(backend)
+	return len(bookmarks) > 0, err
+}
 
 func (n *node) Check(c *engine.Checker) {
 	c.RefuseInPartitions("", true, "a bookmark that one partition has moved would drop the rows of another")
@@ -49,7 +56,7 @@ func (n *node) pass(c *engine.Call, block *pins.Records) error {
 	if err != nil {
 		return fmt.Errorf("Field: %w", err)
 	}
-	stored, err := load(c.Ledger(), c.MemoryID(), n.Field)
+	stored, err := load(c.Ledger(), c.StateID(), n.Field)
 	if err != nil {
 		return err
 	}

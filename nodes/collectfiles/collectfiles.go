@@ -51,7 +51,7 @@ type node struct {
 }
 
 func (n *node) Check(c *engine.Checker) {
-	n.Source.Check(c)
+	n.CheckAs(c, n.Origin())
 	n.Settings.Check(c)
 	const oneName = "this can give the downloads of two partitions one name"
 	c.RefuseInPartitions("FlattenFolders", n.FlattenFolders, oneName)
@@ -98,8 +98,8 @@ func (n *node) checkPostProc(c *engine.Checker) {
 	if n.RemotePostProc == archive && n.SequentialReads {
 		c.Errorf("RemotePostProc", "Copy reads each file again, which SequentialReads rules out; use Move")
 	}
-	if c.Repeats() && !n.Origin().RemovesTaken() && !n.DeduplicateFiles && !n.SequentialReads {
-		c.Warnf("DeduplicateFiles", "every run will take the same files again; set this to true, or have RemotePostProc delete, rename or move them")
+	if c.Repeats() && !c.Reach().Output && n.RemotePostProc == leave && !c.Given("DeduplicateFiles") && !n.SequentialReads {
+		c.Warnf("DeduplicateFiles", "no output is behind this node, so every run will take the same files again; set this to true, or have RemotePostProc delete, rename or move them")
 	}
 }
 

@@ -3,8 +3,6 @@ package collectfiles
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"io"
 	"runtime"
 	"sync"
@@ -13,8 +11,6 @@ import (
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/download"
-	"github.com/flowrun/flowrun/nodes/kit/memory"
-	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/nodes/kit/source"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -43,41 +39,19 @@ func newCollector(n *node, scan *source.Scan) (*collector, error) {
 		return nil, err
 	}
 	c.folder.Irreplaceable = n.SequentialReads
+	scan.Touches, scan.ChecksUnchanged = n.RemotePostProc != leave || n.setsAside(), n.CheckUnchanged
+	scan.Removes = n.RemotePostProc != leave && n.RemotePostProc != archive
+	if n.RemotePostProc == archive && n.DeduplicateFiles == nil { // the copies are an output
+		scan.Receipts.Repeats = false
+	}
 	return c, c.findOwnProducts()
 }
 
-// touchesRemote reports whether a step may act on the remote file.
-func (c *collector) touchesRemote() bool {
-	return c.RemotePostProc != leave || c.setsAside() || c.scan.Acts()
-}
-
-func (c *collector) Fetch(ctx context.Context, file *source.File) (err error) {
-	if c.touchesRemote() && selection.IsRough(file.Entry) {
-		if file.Entry, err = selection.Look(ctx, c.scan.At.Store, file.Entry); err != nil {
-			return file.Blame(err)
-		}
-	}
-	if err := c.download(ctx, file); err != nil {
-		return err
-	}
-	// A file that was replaced since the listing would be taken now under the old version's size and
-	// time, and then again under its own. The download itself checks a tag.
-	if ((c.RemotePostProc != leave || c.scan.Removes()) && c.CheckUnchanged || c.Needs(memory.ByVersion)) && !c.SequentialReads && file.Tag == 0 {
-		return c.scan.Unchanged(ctx, file)
-	}
-	return nil
-}
-
-func (c *collector) download(ctx context.Context, file *source.File) error {
-	fetch := func(w io.Writer) error {
-		hash := sha256.New()
-		hashed := c.touchesRemote() || c.Needs(memory.ByContent)
-		if hashed {
-			w = io.MultiWriter(w, hash)
-		}
-		size, err := c.scan.At.Download(ctx, file.Name, file.Entry, w)
-		if file.Fetched = size; hashed && err == nil {
-			file.Digest = hex.EncodeToString(hash.Sum(nil))
+func (c *collector) Fetch(ctx context.Context, file *source.File) error {
+	fetch := func(w io.Writer) (err error) {
+		inspector := file.Inspect()
+		if file.Fetched, err = c.scan.At.Download(ctx, file.Name, file.Entry, io.MultiWriter(w, inspector)); err == nil {
+			inspector.Finish()
 		}
 		return file.Blame(err)
 	}
@@ -116,12 +90,17 @@ func (c *collector) Take(file *source.File, info *pins.FileInfo, emit func() err
 		return err
 	}
 	origin := c.scan.At.Location().UserName + " " + c.scan.At.URL(file.Name)
-	return c.folder.Keep(file.Staged, wanted, origin, info, func(copyPath string) error {
-		if file.Staged, file.Local = "", copyPath; c.LogFileInfo {
+	return c.folder.Keep(file.Staged, wanted, origin, &file.File, info, func(original string) error {
+		file.Staged, file.Local = "", original
+		if c.LogFileInfo {
 			c.call.Log().Info("collected", "file", file.Name, "bytes", info.Size)
 		}
 		return emit()
 	})
+}
+
+func (c *collector) KeepSkipped(file *source.File) (string, error) {
+	return c.folder.KeepSkipped(file.Staged, &file.File)
 }
 
 func (c *collector) Plan(file *source.File) string {

@@ -93,11 +93,11 @@ func TestCopiesRunBeforeTheMoveAndContinueAfterIt(t *testing.T) {
 	f.must(err)
 	defer history.Close()
 	var outputs string
-	f.must(history.Files(run.ID, func(file state.File) bool {
-		outputs += fmt.Sprintln(file.Outputs)
+	f.must(history.Receipts(run.ID, func(file state.Receipt) bool {
+		outputs += fmt.Sprintln(file.Outputs, file.Digest)
 		return true
 	}))
-	if want := fmt.Sprintf("/sub/c sha256:%x", sha256.Sum256([]byte("3"))); !strings.Contains(outputs, want) {
+	if want := fmt.Sprintf("/sub/c] %x", sha256.Sum256([]byte("3"))); !strings.Contains(outputs, want) {
 		t.Errorf("the history lacks %s:\n%s", want, outputs)
 	}
 }

@@ -3,7 +3,6 @@ package filefromurl
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -31,14 +30,15 @@ import (
 // fetch is the node's work in one call.
 type fetch struct {
 	*node
-	call   *engine.Call
-	folder *download.Folder
-	marks  *memory.Marks
-	rules  *action.Rules
-	list   *pins.FileList
+	call     *engine.Call
+	folder   *download.Folder
+	receipts *memory.Receipts
+	rules    *action.Rules
+	list     *pins.FileList
 
-	entry          store.Entry
-	staged, digest string
+	entry  store.Entry
+	staged string
+	file   *memory.File // as the receipts know it
 }
 
 // nameIn returns a plain file name from a path that anyone may have written.
@@ -89,14 +89,19 @@ func (f *fetch) stageSample(ctx context.Context) error {
 }
 
 func (f *fetch) stage(content io.Reader) (err error) {
-	hash := sha256.New()
+	if err := f.prepare(); err != nil {
+		return err
+	}
+	inspector := f.file.Inspect()
 	f.folder.Drop(f.staged)
 	f.staged, err = f.folder.Stage(f.entry.Modified, func(w io.Writer) (err error) {
-		f.entry.Size, err = io.Copy(io.MultiWriter(w, hash), content)
+		f.entry.Size, err = io.Copy(io.MultiWriter(w, inspector), content)
 		return err
 	})
-	sum := hash.Sum(nil)
-	f.digest, f.entry.Tag = hex.EncodeToString(sum), binary.BigEndian.Uint32(sum)|1
+	inspector.Finish()
+	sum, _ := hex.DecodeString(f.file.Digest)
+	f.entry.Tag = binary.BigEndian.Uint32(sum) | 1
+	f.identify()
 	return err
 }
 
@@ -117,24 +122,26 @@ func (f *fetch) shown() string {
 	return public
 }
 
-// identity is the file as its mark knows it.
-func (f *fetch) identity() store.Entry {
-	file, origin := f.entry, f.origin()
-	if f.Needs(memory.ByPath) {
-		file.Name = nameIn(f.URL.Parsed().Path)
-	} else if f.Needs(memory.ByVersion) && file.Modified.IsZero() {
-		origin += f.digest // the size alone tells no version
-	}
-	file.Name = "/" + paths.Digest(origin) + "/" + f.call.Redact(file.Name)
-	return file
+// prepare looks up the receipt of the file that was last taken from this address.
+func (f *fetch) prepare() error {
+	f.file = &memory.File{}
+	f.identify()
+	return f.receipts.Prepare(f.file)
 }
 
-func (f *fetch) isDone() (bool, error) {
-	done, err := f.marks.IsDuplicate(f.identity(), f.digest)
-	if done {
-		f.call.FileSkipped()
+// identify gives the file its name for the receipts, with what is known of it so far.
+func (f *fetch) identify() {
+	named := func(origin, name string) string { return "/" + paths.Digest(origin) + "/" + f.call.Redact(name) }
+	byPath, byName := named(f.origin(), nameIn(f.URL.Parsed().Path)), named(f.origin(), f.entry.Name)
+	f.file.Entry, f.file.Aliases = f.entry, []string{byPath, byName}
+	switch {
+	case f.Needs(memory.ByPath):
+		f.file.Name = byPath
+	case f.Needs(memory.ByVersion) && f.entry.Modified.IsZero(): // the size alone tells no version
+		f.file.Name = named(f.origin()+f.file.Digest, f.entry.Name)
+	default:
+		f.file.Name = byName
 	}
-	return done, err
 }
 
 func (f *fetch) describe() *pins.FileInfo {
@@ -199,6 +206,6 @@ func (f *fetch) stepFor(when action.When, local string, info *pins.FileInfo) (*a
 	if err = cmp.Or(err, scratch.Close(), ledger.Data.Sync(f.call, []string{scratchPath, paths.Dir(scratchPath)})); err != nil {
 		return nil, err
 	}
-	step.Path, step.Delete, step.Only.Digest, step.Only.Drifts = batch.Path(scratchPath), true, f.digest, true
+	step.Path, step.Delete, step.Only.Digest, step.Only.Drifts = batch.Path(scratchPath), true, f.file.Digest, true
 	return step, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/kit/action"
 	"github.com/flowrun/flowrun/nodes/kit/download"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
+	"github.com/flowrun/flowrun/nodes/kit/source"
 	"github.com/flowrun/flowrun/nodes/kit/web"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -46,7 +47,7 @@ func (a *address) Secrets() []string {
 
 func (n *node) Check(c *engine.Checker) {
 	n.Settings.Check(c)
-	n.Memory.Check(c)
+	n.Memory.Check(c, false)
 	n.CheckProxy(c)
 	web.CheckHeaders(c, n.Headers)
 	if n.ForgetWhenGone {
@@ -60,8 +61,11 @@ func (n *node) Origin() action.Origin {
 
 func (n *node) run(c *engine.Call) (err error) {
 	data := c.Ledger().Data
-	f := &fetch{node: n, call: c, marks: n.Memory.Open(c, &engine.Location{}, data), list: &pins.FileList{}}
+	f := &fetch{node: n, call: c, list: &pins.FileList{}}
 	f.entry.Name, f.entry.Size = nameIn(n.URL.Parsed().Path), -1
+	if f.receipts, err = n.Memory.Open(c, &engine.Location{}, data); err != nil {
+		return err
+	}
 	if f.folder, err = n.OpenFolder(c); err != nil {
 		return err
 	}
@@ -69,21 +73,19 @@ func (n *node) run(c *engine.Call) (err error) {
 		return err
 	}
 	defer func() { f.folder.Drop(f.staged) }()
-	var done bool
-	if n.Needs(memory.ByPath) {
-		done, err = f.isDone()
+	if err := f.prepare(); err != nil {
+		return err
 	}
-	if err == nil && !done && c.Sampling().ListOnly {
+	done := n.Needs(memory.ByPath) && f.receipts.HasTwin(f.file)
+	switch {
+	case done:
+		c.FileSkipped(false)
+	case c.Sampling().ListOnly:
 		return f.plan()
-	}
-	if err == nil && !done {
+	default:
 		if err := c.Interruptible(f.download); err != nil {
 			return fmt.Errorf("download %s: %w", f.shown(), err)
 		}
-		done, err = f.isDone()
-	}
-	if err != nil {
-		return err
 	}
 	defer func() { c.Status("%d/1 files collected", len(f.list.Files)) }()
 	return c.Batch(n.BatchMode, func() error {
@@ -99,6 +101,12 @@ func (n *node) run(c *engine.Call) (err error) {
 // take passes the download on, between its actions.
 func (f *fetch) take() error {
 	c, info := f.call, f.describe()
+	intake := source.Intake{Call: c, Receipts: f.receipts, Output: f.Output}
+	item := source.Item{File: f.file, Info: info, KeepSkipped: func() (string, error) { return f.folder.KeepSkipped(f.staged, f.file) }}
+	verdict, admitted, err := intake.Admit(item)
+	if !admitted {
+		return err
+	}
 	if err := f.rules.Precheck(c, f.asList(), neverDuplicate); err != nil {
 		return err
 	}
@@ -110,21 +118,21 @@ func (f *fetch) take() error {
 		return err
 	}
 	local := f.staged
-	err = c.Unit(info, false, func() error {
-		return f.folder.Keep(f.staged, wanted, f.origin(), info, func(copyPath string) error {
-			f.staged, local = "", copyPath
-			f.marks.Set(f.identity(), f.digest)
-			if err := f.Output.Emit(info); err != nil {
+	item.Around = func(emit func() error) error {
+		return f.folder.Keep(f.staged, wanted, f.origin(), f.file, info, func(original string) error {
+			f.staged, local = "", original
+			if err := emit(); err != nil {
 				return err
 			}
 			step, err := f.stepFor(action.OnSuccess, local, info)
 			if step != nil {
+				step.Receipt = new(c.Receipt().Ref())
 				c.Ledger().Add(batch.Source, step)
 			}
 			return err
 		})
-	})
-	if err == nil {
+	}
+	if err = intake.Take(item, verdict); err == nil {
 		f.list.Files = append(f.list.Files, info)
 		return nil
 	}

@@ -127,7 +127,7 @@ func TestDoneFile(t *testing.T) {
 }
 
 func TestLinksGiveEachFileOnceAndLoopsEnd(t *testing.T) {
-	l, elsewhere := newLister(t, Settings{"RecurseSubDirs": true}, "sub/a"), t.TempDir()
+	l, elsewhere := newLister(t, Settings{"RecurseSubDirs": true, "FollowLinks": true, "SettleSeconds": 0}, "sub/a"), t.TempDir()
 	l.must(os.WriteFile(filepath.Join(elsewhere, "b"), nil, 0o666))
 	for link, target := range map[string]string{"again": "sub", "sub/up": "..", "far": elsewhere, "farther": elsewhere, "broken": "nowhere"} {
 		l.must(os.Symlink(target, filepath.Join(l.In, link)))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/action"
+	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/nodes/kit/source"
 )
 
@@ -21,7 +22,7 @@ Each poll commits by itself, and has its own time for name templates. Files fire
 type node struct {
 	PollingInterval    time.Duration `default:"30s" doc:"The wait between two polls."`
 	PollingTimeout     timeout       `default:"30m" doc:"How long to go on, such as 90s or 2h. 0 polls once, and -1 for ever."`
-	OnlyOutputOnChange bool          `default:"true" doc:"Within one start, pass a file on again only if its size or time has changed. To remember files between starts, set DeduplicateFiles."`
+	OnlyOutputOnChange bool          `default:"true" doc:"Within one start, pass a file on again only if its size or time has changed. DeduplicateFiles says what is remembered between starts."`
 	ExitOnFirstMatches bool          `doc:"End after the first poll that takes a file."`
 	FailOnTimeout      bool          `doc:"Fail if the polling ends and no file has come."`
 
@@ -97,11 +98,6 @@ func (n *node) run(c *engine.Call) error {
 
 func wait(c *engine.Call, pause time.Duration) error {
 	return c.Interruptible(func(ctx context.Context) error {
-		select {
-		case <-time.After(pause):
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return selection.Sleep(ctx, pause)
 	})
 }

@@ -2,15 +2,12 @@
 package upload
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
 	"net/url"
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
+	"github.com/flowrun/flowrun/nodes/kit/source"
 	"github.com/flowrun/flowrun/pins"
-	"github.com/flowrun/flowrun/store"
 )
 
 // Type declares the node.
@@ -29,11 +26,17 @@ type node struct {
 // ReceivesFiles implements engine.Receiver.
 func (*node) ReceivesFiles() {}
 
+func (n *node) memory() *memory.Memory {
+	return &memory.Memory{DeduplicateFiles: &n.DeduplicateFiles, DeduplicateBy: memory.ByNameAndContent}
+}
+
+func (n *node) Check(c *engine.Checker) { n.memory().Check(c, true) }
+
 // Remembers implements engine.Rememberer.
-func (n *node) Remembers() engine.Memory {
-	marks := (&memory.Memory{DeduplicateFiles: n.DeduplicateFiles}).Remembers()
-	marks.Afresh = "drop that flow's marks with `flowrun state forget`"
-	return marks
+func (n *node) Remembers(reach engine.Reach) engine.Memory {
+	receipts := n.memory().Remembers(reach)
+	receipts.Afresh = "have that flow forget its files with `flowrun state forget`"
+	return receipts
 }
 
 func (n *node) begin(c *engine.Call) error {
@@ -42,44 +45,15 @@ func (n *node) begin(c *engine.Call) error {
 		return nil
 	}
 	file := *c.Received()
-	file.Source, file.Url = c.Node(), "upload:/"+url.PathEscape(file.FileName)
-	settings := memory.Memory{DeduplicateFiles: n.DeduplicateFiles, DeduplicateBy: memory.ByContent}
-	marks := settings.Open(c, &engine.Location{}, c.Ledger().Data)
-	entry := store.Entry{Name: file.FileName, Size: file.Size, Modified: file.ModifiedDateTime}
-	digest, err := n.digest(c, &file)
-	if err != nil {
-		return err
-	}
-	if taken, err := marks.IsDuplicate(entry, digest); err != nil {
-		return err
-	} else if taken {
-		c.FileSkipped()
-		c.Status("%s was taken before", file.FileName)
-		return nil
-	}
-	err = c.Unit(&file, false, func() error {
-		marks.Set(entry, digest)
-		return n.Output.Emit(&file)
-	})
-	if err != nil {
+	file.Url = "upload:/" + url.PathEscape(file.FileName)
+	taken, err := source.TakeOne(c, n.memory(), n.Output, file)
+	switch {
+	case err != nil:
 		c.Status("%s failed", file.FileName)
-		return c.FileFailed(&file, err)
+	case taken:
+		c.Status("took %s", file.FileName)
+	default:
+		c.Status("%s was taken before", file.FileName)
 	}
-	c.Status("took %s", file.FileName)
-	return nil
-}
-
-// digest stands for a file's name and content.
-func (n *node) digest(c *engine.Call, file *pins.FileInfo) (string, error) {
-	if !n.DeduplicateFiles {
-		return "", nil
-	}
-	content, err := file.Open(c)
-	if err != nil {
-		return "", err
-	}
-	defer content.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, content)
-	return hex.EncodeToString(hash.Sum(nil)) + file.FileName, err
+	return err
 }

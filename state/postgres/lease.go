@@ -38,6 +38,7 @@ var (
 // lease implements [state.Lease]. The context of its records ends when it is lost.
 type lease struct {
 	records
+	cluster  *DB
 	lose     context.CancelCauseFunc
 	run      context.Context
 	abort    context.CancelFunc
@@ -61,7 +62,7 @@ func (db *DB) Take(ctx context.Context, flow string, p state.Partition) (state.L
 	t, rival := state.Tenure{Flow: fmt.Sprintf("%s-%x", db.ID, uint64(id))}, ""
 	taking, cancel := context.WithTimeout(ctx, db.Term)
 	defer cancel()
-	err := db.pool.QueryRow(taking, "SELECT * FROM flowrun.take($1, $2, $3, $4, $5, $6)", id, flow, p.Number, p.Of, db.Holder, db.Term).
+	err := db.pool.QueryRow(taking, "SELECT * FROM flowrun.take_lease($1, $2, $3, $4, $5, $6)", id, flow, p.Number, p.Of, db.Holder, db.Term).
 		Scan(&t.Number, &t.Of, &rival, &t.Epoch)
 	if err != nil {
 		return nil, fmt.Errorf("cannot lease the flow from the cluster's database: %w", err)
@@ -69,7 +70,7 @@ func (db *DB) Take(ctx context.Context, flow string, p state.Partition) (state.L
 		return nil, fmt.Errorf("flow %q is %w in %s; try again when that run has ended, or stop it", flow, state.ErrRunning, rival)
 	}
 	t.Holder = db.Holder
-	l := &lease{records: records{db: db, flow: id, partition: t.Number, epoch: t.Epoch}, tenure: t,
+	l := &lease{records: records{db: db.pool, flow: id, partition: t.Number, epoch: t.Epoch}, cluster: db, tenure: t,
 		stopping: make(chan struct{}), closing: make(chan struct{}), nodes: map[string]any{}}
 	l.ctx, l.lose = context.WithCancelCause(context.Background())
 	l.run, l.abort = context.WithCancel(ctx)
@@ -81,11 +82,11 @@ func (db *DB) Take(ctx context.Context, flow string, p state.Partition) (state.L
 	return l, nil
 }
 
-func (l *lease) trustFrom(asked time.Time) { l.until.Store(new(asked.Add(l.db.Term * 9 / 10))) }
+func (l *lease) trustFrom(asked time.Time) { l.until.Store(new(asked.Add(l.cluster.Term * 9 / 10))) }
 
 // keep renews the lease until it is closed or lost.
 func (l *lease) keep() {
-	ticker := time.NewTicker(l.db.Term / renewalsPerTerm)
+	ticker := time.NewTicker(l.cluster.Term / renewalsPerTerm)
 	defer ticker.Stop()
 	stop := sync.OnceFunc(func() { close(l.stopping) })
 	for {
@@ -98,7 +99,7 @@ func (l *lease) keep() {
 			return
 		}
 		asked := time.Now()
-		switch request, err := l.renew(l.db.Term); {
+		switch request, err := l.renew(l.cluster.Term); {
 		case errors.Is(err, pgx.ErrNoRows):
 			l.end(errOvertaken)
 		case err == nil && l.Lost() == nil:
@@ -116,9 +117,9 @@ func (l *lease) renew(term time.Duration) (request int, err error) {
 	l.mu.Lock()
 	nodes, _ := json.Marshal(l.nodes) // plain data
 	l.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), l.db.Term/3)
+	ctx, cancel := context.WithTimeout(context.Background(), l.cluster.Term/3)
 	defer cancel()
-	err = l.db.renewals.QueryRow(ctx, `UPDATE flowrun.leases SET expires = clock_timestamp() + $3, nodes = $4
+	err = l.cluster.renewals.QueryRow(ctx, `UPDATE flowrun.leases SET expires = clock_timestamp() + $3, nodes = $4
 		WHERE flow = $1 AND epoch = $2 AND expires > clock_timestamp() RETURNING request`, l.flow, l.epoch, term, string(nodes)).Scan(&request)
 	return request, err
 }
@@ -225,7 +226,7 @@ type Leased struct {
 
 // Leases returns, by flow, the leases of all flows in which one was held during the last stretch of time.
 func (db *DB) Leases(ctx context.Context, within time.Duration) (map[string][]Leased, error) {
-	all, err := collect(ctx, db, pgx.RowToStructByPos[Leased], `SELECT f.name, l.epoch, l.expires > now(), l.request > 0, l.nodes
+	all, err := collect(ctx, db.pool, pgx.RowToStructByPos[Leased], `SELECT f.name, l.epoch, l.expires > now(), l.request > 0, l.nodes
 		FROM flowrun.leases l JOIN flowrun.flows f ON f.id = l.flow
 		WHERE l.flow IN (SELECT flow FROM flowrun.leases WHERE expires > now() - $1::interval) ORDER BY l.partition`, within)
 	byFlow := map[string][]Leased{}
@@ -241,7 +242,7 @@ func (db *DB) Stop(flow string, abort bool) error {
 	if abort {
 		request = askAbort
 	}
-	_, err := collect(context.Background(), db, pgx.RowTo[int],
+	_, err := collect(context.Background(), db.pool, pgx.RowTo[int],
 		"UPDATE flowrun.leases SET request = greatest(request, $2) WHERE flow = $1 AND expires > now() RETURNING 1", flowID(flow), request)
 	return err
 }

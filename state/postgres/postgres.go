@@ -113,13 +113,33 @@ func (db *DB) prepare(ctx context.Context, tx pgx.Tx, migrate bool) error {
 	case version < len(known) && !migrate:
 		return errors.New("no worker of this version has used it; check --state, or start `flowrun worker` first")
 	}
+	outdated := version < len(known)
 	for version++; version <= len(known); version++ {
 		sql, _ := migrations.ReadFile(fmt.Sprintf("migrations/%d.sql", version))
 		if _, err := tx.Exec(ctx, fmt.Sprintf("%s; UPDATE flowrun.cluster SET version = %d", sql, version)); err != nil {
 			return fmt.Errorf("cannot bring the schema flowrun to version %d: %w; connect as the database's owner", version, err)
 		}
 	}
+	if outdated {
+		if err := migrateRecords(ctx, tx); err != nil {
+			return fmt.Errorf("cannot convert the flows' state: %w", err)
+		}
+	}
 	return tx.QueryRow(ctx, "SELECT id FROM flowrun.cluster").Scan(&db.ID)
+}
+
+// migrateRecords converts the state of every flow, and the journal of each of its partitions.
+func migrateRecords(ctx context.Context, tx pgx.Tx) error {
+	views, err := collect(ctx, tx, func(row pgx.CollectableRow) (*records, error) {
+		view := &records{db: tx, ctx: ctx, failed: func(error) {}}
+		return view, row.Scan(&view.flow, &view.partition)
+	}, "SELECT DISTINCT flow, partition FROM flowrun.records")
+	for _, view := range views {
+		if err == nil {
+			err = state.Migrate(view)
+		}
+	}
+	return err
 }
 
 // Close ends the connections.
@@ -130,13 +150,19 @@ func (db *DB) Close() {
 
 // Flows returns, in order, the names of the flows that have state.
 func (db *DB) Flows() ([]string, error) {
-	return collect(context.Background(), db, pgx.RowTo[string], `SELECT name FROM flowrun.flows ORDER BY name COLLATE "C"`)
+	return collect(context.Background(), db.pool, pgx.RowTo[string], `SELECT name FROM flowrun.flows ORDER BY name COLLATE "C"`)
 }
 
-func collect[T any](ctx context.Context, db *DB, read pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+// querier is the pool, or one transaction.
+type querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+func collect[T any](ctx context.Context, db querier, read pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	rows, _ := db.pool.Query(ctx, sql, args...) // the rows have the error
+	rows, _ := db.Query(ctx, sql, args...) // the rows have the error
 	all, err := pgx.CollectRows(rows, read)
 	if err != nil {
 		return nil, fmt.Errorf("the cluster's database: %w", err)

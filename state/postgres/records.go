@@ -27,7 +27,7 @@ const (
 
 // records is one view of a flow's tables.
 type records struct {
-	db        *DB
+	db        querier
 	ctx       context.Context
 	flow      int64
 	partition int
@@ -43,9 +43,9 @@ func flowID(name string) int64 {
 
 // Visit implements [state.Shared].
 func (db *DB) Visit(flow string) *state.Store {
-	view := &records{db: db, ctx: context.Background(), flow: flowID(flow), partition: visiting, failed: func(error) {}}
+	view := &records{db: db.pool, ctx: context.Background(), flow: flowID(flow), partition: visiting, failed: func(error) {}}
 	return state.NewShared(view, func() (map[int]bool, error) {
-		leased, err := collect(view.ctx, db, pgx.RowTo[int], "SELECT partition FROM flowrun.leases WHERE flow = $1 AND expires > now()", view.flow)
+		leased, err := collect(view.ctx, db.pool, pgx.RowTo[int], "SELECT partition FROM flowrun.leases WHERE flow = $1 AND expires > now()", view.flow)
 		attended := map[int]bool{}
 		for _, partition := range leased {
 			attended[partition] = true
@@ -56,7 +56,7 @@ func (db *DB) Visit(flow string) *state.Store {
 
 // VisitKnown is Visit, but fails with [state.ErrNoState] for a flow that has never run.
 func (db *DB) VisitKnown(flow string) (*state.Store, error) {
-	found, err := collect(context.Background(), db, pgx.RowTo[int], "SELECT 1 FROM flowrun.flows WHERE id = $1", flowID(flow))
+	found, err := collect(context.Background(), db.pool, pgx.RowTo[int], "SELECT 1 FROM flowrun.flows WHERE id = $1", flowID(flow))
 	if err == nil && len(found) == 0 {
 		err = fmt.Errorf("flow %q has %w in the cluster; check its Name and --state", flow, state.ErrNoState)
 	}
@@ -66,7 +66,7 @@ func (db *DB) VisitKnown(flow string) (*state.Store, error) {
 // DropPartitions removes the history of a flow's partitions, which a lease of the whole flow does not see.
 // It is for the holder of such a lease.
 func (db *DB) DropPartitions(flow string) error {
-	_, err := collect(context.Background(), db, pgx.RowTo[int], "DELETE FROM flowrun.records WHERE flow = $1 AND partition <> 0 RETURNING 1", flowID(flow))
+	_, err := collect(context.Background(), db.pool, pgx.RowTo[int], "DELETE FROM flowrun.records WHERE flow = $1 AND partition <> 0 RETURNING 1", flowID(flow))
 	return err
 }
 
@@ -176,7 +176,7 @@ func (r *records) Write(changes []state.Change) error {
 		keys, longKeys, values = append(keys, indexed(at.key)), append(longKeys, long), append(values, last[at])
 	}
 	var held bool
-	err := r.db.pool.QueryRow(r.ctx, "SELECT flowrun.write($1, $2, $3, $4, $5, $6, $7)", r.flow, r.epoch, tables, keys, partitions, longKeys, values).Scan(&held)
+	err := r.db.QueryRow(r.ctx, "SELECT flowrun.write($1, $2, $3, $4, $5, $6, $7)", r.flow, r.epoch, tables, keys, partitions, longKeys, values).Scan(&held)
 	if err != nil {
 		err = fmt.Errorf("cannot write to the cluster's database: %w", err)
 	} else if !held {

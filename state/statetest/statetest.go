@@ -125,7 +125,7 @@ func testRecordsComeBackAsWritten(t *testing.T, s *state.Store) {
 	at := time.Date(2027, 1, 2, 3, 4, 5, 6, time.UTC)
 	run := state.Run{ID: "019b7a5e-0000-7000-8000-000000000002", Trigger: "timer", Start: at, End: at.Add(time.Second), Status: state.Failed,
 		Error: "bad row", Files: 1, FailedFiles: 2, Skipped: 3, Bytes: 4, Rows: 5, Warnings: 6}
-	files := []state.File{
+	files := []state.Receipt{
 		{Run: run.ID, Seq: 2, Node: "collect", URL: "sftp://h/\xe9.csv", Size: -1, Rows: 7, Time: at, Outputs: []string{"/out/a", "/out/b"}},
 		{Run: run.ID, Seq: 256, Error: "bad row"},
 	}
@@ -136,8 +136,8 @@ func testRecordsComeBackAsWritten(t *testing.T, s *state.Store) {
 	runs, err := s.Runs(1)
 	check(t, err)
 	same(t, runs, []state.Run{run})
-	var got []state.File
-	check(t, s.Files(run.ID, func(f state.File) bool {
+	var got []state.Receipt
+	check(t, s.Receipts(run.ID, func(f state.Receipt) bool {
 		got = append(got, f)
 		return true
 	}))
@@ -152,7 +152,7 @@ func testExportAndImport(t *testing.T, s *state.Store) {
 		return text.String()
 	}
 	from := state.New(state.Memory())
-	check(t, from.Write([]state.Change{set("marks", "\x00\xff", noise(40)), set("marks", "", []byte{}), state.File{Run: "1", Seq: 1}.Change()}))
+	check(t, from.Write([]state.Change{set("marks", "\x00\xff", noise(40)), set("marks", "", []byte{}), state.Receipt{Run: "1", Seq: 1}.Change()}))
 	check(t, from.EndRun(state.Run{ID: "1", Status: state.Succeeded, Files: 1}))
 	text := export(from)
 	for cut := range len(text) - 1 {

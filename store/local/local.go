@@ -73,6 +73,8 @@ func (*driver) Stat(_ context.Context, path string) (store.Entry, error) {
 	return entry(info), nil
 }
 
+func (*driver) HasWriter(path string) (open, known bool) { return hasWriter(path) }
+
 func (*driver) RealPath(_ context.Context, dir string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	return filepath.ToSlash(resolved), bare(err)

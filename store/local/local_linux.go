@@ -77,12 +77,7 @@ func syncFileSystem(path string) error {
 		return errors.ErrUnsupported // the sync of this one path will tell why
 	}
 	defer f.Close()
-	var stat unix.Statfs_t
-	if unix.Fstatfs(int(f.Fd()), &stat) != nil {
-		return errors.ErrUnsupported
-	}
-	switch uint32(stat.Type) {
-	case unix.FUSE_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.NFS_SUPER_MAGIC, unix.V9FS_MAGIC:
+	if isNetworked(int(f.Fd())) {
 		return errors.ErrUnsupported // only fsync is sure to reach the other side's disk
 	}
 	return os.NewSyscallError("syncfs", uninterrupted(func() error { return unix.Syncfs(int(f.Fd())) }))

@@ -63,3 +63,6 @@ func volume(dir string) string {
 	}
 	return windows.UTF16ToString(name)
 }
+
+// HasOtherNames reports whether a file is known to have further hard links.
+func HasOtherNames(fs.FileInfo) bool { return false }

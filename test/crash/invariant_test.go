@@ -153,6 +153,9 @@ func (w *world) checkNames(m image, stage progress) error {
 		return nil
 	}
 	for _, f := range m.files {
+		if strings.Contains(f.path(), "/originals/") && !w.clears { // they are kept on purpose, also those that a crash has torn
+			continue
+		}
 		// Nothing is promised of a bad file's download, which no commit covers.
 		whole := f.path() == "data/inbound/bad.csv" || slices.ContainsFunc(m.uploads, func(u upload) bool { return u.content == f.content })
 		if whole = whole || inDatabase(f.path()); strings.Contains(path.Base(f.path()), ".flowrun") || f.path() != "" && (!whole || w.clears && within(f.path(), dataDir)) {

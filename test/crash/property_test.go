@@ -11,7 +11,6 @@ import (
 
 	"github.com/flowrun/flowrun/engine/enginetest"
 	"github.com/flowrun/flowrun/nodes"
-	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -119,7 +118,7 @@ func TestRandomFlowsFollowTheModel(t *testing.T) {
 			for range 2 { // the second run takes what the first has left
 				run, fails := flow.RunOnce(t.Context())[0], want.run(top)
 				var marks []string
-				if err := memory.List(kept, func(m memory.Mark) { marks = append(marks, string(m.Path)) }); err != nil {
+				if err := state.New(kept).Taken(func(r state.Receipt) { marks = append(marks, r.Place.Path) }); err != nil {
 					t.Fatal(err)
 				}
 				diff := cmp.Diff([][]string{counting(want.outputs), counting(want.marks), want.signals}, [][]string{got.outputs, marks, got.signals},

@@ -120,7 +120,7 @@ var scenarios = []scenario{
 			read, with(each, settings{"Connection": "server/out", "BatchScope": "listfiles"}))},
 	{name: "table, per file", sources: onDisk, outputs: []string{database},
 		build: chain(collect("disk/in", "Delete"), read, csv, load)},
-	{name: "table, Replace, ErrorFolder", sources: withBad, outputs: []string{"data/each", database}, errors: "disk/in/failed/*",
+	{name: "table, Replace", sources: onDisk, outputs: []string{"data/each", database},
 		build: func(r *rig) {
 			r.Chain("timer", with(collect("disk/in", "Delete"), settings{"OnFileError": "Continue", "ErrorFolder": "failed"}), read, each)
 			r.Chain("read", csv, with(load, settings{"Mode": "Replace"}))

@@ -75,10 +75,12 @@ func partnerOrders(x *trial) {
 	x.reads(out, "b.jsonl", `{"id":"2","item":"nut"}`+"\n"+`{"id":"3","item":"washer"}`+"\n")
 
 	x.must(os.RemoveAll(out)) // so that a repeat cannot hide as an overwrite
-	x.put(remote, "a.csv", "id,item\n00417,bolt\n")
-	x.run(0, "0 files, 0 B, 0 rows; 1 duplicate skipped")
-	x.holds(remote, "a.csv", "a.csv.done", "b.csv.done", "notes.txt")
+	x.run(0, "0 files, 0 B, 0 rows")
+	x.holds(remote, "a.csv.done", "b.csv.done", "notes.txt")
 	x.holds(out)
+	x.put(remote, "a.csv", "id,item\n00417,bolt\n") // a new order, since the first has been renamed
+	x.run(0, "1 file, 19 B, 1 row")
+	x.holds(out, "a.jsonl")
 }
 
 func archiveToPartner(x *trial) { x.sendsOutbox("invoices_*.zip", "invoices_*.zip.ok") }

@@ -47,6 +47,7 @@ func TestCluster(t *testing.T) {
 		for name, test := range map[string]func(*site){
 			"backend": (*site).backend, "leases": (*site).leases, "round trips": (*site).roundTrips, "refusals": (*site).refusals,
 			"folder": (*site).followsFolder, "repartition": (*site).repartition, "handover": (*site).handover,
+			"migration": (*site).migration, "ordinary": (*site).ordinaryDays,
 			"secrets": (*site).secrets, "move": (*site).moveInAndOut, "serve": (*site).serve, "tls": (*site).tlsAndKey,
 		} {
 			t.Run(name, func(t *testing.T) {
@@ -237,7 +238,7 @@ func (s *site) hasCommitted(flow string, r state.Run, after time.Time) (found bo
 	if !r.End.IsZero() && r.End.Before(after) {
 		return false
 	}
-	_ = s.db.Visit(flow).Files(r.ID, func(f state.File) bool {
+	_ = s.db.Visit(flow).Receipts(r.ID, func(f state.Receipt) bool {
 		found = f.Error == "" && f.Time.After(after)
 		return !found
 	})

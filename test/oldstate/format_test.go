@@ -16,12 +16,9 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	. "github.com/flowrun/flowrun/engine/enginetest"
-	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 	"github.com/flowrun/flowrun/store/local"
-	"github.com/flowrun/flowrun/store/sftp"
-	"github.com/flowrun/flowrun/store/sftp/sftptest"
 	"github.com/flowrun/flowrun/test/tablesuite"
 )
 
@@ -34,18 +31,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// newFeed returns the samples' flow. Its settings name a fixed server, for which the driver reaches the test's.
+// newFeed returns the samples' flow.
 func newFeed(t *testing.T) *Rig {
-	rig := New(t, nodes.Builtin())
-	server, err := sftptest.Start(sftptest.Config{Dir: rig.In})
-	must(t, err)
-	t.Cleanup(func() { server.Close() })
-	rig.Options.Registry.Drivers[store.SFTP] = func(_ store.Location, env store.Env) (store.Driver, error) {
-		location := server.Location()
-		location.HostKey = server.Fingerprint()
-		return sftp.New(location, env)
-	}
-	rig.Connections["partner"] = Settings{"RemoteHost": "partner.invalid", "UserName": "orders", "RemotePath": "/"}
+	rig := NewRig(t)
 	rig.Chain("timer",
 		rig.Collect(Settings{"Connection": "partner", "DeduplicateFiles": true, "RemotePostProc": "Rename", "RenameIfExists": "Fail"}),
 		Node("ReadFile", nil), Node("CsvDecoder", Settings{"SchemaName": "orders"}), Node("Bookmark", Settings{"Field": "day"}),
@@ -139,7 +127,7 @@ func expectRecords(t *testing.T, data string) {
 		t.Fatalf("the runs are %+v", runs)
 	}
 	var outputs []string
-	must(t, stored.Files(runs[1].ID, func(file state.File) bool {
+	must(t, stored.Receipts(runs[1].ID, func(file state.Receipt) bool {
 		outputs = append(outputs, file.Outputs[0])
 		return true
 	}))

@@ -83,12 +83,20 @@ func replacesOnce(x *Trial) {
 	x.Gives("SELECT id FROM t ORDER BY id", "1", "1", "2", "2")
 }
 
-func replacesPastBadFiles(x *Trial) {
+func replacesWithNoBadPart(x *Trial) {
 	x.Exec("CREATE TABLE t (n integer)")
 	x.Writer["Mode"], x.Writer["SchemaUpdate"] = "Replace", "Preserve"
 	for i, bad := range []string{"n\nmany\n", "n,more\n1,2\n", "n\n123456789012345678901234567890\n"} {
 		x.Put("good.csv", fmt.Sprintf("n\n%d\n", i))
-		x.Refuses(bad)
+		x.Put("bad.csv", bad)
+		before := x.Exec("SELECT * FROM t")
+		x.MustFail("bad.csv")
+		x.Gives("SELECT * FROM t", before)
+		x.Expect(x.In, map[string]string{"bad.csv": bad, "good.csv": fmt.Sprintf("n\n%d\n", i)})
+		if err := os.Remove(filepath.Join(x.In, "bad.csv")); err != nil {
+			x.T.Fatal(err)
+		}
+		x.MustRun()
 		x.Gives("SELECT * FROM t", fmt.Sprint(i))
 	}
 }

@@ -127,7 +127,7 @@ func Run(t *testing.T, open Opener) {
 		"no rows":                       noRows,
 		"Replace":                       replaces,
 		"Replace twice":                 replacesOnce,
-		"Replace past a bad file":       replacesPastBadFiles,
+		"Replace with a bad part":       replacesWithNoBadPart,
 		"Replace with a load per file":  replacesInOneTransaction,
 		"Replace by a failed export":    refusesFailedExports,
 		"Replace by an empty snapshot":  acceptsEmptySnapshots,

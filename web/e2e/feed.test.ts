@@ -77,7 +77,6 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await button(page, "Pin this key").click();
 
     await field(page, "File name pattern").fill("*.csv");
-    await field(page, "Deduplicate files").click();
     await button(page.locator("[data-setting=RemotePath]"), "Browse").click();
     await button(page.getByRole("dialog"), "acme").click();
     await expectText(page.getByRole("dialog"), "The pattern takes 3 of 4 files.");

@@ -9,10 +9,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/flowrun/flowrun/batch"
-	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
@@ -22,10 +20,11 @@ import (
 type Step struct {
 	At   string `json:",omitempty"`
 	Path batch.Path
-	// Only is the version that the step is for. Any other is left alone, and Mark is dropped so that
-	// it is taken in its turn. A step with no copies may leave it out.
-	Only *Version    `json:",omitempty"`
-	Mark *memory.Ref `json:",omitempty"`
+	// Only is the version that the step is for. Any other is left alone, and is taken in its turn.
+	// A step with no copies may leave it out.
+	Only *Version `json:",omitempty"`
+	// Receipt is that of the file, unless it has failed or has not been passed on yet.
+	Receipt *state.ReceiptRef `json:",omitempty"`
 
 	Copies []*Target `json:",omitempty"`
 	Move   *Target   `json:",omitempty"`
@@ -38,12 +37,14 @@ type Step struct {
 
 	// Download is a file in the data folder that may have the content, and so save reading it again.
 	Download batch.Path `json:",omitempty"`
-	// History, unless nil, is written when the step ends.
-	History *state.File `json:",omitempty"`
+	// History names the FileAction and the file. It is written when a step without a Receipt ends.
+	History *state.Receipt `json:",omitempty"`
 	// Early is set for a step before the file's outputs. It is dropped if it is refused.
 	Early bool `json:",omitempty"`
 	// Dropped means that all that is left to do is to clear the copies that have no name yet.
 	Dropped bool `json:",omitempty"`
+	// Outcome is what has become of a dropped step's file, if it was not replaced.
+	Outcome state.Removal `json:",omitempty"`
 
 	noAlias bool // no target or output is the file itself
 	ended   bool
@@ -75,15 +76,16 @@ func (s *Step) Subject() string { return subject(s.At, string(s.Path)) }
 
 func subject(ref, path string) string { return path + "\x00" + ref }
 
-// Pending reports whether steps on a file are committed and not done, and whether one of them is
-// for the version that is listed now.
-func Pending(ledger *batch.Ledger, at batch.Place, file store.Entry) (found, thisVersion bool) {
-	for _, pending := range ledger.Pending(subject(at.Ref, file.Name)) {
-		if step, ok := pending.(*Step); ok && step.Only != nil {
-			found, thisVersion = true, thisVersion || step.Only.Is(file)
-		}
-	}
-	return found, thisVersion
+// ReceiptRef implements batch.OnReceipt.
+func (s *Step) ReceiptRef() *state.ReceiptRef { return s.Receipt }
+
+// IsPending reports whether a step for the listed version of a file is committed and not done, and
+// passes a test of its receipt.
+func IsPending(ledger *batch.Ledger, at batch.Place, file store.Entry, counts func(*state.ReceiptRef) bool) bool {
+	return slices.ContainsFunc(ledger.Pending(subject(at.Ref, file.Name)), func(pending batch.Step) bool {
+		step, ok := pending.(*Step)
+		return ok && step.Only != nil && step.Only.Is(file) && counts(step.Receipt)
+	})
 }
 
 // IsDelivered implements batch.Delivery. A source's own rename or move only tidies up, and does not count.
@@ -103,7 +105,8 @@ func (s *Step) targets() []*Target {
 	return append(slices.Clip(s.Copies), s.Move)
 }
 
-func (s *Step) removes() bool { return s.Delete || s.Move != nil && s.Move.Stage != skipped }
+// Removes reports whether the step takes the file away.
+func (s *Step) Removes() bool { return s.Delete || s.Move != nil && s.Move.Stage != skipped }
 
 func (s *Step) String() string {
 	name, isScratch := string(s.Path), s.At == "" && s.History != nil
@@ -140,16 +143,21 @@ func (s *Step) Do(ctx context.Context, a *batch.Attempt) error {
 	}
 	switch {
 	case err == nil && done:
-		s.end(a, s.removes())
-		return nil
+		return s.end(a, s.Removes())
 	case err == nil || ctx.Err() != nil || batch.IsOutage(err):
 		return err
 	case s.Early:
 	case errors.Is(err, store.ErrChanged):
 		a.Log.Warn(fmt.Sprintf("did not %s: the file has changed since it was taken, and will be taken again as a new version", s))
+		if s.mayHaveRemoved(a) {
+			s.Outcome = state.RemovalUnknown
+		}
+	case errors.Is(err, errRewritten):
+		a.Log.Warn(fmt.Sprintf("did not %s: %v", s, err))
+		s.Outcome = state.RemovalGivenUp
 	case errors.Is(err, errGone):
 		a.Log.Warn(fmt.Sprintf("did not %s: %v", s, err))
-		s.Mark = nil
+		s.Outcome = state.Removed
 	default:
 		return err
 	}
@@ -207,7 +215,7 @@ func (s *Step) advance(ctx context.Context, a *batch.Attempt) (done bool, err er
 		return false, s.write(ctx, a, unwritten)
 	case len(unnamed) > 0:
 		return false, s.name(ctx, a, unnamed)
-	case !s.removes():
+	case !s.Removes():
 		return true, nil
 	}
 	err = s.remove(ctx, a, move)
@@ -263,36 +271,5 @@ func (s *Step) clear(ctx context.Context, a *batch.Attempt) error {
 			return err
 		}
 	}
-	s.end(a, false)
-	if s.Mark == nil {
-		return nil
-	}
-	return s.Mark.Drop(a)
-}
-
-// end records what has come of the step.
-func (s *Step) end(a *batch.Attempt, removed bool) {
-	s.ended = true
-	var results []string
-	for _, t := range s.targets() {
-		if t.Stage != named {
-			continue
-		}
-		if t.CopiedKey != "" && !removed {
-			a.Then(state.Change{Table: firstCopies, Key: t.CopiedKey, Value: s.Only.encode()})
-		}
-		result := a.Redact(t.String())
-		if s.Only != nil && s.Only.Digest != "" {
-			result += " sha256:" + s.Only.Digest
-		}
-		results = append(results, result)
-	}
-	if removed && s.At != "" {
-		results = append(results, "source removed")
-	}
-	if s.History != nil && len(results) > 0 {
-		record := *s.History
-		record.Time, record.Outputs = time.Now(), results
-		a.Then(record.Change())
-	}
+	return s.end(a, false)
 }

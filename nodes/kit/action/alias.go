@@ -138,6 +138,7 @@ func (s *Step) keepOutputs(outputs []output.Staged, file store.Entry) {
 	timeTells := !s.Only.Drifts && !file.Modified.IsZero() && time.Since(file.Modified) > file.Slack+2*timeGrain
 	for _, o := range outputs {
 		if timeTells && o.IsDirect() {
+			s.Only.TimeCounts = s.Only.TimeCounts || o.Size == file.Size
 			continue
 		}
 		if o.Size == file.Size && mayBeOneName(s.Path, o.Path) {

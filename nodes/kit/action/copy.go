@@ -68,7 +68,7 @@ func (s *Step) writeTemporary(ctx context.Context, a *batch.Attempt, source *con
 	if err == nil && t.writeOnly {
 		err = s.checkUnseen(ctx, a, t)
 	}
-	if err == nil && s.removes() {
+	if err == nil && s.Removes() {
 		err = checkSize(ctx, t.at, name, size)
 	}
 	// The next holder of the lease may have cleared the name before this wrote to it.
@@ -106,7 +106,7 @@ func (s *Step) writeDirect(ctx context.Context, a *batch.Attempt, source *conten
 // confirm ends a copy that has its name, and whose every byte the store has acknowledged. That the store
 // will not show the copy is no reason for another: a reader may have taken this one.
 func (s *Step) confirm(ctx context.Context, t placedTarget, size int64) error {
-	if s.removes() {
+	if s.Removes() {
 		err := checkSize(ctx, t.at, string(t.Path), size)
 		if errors.As(err, new(wrongSize)) || batch.IsOutage(err) || err != nil && ctx.Err() != nil {
 			return err

@@ -117,7 +117,7 @@ func (all *Rules) Add(when When, step *Step, file store.Entry, info *pins.FileIn
 		}
 		step.Early = when == First
 		if step.History == nil {
-			step.History = r.call.NewRecord(info)
+			step.History = r.call.NewReceipt(info)
 		}
 	}
 	if when == OnSuccess {

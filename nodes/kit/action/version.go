@@ -2,7 +2,9 @@ package action
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
@@ -18,6 +20,8 @@ type Version struct {
 	Digest   string        `json:",omitempty"` // of the content, once that has been read
 	// Drifts means that the server's times tell nothing.
 	Drifts bool `json:",omitempty"`
+	// TimeCounts means that a file with the same bytes and another time may be our own output.
+	TimeCounts bool `json:",omitempty"`
 }
 
 // VersionOf returns the version that a listing shows.
@@ -37,11 +41,21 @@ func (v *Version) Is(file store.Entry) bool {
 // look returns the file as it is now, and store.ErrChanged unless it looks like the version that was taken.
 func (s *Step) look(ctx context.Context, a *batch.Attempt) (store.Entry, error) {
 	now, err := a.At.Stat(ctx, string(s.Path))
-	if err == nil && !s.Only.Is(now) {
+	if err != nil || s.Only.Is(now) {
+		return now, err
+	}
+	// A file that was only touched is still the one. After a removal, the same bytes are a new delivery.
+	if now.Size != s.Only.Size || s.Only.Digest == "" || s.mayHaveRemoved(a) || a.At.Location().SequentialReads {
+		return now, store.ErrChanged
+	}
+	digest, err := a.At.Digest(ctx, string(s.Path), now)
+	if err == nil && digest != s.Only.Digest {
 		err = store.ErrChanged
 	}
 	return now, err
 }
+
+var errRewritten = errors.New("the file has been written again with the same content, perhaps by this flow's own output; it stays, and is not taken again")
 
 // verify is look before the file is removed. Size and time cannot tell where the time is rough, or
 // after a delay in which the step may have been done and the name used again; then the content does.
@@ -51,6 +65,12 @@ func (s *Step) verify(ctx context.Context, a *batch.Attempt) (store.Entry, error
 		return store.Entry{Size: -1}, nil
 	}
 	now, err := s.look(ctx, a)
+	if err == nil && !only.Is(now) { // it was only touched, which is also how it looks if we have overwritten it ourselves
+		if only.TimeCounts || len(s.Outputs) > 0 || slices.ContainsFunc(s.targets(), func(t *Target) bool { return t.Stage != wanted }) {
+			err = errRewritten
+		}
+		return now, err
+	}
 	sure := only.Tag != 0 && now.Tag != 0 || !a.Repeat && only.Slack+now.Slack == 0 && !now.Modified.IsZero()
 	if err != nil || sure || only.Digest == "" || a.At.Location().SequentialReads {
 		return now, err

@@ -1,6 +1,7 @@
 package download
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,15 +31,17 @@ type copyRecord struct {
 	origin      string // a digest of the remote file's URL
 	taken, size int64  // taken is 0 if the file failed
 	node        string
+	// hasOriginal is stored as a + before the size. Format 1 kept no originals.
+	hasOriginal bool
 }
 
 func (r copyRecord) encode() []byte {
-	return []byte(r.origin + " " + strconv.FormatInt(r.taken, 10) + " " + strconv.FormatInt(r.size, 10) + " " + r.node)
+	return []byte(r.origin + " " + strconv.FormatInt(r.taken, 10) + " +" + strconv.FormatInt(r.size, 10) + " " + r.node)
 }
 
 func decodeCopy(value []byte) (r copyRecord) {
 	if fields := strings.SplitN(string(value), " ", 4); len(fields) == 4 {
-		r.origin, r.node = fields[0], fields[3]
+		r.origin, r.node, r.hasOriginal = fields[0], fields[3], strings.HasPrefix(fields[2], "+")
 		r.taken, _ = strconv.ParseInt(fields[1], 10, 64)
 		r.size, _ = strconv.ParseInt(fields[2], 10, 64)
 	}
@@ -47,7 +50,7 @@ func decodeCopy(value []byte) (r copyRecord) {
 
 // nameCopy gives a download its name, and stages the record of that. The copy outlives a rollback,
 // since a server may hand out a file only once.
-func (f *Folder) nameCopy(staged, copyPath string, record copyRecord) (string, error) {
+func (f *Folder) nameCopy(staged, copyPath, original string, record copyRecord, download fs.FileInfo) (string, error) {
 	ledger := f.call.Ledger()
 	if _, err := paths.StagingFor(f.call, f.data, f.Path, paths.Dir(copyPath), ""); err != nil {
 		return "", pins.BadFile(err)
@@ -61,17 +64,21 @@ func (f *Folder) nameCopy(staged, copyPath string, record copyRecord) (string, e
 		if owner != nil && decodeCopy(owner).origin != record.origin {
 			copyPath = paths.WithSuffix(copyPath, record.origin)
 			f.call.Log().Info("another remote file has this local name, so the download gets a suffix", "file", f.call.File().RelativePath, "path", "/"+copyPath)
+			owner, err = ledger.Get(copiesTable, paths.Key(copyPath))
 		}
-		err = f.data.Rename(f.call, staged, copyPath, true)
+		if err = cmp.Or(err, f.keepDisplaced(copyPath, owner, download)); err == nil {
+			err = f.data.Rename(f.call, staged, copyPath, true)
+		}
 	}
 	if err != nil {
 		return "", err
 	}
 	ledger.Set(state.Change{Table: copiesTable, Key: paths.Key(copyPath), Value: record.encode()})
 	if f.KeepLocalDays != nil && *f.KeepLocalDays == 0 {
-		ledger.Add(batch.Source, &clearCopy{Path: batch.Path(copyPath)})
+		ledger.Add(batch.Source, &clearCopy{Path: batch.Path(copyPath), Original: batch.Path(original)})
 	} else {
 		ledger.Sync(f.data, copyPath, record.size)
+		ledger.Sync(f.data, paths.Dir(original), 0)
 	}
 	if f.Irreplaceable {
 		err = f.data.Sync(f.call, []string{copyPath, paths.Dir(copyPath)})
@@ -88,16 +95,16 @@ func (f *Folder) keepFailedCopy(copyPath string, record copyRecord) {
 	}
 }
 
-// openCopy opens a download, unless another file has taken its name. Another flow knows nothing of
-// this one's copies, and its file must not pass for ours, whose source would then be deleted unread.
-func openCopy(onDisk string, downloaded fs.FileInfo) (io.ReadCloser, error) {
+// openCopy opens a download, unless a program has changed it in place: its content must not pass for
+// that of the source file, which would then be deleted unread.
+func openCopy(onDisk, copyPath string, downloaded fs.FileInfo) (io.ReadCloser, error) {
 	file, err := os.Open(onDisk)
 	if err != nil {
 		return nil, err
 	}
 	now, err := file.Stat()
 	if err == nil && (now.Size() != downloaded.Size() || !now.ModTime().Equal(downloaded.ModTime())) {
-		err = fmt.Errorf("another flow or program has replaced the download %s; give this flow a LocalFileGroup of its own", onDisk)
+		err = fmt.Errorf("another program has replaced the download /%s; give this flow a LocalFileGroup of its own", copyPath)
 	}
 	if err != nil {
 		file.Close()
@@ -153,7 +160,10 @@ func (f *Folder) clearIf(expired bool, copyPath string, record copyRecord) bool 
 }
 
 // clearCopy is the step that removes a download once its commit is published.
-type clearCopy struct{ Path batch.Path }
+type clearCopy struct {
+	Path     batch.Path
+	Original batch.Path `json:",omitempty"`
+}
 
 // NewStep makes an empty step, for engine.NodeType.WithSteps.
 func NewStep() batch.Step { return &clearCopy{} }
@@ -163,8 +173,13 @@ func (*clearCopy) Place() string    { return "" }
 func (s *clearCopy) String() string { return "remove the download /" + string(s.Path) }
 
 func (s *clearCopy) Do(ctx context.Context, a *batch.Attempt) error {
-	if err := a.At.Remove(ctx, string(s.Path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, file := range []batch.Path{s.Path, s.Original} {
+		if file == "" { // format 1 kept no originals
+			continue
+		}
+		if err := a.At.Remove(ctx, string(file)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	a.Changed(a.At, s.Path.Dir())
 	a.Then(state.Change{Table: copiesTable, Key: paths.Key(string(s.Path))})

@@ -14,6 +14,7 @@ import (
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/store/local"
@@ -23,7 +24,7 @@ import (
 type Settings struct {
 	LocalFileGroup    string        `required:"true" doc:"The folder, in the data folder, that takes the downloads, such as /inbound/partner."`
 	LocalNameTemplate expr.Template `default:"%FILENAME%" doc:"A download's name. It replaces an earlier download of the same remote path; one of another remote path gets a suffix instead."`
-	KeepLocalDays     *float64      `min:"0" max:"100000" doc:"Remove this node's downloads so many days after their commit; 0 means at once. Without it, they stay."`
+	KeepLocalDays     *float64      `min:"0" max:"100000" doc:"Remove this node's downloads and their originals so many days after their commit; 0 means at once. Without it they stay, and the original of one that is replaced or taken away is kept for 35 days, or for good if no output has it."`
 }
 
 // Check applies the rules between the settings.
@@ -34,6 +35,21 @@ func (s *Settings) Check(c *engine.Checker) {
 	if text := s.LocalNameTemplate.String(); text == "" || strings.HasSuffix(text, "/") {
 		c.Errorf("LocalNameTemplate", "this gives no name; use a template such as %%FILENAME%%")
 	}
+	for _, writer := range engine.Downstream[dataFolderWriter](c) {
+		for _, name := range []string{"a.csv", "a.dat"} {
+			names := expr.Names{File: name, Source: name}
+			output, isHere := writer.InDataFolder(names)
+			if isHere && s.KeepLocalDays != nil && path.Join("/", output) == path.Join("/", s.LocalFileGroup, s.LocalNameTemplate.Expand(names)) {
+				c.Errorf("KeepLocalDays", "a writer gives its output the name of the download, such as %s, so the clean-up could remove it; write to another folder than LocalFileGroup", output)
+				return
+			}
+		}
+	}
+}
+
+// dataFolderWriter is a node that embeds an output.Destination.
+type dataFolderWriter interface {
+	InDataFolder(expr.Names) (path string, ok bool)
 }
 
 // Folder is LocalFileGroup during one call.
@@ -44,9 +60,10 @@ type Folder struct {
 	Irreplaceable bool
 
 	*Settings
-	call *engine.Call
-	data batch.Place
-	area *batch.Area
+	call      *engine.Call
+	data      batch.Place
+	area      *batch.Area
+	originals string // today's folder for them, in the data folder
 }
 
 // OpenFolder creates the folder, and clears the downloads whose time has come. A dry run does neither.
@@ -62,6 +79,8 @@ func (s *Settings) OpenFolder(c *engine.Call) (*Folder, error) {
 	if f.area, err = paths.StagingFor(c, f.data, f.Path, f.Path, ""); err != nil {
 		return nil, err
 	}
+	f.originals = f.originalsRoot() + "/" + time.Now().UTC().Format(time.DateOnly)
+	f.tidyOriginals()
 	return f, f.tidyCopies()
 }
 
@@ -99,22 +118,35 @@ func (f *Folder) PathFor(names expr.Names, flatten bool) (string, error) {
 }
 
 // Keep runs in a file's unit. It gives the staged file the path that is wanted, or that with a suffix,
-// points info at it, and calls emit with the path. Origin tells one remote file from another.
-func (f *Folder) Keep(staged, wanted, origin string, info *pins.FileInfo, emit func(copyPath string) error) error {
-	downloaded, err := os.Stat(paths.OnDisk(f.data, staged))
+// keeps its original, points info at it, and calls emit with the original's path. Origin tells one
+// remote file from another.
+func (f *Folder) Keep(staged, wanted, origin string, file *memory.File, info *pins.FileInfo, emit func(original string) error) error {
+	name := path.Base(wanted)
+	original, err := f.originalFor(staged, file, name)
 	if err != nil {
 		return err
 	}
-	record := copyRecord{paths.Digest(origin), time.Now().Unix(), downloaded.Size(), f.call.Node()}
-	copyPath, err := f.nameCopy(staged, wanted, record)
+	// The flow reads the original, since another flow may give its own download the same name at any moment.
+	onDisk := paths.OnDisk(f.data, original)
+	downloaded, err := os.Stat(onDisk)
 	if err != nil {
 		return err
 	}
-	onDisk := paths.OnDisk(f.data, copyPath)
-	info.FileName, info.FilePath = path.Base(copyPath), onDisk
-	info.Open = func(context.Context) (io.ReadCloser, error) { return openCopy(onDisk, downloaded) }
-	if err = emit(copyPath); err != nil {
-		f.keepFailedCopy(copyPath, record)
+	record := copyRecord{paths.Digest(origin), time.Now().Unix(), downloaded.Size(), f.call.Node(), true}
+	copyPath, err := f.nameCopy(staged, wanted, original, record, downloaded)
+	if err != nil {
+		return err
+	}
+	f.call.Receipt().Original = original
+	info.FileName, info.FilePath = path.Base(copyPath), paths.OnDisk(f.data, copyPath)
+	info.Open = func(context.Context) (io.ReadCloser, error) { return openCopy(onDisk, copyPath, downloaded) }
+	if err = emit(original); err == nil {
+		return nil
+	}
+	f.keepFailedCopy(copyPath, record)
+	if f.Irreplaceable {
+		_, keepErr := f.KeepSkipped(original, file)
+		err = errors.Join(err, keepErr)
 	}
 	return err
 }

@@ -179,3 +179,18 @@ func modifiedAt(c *engine.Call) time.Time {
 	}
 	return time.Time{}
 }
+
+// DropsRepeatedRows tells the source that a file's output is replaced when the file comes again; see engine.Reach.
+func (d *Destination) DropsRepeatedRows() bool {
+	return d.IfExists == placement.Replace || d.IfExists == placement.ReplaceIfNewer
+}
+
+// OverwritesOneFile tells the source that each batch replaces the output of the one before; see engine.Reach.
+func (d *Destination) OverwritesOneFile() bool {
+	return d.DropsRepeatedRows() && !d.Path.UsesFile() && !d.Path.Has("RUNID") && !d.Path.Has("TIMESTAMP")
+}
+
+// InDataFolder returns the path that a file's output gets, if that is in the data folder and known at load.
+func (d *Destination) InDataFolder(names expr.Names) (string, bool) {
+	return d.Path.Expand(names), d.Connection.Location == nil && !d.Path.IsZero()
+}

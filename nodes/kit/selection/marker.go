@@ -10,8 +10,12 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
-// markerLead is how much older than its file a marker can be, and still belong to the same delivery.
-const markerLead = time.Minute
+const (
+	// markerLead is how much older than its file a marker can be, and still belong to the same delivery.
+	markerLead = time.Minute
+	// staleMarkerQuiet is how long a file with an older marker has to be unchanged.
+	staleMarkerQuiet = 5 * time.Minute
+)
 
 // markers returns the times of a folder's done files by name, or nil if there is no DoneFile.
 func (w *walker) markers(entries []store.Entry) map[string]time.Time {
@@ -38,14 +42,22 @@ func (w *walker) marked(ctx context.Context, files []store.Entry, markers map[st
 		if found && !written.IsZero() && e.Modified.Sub(written) > markerLead {
 			doubtful[e.Name] = true
 		}
+		w.note(func(l *Listing) {
+			if !found {
+				l.Unfinished = append(l.Unfinished, e.Name)
+			} else if !written.Before(e.Modified) {
+				l.Vouched[e.Name] = true
+			}
+		})
 		return !found
 	})
-	young := youngNow()
+	young := changedWithin(staleMarkerQuiet)
 	waits := func(e store.Entry) bool { return doubtful[e.Name] && young(e) }
 	files, err := Sharpen(ctx, w.at, files, waits)
 	return slices.DeleteFunc(files, func(e store.Entry) bool {
 		if waits(e) {
 			w.log.Info("leaving a fresh file for a later run, because its marker is older than it is", "file", e.Name)
+			w.note(func(l *Listing) { l.Unfinished = append(l.Unfinished, e.Name) })
 		}
 		return waits(e)
 	}), err

@@ -6,20 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/store"
 )
 
-// youngAge is how long after its last change a file may still be growing.
-const youngAge = 5 * time.Minute
-
-// youngNow returns the test for a file that may be growing at this moment.
-func youngNow() func(store.Entry) bool {
-	since := time.Now().Add(-youngAge)
+// changedWithin returns the test for a file that may have been written during the last stretch of time.
+func changedWithin(stretch time.Duration) func(store.Entry) bool {
+	since := time.Now().Add(-stretch)
 	return func(e store.Entry) bool { return e.Modified.IsZero() || e.Modified.Add(e.Slack).After(since) }
 }
 
@@ -48,7 +45,8 @@ func Look(ctx context.Context, at *store.Store, listed store.Entry) (store.Entry
 	return now, nil
 }
 
-// lookAgain updates the chosen files, and keeps those of them that are still there and pass keep.
+// lookAgain updates the chosen files, and keeps those of them that are still there and pass keep,
+// which is called for one at a time.
 func lookAgain(ctx context.Context, at *store.Store, files []store.Entry, chosen func(store.Entry) bool, keep func(before, now store.Entry) bool) ([]store.Entry, error) {
 	var indexes []int
 	for i, e := range files {
@@ -56,9 +54,12 @@ func lookAgain(ctx context.Context, at *store.Store, files []store.Entry, chosen
 			indexes = append(indexes, i)
 		}
 	}
+	var keeping sync.Mutex
 	err := batch.Each(len(indexes), at.Concurrency(), func(i int) error {
 		file := &files[indexes[i]]
 		now, err := Look(ctx, at, *file)
+		keeping.Lock()
+		defer keeping.Unlock()
 		switch {
 		case errors.Is(err, fs.ErrPermission): // its download will say so
 			return nil
@@ -89,29 +90,6 @@ func (s *Selection) ByAge(ctx context.Context, at *store.Store, files []store.En
 		latest := e.Modified.Add(e.Slack)
 		return s.OlderThanHrs > 0 && latest.After(before) || !after.IsZero() && !latest.After(after)
 	}), err
-}
-
-// Settled leaves out the files that may still be growing, after one wait for all of them.
-func (s *Selection) Settled(ctx context.Context, at *store.Store, files []store.Entry, log *slog.Logger) ([]store.Entry, error) {
-	if s.ConfirmComplete != ConfirmSize && s.ConfirmComplete != ConfirmSizeAndRename || at.IsObjectStore() {
-		return files, nil
-	}
-	young := youngNow()
-	files, err := Sharpen(ctx, at, files, young)
-	if err != nil || !slices.ContainsFunc(files, young) {
-		return files, err
-	}
-	select {
-	case <-time.After(time.Duration(s.SettleSeconds * float64(time.Second))):
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	return lookAgain(ctx, at, files, young, func(before, now store.Entry) bool {
-		if !before.Same(now) {
-			log.Info("leaving a file that is still being written for a later run", "file", now.Name)
-		}
-		return before.Same(now)
-	})
 }
 
 // Sort puts the files into the order in which they are taken.

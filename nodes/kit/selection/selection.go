@@ -75,6 +75,7 @@ type Selection struct {
 	MatchOn         MatchOn  `default:"Auto" doc:"Whether patterns see a file's name or its path below RemotePath. Auto uses the path for a pattern that has a /."`
 	CaseSensitive   bool     `doc:"Tell upper from lower case in patterns."`
 	RecurseSubDirs  bool     `doc:"Look into subfolders too."`
+	FollowLinks     bool     `doc:"In a Local folder, also follow links that lead out of it. Set this only if everyone who can write to the folder may read all that flowrun can."`
 	MaxDepth        int      `min:"0" max:"100" doc:"How many levels of subfolders to look into. 0 means all, up to the limit of 100."`
 
 	OlderThanHrs  float64 `min:"0" max:"1000000" doc:"Take only files that were last modified at least this many hours ago. Fractions are allowed."`
@@ -85,8 +86,8 @@ type Selection struct {
 	MaxFiles   int   `min:"0" doc:"The most files to take in one run; the rest wait. 0 means all. Skipped and failed files do not count."`
 	MinFiles   int   `min:"0" doc:"Fail the run if fewer new files are ready: the delivery that did not come. Nothing is taken then, unless the shortfall is of duplicates that show only as the files are read."`
 
-	ConfirmComplete Confirm       `default:"Size" doc:"How to tell that an upload has ended. Size: a file modified in the last five minutes, or of unsure age, must look the same twice. Rename: the server must let flowrun rename the file, and back."`
-	SettleSeconds   float64       `default:"2" min:"0" max:"86400" doc:"The time between the two looks. A run waits once, for all its files."`
+	ConfirmComplete Confirm       `default:"Size" doc:"How to tell that an upload has ended. Size: a file from the last day must stay unchanged for SettleSeconds. Rename: the server must let flowrun rename the file, and back."`
+	SettleSeconds   float64       `default:"60" min:"0" max:"86400" doc:"How long a file must stay unchanged, counted across runs. A run waits up to five minutes for it. Two seconds are enough where the system says that no program is writing the file, or a DoneFile vouches for it. 0 takes every file at once."`
 	DoneFile        expr.Template `doc:"Take a file only once this marker, such as %FILENAME%.ok, is beside it. Markers are neither taken nor removed, so a file that is over a minute newer than its marker must also have been unchanged for five minutes."`
 }
 

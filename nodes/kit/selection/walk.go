@@ -26,6 +26,20 @@ const maxDepth = 100
 type Own struct {
 	File   func(relative string) bool
 	Folder func(relative string) bool
+	// Collect asks for them in [Listing.Own].
+	Collect bool
+}
+
+// Listing is what a folder holds. Each name is a path below the store's folder.
+type Listing struct {
+	// Files match by name and, if there is a DoneFile, have their marker.
+	Files []store.Entry
+	// Vouched has those whose marker is at least as new as they are.
+	Vouched map[string]bool
+	// Unfinished would be among Files, but for their marker or the temporary name of an upload under way.
+	Unfinished []string
+	// Own are the products that were passed over.
+	Own []string
 }
 
 // walker lists a tree, many folders at a time.
@@ -40,28 +54,38 @@ type walker struct {
 
 	slots chan struct{}
 	mu    sync.Mutex
-	files []store.Entry
+	Listing
+	root  string   // with links resolved, if they must stay inside it
 	links []string // to folders
 }
 
-// List returns the files that match by name and, if there is a DoneFile, have their marker.
-// Each entry's Name is its path below the store's folder.
-func (s *Selection) List(ctx context.Context, at *store.Store, own Own, names expr.Names, log *slog.Logger) ([]store.Entry, error) {
+// List walks the store's folder.
+func (s *Selection) List(ctx context.Context, at *store.Store, own Own, names expr.Names, log *slog.Logger) (Listing, error) {
 	patterns, err := s.Patterns()
 	if err != nil {
-		return nil, err
+		return Listing{}, err
 	}
 	w := &walker{Selection: s, at: at, log: log, own: own, patterns: patterns, names: names, slots: make(chan struct{}, at.Concurrency())}
 	if !s.DoneFile.IsZero() {
 		w.isMarker = s.DoneFile.Matcher()
 	}
+	w.Vouched = map[string]bool{}
+	if at.Location().TransferProtocol == store.Local && !s.FollowLinks {
+		if w.root, err = at.RealPath(ctx, ""); err != nil {
+			w.root = at.FullPath("") // the listing says what is wrong
+		}
+	}
 	if err := w.walk(ctx, ""); err != nil {
-		return nil, err
+		return Listing{}, err
 	}
-	if err := w.followLinks(ctx); err != nil {
-		return nil, err
-	}
-	return w.files, nil
+	err = w.followLinks(ctx)
+	return w.Listing, err
+}
+
+func (w *walker) note(change func(*Listing)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change(&w.Listing)
 }
 
 func (w *walker) walk(ctx context.Context, top string) error {
@@ -111,6 +135,8 @@ func (w *walker) read(ctx context.Context, dir string) (subfolders []string, err
 		} else if e.Kind == store.File && w.wants(relative, e.Name) {
 			e.Name = relative
 			files = append(files, e)
+		} else if e.Kind == store.File && w.isUploadUnderWay(relative, e) {
+			w.note(func(l *Listing) { l.Unfinished = append(l.Unfinished, relative) })
 		}
 	}
 	if markers != nil {
@@ -122,9 +148,12 @@ func (w *walker) read(ctx context.Context, dir string) (subfolders []string, err
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.links = append(w.links, links...)
-	if w.files == nil {
-		w.files = files // a large flat folder is not copied
-	} else if w.files = append(w.files, files...); len(w.files) > store.MaxNames {
+	if w.Files == nil {
+		w.Files = files // a large flat folder is not copied
+	} else {
+		w.Files = append(w.Files, files...)
+	}
+	if len(w.Files) > store.MaxNames {
 		return nil, fmt.Errorf("more than %d files match under %s; move finished files away, or narrow FileNamePattern", store.MaxNames, w.at.URL(""))
 	}
 	return subfolders, nil
@@ -132,12 +161,35 @@ func (w *walker) read(ctx context.Context, dir string) (subfolders []string, err
 
 func (w *walker) enters(dir string) bool {
 	return w.RecurseSubDirs && (w.MaxDepth == 0 || depth(dir) <= w.MaxDepth) &&
-		path.Base(dir) != ".flowrun" && (w.own.Folder == nil || !w.own.Folder(dir))
+		path.Base(dir) != ".flowrun" && !w.isOwn(w.own.Folder, dir)
 }
 
 func (w *walker) wants(relative, name string) bool {
 	return w.patterns.Match(relative) && !batch.IsTemporary(name) && !strings.HasSuffix(name, probeEnding) &&
-		(w.own.File == nil || !w.own.File(relative)) && (w.isMarker == nil || !w.isMarker(name))
+		!w.isOwn(w.own.File, relative) && (w.isMarker == nil || !w.isMarker(name))
+}
+
+func (w *walker) isOwn(test func(string) bool, relative string) bool {
+	isOwn := test != nil && test(relative)
+	if isOwn && w.own.Collect {
+		w.note(func(l *Listing) { l.Own = append(l.Own, relative) })
+	}
+	return isOwn
+}
+
+// isUploadUnderWay reports whether a file has the temporary name of a wanted one, and is not abandoned.
+func (w *walker) isUploadUnderWay(relative string, e store.Entry) bool {
+	return leftover(e.Name) != nil && w.patterns.Match(strings.TrimSuffix(relative, path.Ext(relative))) && changedWithin(longQuiet)(e)
+}
+
+// leadsOut reports whether a link must not be followed. Whoever can write to a folder on this machine
+// could otherwise have flowrun read any file for them.
+func (w *walker) leadsOut(ctx context.Context, link string) bool {
+	if w.root == "" {
+		return false
+	}
+	target, err := w.at.RealPath(ctx, link)
+	return err != nil || !Within(target, w.root)
 }
 
 // resolveLinks turns the links to files into files, and returns the links to folders that are to be entered.
@@ -156,6 +208,8 @@ func (w *walker) resolveLinks(ctx context.Context, dir string, entries []store.E
 			return cmp.Or(err, ctx.Err())
 		case err != nil:
 			w.log.Warn("passing over a link that leads nowhere", "error", err)
+		case w.leadsOut(ctx, relative):
+			w.log.Warn("passing over a link that leads out of the folder; FollowLinks would follow it", "link", w.at.URL(relative))
 		case target.Kind == store.File:
 			target.Name = links[i].Name
 			*links[i] = target

@@ -17,11 +17,13 @@ func (s *Source) Origin() action.Origin {
 	return action.Origin{Rules: action.RulesOn(s.Files), InPlace: true, Read: s.Output.Wired()}
 }
 
-// Acts reports whether a FileAction may act on the files, which then need their exact versions.
-func (s *Scan) Acts() bool { return s.rules.Any(action.OnSuccess, action.OnFailure, action.First) }
+// acts reports whether a FileAction may act on the files, which then need their exact versions.
+func (s *Scan) acts() bool { return s.rules.Any(action.OnSuccess, action.OnFailure, action.First) }
 
-// Removes reports whether a FileAction takes away the files that commit.
-func (s *Scan) Removes() bool { return s.rules.Removes(action.OnSuccess, action.First) }
+// removesTaken reports whether the node or a FileAction takes away the files that commit.
+func (s *Scan) removesTaken() bool {
+	return s.Removes || s.rules.Removes(action.OnSuccess, action.First)
+}
 
 // own tells the products of the node, of its actions and of its writers.
 func (s *Scan) own(ctx context.Context) (selection.Own, error) {
@@ -30,20 +32,22 @@ func (s *Scan) own(ctx context.Context) (selection.Own, error) {
 	return selection.Own{File: either(either(s.Own.File, isFile), outputs.File), Folder: either(either(s.Own.Folder, isFolder), outputs.Folder)}, err
 }
 
-// judge lets the actions refuse the whole list.
-func (s *Scan) judge(ctx context.Context, files []store.Entry) error {
+// precheck lets the actions refuse the whole list.
+func (s *Scan) precheck(ctx context.Context, files []store.Entry) error {
 	if s.MaxFiles > 0 {
 		files = files[:min(len(files), s.MaxFiles)]
 	}
-	return s.rules.Precheck(ctx, files, func(file store.Entry) (bool, error) {
-		if !s.Needs(memory.ByContent) || s.SequentialReads {
-			return false, nil
+	return s.rules.Precheck(ctx, files, func(e store.Entry) (bool, error) {
+		file := &memory.File{Entry: e}
+		err := s.Receipts.Prepare(file)
+		if err == nil && s.Receipts.NeedsContent(file) && !s.SequentialReads {
+			err = s.inspect(ctx, file)
 		}
-		digest, err := s.At.Digest(ctx, file.Name, file)
 		if err != nil {
 			return false, err
 		}
-		return s.marks.IsDuplicate(file, digest)
+		verdict, err := s.Receipts.Judge(file)
+		return verdict.Skip, err
 	})
 }
 
@@ -92,9 +96,12 @@ func (s *Scan) actFirst(files []store.Entry, taker Taker) (fetched []*File, left
 			if faults[i] != nil { // it fails, or is passed over, in its turn
 				continue
 			}
-			if file.twin, err = s.isTwin(file, met); err != nil {
+			admitted, err := s.admitEarly(file, taker, met)
+			if err != nil {
 				return fetched, 0, err
-			} else if file.twin {
+			}
+			file.passedOver = !admitted
+			if file.passedOver {
 				continue
 			}
 			step, err := s.stepFor(action.First, file, s.describe(file), taker)
@@ -107,31 +114,32 @@ func (s *Scan) actFirst(files []store.Entry, taker Taker) (fetched []*File, left
 	return fetched, len(files), s.rules.Commit(steps...)
 }
 
-// isTwin reports whether a fetched file is a duplicate of one that has been taken, or that this run has met.
-func (s *Scan) isTwin(file *File, met map[string]bool) (bool, error) {
+// admitEarly is admit before the run's earlier files have their receipts. Met stands in for those.
+func (s *Scan) admitEarly(file *File, taker Taker, met map[string]bool) (bool, error) {
 	identity := file.Digest
 	if s.Needs(memory.ByName) {
 		identity = path.Base(file.Name)
-	} else if !s.Needs(memory.ByContent) {
+	}
+	if met[identity] && (s.Needs(memory.ByName) || s.Needs(memory.ByContent)) {
+		s.Call.FileSkipped(false)
+		s.twins++
 		return false, nil
 	}
-	if met[identity] {
-		s.Call.FileSkipped()
-		return true, nil
-	}
 	met[identity] = true
-	return s.isDone(file.Entry, file.Digest)
+	_, admitted, err := s.admit(file, s.itemFor(file, taker))
+	return admitted, err
 }
 
 // fetchAll returns each file's own fault, and fails for any other.
 func (s *Scan) fetchAll(entries []store.Entry, taker Taker) (files []*File, faults []error, err error) {
 	for _, e := range entries {
-		files = append(files, newFile(e))
+		files = append(files, s.newFile(e))
 	}
 	faults = make([]error, len(files))
 	err = s.Call.Interruptible(func(ctx context.Context) error {
 		return batch.Each(len(files), s.At.Concurrency(), func(i int) error {
-			if faults[i] = taker.Fetch(ctx, files[i]); pins.IsBadFile(faults[i]) || files[i].eluded(faults[i]) {
+			faults[i] = s.fetch(ctx, taker, files[i])
+			if pins.IsBadFile(faults[i]) || files[i].eluded(faults[i]) {
 				return nil
 			}
 			return faults[i]
@@ -145,7 +153,7 @@ func (s *Scan) fetchAll(entries []store.Entry, taker Taker) (files []*File, faul
 
 // planFor says what would happen to a file.
 func (s *Scan) planFor(e store.Entry, taker Taker) string {
-	file := &File{Entry: e}
+	file := &File{File: memory.File{Entry: e}}
 	plan := func(when action.When, before, after string) string {
 		step, err := s.stepFor(when, file, s.describe(file), taker)
 		switch {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"time"
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/action"
@@ -14,8 +15,8 @@ import (
 // CheckInPlace is Check for a source that passes its files on where they are.
 func (s *Source) CheckInPlace(c *engine.Checker) {
 	s.Check(c)
-	if c.Repeats() && !s.DeduplicateFiles && !c.Given("DeduplicateFiles") && !s.Origin().RemovesTaken() {
-		c.Warnf("DeduplicateFiles", "every run will take the same files again; set this to true, or to false if that is meant")
+	if c.Repeats() && !c.Reach().Output && !c.Given("DeduplicateFiles") {
+		c.Warnf("DeduplicateFiles", "no output is behind this node, so every run will take the same files again; set this to true, or to false if that is meant")
 	}
 	if s.SequentialReads && s.Needs(memory.ByContent) {
 		c.Errorf("DeduplicateBy", "Content reads each file twice, which SequentialReads rules out; use CollectFiles")
@@ -23,33 +24,40 @@ func (s *Source) CheckInPlace(c *engine.Checker) {
 }
 
 // RunInPlace is Run for a source that passes its files on where they are.
-func (s *Scan) RunInPlace() error { return s.Run(inPlace{s}) }
+func (s *Scan) RunInPlace() error { return s.Run(inPlace{s, s.Receipts.ExpectsLineEnds()}) }
 
-type inPlace struct{ *Scan }
+type inPlace struct {
+	*Scan
+	expectsLineEnds bool
+}
 
-func (l inPlace) Fetch(ctx context.Context, file *File) (err error) {
-	if l.Acts() && selection.IsRough(file.Entry) {
-		file.Entry, err = selection.Look(ctx, l.At.Store, file.Entry)
+func (l inPlace) isLocal() bool { return l.At.Location().TransferProtocol == store.Local }
+
+// Fetch reads a file ahead only where the decision to take it needs that, or where reading costs little.
+func (l inPlace) Fetch(ctx context.Context, file *File) error {
+	needed := l.Receipts.NeedsContent(&file.File) ||
+		l.removesTaken() && selection.IsRough(file.Entry) || // no file is removed on a rough time alone
+		l.expectsLineEnds && time.Now().Before(file.MidLineUntil) ||
+		l.isLocal() && l.Output.Wired() && !l.Receipts.Repeats
+	if !needed || l.SequentialReads {
+		return nil
 	}
-	// No file is removed on a rough time alone.
-	if err == nil && (l.Needs(memory.ByContent) || l.Removes() && selection.IsRough(file.Entry) && !l.SequentialReads) {
-		file.Digest, err = l.At.Digest(ctx, file.Name, file.Entry)
-	}
-	return file.Blame(err)
+	file.readAhead = true
+	return file.Blame(l.inspect(ctx, &file.File))
 }
 
 func (l inPlace) Take(file *File, _ *pins.FileInfo, emit func() error) error {
 	err := emit()
 	// A download checks the size by itself. A file on this machine is read in place, and a new
-	// version of it would be read under the old one's mark.
-	if err == nil && l.Output.Wired() && !l.SequentialReads &&
-		(l.At.Location().TransferProtocol == store.Local || l.Needs(memory.ByVersion) || l.Removes()) {
-		err = l.Unchanged(l.Call, file)
+	// version of it would be read under the old one's receipt.
+	if err == nil && l.Output.Wired() && !l.SequentialReads && (l.isLocal() || l.Needs(memory.ByVersion) || l.removesTaken() || file.readAhead) {
+		err = l.unchanged(l.Call, file)
 	}
 	return err
 }
 
 func (inPlace) Drop(*File)                              {}
+func (inPlace) KeepSkipped(*File) (string, error)       { return "", nil }
 func (inPlace) Direct(action.When, *File, *action.Step) {}
 func (inPlace) Plan(*File) string                       { return "pass it on" }
 

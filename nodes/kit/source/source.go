@@ -3,9 +3,9 @@
 package source
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"slices"
+	"path"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
@@ -46,18 +46,20 @@ type Source struct {
 }
 
 // Check applies the rules between the settings.
-func (s *Source) Check(c *engine.Checker) {
+func (s *Source) Check(c *engine.Checker) { s.CheckAs(c, s.Origin()) }
+
+// CheckAs is Check for a node that has an Origin of its own.
+func (s *Source) CheckAs(c *engine.Checker, origin action.Origin) {
 	s.Selection.Check(c)
-	s.Memory.Check(c)
+	s.Memory.Check(c, origin.RemovesTaken())
 	s.checkPartitions(c)
+	s.checkDelivery(c, origin.RemovesTaken())
 }
 
 // File is a file on its way through a source.
 type File struct {
-	// Entry is the version that is taken. Its Name is the path below the source's folder.
-	store.Entry
-	// Digest is the content's SHA-256 in hexadecimal, if Fetch worked it out. It must, for memory.ByContent.
-	Digest string
+	memory.File
+	selection.Doubts
 	// Staged is where Fetch put the content, if it did, and Fetched its size, which in Ascii mode
 	// is not the server's.
 	Staged  string
@@ -66,19 +68,23 @@ type File struct {
 	Local string
 
 	listedSize int64
-	twin       bool // it is known to be a duplicate
+	// passedOver says that it has proved to be a duplicate, or unfinished, before its turn.
+	passedOver bool
+	readAhead  bool // its Content is from an earlier reading than the flow's
 	fetched    chan error
 }
 
 // Taker is what differs between sources.
 type Taker interface {
 	// Fetch gets a file ready. It runs ahead of the flow, for many files at once, and shows nothing.
-	// It passes the errors of the source through [File.Blame].
+	// It passes the errors of the source through [File.Blame], and the content through File.Inspect.
 	Fetch(ctx context.Context, file *File) error
 	// Drop is called last for every fetched file, to clear what Take has not used.
 	Drop(file *File)
 	// Take runs in the file's unit. It completes info and calls emit.
 	Take(file *File, info *pins.FileInfo, emit func() error) error
+	// KeepSkipped keeps the content of a duplicate that differs, and returns its path in the data folder, or "".
+	KeepSkipped(file *File) (string, error)
 	// Direct adds to a step what the node's own settings do to the file at that moment.
 	Direct(when action.When, file *File, step *action.Step)
 	// Plan says what Take would do, for a dry run.
@@ -88,8 +94,12 @@ type Taker interface {
 // Scan is one call of a source.
 type Scan struct {
 	*Source
-	Call *engine.Call
-	At   batch.Place
+	Call     *engine.Call
+	At       batch.Place
+	Receipts *memory.Receipts
+	// Touches says that the node's own settings may act on the remote files, and Removes that they take
+	// away those that commit. ChecksUnchanged has such files looked at again after their download.
+	Touches, Removes, ChecksUnchanged bool
 	// Own tells the node's own products.
 	Own selection.Own
 	// Verb is for the status line, as in "collected".
@@ -101,12 +111,14 @@ type Scan struct {
 
 	rules      *action.Rules
 	failed     int
-	marks      *memory.Marks
+	intake     Intake
+	settling   *selection.Settling
+	parts      map[string]store.Entry // the listing, if the delivery has to be whole
 	progress   host.Progress
 	taken      int
 	twins      int // the chosen files that proved to be duplicates once fetched
 	duplicates int // all that were skipped as taken before
-	list       pins.FileList
+	takenFiles pins.FileList
 }
 
 // Begin opens the source's location.
@@ -115,50 +127,44 @@ func (s *Source) Begin(c *engine.Call, verb string) (*Scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Scan{Source: s, Call: c, At: at, Verb: verb, marks: s.Memory.Open(c, &s.Location, at)}, nil
+	receipts, err := s.Memory.Open(c, &s.Location, at)
+	intake := Intake{Call: c, Receipts: receipts, Output: s.Output, Tolerant: s.OnFileError == CarryOn}
+	return &Scan{Source: s, Call: c, At: at, Verb: verb, Receipts: receipts, intake: intake}, err
 }
 
 // Run selects the files and takes them.
 func (s *Scan) Run(taker Taker) error {
+	defer func() { s.Call.Status("%d/%d files %s", s.taken, s.progress.Total, s.Verb) }()
+	defer s.saveSightings()
+	return s.awaitRest(s.run(taker))
+}
+
+func (s *Scan) run(taker Taker) error {
 	c := s.Call
-	defer func() { c.Status("%d/%d files %s", s.taken, s.progress.Total, s.Verb) }()
-	var files []store.Entry
-	err := c.Interruptible(func(ctx context.Context) (err error) {
-		if s.rules, err = action.OpenRules(c, s.Files, s.At); err != nil {
-			return err
-		}
-		if files, err = s.choose(ctx); err != nil || len(files) < s.MinFiles {
-			return err
-		}
-		return s.judge(ctx, files)
-	})
-	if err == nil {
-		files, err = s.Unlocked(c, s.At, files)
-	}
-	if err != nil {
+	files, err := s.ready()
+	switch {
+	case err != nil:
 		return err
-	}
-	if err := s.enough(len(files)); err != nil {
-		return err
-	}
-	if c.Sampling().ListOnly {
+	case c.Sampling().ListOnly:
 		s.plan(files, taker)
 		return nil
-	}
-	if c.Sampling().Limit != nil {
+	case c.Sampling().Limit != nil:
 		files = s.sample(files, taker)
 	}
-	// A stop is no failure of the batch: the files taken so far commit.
+	// A stop is no failure of the batch: the files taken so far commit, unless they are part of a whole.
 	var left int
 	var stopped bool
 	err = c.Batch(s.BatchMode, func() (err error) {
-		if left, stopped, err = s.takeAll(files, taker); err != nil || stopped {
+		left, stopped, err = s.takeAll(files, taker)
+		if stopped && s.parts != nil {
+			return engine.ErrStopped
+		} else if err != nil || stopped {
 			return err
 		}
-		if err := s.enough(len(files) - s.twins); err != nil || !s.Files.Wired() || s.Polls && s.taken == 0 {
+		if err := cmp.Or(s.checkStillWhole(c), s.enough(len(files)-s.twins)); err != nil || !s.Files.Wired() || s.Polls && s.taken == 0 {
 			return err
 		}
-		return s.Files.Emit(&s.list)
+		return s.Files.Emit(&s.takenFiles)
 	})
 	switch {
 	case err != nil:
@@ -168,86 +174,34 @@ func (s *Scan) Run(taker Taker) error {
 	case left > 0:
 		return nil
 	}
-	return s.marks.ForgetGone(c)
+	return s.Receipts.ForgetGone(c)
+}
+
+// ready returns the files to take, once everything that can refuse the whole list has seen it.
+func (s *Scan) ready() (files []store.Entry, err error) {
+	c := s.Call
+	err = c.Interruptible(func(ctx context.Context) (err error) {
+		if s.rules, err = action.OpenRules(c, s.Files, s.At); err != nil {
+			return err
+		}
+		if files, err = s.choose(ctx); err != nil || len(files) < s.MinFiles {
+			return err
+		}
+		return s.precheck(ctx, files)
+	})
+	if err != nil {
+		return nil, err
+	}
+	chosen := len(files)
+	if files, err = s.Unlocked(c, s.At, files); err != nil {
+		return nil, err
+	}
+	s.settling.Left += chosen - len(files)
+	return files, cmp.Or(s.enough(len(files)), s.checkWhole(len(files)))
 }
 
 // Met returns how many files the scan has taken, or has tried to.
 func (s *Scan) Met() int { return s.taken + s.failed }
-
-// TooFew is the error for fewer files than MinFiles.
-type TooFew struct{ error }
-
-// enough applies MinFiles.
-func (s *Scan) enough(ready int) error {
-	if ready >= s.MinFiles || s.Call.Sampling().Limit != nil {
-		return nil
-	}
-	remedy := "check that the delivery has come"
-	if s.duplicates > 0 {
-		remedy += fmt.Sprintf(", and is no repeat (skipped as taken before: %d)", s.duplicates)
-	}
-	return TooFew{fmt.Errorf("%d new files are ready in %s, and MinFiles asks for %d; %s", ready, s.At.URL(""), s.MinFiles, remedy)}
-}
-
-// choose returns, in order, the files that are wanted, new and complete.
-func (s *Scan) choose(ctx context.Context) ([]store.Entry, error) {
-	c, at := s.Call, s.At.Store
-	own, err := s.own(ctx)
-	if err != nil {
-		return nil, err
-	}
-	files, err := s.List(ctx, at, own, c.Names(), c.Log())
-	files = s.share(files)
-	if s.Seen != nil {
-		files = s.Seen.changed(files)
-	}
-	if err == nil {
-		files, err = s.ByAge(ctx, at, files, c.Now())
-	}
-	if err == nil && s.Needs(memory.ByVersion) {
-		files, err = selection.Sharpen(ctx, at, files, func(store.Entry) bool { return true })
-	}
-	if err == nil {
-		err = s.marks.Preload(files)
-	}
-	if err != nil {
-		return nil, err
-	}
-	listed := len(files)
-	files = slices.DeleteFunc(files, func(e store.Entry) (done bool) {
-		if err == nil {
-			done, err = s.isDone(e, "")
-		}
-		return done
-	})
-	s.progress.Done = listed - len(files)
-	if err == nil {
-		files, err = s.Settled(ctx, at, files, c.Log())
-	}
-	if err == nil {
-		files, err = s.Sort(ctx, at, files)
-	}
-	s.progress.Total = s.progress.Done + len(files)
-	for _, e := range files {
-		s.progress.TotalBytes += max(e.Size, 0)
-	}
-	return files, err
-}
-
-// isDone reports whether this version of a file has been taken. One that has replaced a file whose
-// delete or rename is still pending has not, whatever its mark says.
-func (s *Scan) isDone(file store.Entry, digest string) (done bool, err error) {
-	pending, done := action.Pending(s.Call.Ledger(), s.At, file)
-	if !pending || !done && s.Needs(memory.ByContent) {
-		done, err = s.marks.IsDuplicate(file, digest)
-	}
-	if done {
-		s.duplicates++
-		s.Call.FileSkipped()
-		s.Seen.add(file)
-	}
-	return done, err
-}
 
 // sample returns the files that a test run takes, and says what a real run would do to them.
 func (s *Scan) sample(files []store.Entry, taker Taker) []store.Entry {
@@ -262,12 +216,15 @@ func (s *Scan) sample(files []store.Entry, taker Taker) []store.Entry {
 }
 
 func (s *Scan) plan(files []store.Entry, taker Taker) {
+	met := map[string]bool{}
 	for _, e := range files {
-		if s.MaxFiles > 0 && s.taken == s.MaxFiles {
-			break
-		}
-		if done, _ := s.isDone(e, ""); !done { // choose has read the same marks without a fault
-			s.marks.Set(e, e.Name)
+		name := path.Base(e.Name)
+		switch {
+		case s.MaxFiles > 0 && s.taken == s.MaxFiles:
+		case s.Needs(memory.ByName) && met[name], s.Receipts.HasTwin(&memory.File{Entry: e}):
+			s.Call.FileSkipped(false)
+		default:
+			met[name] = true
 			s.taken++
 			s.Call.Plan("%s (%d bytes): %s", e.Name, e.Size, s.planFor(e, taker))
 		}

@@ -3,16 +3,14 @@ package source
 import (
 	"context"
 	"errors"
-	"io"
-	"io/fs"
-	"path"
+	"fmt"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/action"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
-	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
 
@@ -38,7 +36,8 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 		if ahead, unfetched, err = s.actFirst(files, taker); err != nil {
 			return 0, false, err
 		}
-		if files = nil; s.rules.Removes(action.First) {
+		files = nil
+		if s.rules.Removes(action.First) {
 			stopping = nil // no later run could take them
 		}
 	}
@@ -63,12 +62,12 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 		default:
 		}
 		for ; len(files) > 0 && fits(files[0]); files = files[1:] {
-			file := newFile(files[0])
+			file := s.newFile(files[0])
 			ahead, bytes = append(ahead, file), bytes+file.listedSize
 			select {
 			case idle <- file:
 			default:
-				go fetchEach(ctx, taker, file, idle)
+				go s.fetchEach(ctx, taker, file, idle)
 			}
 		}
 		if len(ahead) == 0 {
@@ -85,151 +84,116 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 	}
 }
 
-func newFile(e store.Entry) *File {
-	return &File{Entry: e, listedSize: max(e.Size, 0), fetched: make(chan error, 1)}
-}
-
-// fetchEach fetches file, and then any that it is handed. A new goroutine for each would spend more on
-// growing its stack than a small file costs.
-func fetchEach(ctx context.Context, taker Taker, file *File, next <-chan *File) {
-	for ; file != nil; file = <-next {
-		file.fetched <- batch.Protect(func() error { return taker.Fetch(ctx, file) })
-	}
-}
-
 // takeOne returns an error only if the run cannot go on. The file commits with runBatch, if there is one.
 func (s *Scan) takeOne(file *File, taker Taker, runBatch *batch.Batch) error {
-	c := s.Call
 	defer taker.Drop(file)
 	err := <-file.fetched
-	if file.twin {
-		s.twins++
+	if file.passedOver {
 		return nil
+	}
+	item := s.itemFor(file, taker)
+	if err == nil {
+		verdict, admitted, admitErr := s.admit(file, item)
+		if !admitted {
+			return admitErr
+		}
+		item.Around = func(emit func() error) error {
+			if runBatch != nil {
+				s.Call.Ledger().CommitWith(runBatch)
+			}
+			return s.stage(file, item.Info, taker, emit)
+		}
+		err = s.intake.Take(item, verdict)
 	}
 	s.Seen.add(file.Entry)
-	info := s.describe(file)
-	if err == nil {
-		if s.Needs(memory.ByName) || s.Needs(memory.ByContent) { // an earlier file of this run may be its twin
-			if done, err := s.isDone(file.Entry, file.Digest); done || err != nil {
-				s.twins++
-				return err
-			}
-		}
-		err = c.Unit(info, s.OnFileError == CarryOn, func() error {
-			if runBatch != nil {
-				c.Ledger().CommitWith(runBatch)
-			}
-			return s.stage(file, info, taker)
-		})
+	if err != nil {
+		return s.fail(file, item.Info, taker, err)
 	}
-	switch {
-	case err == nil:
-		if s.taken++; s.Files.Wired() {
-			s.list.Files = append(s.list.Files, info)
-		}
-		return nil
-	case c.Err() != nil, errors.As(err, new(*batch.CommitError)):
-		return err
-	case file.eluded(err) && c.Ledger().Doomed() == nil:
-		c.Log().Info("passing over a file that was changed or removed since it was listed", "file", file.Name)
-		return nil
+	s.settling.Taken(file.Name)
+	s.taken++
+	if s.Files.Wired() {
+		s.takenFiles.Files = append(s.takenFiles.Files, item.Info)
 	}
-	err = c.FileFailed(info, err)
-	if s.failed++; !pins.IsBadFile(err) {
-		return err
+	return nil
+}
+
+func (s *Scan) itemFor(file *File, taker Taker) Item {
+	return Item{File: &file.File, Info: s.describe(file), KeepSkipped: func() (string, error) { return taker.KeepSkipped(file) }}
+}
+
+// admit reports whether a fetched file is to be taken: it is no duplicate, and does not look unfinished.
+func (s *Scan) admit(file *File, item Item) (verdict memory.Verdict, admitted bool, err error) {
+	if file.Ending == state.EndsMidLine && time.Now().Before(file.MidLineUntil) && s.Receipts.ExpectsLineEnds() {
+		s.settling.Leave(file.Name, "it stops in mid-line, unlike this source's other files", file.MidLineUntil)
+		return verdict, false, s.checkWhole(0)
 	}
-	if s.OnFileError == CarryOn && c.Ledger().Doomed() == nil {
-		c.Tolerate(err)
-		return s.setAside(file, info, taker, true)
+	if verdict, admitted, err = s.intake.Admit(item); !admitted {
+		s.twins++
+		s.duplicates++
+		s.Seen.add(file.Entry)
+		s.settling.Taken(file.Name)
 	}
-	if s.rules.Any(action.OnFailure) {
-		if asideErr := s.setAside(file, info, taker, false); asideErr != nil {
-			c.Log().Warn("could not act on the file that failed", "file", file.Name, "error", asideErr)
-		}
-	}
-	return err
+	return verdict, admitted, err
 }
 
 // stage is the work of a file's unit.
-func (s *Scan) stage(file *File, info *pins.FileInfo, taker Taker) error {
-	var mark *memory.Ref
-	err := taker.Take(file, info, func() error {
-		mark = s.marks.Set(file.Entry, file.Digest)
-		return s.Output.Emit(info)
-	})
-	if err != nil {
+func (s *Scan) stage(file *File, info *pins.FileInfo, taker Taker, emit func() error) error {
+	if err := taker.Take(file, info, emit); err != nil {
 		return err
+	}
+	if s.rules.Removes(action.First) {
+		file.Removal = state.Removed
 	}
 	step, err := s.stepFor(action.OnSuccess, file, info, taker)
 	if step != nil {
-		step.Mark = mark
+		step.Receipt, file.HasStep = new(s.Call.Receipt().Ref()), true
+		if step.Removes() {
+			file.Removal = state.RemovalPending
+		}
 		s.Call.Ledger().Add(batch.Source, step)
 	}
 	return err
 }
 
-func (f *File) eluded(err error) bool {
-	elusive, ok := errors.AsType[*elusiveError](err)
-	return ok && elusive.file == f
-}
+// maxElusions is in how many runs in a row a file may change as it is read, before that counts as a failure.
+const maxElusions = 5
 
-// elusiveError says that a file was changed or removed under the source's hands.
-type elusiveError struct {
-	error
-	file *File
-}
-
-// Blame sorts an error from reading the file at its source: the file may be elusive, which fails
-// nothing, or unreadable, which fails the file. Anything else fails the run.
-func (f *File) Blame(err error) error {
+// fail deals with a file that was not taken, and returns an error if the run cannot go on.
+func (s *Scan) fail(file *File, info *pins.FileInfo, taker Taker, err error) error {
+	c := s.Call
+	if c.Err() != nil || errors.As(err, new(*batch.CommitError)) {
+		return err
+	}
+	if file.eluded(err) {
+		runs := s.settling.Eluded(file.Name)
+		if runs < maxElusions && (c.Ledger().Doomed() == nil || s.parts != nil) {
+			s.settling.Leave(file.Name, "it was changed or removed since it was listed", time.Time{})
+			return s.checkWhole(0)
+		} else if runs >= maxElusions { // it is not set aside, since it may be an upload after all
+			err = c.FileFailed(info, fmt.Errorf("in %d runs in a row, this file was not as the listing showed it: %w; "+
+				"if it is written all the time, leave it out with ExcludePattern, and otherwise ask the server's owner why its listing is off", runs, err))
+			s.failed++
+			if s.parts != nil || c.Ledger().Doomed() != nil {
+				return err
+			}
+			c.Tolerate(err)
+			return nil
+		}
+	}
+	err = c.FileFailed(info, err)
+	s.failed++
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrChanged):
-		return &elusiveError{err, f}
-	case errors.Is(err, fs.ErrPermission):
-		return pins.BadFile(err)
+	case !pins.IsBadFile(err):
+		return err
+	case s.intake.Tolerant && s.parts == nil && c.Ledger().Doomed() == nil:
+		c.Tolerate(err)
+		return s.setAside(file, info, taker, true)
+	case s.parts != nil && s.progress.Total-s.duplicates > 1: // without it, the next run would take the other parts for the whole
+		return err
+	case s.rules.Any(action.OnFailure) || s.intake.Tolerant && s.parts != nil:
+		if asideErr := s.setAside(file, info, taker, false); asideErr != nil {
+			c.Log().Warn("could not act on the file that failed", "file", file.Name, "error", asideErr)
+		}
 	}
 	return err
-}
-
-// describe returns the FileInfo of a file where it is.
-func (s *Scan) describe(file *File) *pins.FileInfo {
-	info := &pins.FileInfo{
-		FileName: path.Base(file.Name), FilePath: s.At.FullPath(file.Name), RelativePath: file.Name, Size: file.Size,
-		CreateDateTime: file.Modified, LastAccessDateTime: file.Modified, ModifiedDateTime: file.Modified,
-		Url: s.At.URL(file.Name), Source: s.Call.Node(),
-	}
-	if file.Staged != "" {
-		info.Size = file.Fetched
-	}
-	if file.Accessed != 0 {
-		info.LastAccessDateTime = time.Unix(file.Accessed, 0)
-	}
-	info.Open = func(ctx context.Context) (io.ReadCloser, error) {
-		content, err := s.At.Open(ctx, file.Name, file.Entry)
-		if _, isLocal := content.(io.ReaderAt); err != nil || isLocal {
-			return content, file.Blame(err)
-		}
-		return blaming{content, file}, nil
-	}
-	return info
-}
-
-// blaming is a download, whose faults show only as it is read.
-type blaming struct {
-	io.ReadCloser
-	file *File
-}
-
-func (b blaming) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	return n, b.file.Blame(err)
-}
-
-// Unchanged returns an error, already blamed, unless the file is still the version that is being taken.
-func (s *Scan) Unchanged(ctx context.Context, file *File) error {
-	now, err := selection.Look(ctx, s.At.Store, file.Entry)
-	if err == nil && !now.Same(file.Entry) {
-		err = store.ErrChanged
-	}
-	return file.Blame(err)
 }

@@ -5,7 +5,7 @@ import { choiceOf, literalOf } from "../flow/catalog";
 import { asText, get, same, type JsonObject } from "../flow/json";
 
 const address = ["TransferProtocol", "RemoteHost", "Port", "UserName", "Password", "RemotePath"];
-const essentials = [...address, "Bucket", "Share", "FileNamePattern", "DeduplicateFiles", "RemotePostProc"];
+const essentials = [...address, "Bucket", "Share", "FileNamePattern", "RemotePostProc"];
 const mainCount = 4;
 const schemes: Record<string, string> = { file: "Local", wasb: "Azure", wasbs: "Azure", gs: "GCS" };
 

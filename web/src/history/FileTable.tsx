@@ -7,7 +7,11 @@ export interface Choosing {
 }
 
 export function Outcome({ file }: { file: FileRecord }) {
-  return file.Error ? <span className="pill error">Failed</span> : <span className="pill success">Committed</span>;
+  if (file.Error) return <span className="pill error">Failed{file.Repeats ? ` ${file.Repeats + 1} times` : ""}</span>;
+  if (file.GivenUp) return <span className="pill error">Given up</span>;
+  if (file.Pending) return <span className="pill warning">Pending</span>;
+  if (file.Skipped) return <span className="pill warning">Skipped</span>;
+  return <span className="pill success">Committed</span>;
 }
 
 export function FileTable({

@@ -36,6 +36,7 @@ function Steps({ file }: { file: FileRecord }) {
       {file.Rows > 0 && (
         <Step icon={Table2} title="Decoded">
           {plural(file.Rows, "row")}
+          {file.Rejected ? `, and ${plural(file.Rejected, "row")} rejected` : ""}
         </Step>
       )}
       {file.Error ? (
@@ -47,7 +48,10 @@ function Steps({ file }: { file: FileRecord }) {
           {file.Outputs.map((output, index) => (
             <code key={index}>{output}</code>
           ))}
-          {file.Outputs.length === 0 && "It gave no output."}
+          {file.Pending && <Notice tone="warning">Not delivered yet: {file.Pending.join(", ")}</Notice>}
+          {file.GivenUp && <Notice tone="error">Given up: {file.GivenUp.join(", ")}</Notice>}
+          {file.Skipped && <Notice tone="warning">It was skipped as a duplicate, although its content differs.</Notice>}
+          {file.Outputs.length === 0 && !file.Pending && !file.GivenUp && "It gave no output."}
         </Step>
       )}
     </ol>

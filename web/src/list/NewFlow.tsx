@@ -13,7 +13,7 @@ const starters: { title: string; about: string; flow: FlowDocument }[] = [
     flow: {
       Nodes: [
         { Id: "timer", Type: "Timer", Settings: { Interval: "5m" } },
-        { Id: "collect", Type: "CollectFiles", Settings: { LocalFileGroup: "/inbound", DeduplicateFiles: true } },
+        { Id: "collect", Type: "CollectFiles", Settings: { LocalFileGroup: "/inbound" } },
         { Id: "read", Type: "ReadFile" },
         { Id: "decode", Type: "AutoDecoder" },
         { Id: "write", Type: "WriteRecords", Settings: { Path: "/out/%BASENAME%.jsonl" } },

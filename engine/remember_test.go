@@ -58,7 +58,7 @@ func twoFolders(t *testing.T) *Rig {
 }
 
 func TestMarksFollowARenamedNode(t *testing.T) {
-	const none, one, two, unclear = "0 files.", "1 files.", "2 files.", "a is gone, so it may repeat"
+	const none, one, two = "0 files.", "1 files.", "2 files."
 	for name, steps := range map[string][]string{
 		"renamed again and again": {"a:x", one, "b:x", none, "c:x", none, "A:x", none},
 		"both renamed":            {"a:x b:y", two, "c:x d:y", none},
@@ -69,9 +69,9 @@ func TestMarksFollowARenamedNode(t *testing.T) {
 		"copied":                  {"a:x", one, "a:x b:x", one},
 		"put back later":          {"a:x", one, "", none, "b:y", one, "b:y c:x", none},
 		"disabled for a while":    {"a:x", one, "-a:x b:x", one, "a:x b:x", none},
-		"renamed and moved":       {"a:x", one, "b:y", unclear, "b:y", unclear, "a:y", one, "b:y", none},
-		"replaced":                {"a:x", one, "b:y", unclear, "-b:y", none, "b:y", one},
-		"twins renamed together":  {"a:x b:x", two, "c:x d:x", "is gone", "a:x d:x", none, "c:x d:x", none},
+		"renamed and moved":       {"a:x", one, "b:y", one, "b:y", none, "a:y", none, "c:x", none},
+		"replaced":                {"a:x", one, "b:y", one, "-b:y", none, "b:y", none},
+		"twins renamed together":  {"a:x b:x", two, "c:x d:x", none, "a:x d:x", none, "c:x d:x", none},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := twoFolders(t)

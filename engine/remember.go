@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/flowrun/flowrun/engine/internal/identity"
+	"github.com/flowrun/flowrun/flows"
+)
+
+// Rememberer is a node that keeps records under its [Call.StateID], and would repeat its work
+// without them. The engine sees to it that they survive a change of the node's Id.
+type Rememberer interface{ Remembers(Reach) Memory }
+
+// Memory describes a node's records.
+type Memory = identity.Memory
+
+// StateID returns the id under which a [Rememberer] keeps its records: as a rule, the first that it had.
+func (c *Call) StateID() string {
+	if known := c.run.identities[c.node]; known != nil {
+		return known.StateID
+	}
+	return c.node.id
+}
+
+// assignStateIDs describes the flow's Rememberers by their settings as written, which no run's values change.
+func (r *run) assignStateIDs() error {
+	f := r.flow
+	flow := identity.Flow{Name: f.Name(), File: f.file.File, State: f.state, Dir: f.ownDir(f.options.DataDir),
+		ReadOnly: f.sandbox.DropCommits, Shared: f.options.Shared != nil, Visit: f.visit, Log: f.log,
+		Has: func(id string) bool {
+			return slices.ContainsFunc(f.file.Nodes, func(n flows.Node) bool { return strings.EqualFold(n.ID, id) })
+		}}
+	r.identities = map[*node]*identity.Node{}
+	for _, n := range f.nodes {
+		impl, ok := n.impl.(Rememberer)
+		if !ok {
+			continue
+		}
+		account := n.inherited("RemoteHost", "UserName", "Bucket", "Share", "SasUri")
+		place := account + n.inherited("Port", "RemotePath", "Endpoint", "Url")
+		if at, err := url.Parse(n.written("RemotePath")); err == nil {
+			account += at.User.Username() + at.Hostname()
+		}
+		if strings.Contains(place, "Params") {
+			params, _ := f.file.Params.MarshalJSON()
+			place += string(params)
+		}
+		memory := impl.Remembers(n.reach)
+		r.identities[n] = &identity.Node{ID: n.id, Memory: memory, Unused: memory.Unused,
+			Series: digest(memory.Kind + "\x00" + n.written(memory.Series)),
+			Place:  digest(place), Account: digest(account), Pattern: digest(n.inherited("FileNamePattern"))}
+		flow.Nodes = append(flow.Nodes, r.identities[n])
+	}
+	return flow.AssignStateIDs()
+}
+
+// inherited spells the node's own settings of these names, or else those of the sources before it.
+func (n *node) inherited(settings ...string) (all string) {
+	for _, setting := range settings {
+		if text := n.written(setting); text != "" {
+			all += setting + "\x00" + text + "\x00"
+		}
+	}
+	if _, hasOwn := n.impl.(locator); all == "" && !hasOwn {
+		for _, source := range n.units() {
+			all += source.inherited(settings...)
+		}
+	}
+	return all
+}
+
+// written returns a setting's text in the file, from the node or from its connection.
+func (n *node) written(setting string) string {
+	settings := n.source.Settings
+	if settings.Get(setting) == nil {
+		settings = n.flow.file.Connections.Member(settings.Member("Connection").Text)
+	}
+	value := settings.Member(setting)
+	text := value.Text
+	for _, item := range value.Items {
+		text += item.Text + "\x00"
+	}
+	return text
+}
+
+// revision stands for all of the flow's settings.
+func (f *Flow) revision() string {
+	settings, _ := f.file.Connections.MarshalJSON() // it has been parsed
+	for _, n := range f.file.Nodes {
+		text, _ := n.Settings.MarshalJSON()
+		settings = append(settings, text...)
+	}
+	return digest(string(settings))
+}
+
+func digest(text string) string {
+	if text == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
+}
