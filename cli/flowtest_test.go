@@ -161,7 +161,7 @@ func TestAFlowTestCapturesEveryEffectAndHasNone(t *testing.T) {
 	s.keptSecrets()
 	disk := "local/" + strings.TrimPrefix(strings.ReplaceAll(folder, ":", "_"), "/")
 	got := contents(t, s.path("all.tests/one/expected"))
-	has(t, got[disk+"/a.parquet.txt"], "DECIMAL(18,1)", `["1","25"]`)
+	has(t, got[disk+"/a.parquet.txt"], "DECIMAL(38,18)", `["1","2.5"]`)
 	delete(got, disk+"/a.parquet.txt")
 	const header = `["id","price"]` + "\n"
 	if diff := cmp.Diff(map[string]string{

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/big"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/klauspost/compress/zip"
 	"github.com/ncruces/go-sqlite3"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/flowrun/flowrun/internal/preview"
 	"github.com/flowrun/flowrun/pins"
@@ -121,6 +123,11 @@ func showParquet(content string) (string, error) {
 	}
 	var g grid
 	g.WriteString(file.Schema().String() + "\n")
+	var leaves []*format.LogicalType
+	for _, path := range file.Schema().Columns() {
+		leaf, _ := file.Schema().Lookup(path...)
+		leaves = append(leaves, leaf.Node.Type().LogicalType())
+	}
 	reader := parquet.NewReader(file)
 	defer reader.Close()
 	for rows := make([]parquet.Row, 1); ; {
@@ -133,7 +140,7 @@ func showParquet(content string) (string, error) {
 				case value.Kind() == parquet.Double:
 					row[i] = fmt.Sprint(value.Double()) // String would round it
 				case value.Kind() == parquet.FixedLenByteArray:
-					row[i] = fmt.Sprintf("%x", value.ByteArray())
+					row[i] = showFixed(value.ByteArray(), leaves[value.Column()])
 				default:
 					row[i] = value.String()
 				}
@@ -193,4 +200,22 @@ func query(conn *sqlite3.Conn, sql string) ([][]any, error) {
 		rows = append(rows, row)
 	}
 	return rows, statement.Err()
+}
+
+// showFixed spells a decimal, which is big-endian in two's complement, as a number, and other bytes in hexadecimal.
+func showFixed(stored []byte, logical *format.LogicalType) string {
+	var decimal *format.DecimalType
+	if logical != nil {
+		decimal, _ = logical.Value.(*format.DecimalType)
+	}
+	if decimal == nil || len(stored) == 0 {
+		return fmt.Sprintf("%x", stored)
+	}
+	unscaled := new(big.Int).SetBytes(stored)
+	if stored[0] >= 0x80 {
+		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
+	}
+	number := new(big.Rat).SetFrac(unscaled, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(decimal.Scale)), nil))
+	digits, _ := number.FloatPrec()
+	return number.FloatString(digits)
 }
