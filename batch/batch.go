@@ -1,8 +1,8 @@
 // Package batch makes every source file take effect exactly once.
 //
-// Two ideas are kept apart. Batches group: they nest, and a consumer collects values until its batch
+// It has two ideas. Batches group: they nest, and a consumer collects values until its batch
 // ends. Units commit: all effects of one source file reach the journal in one write, and only then
-// become visible. A [Ledger] holds the open batches and units of one run, and their staged effects.
+// become visible. Nodes stage those effects in the run's [Ledger], which the engine drives as a [Coordinator].
 package batch
 
 import (
@@ -39,15 +39,15 @@ type Batch struct {
 	depth  int
 	// commitsAt is the depth of the batch whose end commits this one's effects.
 	commitsAt int
-	// touched is the depth of the outermost batch whose participants took a value during this one.
-	touched int
-	ending  bool
-	doomed  error
+	// fedDepth is the depth of the outermost batch whose participants took a value during this one.
+	fedDepth int
+	ending   bool
+	err      error
 
-	members  []member
-	effects  effects
-	handOver []func() error
-	after    []func() error
+	members   []member
+	effects   effects
+	onSuccess []func() error
+	after     []func() error
 }
 
 type member struct {
@@ -55,9 +55,7 @@ type member struct {
 	rank int
 }
 
-// Within runs work inside a new batch. If work succeeds, the batch's participants finish and its
-// effects are committed, or passed to the outer batch that commits them. Otherwise, all is rolled back.
-func (l *Ledger) Within(kind Kind, work func(*Batch) error) error {
+func (l *Ledger) within(kind Kind, work func(*Batch) error) error {
 	b := &Batch{parent: l.current, kind: kind}
 	if outer := b.parent; outer != nil {
 		b.depth = outer.depth + 1
@@ -66,7 +64,7 @@ func (l *Ledger) Within(kind Kind, work func(*Batch) error) error {
 			b.commitsAt = outer.depth
 		}
 	}
-	b.touched = b.depth
+	b.fedDepth = b.depth
 	l.current = b
 	err := Protect(func() error { return work(b) })
 	if err == nil {
@@ -78,7 +76,7 @@ func (l *Ledger) Within(kind Kind, work func(*Batch) error) error {
 		return err
 	}
 	if err = l.settle(b); err != nil && kind != Group && b.parent != nil {
-		b.parent.Doom(err) // the unit has ended, so its file can no longer fail alone
+		b.parent.Fail(err) // the unit has ended, so its file can no longer fail alone
 	}
 	return err
 }
@@ -86,26 +84,26 @@ func (l *Ledger) Within(kind Kind, work func(*Batch) error) error {
 // finish ends the participants, upstream ones first, since those may still feed the others.
 func (b *Batch) finish() error {
 	b.ending = true
-	for len(b.members) > 0 && b.doomed == nil {
+	for len(b.members) > 0 && b.err == nil {
 		next := slices.MinFunc(b.members, func(x, y member) int { return cmp.Compare(x.rank, y.rank) })
 		if err := Protect(next.Finish); err != nil {
 			return err
 		}
 		b.members = slices.DeleteFunc(b.members, func(m member) bool { return m.rank == next.rank })
 	}
-	return b.doomed
+	return b.err
 }
 
 func (l *Ledger) rollBack(b *Batch, cause error) {
 	for _, m := range b.members {
 		if err := Protect(func() error { m.Abort(); return nil }); err != nil {
-			l.Log.Error("a node could not roll back", "error", err)
+			l.config.Log.Error("a node could not roll back", "error", err)
 		}
 	}
 	l.drop(&b.effects)
 	// An outer participant cannot give back what it took, so its batch must not commit either.
-	for outer := b.parent; outer != nil && outer.depth >= b.touched; outer = outer.parent {
-		outer.Doom(cause)
+	for outer := b.parent; outer != nil && outer.depth >= b.fedDepth; outer = outer.parent {
+		outer.Fail(cause)
 	}
 }
 
@@ -119,14 +117,14 @@ func (l *Ledger) settle(b *Batch) error {
 			return err
 		}
 		if outer == nil { // what comes after the run's own batch needs one too
-			return l.Within(0, func(*Batch) error { return callEach(b.after) })
+			return l.within(0, func(*Batch) error { return callEach(b.after) })
 		}
 		return callEach(b.after)
 	}
 	outer.effects.absorb(&b.effects)
 	outer.commitsAt = min(outer.commitsAt, b.commitsAt)
-	outer.touched = min(outer.touched, b.touched)
-	if err := callEach(b.handOver); err != nil {
+	outer.fedDepth = min(outer.fedDepth, b.fedDepth)
+	if err := callEach(b.onSuccess); err != nil {
 		return err
 	}
 	if b.kind != Group || l.InUnit() {
@@ -148,36 +146,33 @@ func callEach(calls []func() error) error {
 // Join adds a participant. Each has its own rank, and lower ranks finish first.
 func (b *Batch) Join(rank int, p Participant) { b.members = append(b.members, member{p, rank}) }
 
-// After calls next once b has ended well: when its work is staged if b lies in a unit, and
+// After calls next once b has succeeded: when its work is staged if b lies in a unit, and
 // otherwise when its work is published.
 func (b *Batch) After(next func() error) { b.after = append(b.after, next) }
 
-// HandOver calls pass as soon as the tolerant unit b has ended well, inside the batch around it.
-func (b *Batch) HandOver(pass func() error) { b.handOver = append(b.handOver, pass) }
+// OnSuccess calls pass as soon as the tolerant unit b has succeeded, inside the batch around it.
+func (b *Batch) OnSuccess(pass func() error) { b.onSuccess = append(b.onSuccess, pass) }
 
-// Doom makes b fail when it ends, even if the node that opened it ignores the cause.
-func (b *Batch) Doom(cause error) {
-	if b.doomed == nil {
+// Fail makes b roll back when it ends, even if the node that opened it ignores the cause.
+func (b *Batch) Fail(cause error) {
+	if b.err == nil {
 		// The cause is not wrapped: whichever file was to blame, it is the batch that fails now.
-		b.doomed = errors.New(cause.Error())
+		b.err = errors.New(cause.Error())
 	}
 }
 
-// Doomed returns the reason why an open batch can no longer commit, or nil.
-func (l *Ledger) Doomed() error {
+// Err returns the reason why an open batch can no longer commit, or nil.
+func (l *Ledger) Err() error {
 	for b := l.current; b != nil; b = b.parent {
-		if b.doomed != nil {
-			return b.doomed
+		if b.err != nil {
+			return b.err
 		}
 	}
 	return nil
 }
 
-// InUnit reports whether a source file is in hand.
+// InUnit reports whether a source file is being worked on.
 func (l *Ledger) InUnit() bool { return l.innermost(Unit, TolerantUnit) != nil }
-
-// InGroup reports whether a node has opened a batch.
-func (l *Ledger) InGroup() bool { return l.innermost(Group) != nil }
 
 // Innermost returns the batch of a consumer that names none: the innermost group, or where there
 // is none the innermost unit, or the run.
@@ -205,21 +200,6 @@ func (l *Ledger) innermost(kinds ...Kind) *Batch {
 // CommitWith delays the current batch's commit until outer ends.
 func (l *Ledger) CommitWith(outer *Batch) {
 	l.current.commitsAt = min(l.current.commitsAt, outer.depth)
-}
-
-// Feed announces that a participant of target is to take a value. If a tolerant unit lies in
-// between, Feed returns it, and the value must wait for that unit's [Batch.HandOver].
-func (l *Ledger) Feed(target *Batch) (tolerant *Batch) {
-	l.CommitWith(target)
-	keeper := l.current
-	for keeper != target && keeper.kind != TolerantUnit {
-		keeper = keeper.parent
-	}
-	l.current.touched = min(l.current.touched, keeper.depth)
-	if keeper == target {
-		return nil
-	}
-	return keeper
 }
 
 // Protect calls work and turns its panic into an error, so that a bug fails a run, not the process.

@@ -11,7 +11,7 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
-// The stages of a commit, in order: makeDurable, journal, publish, touchSources. The journal's write
+// The stages of a commit, in order: makeDurable, journal, publish, postProcess. The journal's write
 // is the moment of commit. A crash before it leaves only staged files; after it, resume goes on from publish.
 
 // makeDurable waits for the group's staged data and syncs it. It returns how many commits are ready.
@@ -35,7 +35,7 @@ func (l *Ledger) makeDurable(group []*effects) (ready int, err error) {
 // journal writes the group's changes of state, its receipts and its steps, all or none.
 func (l *Ledger) journal(group []*effects) error {
 	var changes []state.Change
-	run := l.Record
+	run := l.config.Record
 	for _, commit := range group {
 		for _, change := range commit.changes {
 			changes = append(changes, *change)
@@ -53,13 +53,13 @@ func (l *Ledger) journal(group []*effects) error {
 			changes = append(changes, change)
 		}
 	}
-	if run.Files > l.Record.Files { // so that a run that is under way, or was killed, shows what it has committed
+	if run.Files > l.config.Record.Files { // so that a run that is under way, or was killed, shows what it has committed
 		changes = append(changes, run.Change())
 	}
 	if err := l.write(changes); err != nil {
 		return err
 	}
-	l.Record = run
+	l.config.Record = run
 	for _, commit := range group {
 		l.unwritten.remove(commit.changes, nil)
 		*commit = effects{steps: commit.steps}
@@ -100,8 +100,8 @@ func (l *Ledger) publish(commits []*effects) (published []*effects, failure erro
 // maxWarnings bounds the lines that one group's failed source steps write to the log.
 const maxWarnings = 20
 
-// touchSources deletes or renames the source files of published commits, and retires those.
-func (l *Ledger) touchSources(published []*effects) error {
+// postProcess deletes or renames the source files of published commits, and retires those.
+func (l *Ledger) postProcess(published []*effects) error {
 	steps := stepsOf(published, Source)
 	for todo := slices.DeleteFunc(slices.Clone(steps), l.backsOff); len(todo) > 0; {
 		changes, err := l.carryOut(todo)
@@ -124,22 +124,22 @@ func (l *Ledger) touchSources(published []*effects) error {
 			done = append(done, e)
 			continue
 		}
-		l.left.add(e)
+		l.pending.add(e)
 		if e.err != nil && warned < maxWarnings && l.ctx.Err() == nil {
 			warned++
-			l.Log.Warn(fmt.Sprintf("could not %s; the file is not taken again, and later runs try again", e.step), "error", e.err)
+			l.config.Log.Warn(fmt.Sprintf("could not %s; the file is not taken again, and later runs try again", e.step), "error", e.err)
 		}
 	}
 	if left := len(steps) - len(done); left > warned {
-		l.Log.Warn("more steps on source files wait for a later run; see `flowrun state pending`, and `flowrun state retry` for those that are backing off", "steps", left-warned)
+		l.config.Log.Warn("more steps on source files wait for a later run; see `flowrun state pending`, and `flowrun state retry` for those that are backing off", "steps", left-warned)
 	}
 	l.unwritten.remove(nil, done)
 	return l.ctx.Err()
 }
 
-// Guard journals steps that put things right, calls disturb, and then carries the steps out. It is
-// for a change to a source that must be taken back even after a crash.
-func (l *Ledger) Guard(steps []Step, disturb func()) error {
+// WithRecovery makes a temporary change to a source. It journals the steps that undo it, calls change,
+// and then carries the steps out, so the change is undone even after a crash.
+func (l *Ledger) WithRecovery(steps []Step, change func()) error {
 	if err := l.Flush(); err != nil {
 		return err
 	}
@@ -151,8 +151,8 @@ func (l *Ledger) Guard(steps []Step, disturb func()) error {
 	if err := l.journal([]*effects{commit}); err != nil {
 		return err
 	}
-	disturb()
-	return l.touchSources([]*effects{commit})
+	change()
+	return l.postProcess([]*effects{commit})
 }
 
 func stepsOf(commits []*effects, phase Phase) (steps []*entry) {
@@ -187,7 +187,7 @@ func (l *Ledger) carryOut(steps []*entry) ([]state.Change, error) {
 		}
 		if e.err != nil {
 			e.Attempts++
-			e.LastError = l.Redact(e.err.Error())
+			e.LastError = l.config.Redact(e.err.Error())
 			if e.Phase == Source && !IsOutage(e.err) && l.ctx.Err() == nil {
 				l.backOff(e)
 			}
@@ -214,13 +214,13 @@ func (l *Ledger) attemptAt(ref string, steps []*entry) {
 		l.attemptOnService(steps)
 		return
 	}
-	at, err := l.Find(ref)
+	at, err := l.config.Find(ref)
 	if err != nil {
 		steps[0].err = err
 		return
 	}
 	// Each step holds its own error. One returned here only keeps the rest from being started.
-	_ = Each(len(steps), l.width(steps), func(i int) error {
+	_ = Each(len(steps), l.concurrency(steps), func(i int) error {
 		e := steps[i]
 		l.attempt(at, e)
 		if e.Phase != Source || IsOutage(e.err) {
@@ -230,23 +230,23 @@ func (l *Ledger) attemptAt(ref string, steps []*entry) {
 	})
 }
 
-// width is how many of these steps are worth trying at once, which their widest server decides.
-func (l *Ledger) width(steps []*entry) int {
+// concurrency is how many of these steps are worth trying at once, by the server that allows most.
+func (l *Ledger) concurrency(steps []*entry) int {
 	refs := map[string]bool{steps[0].step.Place(): true}
 	for _, e := range steps {
-		if step, ok := e.step.(Reaching); ok {
-			for _, ref := range step.Reaches() {
+		if step, ok := e.step.(MultiPlace); ok {
+			for _, ref := range step.OtherPlaces() {
 				refs[ref] = true
 			}
 		}
 	}
-	width := 1
+	concurrency := 1
 	for ref := range refs {
-		if at, err := l.Find(ref); err == nil && at.Location().TransferProtocol != store.Local {
-			width = max(width, at.Concurrency())
+		if at, err := l.config.Find(ref); err == nil && at.Location().TransferProtocol != store.Local {
+			concurrency = max(concurrency, at.Concurrency())
 		}
 	}
-	return width
+	return concurrency
 }
 
 // IsOutage reports whether err is the lack of an answer, rather than a refusal.
@@ -255,7 +255,7 @@ func IsOutage(err error) bool {
 }
 
 func (l *Ledger) attempt(at Place, e *entry) {
-	attempt := Attempt{At: at, Log: l.Log, Repeat: e.repeat, MayBeDone: e.mayBeDone, ledger: l, entry: e}
+	attempt := Attempt{At: at, Log: l.config.Log, Repeat: e.repeat, MayBeDone: e.mayBeDone, ledger: l, entry: e}
 	e.err = Protect(func() error { return e.step.Do(l.ctx, &attempt) })
 	e.done = e.err == nil && !e.advanced
 }
@@ -264,5 +264,5 @@ func (l *Ledger) write(changes []state.Change) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	return l.State.Write(changes)
+	return l.config.State.Write(changes)
 }

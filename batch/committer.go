@@ -16,7 +16,7 @@ const (
 )
 
 // CommitError is the failure of a commit in the background. It surfaces later, so it says nothing
-// of the file that is in hand by then.
+// of the file that is current by then.
 type CommitError struct{ Err error }
 
 func (e *CommitError) Error() string { return e.Err.Error() }
@@ -51,7 +51,7 @@ func (c *committer) submit(commit effects) error {
 	if commit.empty() {
 		return nil
 	}
-	if c.ledger.DryRun {
+	if c.ledger.config.DryRun {
 		c.ledger.drop(&commit)
 		return nil
 	}
@@ -127,7 +127,7 @@ func (c *committer) drain() {
 			c.changed.Wait()
 		}
 		c.sources++
-		go c.touchSources(published)
+		go c.postProcess(published)
 	}
 	c.writing = false
 	c.changed.Broadcast()
@@ -154,8 +154,8 @@ func (c *committer) write(group []*effects) (published, refused []*effects, err 
 	return published, refused, err
 }
 
-func (c *committer) touchSources(published []*effects) {
-	err := c.ledger.touchSources(published)
+func (c *committer) postProcess(published []*effects) {
+	err := c.ledger.postProcess(published)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.fail(err)

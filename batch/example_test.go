@@ -13,7 +13,7 @@ import (
 )
 
 // Each file has a unit. What a failed one has staged is dropped, and the others commit.
-func ExampleLedger() {
+func ExampleCoordinator() {
 	const taken state.Table = "taken"
 	backend := state.Memory()
 	at := store.Defaults()
@@ -26,7 +26,7 @@ func ExampleLedger() {
 	}
 
 	place := batch.Place{Store: data}
-	ledger := batch.NewLedger(context.Background(), batch.Config{
+	ledger := batch.NewCoordinator(context.Background(), batch.Config{
 		State: backend, Data: place, Staging: "staging",
 		Find: func(string) (batch.Place, error) { return place, nil },
 	})

@@ -52,8 +52,8 @@ func commitOf(key string) string {
 
 func (l *Ledger) encode(e *entry) (state.Change, error) {
 	stored := *e
-	stored.Kind, stored.Summary = e.step.Kind(), l.Redact(e.step.String())
-	if l.Steps[stored.Kind] == nil {
+	stored.Kind, stored.Summary = e.step.Kind(), l.config.Redact(e.step.String())
+	if l.config.Steps[stored.Kind] == nil {
 		return state.Change{}, fmt.Errorf("a step of the kind %q could not be read back after a crash; the node's author has to declare it with WithSteps", stored.Kind)
 	}
 	var err error
@@ -81,7 +81,7 @@ func readJournal(backend state.Backend) (entries []*entry, err error) {
 
 // resume finishes the commits that earlier runs left, and clears the staged files that none of them needs.
 func (l *Ledger) resume() error {
-	entries, err := readJournal(l.State)
+	entries, err := readJournal(l.config.State)
 	if err != nil {
 		return err
 	}
@@ -99,17 +99,17 @@ func (l *Ledger) resume() error {
 		last := commits[len(commits)-1]
 		last.steps = append(last.steps, e)
 	}
-	if l.DryRun {
+	if l.config.DryRun {
 		return nil
 	}
 	if len(entries) > 0 {
-		l.Log.Info("finishing the steps that an earlier run committed", "steps", len(entries))
+		l.config.Log.Info("finishing the steps that an earlier run committed", "steps", len(entries))
 	}
 	if err := l.endWaiting(entries); err != nil {
 		return err
 	}
 	published, err := l.publish(commits)
-	if sourceErr := l.touchSources(published); err == nil {
+	if sourceErr := l.postProcess(published); err == nil {
 		err = sourceErr
 	}
 	if err != nil {
@@ -152,7 +152,7 @@ func (l *Ledger) endWaiting(entries []*entry) error {
 }
 
 func (l *Ledger) decode(e *entry) error {
-	newStep, ok := l.Steps[e.Kind]
+	newStep, ok := l.config.Steps[e.Kind]
 	if !ok {
 		return fmt.Errorf("the journal holds a step (%s) of the kind %q, which this program does not know; "+
 			"run the flow once with the program that wrote it", e.Summary, e.Kind)

@@ -4,7 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
+	"fmt"
+	"iter"
 	"log/slog"
 	"slices"
 	"sync"
@@ -32,8 +33,7 @@ func (p Place) Digest(ctx context.Context, path string, want store.Entry) (strin
 
 // Config is what a Ledger works with.
 type Config struct {
-	State state.Backend
-	// Data is the data folder, and Staging the flow's private folder in it, as a relative path.
+	State   state.Backend
 	Data    Place
 	Staging string
 	// Find opens a place by its Ref. It is called from several goroutines.
@@ -52,66 +52,39 @@ type Config struct {
 	Record state.Run
 	// DryRun makes the ledger read the journal but change nothing.
 	DryRun bool
-	// Tenure is the run's lease, on a cluster.
-	Tenure state.Tenure
+	// Lease is the run's lease, on a cluster.
+	Lease state.LeaseInfo
 }
 
-// Ledger holds one run's open batches and the effects staged in them. Its methods belong to the
-// run's goroutine unless they say otherwise; effects go to the innermost open batch.
+// Ledger is where nodes stage their effects during a run. An effect goes to the innermost open batch,
+// and commits or rolls back with it. Only the run's goroutine may call a method, unless that says otherwise.
 type Ledger struct {
-	Config
+	// Data is the data folder, and Staging the flow's private folder in it, as a relative path.
+	Data    Place
+	Staging string
+
+	config    Config
 	ctx       context.Context
 	current   *Batch
 	unwritten overlay
 	notes     []*state.Change
 	committer *committer
 	staging   staging
-	left      leftovers
+	pending   pendingSteps
 	memory    *semaphore.Weighted // see [Attempt.Reserve]
 	// syncedAbove is the set of placedPaths that this run has synced for the sake of what lies below them.
 	syncedAbove sync.Map
 }
 
-// NewLedger prepares a run. When ctx ends, whatever is not yet in the journal is rolled back.
-func NewLedger(ctx context.Context, config Config) *Ledger {
-	l := &Ledger{Config: config, ctx: ctx, memory: semaphore.NewWeighted(StepMemory)}
-	if l.Revision == nil {
-		l.Revision = func() string { return "" }
-	}
-	l.committer = newCommitter(l)
-	return l
-}
+const lostLeaseTimeout = 2 * time.Second
 
-// Run finishes what the journal holds, calls work in the outermost batch, and waits for all commits.
-func (l *Ledger) Run(work func() error) error {
-	if err := l.resume(); err != nil {
-		return err
-	}
-	err := l.Within(0, func(*Batch) error { return work() })
-	if flushErr := l.Flush(); err == nil {
-		err = flushErr
-	} else if flushErr != nil && !errors.Is(err, flushErr) && l.ctx.Err() == nil {
-		err = errors.Join(err, flushErr)
-	}
-	if err == nil {
-		err = l.Undelivered()
-	}
-	if err == nil {
-		l.releaseStaging()
-	}
-	return err
-}
-
-// partingTime bounds what a run does after its end.
-const partingTime = 2 * time.Second
-
-// Parting calls undo, and reports true, if a run on a cluster has been cut off. It is for taking back a
-// request that a thawed worker may have sent after its successor had tidied up. It is safe for concurrent use.
-func (l *Ledger) Parting(undo func(context.Context)) bool {
-	if l.Tenure.Epoch == 0 || l.ctx.Err() == nil {
+// CleanUpAfterLostLease calls undo, and reports true, if a run on a cluster has been cut off. Undo removes
+// what a paused worker may have written after its lease expired. It is safe for concurrent use.
+func (l *Ledger) CleanUpAfterLostLease(undo func(context.Context)) bool {
+	if l.config.Lease.Epoch == 0 || l.ctx.Err() == nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), partingTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), lostLeaseTimeout)
 	defer cancel()
 	undo(ctx)
 	return true
@@ -126,7 +99,36 @@ func (l *Ledger) Get(table state.Table, key string) ([]byte, error) {
 	if change := l.unwritten.change(table, key); change != nil {
 		return change.Value, nil
 	}
-	return l.State.Get(table, key)
+	return l.config.State.Get(table, key)
+}
+
+// Scan visits committed state, like [state.Reader]. It does not see what is staged.
+func (l *Ledger) Scan(table state.Table, prefix string, visit func(key string, value []byte) bool) error {
+	return l.config.State.Scan(table, prefix, visit)
+}
+
+// Preload implements [state.Preloader].
+func (l *Ledger) Preload(table state.Table, keys iter.Seq[string]) error {
+	return state.New(l.config.State).Preload(table, keys)
+}
+
+// WriteNow writes a node's own bookkeeping outside any commit, so no rollback takes it back. It is for
+// what is true however the run ends, such as that a temporary file exists. It is safe for concurrent use.
+func (l *Ledger) WriteNow(changes ...state.Change) error {
+	for i, change := range changes {
+		if change.Table.PerPartition() {
+			return fmt.Errorf("the table %q is the engine's; a node needs one of its own", change.Table)
+		}
+		if l.config.DryRun { // the state drops the write, and Get still has to see it
+			l.unwritten.addChange(new(changes[i]))
+		}
+	}
+	return l.write(changes)
+}
+
+// InOwnUnit calls work in a unit that has no file, so that what it stages commits together.
+func (l *Ledger) InOwnUnit(work func() error) error {
+	return l.within(Unit, func(*Batch) error { return work() })
 }
 
 // Pending returns the steps about subject that are staged or journalled, and not yet done.
@@ -149,16 +151,6 @@ func (l *Ledger) Note(change state.Change) {
 	}
 	l.unwritten.addChange(&change)
 	l.notes = append(l.notes, &change)
-}
-
-// TakeNotes returns the changes given to Note since the last call, which the caller now has to write.
-func (l *Ledger) TakeNotes() (changes []state.Change) {
-	for _, note := range l.notes {
-		changes = append(changes, *note)
-	}
-	l.unwritten.remove(l.notes, nil)
-	l.notes = nil
-	return changes
 }
 
 // Add stages a step. The journal has it before it is carried out.
@@ -190,9 +182,4 @@ func (l *Ledger) Await(wait func() error) {
 // Undo calls undo, on the run's goroutine, if what is staged now is rolled back.
 func (l *Ledger) Undo(undo func()) {
 	l.current.effects.undos = append(l.current.effects.undos, undo)
-}
-
-// AddReceipt stages the receipt of the current unit's file, which will list the outputs staged for it.
-func (l *Ledger) AddReceipt(file *state.Receipt) {
-	l.current.effects.files = append(l.current.effects.files, &fileRecord{Receipt: file, unit: true})
 }

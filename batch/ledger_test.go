@@ -56,15 +56,15 @@ func (n *note) Do(context.Context, *batch.Attempt) error {
 	return err
 }
 
-func (b *bench) run(work func(*batch.Ledger) error) error {
-	l := batch.NewLedger(b.t.Context(), b.Config)
+func (b *bench) run(work func(batch.Coordinator) error) error {
+	l := batch.NewCoordinator(b.t.Context(), b.Config)
 	return l.Run(func() error { return work(l) })
 }
 
-func idle(*batch.Ledger) error { return nil }
+func idle(batch.Coordinator) error { return nil }
 
 // take stages a file's mark, its output and its removal in a unit, which ends as more says.
-func (b *bench) take(l *batch.Ledger, name string, more func(*batch.Batch) error) error {
+func (b *bench) take(l batch.Coordinator, name string, more func(*batch.Batch) error) error {
 	return l.Within(batch.Unit, func(unit *batch.Batch) error {
 		l.Set(state.Change{Table: "marks", Key: name, Value: []byte("taken")})
 		l.Add(batch.Publish, &note{"publish " + name, b})
@@ -113,7 +113,7 @@ func mustSay(t *testing.T, err error, text string) {
 func TestAGroupIsFlushedAfterASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t)
-		must(t, b.run(func(l *batch.Ledger) error {
+		must(t, b.run(func(l batch.Coordinator) error {
 			for _, name := range []string{"a", "b"} {
 				b.expect()
 				must(t, b.take(l, name, well))
@@ -127,7 +127,7 @@ func TestAGroupIsFlushedAfterASecond(t *testing.T) {
 
 func TestLookupsSeeStagedAndQueuedCommits(t *testing.T) {
 	b := newBench(t)
-	must(t, b.run(func(l *batch.Ledger) error {
+	must(t, b.run(func(l batch.Coordinator) error {
 		look := func(when, name string, marked bool, pending int) {
 			value, err := l.Get("marks", name)
 			if steps := l.Pending("remove " + name); err != nil || (value != nil) != marked || len(steps) != pending {
@@ -152,7 +152,7 @@ func (p participant) Abort()        { p.abort() }
 
 func TestAParticipantsPanicRollsAllBack(t *testing.T) {
 	b, aborted := newBench(t), false
-	mustSay(t, b.run(func(l *batch.Ledger) error {
+	mustSay(t, b.run(func(l batch.Coordinator) error {
 		return b.take(l, "a", func(unit *batch.Batch) error {
 			unit.Join(1, participant{func() { panic("in Finish") }, func() { panic("in Abort") }})
 			unit.Join(2, participant{func() { t.Error("a later participant finished") }, func() { aborted = true }})
@@ -167,7 +167,7 @@ func TestAParticipantsPanicRollsAllBack(t *testing.T) {
 
 func TestAPanicInTheBackgroundFailsOnlyTheRun(t *testing.T) {
 	b, undone := newBench(t), false
-	mustSay(t, b.run(func(l *batch.Ledger) error {
+	mustSay(t, b.run(func(l batch.Coordinator) error {
 		must(t, b.take(l, "a", well))
 		return b.take(l, "b", func(*batch.Batch) error {
 			l.Await(func() error { panic("in a wait") })
@@ -180,7 +180,7 @@ func TestAPanicInTheBackgroundFailsOnlyTheRun(t *testing.T) {
 	}
 
 	b.before = func(string) error { panic("in a step") }
-	mustSay(t, b.run(func(l *batch.Ledger) error { return b.take(l, "c", well) }), "in a step")
+	mustSay(t, b.run(func(l batch.Coordinator) error { return b.take(l, "c", well) }), "in a step")
 	b.failOn("")
 	must(t, b.run(idle))
 	b.expect("publish c", "remove c")
@@ -189,14 +189,14 @@ func TestAPanicInTheBackgroundFailsOnlyTheRun(t *testing.T) {
 func TestAFailedPublishGoesFirstNextTime(t *testing.T) {
 	b := newBench(t)
 	b.failOn("publish b")
-	err := b.run(func(l *batch.Ledger) error {
+	err := b.run(func(l batch.Coordinator) error {
 		return errors.Join(b.take(l, "a", well), b.take(l, "b", well), b.take(l, "c", well))
 	})
 	if !errors.As(err, new(*batch.CommitError)) {
 		t.Errorf("%v is no CommitError", err)
 	}
 	b.expect("publish a", "remove a")
-	takeD := func(l *batch.Ledger) error { return b.take(l, "d", well) }
+	takeD := func(l batch.Coordinator) error { return b.take(l, "d", well) }
 	mustSay(t, b.run(takeD), "could not note publish b")
 	b.expect()
 	b.failOn("")
@@ -206,7 +206,7 @@ func TestAFailedPublishGoesFirstNextTime(t *testing.T) {
 
 func TestAFailureAfterAUnitsEndIsNotThatFilesAlone(t *testing.T) {
 	b := newBench(t)
-	mustSay(t, b.run(func(l *batch.Ledger) error {
+	mustSay(t, b.run(func(l batch.Coordinator) error {
 		_ = b.take(l, "a", func(unit *batch.Batch) error {
 			unit.After(func() error { return errors.New("too late") })
 			return nil
@@ -219,10 +219,10 @@ func TestAFailureAfterAUnitsEndIsNotThatFilesAlone(t *testing.T) {
 func TestAStepOfAnUnknownKindStopsTheRunAndIsKept(t *testing.T) {
 	b := newBench(t)
 	b.failOn("remove a")
-	must(t, b.run(func(l *batch.Ledger) error { return b.take(l, "a", well) }))
+	must(t, b.run(func(l batch.Coordinator) error { return b.take(l, "a", well) }))
 	known := b.Steps
 	b.Steps = nil
-	mustSay(t, b.run(func(l *batch.Ledger) error { return b.take(l, "b", well) }), `"note/1"`)
+	mustSay(t, b.run(func(l batch.Coordinator) error { return b.take(l, "b", well) }), `"note/1"`)
 	b.Steps = known
 	b.failOn("")
 	must(t, b.run(idle))
@@ -232,7 +232,7 @@ func TestAStepOfAnUnknownKindStopsTheRunAndIsKept(t *testing.T) {
 func TestAbandonGivesUpOneCommit(t *testing.T) {
 	b := newBench(t)
 	b.failOn("publish a")
-	mustSay(t, b.run(func(l *batch.Ledger) error { return errors.Join(b.take(l, "a", well), b.take(l, "b", well)) }), "refused")
+	mustSay(t, b.run(func(l batch.Coordinator) error { return errors.Join(b.take(l, "a", well), b.take(l, "b", well)) }), "refused")
 	steps, err := batch.PendingSteps(b.State)
 	if err != nil || len(steps) != 4 || steps[0].Attempts != 1 || steps[0].LastError != "refused" {
 		t.Fatalf("pending: %+v, %v", steps, err)
@@ -244,4 +244,15 @@ func TestAbandonGivesUpOneCommit(t *testing.T) {
 	}
 	must(t, b.run(idle))
 	b.expect("publish b", "remove b")
+}
+
+func TestWriteNowOutlivesARollbackAndSparesTheJournal(t *testing.T) {
+	b := newBench(t)
+	mustSay(t, b.run(func(l batch.Coordinator) error {
+		must(t, l.WriteNow(state.Change{Table: "own", Key: "a", Value: []byte("kept")}))
+		return l.WriteNow(state.Change{Table: state.Journal, Key: "a"})
+	}), "is the engine's")
+	if value, err := b.State.Get("own", "a"); string(value) != "kept" {
+		t.Errorf("the state has %q (error: %v)", value, err)
+	}
 }

@@ -24,14 +24,14 @@ func (l *Ledger) backOff(e *entry) {
 	}
 	e.Refusals++
 	if doublings := e.Refusals - attempts; doublings >= 0 {
-		e.NotBefore, e.Revision = time.Now().Add(min(firstBackoff<<min(doublings, 10), longest)), l.Revision()
+		e.NotBefore, e.Revision = time.Now().Add(min(firstBackoff<<min(doublings, 10), longest)), l.config.Revision()
 	}
 }
 
 // backsOff reports whether a step is not due yet. A clock that was put back does not prolong the wait.
 func (l *Ledger) backsOff(e *entry) bool {
 	wait := time.Until(e.NotBefore)
-	return 0 < wait && wait <= longestBackoff && e.Revision == l.Revision()
+	return 0 < wait && wait <= longestBackoff && e.Revision == l.config.Revision()
 }
 
 // PendingStep describes a step that is committed and not yet done.

@@ -10,7 +10,7 @@ import (
 func (l *Ledger) listOutputs(file *fileRecord) {
 	for _, e := range file.outputs {
 		if e.Credit == nil {
-			e.Credit = &state.Credit{Run: file.Run, Output: l.Redact(e.step.(Output).Output())}
+			e.Credit = &state.Credit{Run: file.Run, Output: l.config.Redact(e.step.(Output).Output())}
 		}
 		e.Credit.Seqs = append(e.Credit.Seqs, file.Seq)
 		file.Outputs = append(file.Outputs, e.Credit.Output)
@@ -20,13 +20,13 @@ func (l *Ledger) listOutputs(file *fileRecord) {
 // renameOutputs returns the changes to the receipts whose outputs were published under another name
 // than they list, as when that was taken.
 func (l *Ledger) renameOutputs(steps []*entry) ([]state.Change, error) {
-	edits := state.ReceiptEdits{From: l.State}
+	edits := state.ReceiptEdits{From: l.config.State}
 	for _, e := range steps {
 		output, ok := e.step.(Output)
 		if !ok || !e.done || e.Credit == nil {
 			continue
 		}
-		name := l.Redact(output.Output())
+		name := l.config.Redact(output.Output())
 		if name == e.Credit.Output {
 			continue
 		}

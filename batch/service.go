@@ -15,10 +15,10 @@ type Service interface {
 	Close()
 }
 
-// Successor is a [Service] in which the runs of frozen or dead workers may still hold locks.
-type Successor interface {
-	// Succeed is called before its first use.
-	Succeed(state.Tenure)
+// LeaseAware is a [Service] in which the runs of paused or dead workers may still hold locks.
+type LeaseAware interface {
+	// SetLease is called before its first use.
+	SetLease(state.LeaseInfo)
 }
 
 // NodeService is the [Service] that stands for a node itself. Node is its struct.
@@ -38,16 +38,16 @@ type Joint interface {
 }
 
 // Service returns the run's service of this name, with the settings that the flow has now.
-func (a *Attempt) Service(ref string) (Service, error) { return a.ledger.FindService(ref) }
+func (a *Attempt) Service(ref string) (Service, error) { return a.ledger.config.FindService(ref) }
 
 func (l *Ledger) actsOnService(step Step) bool {
 	if _, ok := step.(Joint); ok || strings.HasPrefix(step.Place(), NodeRef("")) {
 		return true // even if the flow has lost that service, as the step will then report
 	}
-	if l.FindService == nil {
+	if l.config.FindService == nil {
 		return false
 	}
-	_, err := l.FindService(step.Place())
+	_, err := l.config.FindService(step.Place())
 	return err == nil
 }
 
@@ -55,7 +55,7 @@ func (l *Ledger) actsOnService(step Step) bool {
 // cannot tell a service's refusal from a lost reply, so a step that has been tried may always be done.
 func (l *Ledger) attemptOnService(entries []*entry) {
 	if joint, ok := entries[0].step.(Joint); ok && len(entries) > 1 {
-		attempt := &Attempt{Log: l.Log, ledger: l, entry: entries[0]}
+		attempt := &Attempt{Log: l.config.Log, ledger: l, entry: entries[0]}
 		attempt.Repeat = slices.ContainsFunc(entries, func(e *entry) bool { return e.repeat })
 		attempt.MayBeDone = slices.ContainsFunc(entries, func(e *entry) bool { return e.mayBeDone })
 		steps := make([]Step, len(entries))

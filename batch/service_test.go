@@ -43,8 +43,8 @@ func newServiceBench(t *testing.T) *bench {
 	return b
 }
 
-func publishing(steps ...batch.Step) func(*batch.Ledger) error {
-	return func(l *batch.Ledger) error {
+func publishing(steps ...batch.Step) func(batch.Coordinator) error {
+	return func(l batch.Coordinator) error {
 		for _, step := range steps {
 			l.Add(batch.Publish, step)
 		}

@@ -74,7 +74,7 @@ func (l *Ledger) Discard(a *Area, path string) {
 		a.keep.Store(true)
 		return
 	}
-	err := a.At.Remove(l.lasting(a.At), path)
+	err := a.At.Remove(l.cleanupContext(a.At), path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		a.keep.Store(true)
 	}
@@ -122,7 +122,7 @@ func (l *Ledger) Area(at Place, dir string) (*Area, error) {
 	area.record.Prefix = tempPrefix + strings.ToLower(rand.Text()[:12]) + "-"
 	if !l.isPrivate(key) {
 		value, _ := json.Marshal(area.record) // strings only
-		if err := l.State.Write([]state.Change{{Table: areaTable, Key: area.record.Prefix, Value: value}}); err != nil {
+		if err := l.config.State.Write([]state.Change{{Table: areaTable, Key: area.record.Prefix, Value: value}}); err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +135,7 @@ func (l *Ledger) Area(at Place, dir string) (*Area, error) {
 
 // isPrivate reports whether no one else stages in a folder. A flow's partitions share theirs.
 func (l *Ledger) isPrivate(a areaRecord) bool {
-	return a.Place == "" && string(a.Dir) == l.Staging && l.Tenure.Of == 0
+	return a.Place == "" && string(a.Dir) == l.Staging && l.config.Lease.Of == 0
 }
 
 // releaseStaging forgets the areas of a run that left nothing in them.
@@ -165,7 +165,7 @@ func (l *Ledger) clearStaging(journal []*entry) error {
 	if own := (areaRecord{Dir: Path(l.Staging), Prefix: tempPrefix}); l.isPrivate(own) {
 		areas = append(areas, own)
 	}
-	err := l.State.Scan(areaTable, "", func(_ string, value []byte) bool {
+	err := l.config.State.Scan(areaTable, "", func(_ string, value []byte) bool {
 		var area areaRecord
 		if json.Unmarshal(value, &area) == nil && area.Prefix != "" {
 			areas = append(areas, area)
@@ -178,7 +178,7 @@ func (l *Ledger) clearStaging(journal []*entry) error {
 	var cleared []state.Change
 	for _, area := range areas {
 		if err := l.clearArea(area, needed); err != nil {
-			l.Log.Warn("could not clear the temporary files of an earlier run; the next run tries again", "error", err)
+			l.config.Log.Warn("could not clear the temporary files of an earlier run; the next run tries again", "error", err)
 		} else if area.Prefix != tempPrefix && !isNeeded(area, needed) {
 			cleared = append(cleared, state.Change{Table: areaTable, Key: area.Prefix})
 		}
@@ -196,7 +196,7 @@ func isNeeded(area areaRecord, needed map[string]bool) bool {
 }
 
 func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
-	at, err := l.Find(area.Place)
+	at, err := l.config.Find(area.Place)
 	if err != nil {
 		return err
 	}
@@ -205,7 +205,7 @@ func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case errors.Is(err, fs.ErrPermission) && !l.isPrivate(area): // a drop folder, where no later run could do better
-		l.Log.Warn("an earlier run may have left temporary files in a folder that cannot be listed; its owner can remove them",
+		l.config.Log.Warn("an earlier run may have left temporary files in a folder that cannot be listed; its owner can remove them",
 			"folder", at.URL(string(area.Dir)), "names", area.Prefix+"*"+tempSuffix)
 		return nil
 	case err != nil:
@@ -215,8 +215,8 @@ func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
 		return !strings.HasPrefix(e.Name, area.Prefix) || needed[e.Name]
 	})
 	// If the lease still holds after the listing, nothing in the listing is a successor's.
-	if len(entries) > 0 && l.Tenure.Epoch != 0 {
-		if err := l.State.Write(nil); err != nil {
+	if len(entries) > 0 && l.config.Lease.Epoch != 0 {
+		if err := l.config.State.Write(nil); err != nil {
 			return err
 		}
 	}
@@ -232,8 +232,8 @@ func (l *Ledger) clearArea(area areaRecord, needed map[string]bool) error {
 	return at.Sync(l.ctx, []string{string(area.Dir)}) // also for what the earlier run removed itself
 }
 
-// lasting returns a context for tidying up. It outlives the run's where no server can keep it waiting.
-func (l *Ledger) lasting(at Place) context.Context {
+// cleanupContext returns a context for tidying up. It outlives the run's where no server can keep it waiting.
+func (l *Ledger) cleanupContext(at Place) context.Context {
 	if at.Location().TransferProtocol == store.Local {
 		return context.WithoutCancel(l.ctx)
 	}

@@ -68,24 +68,26 @@ func (a *Attempt) Reserve(ctx context.Context, bytes int64) (release func(), err
 }
 
 // Epoch is that of the run's lease, or 0 on a single machine.
-func (a *Attempt) Epoch() int64 { return a.ledger.Tenure.Epoch }
+func (a *Attempt) Epoch() int64 { return a.ledger.config.Lease.Epoch }
 
-// Parting is [Ledger.Parting].
-func (a *Attempt) Parting(undo func(context.Context)) bool { return a.ledger.Parting(undo) }
+// CleanUpAfterLostLease is [Ledger.CleanUpAfterLostLease].
+func (a *Attempt) CleanUpAfterLostLease(undo func(context.Context)) bool {
+	return a.ledger.CleanUpAfterLostLease(undo)
+}
 
 // Redact removes secrets from a text that is to be stored.
-func (a *Attempt) Redact(text string) string { return a.ledger.Redact(text) }
+func (a *Attempt) Redact(text string) string { return a.ledger.config.Redact(text) }
 
 // Then has a change of state written together with the step's end.
 func (a *Attempt) Then(change state.Change) { a.entry.then = append(a.entry.then, change) }
 
 // Get reads committed state.
 func (a *Attempt) Get(table state.Table, key string) ([]byte, error) {
-	return a.ledger.State.Get(table, key)
+	return a.ledger.config.State.Get(table, key)
 }
 
 // Find opens another place by its Ref.
-func (a *Attempt) Find(ref string) (Place, error) { return a.ledger.Find(ref) }
+func (a *Attempt) Find(ref string) (Place, error) { return a.ledger.config.Find(ref) }
 
 // Nodes returns the flow's nodes, for a step that a changed setting can finish. Only a Repeat gets them,
 // since no node is running then.
@@ -93,7 +95,7 @@ func (a *Attempt) Nodes() []any {
 	if !a.Repeat {
 		return nil
 	}
-	return a.ledger.Nodes
+	return a.ledger.config.Nodes
 }
 
 // Scratch is [Ledger.Scratch].
@@ -111,10 +113,10 @@ type OnReceipt interface {
 	ReceiptRef() *state.ReceiptRef
 }
 
-// Reaching is a Step that also acts at other places than its own.
-type Reaching interface {
-	// Reaches returns their Refs.
-	Reaches() []string
+// MultiPlace is a Step that also acts at other places than its own.
+type MultiPlace interface {
+	// OtherPlaces returns their Refs.
+	OtherPlaces() []string
 }
 
 // Subject is a Step that nodes can look up with [Ledger.Pending].

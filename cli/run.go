@@ -27,7 +27,7 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run flows until they are stopped, or once",
 		Long: `Run flows on their timers until they are stopped, or once.
 
-The first SIGINT or SIGTERM lets the file in hand commit, and then stops. The second rolls back at once.`,
+The first SIGINT or SIGTERM lets the current file commit, and then stops. The second rolls back at once.`,
 		Args:              needFlowFiles,
 		ValidArgsFunction: completeFlowFiles,
 		RunE:              func(_ *cobra.Command, paths []string) error { return a.run(paths, once || dryRun, dryRun) },
@@ -139,7 +139,7 @@ func stopOnSignals(log *slog.Logger, abort, stop func()) (release func()) {
 		}
 		stop()
 		// A blocked stderr must not keep the second signal from its effect.
-		watching.Go(func() { log.Info("stopping once the file in hand has committed; signal again to roll back at once") })
+		watching.Go(func() { log.Info("stopping once the current file has committed; signal again to roll back at once") })
 		if signalled() {
 			abort()
 		}

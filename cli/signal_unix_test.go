@@ -12,7 +12,7 @@ import (
 	"github.com/flowrun/flowrun/test/realbinary"
 )
 
-// stuck starts a flow over three files, and returns once it is stuck with the first in hand.
+// stuck starts a flow over three files, and returns once it is stuck on the first.
 func stuck(t *testing.T) (s *site, p *realbinary.Process, release func()) {
 	reading, gate := make(chan struct{}), make(chan struct{})
 	reached, release := sync.OnceFunc(func() { close(reading) }), sync.OnceFunc(func() { close(gate) })

@@ -17,7 +17,7 @@ func (a *app) workerCommand() *cobra.Command {
 		Long: `Run the flows in a folder as one of a cluster's workers, and follow the changes to their files.
 
 All workers need the same flows, secrets and --param flags, and one shared folder as --data.
-The first SIGINT or SIGTERM lets the files in hand commit, and leaves the rest to the other workers.`,
+The first SIGINT or SIGTERM lets the current files commit, and leaves the rest to the other workers.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return a.work(args[0], maxRuns) },
 	}

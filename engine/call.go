@@ -14,7 +14,7 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// Call is a node's view of the run in hand. As a context, it ends when the run is aborted.
+// Call is a node's view of the current run. As a context, it ends when the run is aborted.
 type Call struct {
 	context.Context
 	node      *node
@@ -36,7 +36,7 @@ func (c *Call) Redact(text string) string { return c.run.flow.redactor.String(te
 func (c *Call) RunID() string { return c.run.counts.ID }
 
 // Ledger is where a node stages its effects.
-func (c *Call) Ledger() *batch.Ledger { return c.run.ledger }
+func (c *Call) Ledger() *batch.Ledger { return c.run.ledger.Ledger }
 
 // PerRun returns the run's one value of type T, which starts as zero and is shared by all nodes.
 func PerRun[T any](c *Call) *T {
@@ -50,15 +50,15 @@ func PerRun[T any](c *Call) *T {
 	return value
 }
 
-// File returns the source file in hand, or nil.
-func (c *Call) File() *pins.FileInfo { return c.run.inHand.file }
+// File returns the current source file, or nil.
+func (c *Call) File() *pins.FileInfo { return c.run.origin.file }
 
 // Stream returns the stream that the current value was read from, or nil.
-func (c *Call) Stream() *pins.FileStream { return c.run.inHand.stream }
+func (c *Call) Stream() *pins.FileStream { return c.run.origin.stream }
 
 // Names returns what the tokens of a name template stand for now.
 func (c *Call) Names() expr.Names {
-	in := c.run.inHand
+	in := c.run.origin
 	names := expr.Names{File: in.name, Source: in.name, Schema: in.schema, RunID: c.RunID(), Time: c.run.roundStart}
 	if in.file != nil {
 		names.Source = path.Base(in.file.RelativePath)
@@ -94,8 +94,8 @@ func (c *Call) Batch(mode BatchMode, work func() error) error {
 	return ledger.Within(batch.Group, inside)
 }
 
-func (c *Call) holdForOuterConsumers() {
-	ledger, outer := c.run.ledger, c.node.consumedOutside()
+func (c *Call) delayCommitForOuterConsumers() {
+	ledger, outer := c.run.ledger, c.node.outerConsumers()
 	if outer.innermost {
 		ledger.CommitWith(ledger.Innermost())
 	}
@@ -119,7 +119,7 @@ func (c *Call) Tolerate(err error) {
 }
 
 // Stopping returns a channel that closes when the node should take no further file, and return
-// [ErrStopped]. Inside a unit it never closes, because the file in hand is finished first.
+// [ErrStopped]. Inside a unit it never closes, because the current file is finished first.
 func (c *Call) Stopping() <-chan struct{} {
 	if c.run.ledger.InUnit() {
 		return nil

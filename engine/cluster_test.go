@@ -27,7 +27,7 @@ func (c *turns) Visit(string) *state.Store { return state.New(c.Backend) }
 func (c *turns) Take(context.Context, string, state.Partition) (state.Lease, error) {
 	return c, nil
 }
-func (c *turns) Tenure() state.Tenure    { return state.Tenure{Partition: c.next, Epoch: 1} }
+func (c *turns) Info() state.LeaseInfo   { return state.LeaseInfo{Partition: c.next, Epoch: 1} }
 func (*turns) Context() context.Context  { return context.Background() }
 func (*turns) Stopping() <-chan struct{} { return nil }
 func (*turns) Show(string, any)          {}

@@ -64,7 +64,7 @@ func (c *consumer[In]) receive(call *Call, in pins.Value) error {
 
 func (c *consumer[In]) deliver(target *batch.Batch, in In) error {
 	if len(c.varying) > 0 {
-		if err := c.refresh(in); err != nil {
+		if err := c.evaluateSettings(in); err != nil {
 			return err
 		}
 	}
@@ -76,7 +76,7 @@ func (c *consumer[In]) deliver(target *batch.Batch, in In) error {
 		err = sink.Add(in)
 	}
 	if err != nil {
-		target.Doom(c.blame(err)) // the sink may hold half a value
+		target.Fail(c.blame(err)) // the sink may hold half a value
 	}
 	return err
 }
@@ -114,13 +114,13 @@ func (c *consumer[In]) buffer(key spoolKey, in In) error {
 			buffered.close()
 		}
 		r.ledger.Undo(release)
-		key.unit.HandOver(func() error {
+		key.unit.OnSuccess(func() error {
 			defer release()
 			err := buffered.replay(func(value pins.Value) error {
 				return c.blame(batch.Protect(func() error { return c.deliver(key.target, value.(In)) }))
 			})
 			if err != nil {
-				key.target.Doom(err) // the unit has ended, so it can no longer fail alone
+				key.target.Fail(err) // the unit has ended, so it can no longer fail alone
 			}
 			return err
 		})

@@ -8,7 +8,7 @@ import (
 	"github.com/flowrun/flowrun/engine/host"
 )
 
-func (f *Flow) notify(event host.Event) {
+func (f *flow) notify(event host.Event) {
 	if f.options.Observe != nil {
 		event.Flow = f.Name()
 		f.options.Observe(event)

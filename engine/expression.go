@@ -78,7 +78,7 @@ func (d *decoder) require(program needs, name string, v *flows.Value, source str
 		found = n.flow.loadSecret(secret, flows.Problem{Pos: v.Pos, Node: n.id, Setting: name}) && found
 	}
 	if program.UsesFile() && !n.hasFile {
-		d.report(v.Pos, name, "File is the source file in hand, and no file leads here; wire the node behind a source's Output")
+		d.report(v.Pos, name, "File is the current source file, and no file leads here; wire the node behind a source's Output")
 	}
 	return found
 }

@@ -42,7 +42,7 @@ func (n *node) blame(err error) error {
 		return err
 	}
 	failure := &Failure{Node: n.id, Err: err}
-	if file := n.call.run.inHand.file; file != nil && !errors.As(err, new(*batch.CommitError)) {
+	if file := n.call.run.origin.file; file != nil && !errors.As(err, new(*batch.CommitError)) {
 		failure.File = file.RelativePath
 	}
 	return failure

@@ -14,8 +14,8 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
-// Flow implements [host.Flow].
-type Flow struct {
+// flow implements [host.Flow].
+type flow struct {
 	file     *flows.Flow
 	registry Registry
 	options  host.Options
@@ -23,26 +23,26 @@ type Flow struct {
 	subflows host.Subflows
 	caller   host.Caller // zero unless another flow runs this one
 
-	nodes    []*node
-	divided  *node // the source that has Partitions
-	params   map[string]any
-	secrets  map[string]string
-	sources  []string // of its expressions
-	problems flows.Problems
-	redactor expr.Redactor
-	log      *slog.Logger
-	warnings atomic.Int64
+	nodes       []*node
+	partitioned *node // the source that has Partitions
+	params      map[string]any
+	secrets     map[string]string
+	sources     []string // of its expressions
+	problems    flows.Problems
+	redactor    expr.Redactor
+	log         *slog.Logger
+	warnings    atomic.Int64
 
 	state       *state.Store // that of the current run
 	connections connections.Cache
 }
 
-func (f *Flow) Name() string              { return f.file.Name }
-func (f *Flow) File() *flows.Flow         { return f.file }
-func (f *Flow) Redact(text string) string { return f.redactor.String(text) }
-func (f *Flow) Disconnect()               { f.connections.Close() }
+func (f *flow) Name() string              { return f.file.Name }
+func (f *flow) File() *flows.Flow         { return f.file }
+func (f *flow) Redact(text string) string { return f.redactor.String(text) }
+func (f *flow) Disconnect()               { f.connections.Close() }
 
-func (f *Flow) TriggerNodes() (triggers []host.Trigger) {
+func (f *flow) TriggerNodes() (triggers []host.Trigger) {
 	for _, n := range f.triggers() {
 		triggers = append(triggers, host.Trigger{ID: n.id, Node: n.impl})
 	}
@@ -50,14 +50,14 @@ func (f *Flow) TriggerNodes() (triggers []host.Trigger) {
 }
 
 // triggers returns the nodes that begin runs, in the order of the file.
-func (f *Flow) triggers() []*node {
+func (f *flow) triggers() []*node {
 	triggers := slices.DeleteFunc(slices.Clone(f.nodes), func(n *node) bool { return n.kind.inlet != nil })
 	slices.Reverse(triggers)
 	return triggers
 }
 
 // ownDir returns the flow's own folder in a data folder.
-func (f *Flow) ownDir(dataDir string) string {
+func (f *flow) ownDir(dataDir string) string {
 	dir := state.Dir(dataDir, f.Name())
 	if f.options.Shared == nil {
 		return dir
@@ -66,7 +66,7 @@ func (f *Flow) ownDir(dataDir string) string {
 }
 
 // visit opens another flow's state.
-func (f *Flow) visit(name string) (*state.Store, error) {
+func (f *flow) visit(name string) (*state.Store, error) {
 	if f.options.Shared == nil {
 		return state.Visit(f.options.DataDir, name)
 	}

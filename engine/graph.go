@@ -20,7 +20,7 @@ type wire struct {
 
 // graphBuilder makes a flow's nodes and wires them.
 type graphBuilder struct {
-	*Flow
+	*flow
 	byID    map[string]*node // by lower-case id; nil for a node of an unknown type
 	all     []*node
 	wires   []wire
@@ -28,8 +28,8 @@ type graphBuilder struct {
 }
 
 // buildGraph leaves in f.nodes the nodes that can run, in an order in which every wire leads forward.
-func (f *Flow) buildGraph() {
-	g := &graphBuilder{Flow: f, byID: map[string]*node{}, wiredTo: map[*node]bool{}}
+func (f *flow) buildGraph() {
+	g := &graphBuilder{flow: f, byID: map[string]*node{}, wiredTo: map[*node]bool{}}
 	for _, source := range f.file.Nodes {
 		g.addNode(source)
 	}
@@ -56,7 +56,7 @@ func (g *graphBuilder) addNode(source flows.Node) {
 	registry := g.registry
 	var n *node
 	if kind := registry.Node(source.Type); kind != nil {
-		n = newNode(g.Flow, source, kind)
+		n = newNode(g.flow, source, kind)
 		g.all = append(g.all, n)
 	} else {
 		g.problem(source.TypePos, source.ID, "%s", flows.Unknown("node type", source.Type, registry.Names()))

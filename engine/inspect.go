@@ -35,7 +35,7 @@ func (s Setting) Hides(text string) bool {
 	return !ok || setScalar(&s, text, value.Elem()) != nil || strings.Join(partly.Secrets(), "") != ""
 }
 
-func (f *Flow) Shape() (nodes map[string]host.NodeShape, batches []host.BatchShape) {
+func (f *flow) Shape() (nodes map[string]host.NodeShape, batches []host.BatchShape) {
 	nodes = map[string]host.NodeShape{}
 	for _, source := range f.file.Nodes {
 		if kind := f.registry.Node(source.Type); kind != nil {
@@ -72,7 +72,7 @@ func (n *node) worksIn(open nesting) []*node {
 	return open.scopes
 }
 
-func (f *Flow) Locations(id, connection string) (locations []host.Location, settings any, err error) {
+func (f *flow) Locations(id, connection string) (locations []host.Location, settings any, err error) {
 	source := find(f.file.Nodes, id, func(n flows.Node) string { return n.ID })
 	kind := f.registry.Node(source.Type)
 	if id == "" {

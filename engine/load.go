@@ -18,7 +18,7 @@ import (
 // Load is the engine's one entry for a host; see package runner. It checks a parsed flow file, and adds
 // to the problems that parsing found.
 func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.Options, subflows host.Subflows, caller host.Caller) (host.Flow, flows.Problems) {
-	f := &Flow{file: file, registry: r, options: options, subflows: subflows, caller: caller, problems: problems, secrets: map[string]string{}}
+	f := &flow{file: file, registry: r, options: options, subflows: subflows, caller: caller, problems: problems, secrets: map[string]string{}}
 	if options.Sandbox != nil {
 		f.sandbox = *options.Sandbox
 	}
@@ -56,13 +56,13 @@ func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.O
 	return f, problems
 }
 
-func (f *Flow) report(p flows.Problem) {
+func (f *flow) report(p flows.Problem) {
 	p.File = f.file.File
 	f.problems = append(f.problems, p)
 }
 
 // setParams merges the overrides into the flow's parameters, keeping each one's type.
-func (f *Flow) setParams() {
+func (f *flow) setParams() {
 	f.params = f.file.Params.Any().(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(f.options.Params)) {
 		text := f.options.Params[name]
@@ -90,14 +90,14 @@ func (f *Flow) setParams() {
 	}
 }
 
-func (f *Flow) UsesParam(name string) bool {
+func (f *flow) UsesParam(name string) bool {
 	return f.file.Params.Get(name) != nil || slices.ContainsFunc(f.sources, func(source string) bool {
 		return strings.Contains(source, "Params") && strings.Contains(source, name)
 	})
 }
 
 // loadSecret fetches a secret that an expression uses, or reports at the given place that it is missing.
-func (f *Flow) loadSecret(name string, at flows.Problem) (found bool) {
+func (f *flow) loadSecret(name string, at flows.Problem) (found bool) {
 	secret, err := f.options.Secrets.Lookup(name)
 	if err != nil {
 		at.Message, at.Warning = err.Error(), f.options.CheckOnly
@@ -110,4 +110,4 @@ func (f *Flow) loadSecret(name string, at flows.Problem) (found bool) {
 }
 
 // constants is what expressions see at load.
-func (f *Flow) constants() *expr.Env { return &expr.Env{Secrets: f.secrets, Params: f.params} }
+func (f *flow) constants() *expr.Env { return &expr.Env{Secrets: f.secrets, Params: f.params} }

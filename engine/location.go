@@ -122,7 +122,7 @@ type nodeLocation struct {
 }
 
 // checkConnections reports what is wrong in the groups themselves, whether or not a node uses them.
-func (f *Flow) checkConnections() {
+func (f *flow) checkConnections() {
 	known := names(LocationSettings(), settingName)
 	for _, group := range f.file.Connections.Members {
 		for _, m := range group.Value.Members {

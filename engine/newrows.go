@@ -23,8 +23,8 @@ type rowStream struct {
 // only to count its rows; they then leave out as many of the whole file. Streams get all of it.
 func EmitNewRows(out Output[*pins.FileInfo], start, whole *pins.FileInfo) error {
 	r, old := out.outlet.node.call.run, &oldRows{counting: true, left: map[rowStream]int{}}
-	r.inHand.old = old
-	defer func() { r.inHand.old = nil }()
+	r.origin.old = old
+	defer func() { r.origin.old = nil }()
 	if err := out.Emit(start); err != nil {
 		return err
 	}

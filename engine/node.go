@@ -16,7 +16,7 @@ import (
 // node is a node of a loaded flow.
 type node struct {
 	id     string
-	flow   *Flow
+	flow   *flow
 	source flows.Node
 	kind   *NodeType
 	impl   any // the author's struct
@@ -47,13 +47,13 @@ type node struct {
 	// boundToRun is set for a RunWide consumer that has no source's batch around it.
 	boundToRun bool
 
-	// The run in hand.
+	// The current run.
 	call    *Call
 	arrived arrival
 	batch   *batch.Batch // what the node's id means as a BatchScope, while it is open
 }
 
-func newNode(f *Flow, source flows.Node, kind *NodeType) *node {
+func newNode(f *flow, source flows.Node, kind *NodeType) *node {
 	n := &node{id: source.ID, flow: f, source: source, kind: kind,
 		given: map[string]flows.Pos{}, programs: map[*flows.Value]*expr.Program{}}
 	impl := reflect.New(kind.goType)
@@ -136,8 +136,8 @@ func (n *node) inputSample() (sample pins.Value) {
 	return sample
 }
 
-// refresh evaluates the settings that depend on the run.
-func (n *node) refresh(in pins.Value) error {
+// evaluateSettings evaluates the settings that depend on the run.
+func (n *node) evaluateSettings(in pins.Value) error {
 	var errs []error
 	report := func(p flows.Problem) {
 		if !p.Warning {
@@ -162,25 +162,24 @@ func (n *node) receive(in pins.Value) error {
 	if n.kind.consumer || !n.done.wired() && !n.failed.wired() {
 		return n.blame(err)
 	}
-	return n.conclude(err)
+	return n.fireContinueOrFailed(err)
 }
 
 func (n *node) work(in pins.Value) (err error) {
 	defer batch.Recover(&err)
 	n.call.tolerated = tolerated{}
 	if block, ok := in.(*pins.Records); ok {
-		n.arrived.add(n.call.run.inHand, block)
+		n.arrived.add(n.call.run.origin, block)
 	}
 	if len(n.varying) > 0 && !n.kind.consumer {
-		if err := n.refresh(in); err != nil {
+		if err := n.evaluateSettings(in); err != nil {
 			return err
 		}
 	}
 	return n.handle(n.call, in)
 }
 
-// conclude fires Continue or Failed.
-func (n *node) conclude(err error) error {
+func (n *node) fireContinueOrFailed(err error) error {
 	r := n.call.run
 	if !r.ledger.InUnit() {
 		err = cmp.Or(err, r.ledger.Flush())

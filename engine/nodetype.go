@@ -23,7 +23,7 @@ type NodeType struct {
 	goType    reflect.Type
 	bind      func(impl any, n *node) handler
 	consumer  bool
-	attends   bool
+	consulted bool
 	isService bool
 	steps     []func() batch.Step
 	declared  func() *declaration

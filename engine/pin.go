@@ -81,22 +81,22 @@ func (o *outlet) emit(value pins.Value) error {
 		return r.ctx.Err()
 	default:
 	}
-	outer, targets := r.inHand, o.targets
+	outer, targets := r.origin, o.targets
 	if outer.old != nil {
 		value, targets = outer.old.filter(o, value)
 	}
 	switch v := value.(type) {
 	case *pins.FileInfo:
-		r.inHand = inHand{file: v, name: v.FileName, path: v.RelativePath, receipt: outer.receipt, old: outer.old}
+		r.origin = origin{file: v, name: v.FileName, path: v.RelativePath, receipt: outer.receipt, old: outer.old}
 	case *pins.FileStream:
 		r.noteEntry(o, v)
-		r.inHand.stream, r.inHand.name, r.inHand.path = v, v.Name, v.RelativePath
+		r.origin.stream, r.origin.name, r.origin.path = v, v.Name, v.RelativePath
 	case *pins.Records:
-		r.inHand.schema = v.Schema.Name
+		r.origin.schema = v.Schema.Name
 		r.countRows(o, int64(v.Len()))
 	}
 	if tap := r.flow.sandbox.Tap; tap != nil && len(targets) > 0 {
-		tap(o.node.id, o.Name, value, r.inHand.file)
+		tap(o.node.id, o.Name, value, r.origin.file)
 	}
 	var err error
 	for _, target := range targets {
@@ -104,7 +104,7 @@ func (o *outlet) emit(value pins.Value) error {
 			break
 		}
 	}
-	r.inHand = outer
+	r.origin = outer
 	return err
 }
 

@@ -16,7 +16,7 @@ type Prober interface {
 
 // Probe takes the location that a node embeds for a source, and one that a setting names for a
 // destination, whose folder may be missing or unreadable.
-func (f *Flow) Probe(ctx context.Context, saved *state.Store) (checks []host.ConnectionCheck) {
+func (f *flow) Probe(ctx context.Context, saved *state.Store) (checks []host.ConnectionCheck) {
 	f.connections.BeginRun(saved)
 	defer f.connections.EndRun()
 	for _, n := range f.nodes {

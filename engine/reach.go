@@ -37,7 +37,7 @@ func (c *Call) Reach() Reach { return c.node.reach }
 func (c *Checker) Reach() Reach { return c.node.reach }
 
 // findReach sets the Reach of each node that gives files.
-func (f *Flow) findReach() {
+func (f *flow) findReach() {
 	feeders := map[*node][]*node{} // the sources of each output that is made afresh in every run
 	for _, source := range f.nodes {
 		if !slices.ContainsFunc(source.outlets, func(o *outlet) bool { return o.isSource() }) {
@@ -103,7 +103,7 @@ func followWires(source *node) (snapshots []*node) {
 }
 
 // mindsDeadEnds is false in a test run, which needs no writer, and in a flow with errors, which may be their cause.
-func (f *Flow) mindsDeadEnds() bool { return f.sandbox.Skip == nil && !f.problems.HasErrors() }
+func (f *flow) mindsDeadEnds() bool { return f.sandbox.Skip == nil && !f.problems.HasErrors() }
 
 func (n *node) traits() (needsWholeDelivery, overwritesOneFile, dropsRepeatedRows bool) {
 	whole, isWhole := n.impl.(interface{ NeedsWholeDelivery() bool })

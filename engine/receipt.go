@@ -20,11 +20,11 @@ func (c *Call) Unit(file *pins.FileInfo, tolerant bool, work func() error) error
 	if tolerant {
 		kind = batch.TolerantUnit
 	}
-	outer, receipt := r.inHand, c.NewReceipt(file)
-	r.inHand = inHand{file: file, name: file.FileName, path: file.RelativePath, receipt: receipt}
-	defer func() { r.inHand = outer }()
+	outer, receipt := r.origin, c.NewReceipt(file)
+	r.origin = origin{file: file, name: file.FileName, path: file.RelativePath, receipt: receipt}
+	defer func() { r.origin = outer }()
 	return c.node.blame(r.ledger.Within(kind, func(*batch.Batch) error {
-		c.holdForOuterConsumers()
+		c.delayCommitForOuterConsumers()
 		r.counts.Count(receipt)
 		r.ledger.Undo(func() {
 			r.counts.Files--
@@ -38,7 +38,7 @@ func (c *Call) Unit(file *pins.FileInfo, tolerant bool, work func() error) error
 }
 
 // Receipt returns the receipt of the current unit's file, for its source to complete, or nil.
-func (c *Call) Receipt() *state.Receipt { return c.run.inHand.receipt }
+func (c *Call) Receipt() *state.Receipt { return c.run.origin.receipt }
 
 // NewReceipt returns a receipt in the node's name, for a file that has no unit. The caller stores it.
 func (c *Call) NewReceipt(file *pins.FileInfo) *state.Receipt {
@@ -80,7 +80,7 @@ func (r *run) countRows(o *outlet, rows int64) {
 	}
 	r.counts.Rows += taken
 	r.counts.Rejected += rejected
-	if receipt := r.inHand.receipt; receipt != nil {
+	if receipt := r.origin.receipt; receipt != nil {
 		receipt.Rows += taken
 		receipt.Rejected += rejected
 	}
@@ -88,8 +88,8 @@ func (r *run) countRows(o *outlet, rows int64) {
 
 // noteEntry lists on the receipt a stream that a node has found inside the current file.
 func (r *run) noteEntry(o *outlet, stream *pins.FileStream) {
-	receipt := r.inHand.receipt
-	if receipt != nil && !o.node.kind.consumer && stream.Name != r.inHand.name && len(receipt.Entries) < maxEntries {
+	receipt := r.origin.receipt
+	if receipt != nil && !o.node.kind.consumer && stream.Name != r.origin.name && len(receipt.Entries) < maxEntries {
 		receipt.Entries = append(receipt.Entries, r.flow.Redact(stream.RelativePath))
 	}
 }

@@ -88,7 +88,7 @@ func (n *node) written(setting string) string {
 }
 
 // revision stands for all of the flow's settings.
-func (f *Flow) revision() string {
+func (f *flow) revision() string {
 	settings, _ := f.file.Connections.MarshalJSON() // it has been parsed
 	for _, n := range f.file.Nodes {
 		text, _ := n.Settings.MarshalJSON()

@@ -23,7 +23,7 @@ func (c *Call) Round(work func() error) error {
 	r.shared, r.roundStart = nil, c.Now()
 	err := r.ledger.Retry()
 	if err == nil {
-		err = r.ledger.Apart(work)
+		err = r.ledger.CommitSeparately(work)
 	}
 	if err == nil { // a run that never ends would otherwise never report it
 		err = r.ledger.Undelivered()
@@ -34,7 +34,7 @@ func (c *Call) Round(work func() error) error {
 	return r.saveFailures(append(r.ledger.TakeNotes(), r.counts.Change())...)
 }
 
-// InUnit reports whether a source file can be in hand, and so not yet committed, when the node is called.
+// InUnit reports whether a source file's unit can be open, and so not yet committed, when the node is called.
 func (c *Checker) InUnit() bool { return len(c.node.units()) > 0 }
 
 // InBatch reports whether some other node's batch is open when the node is called.
@@ -42,7 +42,7 @@ func (c *Checker) InBatch() bool { return len(c.node.nesting().scopes) > 0 }
 
 func (n *node) nesting() nesting { return n.flow.nestings(outletsOf(n.flow.triggers()))[n] }
 
-// units returns the sources whose file can be in hand when a value reaches n.
+// units returns the sources whose unit can be open when a value reaches n.
 func (n *node) units() []*node {
 	if n.inUnits != nil {
 		return n.inUnits

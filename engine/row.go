@@ -101,19 +101,19 @@ func (c *Call) BadRow(row int, err error) error {
 
 func (c *Call) streamName(block *pins.Records) string {
 	if schema := block.Schema.Name; find(c.run.flow.nodes, schema, nodeID) == nil {
-		return c.run.inHand.name + ", " + schema // a sheet, say
+		return c.run.origin.name + ", " + schema // a sheet, say
 	}
-	return c.run.inHand.name
+	return c.run.origin.name
 }
 
 // arrival counts the rows that one table of one stream has brought to a node.
 type arrival struct {
-	from         inHand
+	from         origin
 	block        *pins.Records
 	before, rows int
 }
 
-func (a *arrival) add(from inHand, block *pins.Records) {
+func (a *arrival) add(from origin, block *pins.Records) {
 	if from != a.from {
 		*a = arrival{from: from}
 	}

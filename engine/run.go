@@ -20,12 +20,13 @@ import (
 
 // run is one run of a flow.
 type run struct {
-	flow    *Flow
+	flow    *flow
 	start   host.Start
+	lease   state.LeaseInfo // zero on a single machine
 	ctx     context.Context
 	aborted <-chan struct{}
-	ledger  *batch.Ledger
-	inHand  inHand
+	ledger  batch.Coordinator
+	origin  origin
 	shared  []any
 	// roundStart is the time that name templates give: that of the run, or of its round.
 	roundStart time.Time
@@ -39,8 +40,8 @@ type run struct {
 	tolerated error
 }
 
-// inHand is what the value that is on its way came from.
-type inHand struct {
+// origin says where the value on the wires came from.
+type origin struct {
 	file       *pins.FileInfo
 	stream     *pins.FileStream
 	name, path string // of the current stream
@@ -49,7 +50,7 @@ type inHand struct {
 	old        *oldRows       // nil unless the file has grown
 }
 
-func (f *Flow) Run(ctx context.Context, saved *state.Store, start host.Start) state.Run {
+func (f *flow) Run(ctx context.Context, saved *state.Store, start host.Start) state.Run {
 	trigger := find(f.triggers(), start.Trigger, nodeID)
 	f.state = saved
 	f.connections.BeginRun(saved)
@@ -58,7 +59,7 @@ func (f *Flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 	r := &run{flow: f, start: start, ctx: ctx, aborted: ctx.Done()}
 	r.counts = state.Run{ID: f.newRunID(), Trigger: "recovery", Start: f.now(), Status: state.Running}
 	config, err := r.ledgerConfig()
-	r.counts.Worker, r.counts.Partition = config.Tenure.Holder, config.Tenure.Number
+	r.counts.Worker, r.counts.Partition = config.Lease.Holder, config.Lease.Number
 	r.roundStart = r.counts.Start
 	if trigger != nil {
 		r.counts.Trigger = trigger.id
@@ -67,7 +68,7 @@ func (f *Flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 		config.Nodes = append(config.Nodes, n.impl)
 	}
 	config.Record = r.counts
-	r.ledger = batch.NewLedger(ctx, config)
+	r.ledger = batch.NewCoordinator(ctx, config)
 	for _, n := range f.nodes {
 		n.call = &Call{Context: ctx, node: n, run: r, log: f.log.With("node", n.id)}
 	}
@@ -104,7 +105,7 @@ func (r *run) ledgerConfig() (batch.Config, error) {
 		Revision: sync.OnceValue(f.revision), Redact: f.Redact, Log: f.log, DryRun: f.sandbox.DropCommits,
 	}
 	if lease := r.start.Lease; lease != nil {
-		config.Tenure = lease.Tenure()
+		r.lease, config.Lease = lease.Info(), lease.Info()
 		err = errors.Join(err, os.MkdirAll(f.ownDir(f.options.DataDir), 0o777))
 	}
 	return config, err
@@ -147,7 +148,7 @@ func (r *run) setStatus(err error, stopped bool) {
 
 func (r *run) env(in pins.Value) *expr.Env {
 	env := r.flow.constants()
-	env.Input, env.File = in, r.inHand.file
+	env.Input, env.File = in, r.origin.file
 	env.Run = expr.Run{ID: r.counts.ID, Start: r.counts.Start, Files: r.counts.Files, Bytes: r.counts.Bytes, Rows: r.counts.Rows}
 	return env
 }

@@ -26,14 +26,14 @@ func (c *Call) Sampling() host.Sampling {
 // Now returns the time, which stands still in a flow test.
 func (c *Call) Now() time.Time { return c.run.flow.now() }
 
-func (f *Flow) now() time.Time {
+func (f *flow) now() time.Time {
 	if f.sandbox.Now.IsZero() {
 		return time.Now()
 	}
 	return f.sandbox.Now
 }
 
-func (f *Flow) newRunID() string {
+func (f *flow) newRunID() string {
 	if f.sandbox.NewRunID != nil {
 		return f.sandbox.NewRunID()
 	}
@@ -58,8 +58,7 @@ func (n *node) skipIfSandboxed() {
 	}
 }
 
-// Sources implements [host.Flow].
-func (f *Flow) Sources() (ids []string) {
+func (f *flow) Sources() (ids []string) {
 	for _, n := range f.nodes {
 		if _, receives := n.impl.(Receiver); receives || n.kind.Role() == "source" {
 			ids = append(ids, n.id)
@@ -69,8 +68,7 @@ func (f *Flow) Sources() (ids []string) {
 	return ids
 }
 
-// SourcePath implements [host.Flow].
-func (f *Flow) SourcePath(id string) host.SourcePath {
+func (f *flow) SourcePath(id string) host.SourcePath {
 	if len(f.Sources()) == 1 {
 		return f.caller.Source
 	}

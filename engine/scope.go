@@ -45,7 +45,7 @@ type nesting struct {
 }
 
 // nestings follows the wires from some outlets and returns the nesting at each node that they reach.
-func (f *Flow) nestings(from []*outlet) map[*node]nesting {
+func (f *flow) nestings(from []*outlet) map[*node]nesting {
 	at := map[*node]nesting{}
 	pass := func(o *outlet, open nesting) {
 		for _, next := range o.targets {
@@ -109,7 +109,7 @@ func (n *node) nestingAt(o *outlet, open nesting) nesting {
 }
 
 // resolveScopes finds the node that each BatchScope names, and checks that its batch will be open.
-func (f *Flow) resolveScopes() {
+func (f *flow) resolveScopes() {
 	var scoped, wide []*node
 	for _, n := range f.nodes {
 		if n.scopeName != nil && *n.scopeName != "" {
@@ -156,15 +156,15 @@ type outerBatches struct {
 	scopes         []*node
 }
 
-// consumedOutside is worked out from the wires, not from what a file happens to emit, so that a file
+// outerConsumers is worked out from the wires, not from what a file happens to emit, so that a file
 // that gives a run-wide output nothing still commits with it.
-func (n *node) consumedOutside() *outerBatches {
+func (n *node) outerConsumers() *outerBatches {
 	if n.outer == nil {
 		n.outer = &outerBatches{}
 		early := slices.DeleteFunc(slices.Clone(n.outlets), func(o *outlet) bool { return o.AfterBatch })
 		for next, open := range n.flow.nestings(early) {
 			switch {
-			case !next.kind.consumer, next.kind.attends:
+			case !next.kind.consumer, next.kind.consulted:
 			case next.boundToRun:
 				n.outer.run = true
 			case next.scope != nil && next.scope.rank <= n.rank:

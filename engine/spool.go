@@ -18,7 +18,7 @@ type spool struct {
 
 type spooled struct {
 	value  pins.Value // nil for records
-	inHand inHand
+	origin origin
 	block  spill.Block
 }
 
@@ -30,7 +30,7 @@ func newSpool(r *run) spool {
 }
 
 func (s *spool) add(value pins.Value) (err error) {
-	item := spooled{value: value, inHand: s.run.inHand}
+	item := spooled{value: value, origin: s.run.origin}
 	switch v := value.(type) {
 	case *pins.Records:
 		item.value = nil
@@ -61,8 +61,8 @@ func (s *spool) keep(open pins.Opener) (pins.Opener, error) {
 
 // replay delivers the values again, each with the file and names that it came with.
 func (s *spool) replay(deliver func(pins.Value) error) error {
-	outer := s.run.inHand
-	defer func() { s.run.inHand = outer }()
+	outer := s.run.origin
+	defer func() { s.run.origin = outer }()
 	records := &pins.Records{}
 	for _, item := range s.values {
 		if item.value == nil {
@@ -71,7 +71,7 @@ func (s *spool) replay(deliver func(pins.Value) error) error {
 			}
 			item.value = records
 		}
-		s.run.inHand = item.inHand
+		s.run.origin = item.origin
 		if err := deliver(item.value); err != nil {
 			return err
 		}

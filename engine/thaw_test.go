@@ -45,7 +45,7 @@ func (s *succession) Take(ctx context.Context, _ string, _ state.Partition) (sta
 	return next, nil
 }
 
-func (t *term) Tenure() state.Tenure     { return state.Tenure{Epoch: t.epoch} }
+func (t *term) Info() state.LeaseInfo    { return state.LeaseInfo{Epoch: t.epoch} }
 func (t *term) Context() context.Context { return t.ctx }
 
 func (t *term) Write(changes []state.Change) error {

@@ -11,13 +11,18 @@ type Change struct {
 	Value []byte
 }
 
-// Backend is the ordered key-value store that holds one flow's state. It is safe for concurrent use.
-type Backend interface {
+// Reader is the part of a [Backend] that reads.
+type Reader interface {
 	// Get returns a key's value, or nil when it has none.
 	Get(table Table, key string) ([]byte, error)
 	// Scan visits the keys that start with prefix, in order, until visit returns false.
 	// A value is valid only during its visit, which may itself call the Backend.
 	Scan(table Table, prefix string, visit func(key string, value []byte) bool) error
+}
+
+// Backend is the ordered key-value store that holds one flow's state. It is safe for concurrent use.
+type Backend interface {
+	Reader
 	// Tables returns, in order, the tables that have keys.
 	Tables() ([]Table, error)
 	// Write applies any number of changes, in order, all or none, and durably before it returns.

@@ -94,7 +94,7 @@ func GetMark(from Getter, key string) (*Mark, error) {
 }
 
 // ScanMarks visits the marks whose keys start with prefix.
-func ScanMarks(from Backend, prefix string, visit func(key string, mark Mark)) (err error) {
+func ScanMarks(from Reader, prefix string, visit func(key string, mark Mark)) (err error) {
 	scanErr := from.Scan(Marks, prefix, func(key string, value []byte) bool {
 		var mark Mark
 		if mark, err = decodeMark(value); err == nil {

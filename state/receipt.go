@@ -171,7 +171,7 @@ func GetReceipt(from Getter, at ReceiptRef) (*Receipt, error) {
 }
 
 // ScanReceipts visits, as they are stored and oldest first, the receipts of a run, or with no runID all.
-func ScanReceipts(from Backend, runID string, visit func(Receipt) bool) error {
+func ScanReceipts(from Reader, runID string, visit func(Receipt) bool) error {
 	prefix := ""
 	if runID != "" {
 		prefix = receiptsPrefix(runID)

@@ -79,7 +79,7 @@ func TestKeeperOwnsAClosedStore(t *testing.T) {
 	}
 	for _, held := range []bool{false, true} {
 		if held {
-			release, _ := keeper.Hold()
+			release, _ := keeper.KeepOpen()
 			defer release()
 		}
 		visitor, err := Visit(data, "flow")

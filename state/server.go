@@ -91,7 +91,7 @@ func serve(dir string, d *disk) (*server, error) {
 			case err != nil: // out of file descriptors, for now
 				time.Sleep(100 * time.Millisecond)
 			default:
-				s.busy.Go(func() { s.attend(evicted, conn) })
+				s.busy.Go(func() { s.serveVisitor(evicted, conn) })
 			}
 		}
 	})
@@ -107,7 +107,7 @@ func (s *server) close() error {
 	return err
 }
 
-func (s *server) attend(evicted context.Context, conn net.Conn) {
+func (s *server) serveVisitor(evicted context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(evicted, func() { conn.Close() })()
 	in, out := gob.NewDecoder(conn), gob.NewEncoder(conn)

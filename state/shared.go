@@ -26,7 +26,7 @@ type Shared interface {
 // closed. Every Write checks it, even one without changes.
 type Lease interface {
 	Backend
-	Tenure() Tenure
+	Info() LeaseInfo
 	// Context ends with that of Take, when the lease is lost, and when someone aborts the run.
 	Context() context.Context
 	// Stopping closes when someone asks the run to stop.
@@ -37,8 +37,8 @@ type Lease interface {
 	Lost() error
 }
 
-// Tenure tells one lease from all others. Its zero value stands for a single machine.
-type Tenure struct {
+// LeaseInfo identifies a lease. Its zero value stands for a single machine.
+type LeaseInfo struct {
 	// Flow is a short word that stands for the cluster and the flow.
 	Flow string
 	Partition
@@ -49,7 +49,7 @@ type Tenure struct {
 }
 
 // Supersedes reports whether other is a lease that had to end before t could begin.
-func (t Tenure) Supersedes(other Tenure) bool {
+func (t LeaseInfo) Supersedes(other LeaseInfo) bool {
 	return t.Flow == other.Flow && t.Epoch > other.Epoch && (t.Of != other.Of || t.Number == other.Number)
 }
 

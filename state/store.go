@@ -57,9 +57,9 @@ func (s *Store) Owned() bool { return s.served }
 // Own opens a flow's state in order to run the flow, and creates it if need be. While the Store is
 // open it serves visitors, and another Own, in any process, fails with [ErrRunning].
 func Own(dataDir, flow string) (store *Store, err error) {
-	dir, h := Dir(dataDir, flow), &held{}
+	dir, h := Dir(dataDir, flow), &diskStore{}
 	if err = h.claim(dir, flow); err == nil {
-		store, err = h.attend(dir, flow)
+		store, err = h.openAsOwner(dir, flow)
 	}
 	if err != nil {
 		h.Close()
@@ -67,8 +67,8 @@ func Own(dataDir, flow string) (store *Store, err error) {
 	return store, err
 }
 
-// attend opens the store for its owner, and serves visitors.
-func (h *held) attend(dir, flow string) (*Store, error) {
+// openAsOwner opens the store for its owner, and serves visitors.
+func (h *diskStore) openAsOwner(dir, flow string) (*Store, error) {
 	lock := flock.New(filepath.Join(dir, storeLockFile))
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
 	defer cancel()
@@ -113,7 +113,7 @@ func Visit(dataDir, flow string) (*Store, error) {
 			return nil, lockError(dir, err)
 		}
 		if locked {
-			h := &held{}
+			h := &diskStore{}
 			if err := h.open(dir, lock); err != nil {
 				h.Close()
 				return nil, err
@@ -132,17 +132,17 @@ func Visit(dataDir, flow string) (*Store, error) {
 	return nil, fmt.Errorf("the state of flow %q is held by another process, which does not answer; try again when it has ended", flow)
 }
 
-// held is a store on disk with everything that was taken to open it.
-type held struct {
+// diskStore is a store on disk with everything that was taken to open it.
+type diskStore struct {
 	*disk
 	releases []func() error
 	closing  sync.Once
 }
 
-func (h *held) onClose(release func() error) { h.releases = append(h.releases, release) }
+func (h *diskStore) onClose(release func() error) { h.releases = append(h.releases, release) }
 
 // claim takes the lock that only owners touch, so that a visitor never looks like a second owner.
-func (h *held) claim(dir, flow string) error {
+func (h *diskStore) claim(dir, flow string) error {
 	if err := createFolder(dir, flow); err != nil {
 		return fmt.Errorf("cannot create the state of flow %q: %w; give --data a folder that you can write to", flow, err)
 	}
@@ -173,7 +173,7 @@ func ownerProcess(pidPath string) string {
 	return "another process"
 }
 
-func (h *held) open(dir string, lock *flock.Flock) (err error) {
+func (h *diskStore) open(dir string, lock *flock.Flock) (err error) {
 	h.onClose(lock.Unlock)
 	if h.disk, err = openDisk(dir); err == nil {
 		h.onClose(h.disk.Close)
@@ -181,7 +181,7 @@ func (h *held) open(dir string, lock *flock.Flock) (err error) {
 	return err
 }
 
-func (h *held) Close() (err error) {
+func (h *diskStore) Close() (err error) {
 	h.closing.Do(func() {
 		for i := len(h.releases) - 1; i >= 0; i-- {
 			err = errors.Join(err, h.releases[i]())

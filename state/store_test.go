@@ -29,7 +29,7 @@ func session(t testing.TB, dataDir string, writes ...[]Change) {
 	check(t, s.Close())
 }
 
-func diskOf(s *Store) *disk { return s.Backend.(*held).disk }
+func diskOf(s *Store) *disk { return s.Backend.(*diskStore).disk }
 
 func TestOwnerAndVisitors(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), strings.Repeat("long", 40), "data")

@@ -109,14 +109,14 @@ func (f *Flow) Open() error {
 	case o.Shared != nil:
 		f.owned = o.Shared.Visit(f.Name()) // for use between runs; each run has its lease
 	default:
-		keeper, err := (&state.Pool{Size: 1}).Keep(o.DataDir, f.Name())
+		lazy, err := (&state.Pool{Size: 1}).Keep(o.DataDir, f.Name())
 		if err != nil {
 			return err
 		}
-		if err := keeper.Renew(); err != nil {
-			return errors.Join(err, keeper.Close())
+		if err := lazy.Renew(); err != nil {
+			return errors.Join(err, lazy.Close())
 		}
-		f.owned = keeper
+		f.owned = lazy
 	}
 	return f.OpenWith(f.owned)
 }
@@ -157,16 +157,16 @@ func (f *Flow) Fire(ctx context.Context, start host.Start) state.Run {
 	if f.options.Shared != nil {
 		return f.runLeased(ctx, start)
 	}
-	keeper, kept := f.state.Backend.(*state.Keeper)
-	if !kept {
+	lazy, isLazy := f.state.Backend.(*state.LazyStore)
+	if !isLazy {
 		return f.Run(ctx, f.state, start)
 	}
-	release, _ := keeper.Hold() // the run's first write meets the same error
+	release, _ := lazy.KeepOpen() // the run's first write meets the same error
 	run := f.Run(ctx, f.state, start)
 	release()
 	*f.runs++
 	if *f.runs%RunsPerRenewal == 0 {
-		_ = keeper.Renew() // the next run opens it again, and reports a lasting fault
+		_ = lazy.Renew() // the next run opens it again, and reports a lasting fault
 	}
 	return run
 }

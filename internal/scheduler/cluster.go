@@ -74,7 +74,7 @@ func (f *Flow) Work(cancel context.Context, trigger string, part state.Partition
 		return run, false, err
 	}
 	defer lease.Close()
-	if lease.Tenure().Partition != part {
+	if lease.Info().Partition != part {
 		f.scheduler.options.Log.Warn("one run takes all partitions until the flow's pending steps are done; see flowrun state pending", "flow", v.flow.Name())
 	}
 	stopping, stopRun := context.WithCancel(f.exists)

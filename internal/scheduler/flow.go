@@ -54,8 +54,8 @@ type version struct {
 // History is a flow's state. Its versions share it as long as they have the same Name.
 type History struct {
 	*state.Store
-	Index  *state.Index
-	keeper *state.Keeper // nil on a cluster
+	Index *state.Index
+	lazy  *state.LazyStore // nil on a cluster
 }
 
 func (f *Flow) inUse() *version {
@@ -203,7 +203,7 @@ func (f *Flow) use(next *version) (err error) {
 	if f.scheduler.clustered() {
 		err = next.flow.Open()
 	} else {
-		err = next.flow.OpenWith(next.keeper)
+		err = next.flow.OpenWith(next.lazy)
 	}
 	if err != nil {
 		f.scheduler.release(next, old)
@@ -245,11 +245,11 @@ func (s *Scheduler) history(f *Flow, name string) (*History, error) {
 	if s.clustered() {
 		return s.sharedHistory(f, name)
 	}
-	keeper, err := s.pool.Keep(s.options.DataDir, name)
+	lazy, err := s.pool.Keep(s.options.DataDir, name)
 	if err != nil {
 		return nil, err
 	}
-	return &History{state.New(keeper), state.OpenIndex(s.options.DataDir, name), keeper}, nil
+	return &History{state.New(lazy), state.OpenIndex(s.options.DataDir, name), lazy}, nil
 }
 
 func (s *Scheduler) releaseName(name string) {

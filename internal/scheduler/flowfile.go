@@ -117,8 +117,8 @@ func (f *Flow) readRevision(revision string) ([]byte, error) {
 	return content, err
 }
 
-// Delete removes the flow's file, if it has this revision or none is given. It returns once the file
-// in hand has committed.
+// Delete removes the flow's file, if it has this revision or none is given. It returns once the
+// current file has committed.
 func (f *Flow) Delete(revision string) error {
 	done, err := f.remove(revision)
 	if err == nil {

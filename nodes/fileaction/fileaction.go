@@ -15,7 +15,7 @@ Wire it to the source's Files pin. The files then commit together when the sourc
 A file is removed only after its copy's size is checked, and only if it is still the version that was listed. A copy or a move that does not happen fails the run, and a delete warns. Except with First, the step stays pending and later runs try it again.
 Inside one store, the server renames or copies where it can. Otherwise the bytes stream through flowrun, and their SHA-256 goes into the history. Only a file above 8 MiB that stays on one FTP or SFTP server passes through a scratch file.`,
 	func(*node, *engine.Call) (engine.Sink[*pins.FileList], error) { return staged{}, nil },
-).Attending("Files").WithSteps(action.New)
+).Consulted("Files").WithSteps(action.New)
 
 type node struct {
 	Continue engine.Continue `doc:"Fires once the source's files have committed, and their actions have been tried."`

@@ -16,7 +16,7 @@ import (
 
 // Type declares the node.
 var Type = engine.Source("PollFiles", `Waits for files: it is ListFiles, repeated within one start.
-Each poll commits by itself, and has its own time for name templates. Files fires after each poll that took something, and Continue when the polling ends. A poll that finds fewer than MinFiles takes none, and waits on. Under --once it polls once. It cannot run while a source's file or batch is in hand.`,
+Each poll commits by itself, and has its own time for name templates. Files fires after each poll that took something, and Continue when the polling ends. A poll that finds fewer than MinFiles takes none, and waits on. Under --once it polls once. It cannot run while a source's file or batch is open.`,
 	(*node).run).WithSteps(action.New)
 
 type node struct {

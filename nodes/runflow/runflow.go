@@ -9,7 +9,7 @@ import (
 
 // Type declares the node.
 var Type = engine.Source("RunFlow", `Runs another flow once, and waits for it.
-It fires each of that flow's Timers. The other flow commits by itself, and keeps its marks and history under its own Name, so a later failure here takes nothing back. If it is in a run, RunFlow waits for that to end. It fails if another process keeps that flow between runs, as flowrun serve and flowrun run without --once do. It cannot run while a source's file is in hand.`,
+It fires each of that flow's Timers. The other flow commits by itself, and keeps its marks and history under its own Name, so a later failure here takes nothing back. If it is in a run, RunFlow waits for that to end. It fails if another process keeps that flow between runs, as flowrun serve and flowrun run without --once do. It cannot run while a source's file is being worked on.`,
 	(*node).run)
 
 type node struct {
@@ -20,7 +20,7 @@ type node struct {
 	Params map[string]string `doc:"Values that override the other flow's Params. Its marks are shared between all values, unless its DeduplicateHashSalt uses them."`
 }
 
-const inUnit = "the other flow commits by itself, so RunFlow cannot run inside a unit, while a file is in hand; wire it to the source's Continue"
+const inUnit = "the other flow commits by itself, so RunFlow cannot run inside a unit, while a file is being worked on; wire it to the source's Continue"
 
 func (n *node) Check(c *engine.Checker) {
 	if c.InUnit() {

@@ -10,13 +10,13 @@ import (
 // sessionName is the application_name by which a run's successors know its connection.
 const sessionName = "flowrun %s %d/%d %d"
 
-// Succeed implements batch.Successor.
-func (s *session) Succeed(t state.Tenure) { s.tenure = t }
+// SetLease implements batch.LeaseAware.
+func (s *session) SetLease(t state.LeaseInfo) { s.leaseInfo = t }
 
 // endStaleConnections ends the connections of the flow's runs that have lost their lease. The open
 // transaction of a frozen worker, or of a machine that has vanished, would hold its locks for hours.
 func (s *session) endStaleConnections(ctx context.Context, conn connection) error {
-	own := s.tenure
+	own := s.leaseInfo
 	if own.Epoch == 0 {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (s *session) endStaleConnections(ctx context.Context, conn connection) erro
 	}
 	others, err := conn.query(ctx, "SELECT DISTINCT application_name FROM pg_stat_activity WHERE application_name LIKE $1", "flowrun "+own.Flow+" %")
 	for _, row := range others {
-		var other state.Tenure
+		var other state.LeaseInfo
 		if _, scanErr := fmt.Sscanf(row[0], sessionName, &other.Flow, &other.Number, &other.Of, &other.Epoch); err == nil && scanErr == nil && own.Supersedes(other) {
 			_, err = conn.query(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = $1 AND usename = session_user", row[0])
 		}

@@ -28,9 +28,9 @@ const minIdleTime = 3 * time.Second
 // Its open transaction, the trial, has the loads that are staged and not yet published. It may be
 // rolled back at any time, and is then redone from the staged files when it is next needed.
 type session struct {
-	database *Database
-	data     batch.Place
-	tenure   state.Tenure
+	database  *Database
+	data      batch.Place
+	leaseInfo state.LeaseInfo
 
 	mu     sync.Mutex
 	conn   connection

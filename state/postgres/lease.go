@@ -38,12 +38,12 @@ var (
 // lease implements [state.Lease]. The context of its records ends when it is lost.
 type lease struct {
 	records
-	cluster  *DB
-	lose     context.CancelCauseFunc
-	run      context.Context
-	abort    context.CancelFunc
-	tenure   state.Tenure
-	stopping chan struct{}
+	cluster   *DB
+	lose      context.CancelCauseFunc
+	run       context.Context
+	abort     context.CancelFunc
+	leaseInfo state.LeaseInfo
+	stopping  chan struct{}
 	// until is when this process stops trusting the lease, a little before the database ends it.
 	until   atomic.Pointer[time.Time]
 	closing chan struct{}
@@ -59,7 +59,7 @@ type lease struct {
 // Take implements [state.Shared].
 func (db *DB) Take(ctx context.Context, flow string, p state.Partition) (state.Lease, error) {
 	asked, id := time.Now(), flowID(flow)
-	t, rival := state.Tenure{Flow: fmt.Sprintf("%s-%x", db.ID, uint64(id))}, ""
+	t, rival := state.LeaseInfo{Flow: fmt.Sprintf("%s-%x", db.ID, uint64(id))}, ""
 	taking, cancel := context.WithTimeout(ctx, db.Term)
 	defer cancel()
 	err := db.pool.QueryRow(taking, "SELECT * FROM flowrun.take_lease($1, $2, $3, $4, $5, $6)", id, flow, p.Number, p.Of, db.Holder, db.Term).
@@ -70,7 +70,7 @@ func (db *DB) Take(ctx context.Context, flow string, p state.Partition) (state.L
 		return nil, fmt.Errorf("flow %q is %w in %s; try again when that run has ended, or stop it", flow, state.ErrRunning, rival)
 	}
 	t.Holder = db.Holder
-	l := &lease{records: records{db: db.pool, flow: id, partition: t.Number, epoch: t.Epoch}, cluster: db, tenure: t,
+	l := &lease{records: records{db: db.pool, flow: id, partition: t.Number, epoch: t.Epoch}, cluster: db, leaseInfo: t,
 		stopping: make(chan struct{}), closing: make(chan struct{}), nodes: map[string]any{}}
 	l.ctx, l.lose = context.WithCancelCause(context.Background())
 	l.run, l.abort = context.WithCancel(ctx)
@@ -137,7 +137,7 @@ func (l *lease) Lost() error {
 	return context.Cause(l.ctx)
 }
 
-// watchful is a context that asks the clock each time. A process that has just been thawed thus
+// watchful is a context that asks the clock each time. A process that has just been resumed thus
 // starts nothing more, even before its timers have fired.
 type watchful struct {
 	context.Context
@@ -150,7 +150,7 @@ func (w watchful) Err() error {
 }
 
 func (l *lease) Context() context.Context  { return watchful{l.run, l} }
-func (l *lease) Tenure() state.Tenure      { return l.tenure }
+func (l *lease) Info() state.LeaseInfo     { return l.leaseInfo }
 func (l *lease) Stopping() <-chan struct{} { return l.stopping }
 
 func (l *lease) Show(node string, status any) {
@@ -236,7 +236,7 @@ func (db *DB) Leases(ctx context.Context, within time.Duration) (map[string][]Le
 	return byFlow, err
 }
 
-// Stop asks a flow's runs to end: once the file in hand has committed, or with abort at once.
+// Stop asks a flow's runs to end: once the current file has committed, or with abort at once.
 func (db *DB) Stop(flow string, abort bool) error {
 	request := askStop
 	if abort {

@@ -69,7 +69,7 @@ func (s *site) leases() {
 	must(s.T, errors.Join(successor.Close(), two.Close()))
 
 	whole := take(3, 3)
-	if got := whole.Tenure(); got.Partition != (state.Partition{}) || !got.Supersedes(two.Tenure()) {
+	if got := whole.Info(); got.Partition != (state.Partition{}) || !got.Supersedes(two.Info()) {
 		s.Errorf("with steps pending, the lease is %+v", got)
 	}
 	sees(whole, state.Journal, 2)

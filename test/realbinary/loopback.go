@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// AgainOnLoopback runs the test in hand once more, in a network namespace that has only loopback.
+// AgainOnLoopback runs the current test once more, in a network namespace that has only loopback.
 // That needs Linux and root.
 func AgainOnLoopback(t *testing.T) {
 	again := exec.CommandContext(t.Context(), "unshare", "--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh",

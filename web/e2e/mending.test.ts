@@ -64,8 +64,8 @@ test("a renamed source and a renamed file take nothing twice", async () => {
   await expectLastRun(moved, /succeeded .* 2 files/);
 });
 
-test("a run is stopped at once, or after the file in hand", async () => {
-  // A file stays in hand until its notice is answered.
+test("a run is stopped at once, or after the current file", async () => {
+  // A file stays uncommitted until its notice is answered.
   const hook = createServer().listen(0, "127.0.0.1").unref();
   await once(hook, "listening");
   for (const name of ["a", "b"]) demo.deliver(`stopped/${name}.csv`, name);

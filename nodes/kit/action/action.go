@@ -63,8 +63,8 @@ func (s *Step) Place() string { return s.At }
 // Staged implements batch.Staged, for a step that acts on a scratch file.
 func (s *Step) Staged() string { return string(s.Path) }
 
-// Reaches implements batch.Reaching.
-func (s *Step) Reaches() (refs []string) {
+// OtherPlaces implements batch.MultiPlace.
+func (s *Step) OtherPlaces() (refs []string) {
 	for _, t := range slices.Concat(s.targets(), s.Outputs) {
 		refs = append(refs, t.At)
 	}

@@ -72,7 +72,7 @@ func (s *Step) writeTemporary(ctx context.Context, a *batch.Attempt, source *con
 		err = checkSize(ctx, t.at, name, size)
 	}
 	// The next holder of the lease may have cleared the name before this wrote to it.
-	if a.Parting(func(ctx context.Context) { _ = t.at.Remove(ctx, name) }) {
+	if a.CleanUpAfterLostLease(func(ctx context.Context) { _ = t.at.Remove(ctx, name) }) {
 		return ctx.Err()
 	} else if err != nil {
 		return err

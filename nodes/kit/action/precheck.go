@@ -46,7 +46,7 @@ func (all *Rules) testDestination(ctx context.Context, r *openRule, file store.E
 	ledger := r.call.Ledger()
 	onlyRenames := r.Action == Move && sameFolders(all.from, r.to)
 	switch {
-	case err != nil || ledger.DryRun:
+	case err != nil || r.call.Trial():
 		return err
 	case r.Direct:
 		placement.WarnIfHidden(r.call, r.to, name, r.IfExists)

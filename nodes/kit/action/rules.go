@@ -159,17 +159,17 @@ func (all *Rules) add(r *openRule, step *Step, file store.Entry) error {
 func (all *Rules) Commit(steps ...*Step) error {
 	ledger := all.call.Ledger()
 	steps = slices.DeleteFunc(steps, func(s *Step) bool { return s == nil || s.IsEmpty() })
-	err := ledger.Apart(func() error {
+	err := ledger.CommitSeparately(func() error {
 		for _, step := range steps {
 			ledger.Add(batch.Source, step)
 		}
 		return nil
 	})
 	i := slices.IndexFunc(steps, func(s *Step) bool { return s.Early && s.failure != nil })
-	if i < 0 { // one that is not even tried waits behind one that failed, or for its place
+	if i < 0 && !all.call.Trial() { // one that is not even tried waits behind one that failed, or for its place
 		i = slices.IndexFunc(steps, func(s *Step) bool { return s.Early && !s.ended })
 	}
-	if err != nil || i < 0 || ledger.DryRun {
+	if err != nil || i < 0 {
 		return err
 	}
 	cause := cmp.Or(steps[i].failure, errors.New("see the warning above"))

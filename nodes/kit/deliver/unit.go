@@ -1,7 +1,6 @@
 package deliver
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -67,16 +66,24 @@ func (o *outbox) Finish() error {
 
 // identify returns a digest of a file's address and content. Its size and time would not tell a
 // file that is taken again from one that has replaced it.
-func identify(ctx context.Context, file *pins.FileInfo) (string, error) {
-	content, err := file.Open(ctx)
-	if err != nil {
-		return "", err
+func identify(c *engine.Call, file *pins.FileInfo) (string, error) {
+	var digest string
+	if receipt := c.Receipt(); receipt != nil {
+		digest = receipt.Digest
 	}
-	defer content.Close()
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%q%q", file.Url, file.RelativePath)
-	_, err = io.Copy(hash, content)
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
+	if digest == "" { // the source has not read the file whole
+		content, err := file.Open(c)
+		if err != nil {
+			return "", err
+		}
+		defer content.Close()
+		hash := sha256.New()
+		if _, err := io.Copy(hash, content); err != nil {
+			return "", err
+		}
+		digest = fmt.Sprintf("%x", hash.Sum(nil))
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q%q%s", file.Url, file.RelativePath, digest))), nil
 }
 
 // sendNow journals and carries out the step in a commit of its own, and leaves the tidying up to the file's.
@@ -91,7 +98,7 @@ func (s *stage) sendNow(progressKey string) error {
 		return err
 	}
 	step.Progress = progressKey
-	err = ledger.Apart(func() error {
+	err = ledger.CommitSeparately(func() error {
 		s.journal()
 		return nil
 	})

@@ -90,7 +90,7 @@ func (f *Folder) nameCopy(staged, copyPath, original string, record copyRecord, 
 // download of another remote path does not replace it.
 func (f *Folder) keepFailedCopy(copyPath string, record copyRecord) {
 	record.taken = 0
-	if err := f.call.Ledger().State.Write([]state.Change{{Table: copiesTable, Key: paths.Key(copyPath), Value: record.encode()}}); err != nil {
+	if err := f.call.Ledger().WriteNow(state.Change{Table: copiesTable, Key: paths.Key(copyPath), Value: record.encode()}); err != nil {
 		f.call.Log().Warn("could not record the download of a failed file", "error", err)
 	}
 }
@@ -130,7 +130,7 @@ func (f *Folder) tidyCopies() error {
 	if due {
 		changes = append(changes, state.Change{Table: tidiedTable, Key: node, Value: strconv.AppendInt(nil, now.Unix(), 10)})
 	}
-	err = ledger.State.Scan(copiesTable, "", func(copyPath string, value []byte) bool {
+	err = ledger.Scan(copiesTable, "", func(copyPath string, value []byte) bool {
 		record := decodeCopy(value)
 		expired := f.KeepLocalDays != nil && record.taken != 0 && now.Sub(time.Unix(record.taken, 0)) >= time.Duration(*f.KeepLocalDays*float64(day))
 		if record.node == node && (expired || due) && f.clearIf(expired, copyPath, record) {
@@ -141,7 +141,7 @@ func (f *Folder) tidyCopies() error {
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	return ledger.State.Write(changes)
+	return ledger.WriteNow(changes...)
 }
 
 // clearIf removes a copy if it has expired, and reports whether its record can go.

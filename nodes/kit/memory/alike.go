@@ -41,13 +41,10 @@ func (r *Receipts) updateIndex() (err error) {
 	var changes []state.Change
 	flush := func() error {
 		defer func() { changes = changes[:0] }()
-		for i := 0; r.ledger.DryRun && i < len(changes); i++ { // its writes are dropped, and it still has to see them
-			r.ledger.Set(changes[i])
-		}
-		return r.ledger.State.Write(changes)
+		return r.ledger.WriteNow(changes...)
 	}
 	if wanted != 0 {
-		scanErr := state.ScanReceipts(r.ledger.State, "", func(receipt state.Receipt) bool {
+		scanErr := state.ScanReceipts(r.ledger, "", func(receipt state.Receipt) bool {
 			if receipt.Place.Source == r.source && !receipt.Forgotten && (receipt.Digest != "" || wanted < ByContent) {
 				mark := state.Mark{Receipt: receipt.Ref(), Size: receipt.Size, Modified: receipt.Modified, Tag: receipt.Tag}
 				changes = append(changes, mark.Change(r.alikeKeyOf(receipt)))

@@ -17,7 +17,7 @@ func (r *Receipts) ForgetGone(ctx context.Context) error {
 		return nil
 	}
 	var unlisted []state.ReceiptRef
-	err := state.ScanMarks(r.ledger.State, r.place("").Prefix(state.Taken), func(key string, mark state.Mark) {
+	err := state.ScanMarks(r.ledger, r.place("").Prefix(state.Taken), func(key string, mark state.Mark) {
 		if !r.listed[key] {
 			unlisted = append(unlisted, mark.Receipt)
 		}

@@ -150,11 +150,7 @@ func (r *Receipts) markOf(file *File) (mark *state.Mark, moved bool, err error) 
 
 // Preload reads these files' marks in one go, where each would cost a round trip.
 func (r *Receipts) Preload(files []store.Entry) error {
-	far, ok := r.ledger.State.(state.Preloader)
-	if !ok {
-		return nil
-	}
-	return far.Preload(state.Marks, func(yield func(string) bool) {
+	return r.ledger.Preload(state.Marks, func(yield func(string) bool) {
 		for _, e := range files {
 			file := &File{Entry: e}
 			keys := []string{r.place(e.Name).Key(state.Taken), r.productKey(e.Name)}
@@ -229,7 +225,7 @@ func isVersion(mark *state.Mark, file store.Entry) bool {
 
 // commit writes changes that belong to no file's unit.
 func (r *Receipts) commit(changes ...state.Change) error {
-	return r.ledger.Within(batch.Unit, func(*batch.Batch) error {
+	return r.ledger.InOwnUnit(func() error {
 		for _, change := range changes {
 			r.ledger.Set(change)
 		}

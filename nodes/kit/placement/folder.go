@@ -165,7 +165,7 @@ func (f *Folder) discard(name string, cause error) {
 }
 
 func (f *Folder) remember(record string) error {
-	return f.call.Ledger().State.Write([]state.Change{{Table: testedFolders, Key: f.key, Value: []byte(record)}})
+	return f.call.Ledger().WriteNow(state.Change{Table: testedFolders, Key: f.key, Value: []byte(record)})
 }
 
 // unfitError says that no file can be put into a folder with the flow's settings.

@@ -27,11 +27,11 @@ func (s *Selection) Unlocked(c *engine.Call, at batch.Place, files []store.Entry
 		back[i] = &action.Step{At: at.Ref, Path: batch.Path(probe(e)), Move: action.NewTarget(c, at, e.Name)}
 	}
 	var probeErr error
-	err := c.Ledger().Guard(back, func() {
+	err := c.Ledger().WithRecovery(back, func() {
 		probeErr = batch.Each(len(files), at.Concurrency(), func(i int) error {
 			err := at.Rename(c, files[i].Name, probe(files[i]), false)
 			// A successor may have taken the way back out of the journal before this request arrived.
-			if c.Ledger().Parting(func(ctx context.Context) { _ = at.Rename(ctx, probe(files[i]), files[i].Name, false) }) {
+			if c.Ledger().CleanUpAfterLostLease(func(ctx context.Context) { _ = at.Rename(ctx, probe(files[i]), files[i].Name, false) }) {
 				return c.Err()
 			}
 			if err == nil || store.IsTransient(err) || errors.As(err, new(*store.ConnectError)) {

@@ -70,7 +70,7 @@ func (s *Scan) setAside(file *File, info *pins.FileInfo, taker Taker, goesOn boo
 	case step == nil:
 		return err
 	case goesOn:
-		return ledger.Within(batch.Unit, func(*batch.Batch) error {
+		return ledger.InOwnUnit(func() error {
 			ledger.Add(batch.Source, step)
 			return nil
 		})

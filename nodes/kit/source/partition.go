@@ -9,7 +9,7 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
-// PartitionCount implements engine.Divisible.
+// PartitionCount implements engine.Partitioned.
 func (s *Source) PartitionCount() int { return s.Partitions }
 
 // checkPartitions refuses the settings that compare one file with another.

@@ -166,14 +166,14 @@ func (s *Scan) fail(file *File, info *pins.FileInfo, taker Taker, err error) err
 	}
 	if file.eluded(err) {
 		runs := s.settling.Eluded(file.Name)
-		if runs < maxElusions && (c.Ledger().Doomed() == nil || s.parts != nil) {
+		if runs < maxElusions && (c.Ledger().Err() == nil || s.parts != nil) {
 			s.settling.Leave(file.Name, "it was changed or removed since it was listed", time.Time{})
 			return s.checkWhole(0)
 		} else if runs >= maxElusions { // it is not set aside, since it may be an upload after all
 			err = c.FileFailed(info, fmt.Errorf("in %d runs in a row, this file was not as the listing showed it: %w; "+
 				"if it is written all the time, leave it out with ExcludePattern, and otherwise ask the server's owner why its listing is off", runs, err))
 			s.failed++
-			if s.parts != nil || c.Ledger().Doomed() != nil {
+			if s.parts != nil || c.Ledger().Err() != nil {
 				return err
 			}
 			c.Tolerate(err)
@@ -185,7 +185,7 @@ func (s *Scan) fail(file *File, info *pins.FileInfo, taker Taker, err error) err
 	switch {
 	case !pins.IsBadFile(err):
 		return err
-	case s.intake.Tolerant && s.parts == nil && c.Ledger().Doomed() == nil:
+	case s.intake.Tolerant && s.parts == nil && c.Ledger().Err() == nil:
 		c.Tolerate(err)
 		return s.setAside(file, info, taker, true)
 	case s.parts != nil && s.progress.Total-s.duplicates > 1: // without it, the next run would take the other parts for the whole

@@ -165,7 +165,7 @@ export interface paths {
         post?: never;
         /**
          * Delete a flow's file
-         * @description The file in hand commits first. Marks and history stay in the data folder.
+         * @description The current file commits first. Marks and history stay in the data folder.
          */
         delete: operations["deleteFlow"];
         options?: never;
@@ -184,7 +184,7 @@ export interface paths {
         put?: never;
         /**
          * Switch a flow's timers and uploads off, also across restarts
-         * @description The run in hand goes on.
+         * @description The current run goes on.
          */
         post: operations["pauseFlow"];
         delete?: never;
@@ -221,7 +221,7 @@ export interface paths {
         put?: never;
         /**
          * Fire each trigger but Upload once, also while paused
-         * @description 409 while a run is in hand, or when the flow is invalid.
+         * @description 409 while a run is under way, or when the flow is invalid.
          */
         post: operations["runFlow"];
         delete?: never;
@@ -239,7 +239,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Stop the run in hand once its file has committed */
+        /** Stop the current run once its file has committed */
         post: operations["stopFlow"];
         delete?: never;
         options?: never;
@@ -258,7 +258,7 @@ export interface paths {
         put?: never;
         /**
          * Run a flow on a file
-         * @description One file a request. It waits for the run in hand, and answers when its own run has ended: 200 when the file has committed, and 422 with the run's error when not. 409 when the flow is paused, 413 when the file is too large.
+         * @description One file a request. It waits for the current run, and answers when its own run has ended: 200 when the file has committed, and 422 with the run's error when not. 409 when the flow is paused, 413 when the file is too large.
          */
         post: operations["upload"];
         delete?: never;
@@ -441,7 +441,7 @@ export interface paths {
         post?: never;
         /**
          * Give up a commit's pending steps; unpublished outputs are lost
-         * @description 409 while a run is in hand.
+         * @description 409 while a run is under way.
          */
         delete: operations["abandonCommit"];
         options?: never;
@@ -569,15 +569,15 @@ export interface components {
             /** @description Of the file as it now is. */
             Revision: string;
             /**
-             * @description running: a run is in hand, also one started by hand while paused. invalid: no version of the file could be started. A flow whose file has errors while an earlier version runs is idle, running or paused, with Stale set.
+             * @description running: a run is under way, also one started by hand while paused. invalid: no version of the file could be started. A flow whose file has errors while an earlier version runs is idle, running or paused, with Stale set.
              * @enum {string}
              */
             State: "idle" | "running" | "paused" | "invalid";
             /** @description Its timers are off and it takes no uploads; it can still be run by hand. */
             Paused: boolean;
-            /** @description The version in use is older than the file: the file has errors, or the run in hand has not ended. */
+            /** @description The version in use is older than the file: the file has errors, or the current run has not ended. */
             Stale: boolean;
-            /** @description The run in hand has been told to stop. */
+            /** @description The current run has been told to stop. */
             Stopping: boolean;
             /** @description Some trigger has a schedule. */
             Scheduled: boolean;
@@ -585,7 +585,7 @@ export interface components {
             Uploads: string[];
             /** @description Of the file as it now is. */
             Problems: components["schemas"]["Problem"][];
-            /** @description The run in hand; its counts are filled in when it ends. */
+            /** @description The current run; its counts are filled in when it ends. */
             Run?: components["schemas"]["Run"];
             /** @description The latest run that has ended. */
             LastRun?: components["schemas"]["Run"];

@@ -21,7 +21,7 @@ function Stop({ id, abort }: { id: string; abort: boolean }) {
   return (
     <button
       className="danger"
-      title={abort ? "Roll back the file in hand" : "Stop once the file in hand has committed"}
+      title={abort ? "Roll back the current file" : "Stop once the current file has committed"}
       onClick={() => attempt(answer(api.POST("/api/flows/{id}/stop", { params: { path: { id }, query: { abort } } })))}
     >
       <Square /> {abort ? "Stop at once" : "Stop"}

@@ -29,7 +29,7 @@ function pasteText(editor: Editor, text = "") {
   select(editor, keys);
 }
 
-/** Lets the field in hand, if it takes effect on leaving, do so now. */
+/** Lets the current field, if it takes effect on leaving, do so now. */
 function finishTyping() {
   const field = document.activeElement;
   if (!(field instanceof HTMLElement)) return;

@@ -2,10 +2,10 @@ package engine
 
 import "github.com/flowrun/flowrun/pins"
 
-// Attending renames a [Consumer]'s inlet, and says that the node feeding it asks it beforehand, with
-// [Consult], and does its work for it. So its wire alone does not delay that node's commits.
-func (t *NodeType) Attending(inlet string) *NodeType {
-	t.inlet.Name, t.attends = inlet, true
+// Consulted declares a [Consumer] that only gives instructions: the node that feeds it reads them with
+// [Consult], and does the work. So the wire does not delay that node's commits. Inlet names its pin.
+func (t *NodeType) Consulted(inlet string) *NodeType {
+	t.inlet.Name, t.consulted = inlet, true
 	return t
 }
 
@@ -63,7 +63,7 @@ func Consult[T any, V pins.Value](o Output[V], value V, ask func(T, *Call) error
 			continue
 		}
 		if len(n.varying) > 0 {
-			if err := n.refresh(value); err != nil {
+			if err := n.evaluateSettings(value); err != nil {
 				return n.blame(err)
 			}
 		}
