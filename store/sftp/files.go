@@ -62,6 +62,8 @@ func (d *driver) Read(ctx context.Context, name string, offset, size int64, w io
 		p, err := t.next(ctx)
 		if err != nil {
 			return err
+		} else if p == nil {
+			continue
 		}
 		if spreads {
 			_, _ = original() // is known before any byte is used
@@ -133,10 +135,11 @@ func (t *transfer) upload(ctx context.Context, r io.Reader, size int64, reopen o
 			p, err := t.next(ctx)
 			if err != nil {
 				return err
-			} else if p.err != nil {
+			} else if p != nil && p.err != nil {
 				return p.handle.classify(p.err)
+			} else if p != nil {
+				t.free(p)
 			}
-			t.free(p)
 			continue
 		}
 		n, err := store.Fill(r, p.data)

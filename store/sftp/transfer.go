@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pkg/sftp"
 )
@@ -31,9 +32,10 @@ type transfer struct {
 	queue    []*piece // in the order of the file
 	reserved int64
 
-	tried  []*session   // nil until the transfer spreads
-	joined chan *handle // that were opened in the background
-	ended  chan struct{}
+	tried     []*session   // nil until the transfer spreads
+	joined    chan *handle // that were opened in the background
+	ended     chan struct{}
+	wantsMore bool
 }
 
 // piece is one read or write. N and err are set when done is closed.
@@ -113,12 +115,19 @@ func (t *transfer) start(ctx context.Context, p *piece, move func(*sftp.File, []
 	}
 }
 
-// next waits for the oldest piece, and takes it off the queue.
+// next waits for the oldest piece, and takes it off the queue. While the transfer wants more channels, it returns
+// nil after a moment, so that a new one need not wait a round trip for its first request.
 func (t *transfer) next(ctx context.Context) (*piece, error) {
+	var lookAgain <-chan time.Time
+	if t.wantsMore {
+		lookAgain = time.After(3 * time.Millisecond)
+	}
 	p := t.queue[0]
 	select {
 	case <-p.done:
 	case <-ctx.Done():
+	case <-lookAgain:
+		return nil, nil
 	}
 	t.queue = t.queue[1:]
 	t.pieces.Add(1)
@@ -128,6 +137,7 @@ func (t *transfer) next(ctx context.Context) (*piece, error) {
 // spread opens the file on as many more sessions as the distance and the bytes left make worthwhile.
 // That happens in the background, so that the transfer never waits for it.
 func (t *transfer) spread(left int64, open opener) {
+	t.wantsMore = false
 	if left < minSpread {
 		return
 	}
@@ -145,6 +155,7 @@ func (t *transfer) spread(left int64, open opener) {
 	}
 	sharers := t.large.Load()
 	sessions := t.sessionsFor(left / 4 * sharers)
+	t.wantsMore = len(t.handles)*int(sharers) < sessions
 	for len(t.tried)*int(sharers) < sessions && t.openFiles.takeSpare() {
 		lease := t.pool.GetOther(t.tried, channelWindow)
 		if lease == nil {
