@@ -64,9 +64,12 @@ func (c *conn) spell(name string) string {
 	}
 	var dataset string
 	for part := range strings.SplitSeq(name, "/") {
-		if dataset == "" || strings.HasSuffix(dataset, ".") {
-			dataset += strings.Trim(part, "'")
-		} else {
+		switch {
+		case isDataset(part): // a name in quotes is complete, wherever it stands
+			dataset = strings.Trim(part, "'")
+		case strings.HasSuffix(dataset, "."):
+			dataset += part
+		default:
 			dataset += "(" + part + ")"
 		}
 	}
@@ -75,10 +78,18 @@ func (c *conn) spell(name string) string {
 
 // statDataset goes by the listing, since z/OS has no SIZE for data sets, and enters any name as a prefix.
 func (c *conn) statDataset(name string) (store.Entry, error) {
-	if path.Dir(name) == "." && (isDataset(name) || name == ".") || strings.HasSuffix(name, ".") {
+	dataset := strings.ToUpper(strings.Trim(c.spell(name), "'"))
+	if strings.HasSuffix(dataset, ".") {
 		return store.Entry{Name: path.Base(name), Size: -1, Kind: store.Folder}, nil
 	}
-	return c.lookUp(path.Join(path.Dir(name), strings.ToUpper(path.Base(name))))
+	parent, last, isMember := strings.Cut(strings.TrimSuffix(dataset, ")"), "(")
+	if !isMember {
+		i := strings.LastIndexByte(dataset, '.') + 1
+		parent, last = dataset[:i], dataset[i:]
+	}
+	entry, err := c.lookUp("'" + parent + "'/" + last)
+	entry.Name = path.Base(name)
+	return entry, err
 }
 
 // checkPartitioned refuses a prefix that is written as a partitioned data set, whose files would not be found.
