@@ -72,14 +72,16 @@ func TestARefusalBesideAnOpenFileBlamesNoFile(t *testing.T) {
 	opened := s.open(t)
 	opened.Put(t, "a", []byte("x"))
 	entry := opened.Put(t, "b", []byte("x"))
-	_, err := downloadWhile(t, opened, "a", func() {
-		_, err := opened.Store.Download(t.Context(), "b", entry, io.Discard)
-		if !store.IsTransient(err) || errors.Is(err, fs.ErrPermission) {
-			t.Errorf("got %v", err)
-		}
-	})
-	must(t, err)
-	opened.Serves(t, "b", entry, []byte("x"))
+	for who, asking := range map[string]storetest.Server{"the same flow": opened, "another flow": s.open(t)} {
+		_, err := downloadWhile(t, opened, "a", func() {
+			_, err := asking.Store.Download(t.Context(), "b", entry, io.Discard)
+			if !store.IsTransient(err) || errors.Is(err, fs.ErrPermission) {
+				t.Errorf("%s got %v", who, err)
+			}
+		})
+		must(t, err)
+		asking.Serves(t, "b", entry, []byte("x"))
+	}
 }
 
 // ProFTPD's mod_sftp mixes up the packets of two channels, and gateways to object stores cannot seek.

@@ -3,7 +3,6 @@ package sftp
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -37,6 +36,7 @@ func fileOpener(name string, flags int) opener {
 // "failure" or "permission denied", as it does for a file that is at fault. So a refusal is tried again
 // among ever fewer files, and is returned only if the file was refused when it was asked for alone.
 func (d *driver) open(ctx context.Context, size int64, open opener) (*handle, error) {
+	var giveUp time.Time
 	turn, err := d.openFiles.take(ctx, false)
 	for err == nil {
 		lease, leaseErr := d.lease(ctx, size)
@@ -44,21 +44,43 @@ func (d *driver) open(ctx context.Context, size int64, open opener) (*handle, er
 			d.openFiles.give()
 			return nil, leaseErr
 		}
-		h, alone := &handle{session: lease.Conn, driver: d, lease: lease}, false
+		h, alone, besideOtherFlows := d.newHandle(lease), false, d.openAtServer.Load() > 1
 		_, err = await(ctx, d.workers, func() (*handle, error) {
 			err := h.open(open)
 			if err != nil {
 				alone = isRefusal(err) && d.openFiles.refused(turn)
+				besideOtherFlows = !h.openSSH && (besideOtherFlows || d.openAtServer.Load() > 1)
 				h.release()
 			}
 			return h, err
 		}, (*handle).closeLater)
-		if !isRefusal(err) || alone {
+		switch {
+		case !isRefusal(err) || alone && !besideOtherFlows:
 			return h, err
+		case alone && giveUp.IsZero():
+			giveUp = time.Now().Add(d.location.Timeout())
+		case alone && time.Now().After(giveUp):
+			return nil, notAlone(err)
+		case alone:
+			time.Sleep(100 * time.Millisecond)
 		}
 		turn, err = d.takeAgain(ctx, err)
 	}
 	return nil, err
+}
+
+// openAtServers counts the files that this process has open or is asking for, by the server's address.
+// SFTPGo's limit is for all connections from one machine together.
+var openAtServers sync.Map
+
+func (d *driver) newHandle(lease *pool.Lease[*session]) *handle {
+	d.openAtServer.Add(1)
+	return &handle{session: lease.Conn, driver: d, lease: lease}
+}
+
+// notAlone is a refusal that may not be the file's fault. It keeps only the text, so that it blames no file.
+func notAlone(refusal error) error {
+	return store.Transient(fmt.Errorf("%s while other files stayed open; ask its owner how many it allows", refusal.Error()))
 }
 
 func (h *handle) open(open opener) error {
@@ -88,7 +110,7 @@ func (d *driver) takeAgain(ctx context.Context, refusal error) (ticket, error) {
 		if err == nil || ctx.Err() != nil {
 			return turn, err
 		} else if d.pieces.Load() == before {
-			return turn, store.Transient(fmt.Errorf("%s while other files stayed open; ask its owner how many it allows", refusal.Error()))
+			return turn, notAlone(refusal)
 		}
 	}
 }
@@ -106,96 +128,7 @@ func (h *handle) close() (err error) {
 func (h *handle) closeLater() { go func() { _ = h.close() }() }
 
 func (h *handle) release() {
+	h.driver.openAtServer.Add(-1)
 	h.lease.Release()
 	h.driver.openFiles.give()
-}
-
-// firstOpenLimit is below the 20 that SFTPGo allows as it comes.
-const firstOpenLimit = 16
-
-// openLimit finds out how many files the server lets be open, and keeps to that. The limit grows with each
-// file that opens, until a refusal halves it.
-type openLimit struct {
-	mu        sync.Mutex
-	limit     int
-	open      int // or being asked for
-	admitted  int // so far
-	halvings  int
-	keepUntil time.Time // the limit does not grow before
-	waiting   []chan ticket
-}
-
-// ticket records the state in which a call was admitted.
-type ticket struct{ open, admitted, halvings int }
-
-// take waits for room to open a file. An urgent call goes to the front.
-func (l *openLimit) take(ctx context.Context, urgent bool) (ticket, error) {
-	turn := make(chan ticket, 1)
-	l.update(func() {
-		if urgent {
-			l.waiting = slices.Insert(l.waiting, 0, turn)
-		} else {
-			l.waiting = append(l.waiting, turn)
-		}
-	})
-	select {
-	case t := <-turn:
-		return t, nil
-	case <-ctx.Done():
-	}
-	l.update(func() {
-		if i := slices.Index(l.waiting, turn); i >= 0 {
-			l.waiting = slices.Delete(l.waiting, i, i+1)
-		} else {
-			l.open--
-		}
-	})
-	return ticket{}, ctx.Err()
-}
-
-// takeSpare takes room for a file only if at least half of it stays free.
-func (l *openLimit) takeSpare() (ok bool) {
-	l.update(func() {
-		ok = l.open < l.limit/2
-		if ok {
-			l.open, l.admitted = l.open+1, l.admitted+1
-		}
-	})
-	return ok
-}
-
-func (l *openLimit) give() { l.update(func() { l.open-- }) }
-
-func (l *openLimit) raise(by, ceiling int) {
-	l.update(func() {
-		if time.Now().After(l.keepUntil) {
-			l.limit = min(l.limit+by, ceiling)
-		}
-	})
-}
-
-// refused notes a refusal, and reports whether no other file was open or asked for meanwhile.
-func (l *openLimit) refused(t ticket) (alone bool) {
-	l.update(func() {
-		alone = t.open == 1 && t.admitted == l.admitted
-		if alone {
-			l.keepUntil = time.Time{} // the file was at fault, not the number
-		} else if t.halvings == l.halvings { // refusals of one burst count once
-			l.limit, l.keepUntil = max(1, min(l.limit, l.open)/2), time.Now().Add(limitMemory)
-			l.halvings++
-		}
-	})
-	return alone
-}
-
-// update makes a change, and admits the calls that there is room for.
-func (l *openLimit) update(change func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	change()
-	for len(l.waiting) > 0 && l.open < l.limit {
-		l.open, l.admitted = l.open+1, l.admitted+1
-		l.waiting[0] <- ticket{l.open, l.admitted, l.halvings}
-		l.waiting = l.waiting[1:]
-	}
 }

@@ -20,11 +20,12 @@ import (
 )
 
 type driver struct {
-	location  store.Location
-	pool      *pool.Pool[*session]
-	openFiles openLimit
-	workers   workers
-	reading   *semaphore.Weighted // lets one file be read at a time; nil without SequentialReads
+	location     store.Location
+	pool         *pool.Pool[*session]
+	openFiles    openLimit
+	openAtServer *atomic.Int64 // its entry in openAtServers
+	workers      workers
+	reading      *semaphore.Weighted // lets one file be read at a time; nil without SequentialReads
 
 	roundTrip atomic.Int64 // the shortest seen, or 0
 	inFlight  atomic.Int64 // the bytes that all transfers have under way
@@ -36,6 +37,8 @@ type driver struct {
 func New(l store.Location, env store.Env) (store.Driver, error) {
 	env.Log = cmp.Or(env.Log, slog.New(slog.DiscardHandler))
 	d := &driver{location: l, openFiles: openLimit{limit: firstOpenLimit}, workers: make(workers)}
+	count, _ := openAtServers.LoadOrStore(l.Address(), new(atomic.Int64))
+	d.openAtServer = count.(*atomic.Int64)
 	d.pool = pool.New(pool.Config[*session]{
 		Connect: (&connector{location: l, env: env}).connect, Max: l.MaxConnections * maxChannels,
 		Want: d.sessionsWanted, FullLoad: 2 * channelWindow, Log: env.Log,

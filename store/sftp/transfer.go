@@ -164,7 +164,7 @@ func (t *transfer) spread(left int64, open opener) {
 			return
 		}
 		t.tried = append(t.tried, lease.Conn)
-		go t.join(&handle{session: lease.Conn, driver: t.driver, lease: lease}, open)
+		go t.join(t.newHandle(lease), open)
 	}
 }
 
