@@ -8,7 +8,10 @@
 //   - Outlets are fields of the types [Output], [Continue], [Failed] and [Routes].
 //   - The method gets a [Call]: the log, the current file, the stores and the ledger of effects.
 //   - A method Check(*[Checker]) reports settings that do not fit together.
-//   - Optional interfaces ask for more: [Prober], [Client], [Vetter], [RunWide], [Scheduled], [Receiver], [Partitioned].
+//   - Optional interfaces ask for more: [Prober], [Client], [Vetter], [RunWide], [Scheduled], [Receiver],
+//     [Partitioned] and [Rememberer].
+//
+// A host uses only [Registry.Load], and [Setting] to describe the nodes.
 //
 // # Settings
 //

@@ -181,3 +181,12 @@ func TestSettingsCannotDependOnTheFile(t *testing.T) {
 		t.Errorf("the problems are: %v", problems)
 	}
 }
+
+func TestASourceRemembersWhatItHasDelivered(t *testing.T) {
+	rig, r := newRig(t, 0)
+	rig.Nodes[1] = rig.Collect(nil)
+	rig.Put("a", "one\n")
+	rig.MustRun()
+	rig.MustRun()
+	r.expect(t, "one")
+}
