@@ -32,6 +32,9 @@ type Choice struct {
 
 const headBytes = 64 << 10
 
+// jsonStarts includes comments and code fences, so that the JSON reader gets to refuse them.
+const jsonStarts = "{[/#`"
+
 // Pick chooses by a file's content and, where that could be several things, by its ending.
 func Pick(ctx context.Context, file *pins.FileStream) (Choice, error) {
 	head, err := readHead(ctx, file)
@@ -59,9 +62,9 @@ func Pick(ctx context.Context, file *pins.FileStream) (Choice, error) {
 		return Choice{}, pins.BadFile(fmt.Errorf("%s is a web page; check where it came from, or read its tables with ExcelDecoder", file.Name))
 	case syntax == formats.XML, ends(".xml") && starts("<\x00"):
 		return Choice{"XML", "XmlDecoder", xml.Format{}, head}, nil
-	case syntax == formats.JSON && json.IsLines(head), ends(".jsonl", ".ndjson") && starts("{["):
+	case syntax == formats.JSON && json.IsLines(head), ends(".jsonl", ".ndjson") && starts(jsonStarts):
 		return Choice{"JSON Lines", "JsonDecoder", json.Format{}, head}, nil
-	case syntax == formats.JSON, ends(".json") && starts("{["):
+	case syntax == formats.JSON, ends(".json") && starts(jsonStarts):
 		return Choice{"JSON", "JsonDecoder", json.Format{}, head}, nil
 	case ends(".iif"), iif.Is(start):
 		return Choice{"IIF", "IifDecoder", iif.Format{}, head}, nil

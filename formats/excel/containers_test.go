@@ -59,6 +59,27 @@ func TestSpreadsheetML(t *testing.T) {
 	decodetest.Expect(t, Auto(), formats.Settings{}, xmlStart+"</Row>", "error: f: the workbook is cut off...")
 }
 
+func TestLongMarkupKeepsItsCharacters(t *testing.T) {
+	const rows = 400
+	var page, workbook strings.Builder
+	text := func(i int) string { return strings.Repeat("東", 1+i*37%3000) + "é" }
+	for i := range rows {
+		page.WriteString("<tr><td>" + text(i) + "<td>x")
+		workbook.WriteString(`<Cell><Data ss:Type="String">` + text(i) + `</Data></Cell><Cell><Data ss:Type="String">x</Data></Cell></Row><Row>`)
+	}
+	for _, content := range []string{"<table><tr><td>a<td>b" + page.String() + "</table>", xmlStart + workbook.String() + xmlEnd} {
+		got := decodetest.Read(t, Auto(), formats.Settings{}, decodetest.Stream("f", content))
+		if len(got.Rows) != rows {
+			t.Fatalf("got %d rows, %v", len(got.Rows), got.Err)
+		}
+		for i, row := range got.Rows {
+			if !strings.Contains(row, `"`+text(i)+`"`) {
+				t.Fatalf("row %d is %.80s", i, row)
+			}
+		}
+	}
+}
+
 func odsOf(content string) string {
 	return zipOf("mimetype", "application/vnd.oasis.opendocument.spreadsheet", "content.xml", content)
 }

@@ -1,6 +1,7 @@
 package excel
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"io"
@@ -40,10 +41,11 @@ func (w *workbook) openMarkup(ctx context.Context, encoding string, head []byte)
 		return err
 	}
 	defer text.Close()
+	buffered := bufio.NewReader(text) // the parsers may ask for less than a character
 	if isXML {
-		return (&spreadsheetMLReader{tags: &tags{from: text}, spool: w.newSpool()}).read()
+		return (&spreadsheetMLReader{tags: &tags{from: buffered}, spool: w.newSpool()}).read()
 	}
-	return readHTML(text, w.newSpool())
+	return readHTML(buffered, w.newSpool())
 }
 
 // newSpool uses the buffer of the shared strings, which a spooled workbook does not have.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -51,7 +52,7 @@ func isTypo(a, b string) bool {
 }
 
 // checkAbsence judges a file in which the path has matched nothing.
-func (r *reader) checkAbsence() error {
+func (r *reader) checkAbsence(h *formats.Header) error {
 	a, suggestion, orElse := r.absence, r.outline.suggestion(), ""
 	switch {
 	case a.lookalike != nil:
@@ -59,7 +60,10 @@ func (r *reader) checkAbsence() error {
 	case a.otherList != nil:
 		suggestion = rootedPath(a.otherList)
 		orElse = "; if the file just has no records, add that element to Lists"
+	case r.guessed:
+		return nil
 	case a.parent, a.emptyParent && r.outline.list == nil:
+		h.Notes = []string{fmt.Sprintf("the file has no rows, since it has no element %s", r.path)}
 		return nil
 	case len(r.path.names) == 1 && r.outline.list == nil:
 		orElse = "; to let a file have no records, name their parent too, as in Stmt/Ntry"

@@ -105,7 +105,7 @@ func (r *reader) Next(b *formats.Block) error {
 	case len(r.open) > 0:
 		return formats.Fault(r.file, r.line, "%w", xmlscan.ErrShort)
 	case !r.matched:
-		return r.checkAbsence()
+		return r.checkAbsence(b.Header)
 	}
 	return nil
 }

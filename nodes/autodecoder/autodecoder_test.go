@@ -68,6 +68,12 @@ func TestParquetReadsBackAsItWasWritten(t *testing.T) {
 	}
 }
 
+func TestJsonWithACommentIsNotTakenForCsv(t *testing.T) {
+	rig := flow(t, Node("AutoDecoder", nil), "/out/x.jsonl")
+	rig.Put("a.json", "// exported\n[1,2,\n3,4]")
+	rig.MustFail("a.json", "this is not JSON")
+}
+
 func TestALateKeyReachesACsvFile(t *testing.T) {
 	rig := flow(t, Node("JsonDecoder", Settings{"JsonPath": "$.rows[*]"}), "/out/x.csv")
 	rig.Put("a.json", `{"rows":[`+strings.Repeat(`{"a":1},`, 50_000)+`{"b":2}]}`)
