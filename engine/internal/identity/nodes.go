@@ -44,10 +44,9 @@ type Memory struct {
 	Afresh string
 }
 
-const (
-	nodesTable state.Table = "roster"
-	nodesKey               = "nodes"
-)
+const nodesTable state.Table = "roster"
+
+const nodesKey = "nodes"
 
 // Flow is a flow as it is about to run.
 type Flow struct {
