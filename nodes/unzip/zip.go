@@ -16,8 +16,8 @@ import (
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/flowrun/flowrun/nodes/kit/deflate64"
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
-	"github.com/flowrun/flowrun/nodes/unzip/deflate64"
 	"github.com/flowrun/flowrun/spill"
 )
 
