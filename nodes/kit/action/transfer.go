@@ -58,7 +58,7 @@ func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to
 		buffer := bytes.NewBuffer(make([]byte, 0, size))
 		size, err = s.read(ctx, from, buffer)
 		buffered = bytes.NewReader(buffer.Bytes())
-	case mayShareConnection(from.at.Location(), to.Location()):
+	case from.at.Capabilities().MayAllowOneTransfer && strings.EqualFold(from.at.Location().Address(), to.Location().Address()):
 		var scratch *os.File
 		if scratch, _, err = a.Scratch(); err != nil {
 			return 0, err
@@ -74,12 +74,6 @@ func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to
 		return 0, err
 	}
 	return size, upload(func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(buffered, 0, size)), nil }, size)
-}
-
-// mayShareConnection reports whether two locations are on one server of a kind that may allow only one transfer.
-func mayShareConnection(a, b store.Location) bool {
-	limited := a.TransferProtocol == store.FTP || a.TransferProtocol == store.FTPS || a.TransferProtocol == store.SFTP
-	return limited && strings.EqualFold(a.Address(), b.Address())
 }
 
 // read writes the content to w, and fails unless that was the version that was taken.
