@@ -26,14 +26,15 @@
 //	min:"1" max:"9"  the bounds of a number, or of a text's length
 //	secret:"true"    its value is kept out of logs and errors; only some parts, if it has Secrets() []string
 //	fixed:"true"     it cannot depend on the run
-//	condition:"true" a [RowExpression] has to give true or false
+//	condition:"true" a [RowExpression] or an [Aggregate] has to give true or false
 //	for:"FTP,FTPS"   the protocols to which it applies
 //	group:"Memory"   on an embedded struct: the heading under which its settings are shown
 //
 // Any setting may be an expression. The engine fills the fields in before each call, so a node just
 // reads them. Rules between settings go into a method Check(*Checker).
 //
-// The exceptions are [RowExpression], [RowExpressions] and [Routes], which the node evaluates row by row.
+// The exceptions are [RowExpression], [RowExpressions] and [Routes], which the node evaluates row by row,
+// and [Aggregate] and [Aggregates], which it evaluates over many rows.
 //
 // # Calls
 //

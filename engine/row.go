@@ -51,6 +51,9 @@ func (e *RowExpression) Bind(c *Call, block *pins.Records) error {
 	return nil
 }
 
+// Columns lists the columns that the expression names.
+func (e *RowExpression) Columns() []expr.Column { return e.program.Columns() }
+
 // Type returns the type of the results for the bound block, or Null if it varies or is not known.
 func (e *RowExpression) Type() pins.Type { return e.program.Type() }
 
@@ -127,6 +130,10 @@ func (d *decoder) rowSetting(s *Setting, name string, v *flows.Value, target ref
 		*target = d.rowExpression(s, name, v)
 	case *RowExpressions:
 		*target = d.rowExpressions(s, name, v)
+	case *Aggregate:
+		*target = d.aggregate(s, name, v)
+	case *Aggregates:
+		*target = d.aggregates(s, name, v)
 	case *Routes:
 		target.Conditions = d.rowExpressions(s, name, v)
 		for _, condition := range target.Conditions {
@@ -156,25 +163,43 @@ func (d *decoder) rowExpressions(s *Setting, name string, v *flows.Value) (list 
 }
 
 func (d *decoder) rowExpression(s *Setting, name string, v *flows.Value) RowExpression {
-	source := strings.TrimPrefix(strings.TrimSpace(v.Text), "=")
-	if v.Kind == flows.Null {
-		source = "nil"
-	}
+	source := rowSource(v)
 	if source == "" {
 		d.report(v.Pos, name, fmt.Sprintf(`give a %s as text, such as "Row.qty > 5"; empty text is "''"`, s.Type))
 		return RowExpression{}
 	}
-	n := d.node
-	program, err := expr.CompileRow(source, expr.Scope{Params: n.flow.params, Input: n.inputSample(), Now: n.flow.sandbox.Now})
-	switch {
-	case err != nil:
+	program, err := expr.CompileRow(source, d.rowScope())
+	if err != nil {
 		d.report(v.Pos, name, err.Error())
-	case s.Type == TypeCondition && program.Type() != pins.Boolean && program.Type() != pins.Null:
-		d.report(v.Pos, name, fmt.Sprintf("this gives a value of the type %s; a condition gives true or false, as Row.qty > 5 does", program.Type()))
-	default:
-		d.require(program, name, v, source)
+	} else {
+		d.checkRowProgram(s, name, v, program)
 	}
-	return RowExpression{program: program, node: n, setting: name}
+	return RowExpression{program: program, node: d.node, setting: name}
+}
+
+func rowSource(v *flows.Value) string {
+	if v.Kind == flows.Null {
+		return "nil"
+	}
+	return strings.TrimPrefix(strings.TrimSpace(v.Text), "=")
+}
+
+func (d *decoder) rowScope() expr.Scope {
+	return expr.Scope{Params: d.node.flow.params, Input: d.node.inputSample(), Now: d.node.flow.sandbox.Now}
+}
+
+// rowProgram is a compiled row expression or aggregate.
+type rowProgram interface {
+	needs
+	Type() pins.Type
+}
+
+func (d *decoder) checkRowProgram(s *Setting, name string, v *flows.Value, program rowProgram) {
+	if s.Type == TypeCondition && program.Type() != pins.Boolean && program.Type() != pins.Null {
+		d.report(v.Pos, name, fmt.Sprintf("this gives a value of the type %s; a condition gives true or false, as Row.qty > 5 does", program.Type()))
+		return
+	}
+	d.require(program, name, v, rowSource(v))
 }
 
 // pinsFor lists the pins of a node with these settings: those of its type, and the outlets that the

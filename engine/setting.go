@@ -123,9 +123,9 @@ func describe(t reflect.Type) Setting {
 		return Setting{Type: TypeTemplate}
 	case *Connection:
 		return Setting{Type: TypeConnection}
-	case *RowExpression:
+	case *RowExpression, *Aggregate:
 		return Setting{Type: TypeRow}
-	case *RowExpressions:
+	case *RowExpressions, *Aggregates:
 		return Setting{Type: TypeMap, Item: &Setting{Type: TypeRow}}
 	case *Routes:
 		return Setting{Type: TypeMap, Item: &Setting{Type: TypeCondition}, Outlets: true}

@@ -49,7 +49,7 @@ func (in *inspector) Visit(node *ast.Node) {
 			in.bareSecrets++
 		case "File":
 			in.file, in.varying = true, true
-		case "Run", "Input", "Row":
+		case "Run", "Input", "Row", "Schema", "Titles", "Footer":
 			in.varying = true
 		}
 	case *ast.BuiltinNode:

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 
 	"github.com/flowrun/flowrun/pins"
@@ -20,6 +19,9 @@ type RowProgram struct {
 	uses
 	root    step
 	columns []Column
+
+	named      []namedStep // the aggregates and the cells of Titles and Footer that it reads
+	passedOver bool        // it reads Titles or Footer
 
 	env       *Env
 	block     *pins.Records
@@ -44,8 +46,21 @@ type step struct {
 	kind func() pins.Type
 }
 
+type namedStep struct {
+	name string
+	step
+}
+
 // CompileRow checks an expression that can use Row. Its errors take one line.
 func CompileRow(source string, scope Scope) (*RowProgram, error) {
+	tree, err := parseRow(source)
+	if err != nil {
+		return nil, err
+	}
+	return newRowCompiler(tree.Source, scope).program(tree.Node)
+}
+
+func parseRow(source string) (*parser.Tree, error) {
 	if !utf8.ValidString(source) {
 		return nil, errors.New("the expression is not UTF-8 text; save the flow as UTF-8")
 	}
@@ -53,20 +68,7 @@ func CompileRow(source string, scope Scope) (*RowProgram, error) {
 	if err != nil {
 		return nil, compileError(err)
 	}
-	p := &RowProgram{}
-	if p.uses, err = inspect(tree, scope); err != nil {
-		return nil, err
-	}
-	c := &rowCompiler{RowProgram: p, scope: scope, source: tree.Source, steps: map[ast.Node]step{}, variables: map[string]step{}}
-	p.root = c.compile(tree.Node)
-	if c.err != nil {
-		return nil, c.err
-	}
-	p.Bind(&Env{Params: scope.Params}, &pins.Records{}, slices.Repeat([]int{-1}, len(p.columns)))
-	if p.Static() && len(p.secrets) == 0 {
-		_, err = p.eval()
-	}
-	return p, err
+	return tree, nil
 }
 
 // Columns lists the columns that the expression names.

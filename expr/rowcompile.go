@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm/runtime"
 
 	"github.com/flowrun/flowrun/pins"
@@ -25,7 +27,37 @@ type rowCompiler struct {
 	variables map[string]step   // of let
 	call      *listCall         // whose predicate is being compiled, or nil
 	callName  string            // its function
+	atEnd     bool              // the expression is evaluated after the last row
 	err       error
+}
+
+func newRowCompiler(source file.Source, scope Scope) *rowCompiler {
+	return &rowCompiler{RowProgram: &RowProgram{}, scope: scope, source: source, steps: map[ast.Node]step{}, variables: map[string]step{}}
+}
+
+// program compiles a whole expression. It evaluates one that is constant, so that its errors show at once.
+func (c *rowCompiler) program(root ast.Node) (_ *RowProgram, err error) {
+	p := c.RowProgram
+	if p.uses, err = inspect(&parser.Tree{Node: root}, c.scope); err != nil {
+		return nil, err
+	}
+	c.defineTable(&root)
+	p.root = c.compile(root)
+	if c.err != nil {
+		return nil, c.err
+	}
+	p.Bind(&Env{Params: c.scope.Params}, &pins.Records{}, slices.Repeat([]int{-1}, len(p.columns)))
+	if p.Static() && len(p.secrets) == 0 && len(p.named) == 0 {
+		_, err = p.eval()
+	}
+	return p, err
+}
+
+// define adds a variable that stands for a part of the source, and is named as that part is written.
+func (c *rowCompiler) define(name string, definition step) {
+	if c.variables[name].eval == nil {
+		c.variables[name], c.named = definition, append(c.named, namedStep{name, definition})
+	}
 }
 
 func (c *rowCompiler) fail(err error) step {

@@ -19,8 +19,9 @@ import (
 type value struct {
 	kind pins.Type
 	// fromData marks what comes from a cell or a parameter. As text, it may stand for any kind.
-	fromData bool
-	column   string // of the cell that it is
+	fromData   bool
+	column     string // of the cell that it is
+	passedOver string // its place, if it is a cell of Titles or Footer
 
 	text []byte // lacking only while a number or a native value has not been written out
 	// The value as a number and as a time, once hasNumber and hasTime say so.
@@ -221,10 +222,16 @@ func (v *value) String() string {
 }
 
 func (v *value) notANumber() error {
+	if v.passedOver != "" {
+		return fmt.Errorf("%s in %s is not a number; if it has separators, take them out, as replace(replace(%[2]s, '.', ''), ',', '.') does for 1.250,40", v, v.passedOver)
+	}
 	return fmt.Errorf("%s is not a number; correct it, or give the column its Type and separators in the decoder's Columns", v)
 }
 
 func (v *value) notATime() error {
+	if v.passedOver != "" {
+		return fmt.Errorf("%s in %s is not a date in ISO form; read it by its layout, as in date(%[2]s, '02.01.2006')", v, v.passedOver)
+	}
 	return fmt.Errorf("%s is not a date in ISO form, such as 2026-01-31; correct it, or give the column its Type and Format in the decoder's Columns", v)
 }
 

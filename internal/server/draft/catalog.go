@@ -47,6 +47,9 @@ func NewCatalog(registry engine.Registry) Catalog {
 		{"File", "The current source file.", completions(expr.Fields(pins.FileInfo{}))},
 		{"Input", "The value that has arrived.", nil},
 		{"Row", "The current row, by column; only in a row expression or condition.", nil},
+		{"Schema", "The name of the row's sheet or layout; only in a row expression or condition.", nil},
+		{"Titles", "The rows above the header, each a list of cells; only in a row expression or condition.", nil},
+		{"Footer", "The rows below the data, each a list of cells; only in Check's Totals.", nil},
 	}}
 	for _, t := range registry.Nodes {
 		c.Nodes = append(c.Nodes, nodeType{t.Name, t.Summary(), t.Doc, t.Role(), t.Pins(), t.Settings()})
