@@ -26,9 +26,10 @@ func (c *Call) Unit(file *pins.FileInfo, tolerant bool, work func() error) error
 	return c.node.blame(r.ledger.Within(kind, func(*batch.Batch) error {
 		c.delayCommitForOuterConsumers()
 		r.counts.Count(receipt)
+		counted := receipt.Size // its source may correct that
 		r.ledger.Undo(func() {
 			r.counts.Files--
-			r.counts.Bytes -= receipt.Size
+			r.counts.Bytes -= counted
 			r.counts.Rows -= receipt.Rows
 			r.counts.Rejected -= receipt.Rejected
 		})

@@ -47,8 +47,10 @@ type Receipt struct {
 	Place Place `json:"-"`
 	// Previous is the receipt of the file that was in this place before.
 	Previous ReceiptRef `json:"-"`
-	Tag      uint32     `json:"-"`
-	Ending   Ending     `json:"-"`
+	// Delivery, for a part of a delivery that has to be whole, is the Seq of its first part.
+	Delivery int    `json:"-"`
+	Tag      uint32 `json:"-"`
+	Ending   Ending `json:"-"`
 	// Lasting keeps the receipt even once its file is removed, as DeduplicateFiles needs.
 	Lasting bool `json:"-"`
 	// Forgotten says that the file is to be taken again.
@@ -126,7 +128,7 @@ func (r Receipt) Change() Change {
 	b = appendNumbers(b, flags, r.Rejected, int64(r.Repeats), int64(r.Tag), int64(r.Ending))
 	b = appendFields(b, r.Account, r.Digest, r.Original, string(r.Removal), r.MovedTo, r.Place.Source, r.Place.Folder, r.Place.Path)
 	b = appendTexts(appendTexts(appendTime(appendTime(b, r.Modified), r.First), r.Entries), r.GivenUp)
-	return Change{receiptsTable, r.Ref().key(), appendRef(b, r.Previous)}
+	return Change{receiptsTable, r.Ref().key(), appendNumbers(appendRef(b, r.Previous), int64(r.Delivery))}
 }
 
 func decodeReceipt(key string, value []byte) (Receipt, error) {
@@ -148,6 +150,7 @@ func decodeReceipt(key string, value []byte) (Receipt, error) {
 		r.Account, r.Digest, r.Original, r.Removal, r.MovedTo = in.text(), in.text(), in.text(), Removal(in.text()), in.text()
 		r.Place = Place{in.text(), in.text(), in.text()}
 		r.Modified, r.First, r.Entries, r.GivenUp, r.Previous = in.time(), in.time(), in.texts(), in.texts(), in.ref()
+		r.Delivery = int(in.unsigned())
 	}
 	return r, badRecord(receiptsTable, in.err)
 }

@@ -48,10 +48,15 @@ func (f *fileRows) finish(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
+	isLate := !known && f.passed+f.repeated == 0
+	if isLate && f.source != nil && f.source.ModifiedDateTime.Before(f.floor.UntrackedUntil) {
+		if known, err = isInHistory(c); err != nil {
+			return err
+		}
+		isLate = !known
+	}
 	counts := []any{"file", f.name, "bookmark", f.floor.Value, "dropped", f.below + f.repeated, "passed", f.passed}
-	switch isLate := !known && f.passed+f.repeated == 0; {
-	case isLate && f.source != nil && f.source.ModifiedDateTime.Before(f.floor.UntrackedUntil):
-		c.Log().Warn("every row is below the bookmark, and is dropped; the file is from before the bookmark kept track of files, so it counts as loaded", counts...)
+	switch {
 	case isLate:
 		return c.Blame(pins.BadFile(fmt.Errorf("%s has not been seen before, but all its rows are below the bookmark, %s, and would be dropped; "+
 			"if it is an old export, remove it; if its rows are new, run `flowrun state forget-bookmark %s %s`, "+

@@ -123,10 +123,13 @@ func TestARowInTwoFilesOfARunPassesOnce(t *testing.T) {
 func TestABookmarkStoredWithoutItsFiles(t *testing.T) {
 	f := newFeed(t)
 	f.Put("old.csv", "id,at\n1,1\n")
+	f.MustRun() // which leaves a receipt
+	f.expect("1")
 	moved := time.Now().Add(-72 * time.Hour)
 	f.withState(func(backend state.Backend) error {
 		record := fmt.Sprintf(`{"Node":"bookmark","Field":"at","Value":"5","Rows":0,"Chunks":0,"Moved":%q}`, moved.Format(time.RFC3339))
-		return errors.Join(os.Chtimes(filepath.Join(f.In, "old.csv"), moved, moved.Add(-time.Hour)),
+		_, err := bookmark.Forget(backend, "bookmark")
+		return errors.Join(err, os.Chtimes(filepath.Join(f.In, "old.csv"), moved, moved.Add(-time.Hour)),
 			backend.Write([]state.Change{{Table: "bookmarks", Key: "bookmark\x00at", Value: []byte(record)}}))
 	})
 	f.Put("new.csv", "id,at\n4,4\n6,6\n")
@@ -134,6 +137,13 @@ func TestABookmarkStoredWithoutItsFiles(t *testing.T) {
 	f.expect("6")
 	f.Put("late.csv", "id,at\n2,2\n")
 	if err := os.Chtimes(filepath.Join(f.In, "late.csv"), moved, moved.Add(time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	if run := f.MustFail("late.csv"); run.FailedFiles != 1 {
+		t.Errorf("%d files failed", run.FailedFiles)
+	}
+	// An upload can keep a time from before the bookmark moved.
+	if err := os.Chtimes(filepath.Join(f.In, "late.csv"), moved, moved.Add(-time.Hour)); err != nil {
 		t.Fatal(err)
 	}
 	if run := f.MustFail("late.csv"); run.FailedFiles != 1 {

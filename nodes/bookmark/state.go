@@ -33,7 +33,7 @@ type Bookmark struct {
 	Chunks      int
 	Moved       time.Time
 	// TracksFiles is unset in a bookmark that was stored without a record of the files seen. For such a
-	// one, UntrackedUntil is when it last moved: any older file may have been seen.
+	// one, UntrackedUntil is when it last moved: an older file has been seen if the history lists it.
 	TracksFiles    bool      `json:",omitempty"`
 	UntrackedUntil time.Time `json:",omitzero"`
 }

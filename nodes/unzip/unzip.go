@@ -56,7 +56,8 @@ type archive struct {
 	stream   *pins.FileStream
 	patterns *selection.Patterns
 	budget   *scratch.Budget
-	emitted  int
+	// files counts the entries that EntryPattern was asked about, and emitted those that were passed on.
+	files, emitted int
 }
 
 func (n *node) unzip(c *engine.Call, stream *pins.FileStream) error {
@@ -78,10 +79,10 @@ func (n *node) unzip(c *engine.Call, stream *pins.FileStream) error {
 	default:
 		err = a.zip(file)
 	}
-	if err == nil && a.emitted == 0 {
-		c.Log().Warn("the archive holds no file that matches EntryPattern", "file", stream.Name)
+	if err != nil || a.emitted > 0 {
+		return err
 	}
-	return err
+	return a.gaveNothing()
 }
 
 // choose returns the safe path of an entry, or "" if it is not wanted.
@@ -107,7 +108,11 @@ func (a *archive) choose(name string) string {
 	}
 	name = path.Clean("/" + name)[1:] // at the root, .. leads nowhere
 	base := path.Base(name)
-	if slices.Contains(strings.Split(name, "/"), "__MACOSX") || strings.HasPrefix(base, "._") || base == ".DS_Store" || !a.patterns.Match(name) {
+	if slices.Contains(strings.Split(name, "/"), "__MACOSX") || strings.HasPrefix(base, "._") || base == ".DS_Store" {
+		return ""
+	}
+	a.files++
+	if !a.patterns.Match(name) {
 		return ""
 	}
 	return name

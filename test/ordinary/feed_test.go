@@ -129,6 +129,13 @@ func (f *feed) withState(work func(*state.Store) error) {
 	f.must(errors.Join(work(stored), stored.Close()))
 }
 
+func (f *feed) forget(name string) {
+	f.withState(func(s *state.Store) error {
+		_, err := s.Forget(func(r state.Receipt) bool { return r.Name() == name })
+		return err
+	})
+}
+
 func (f *feed) receipts() (all []state.Receipt) {
 	f.withState(func(s *state.Store) error {
 		return s.Receipts("", func(r state.Receipt) bool {

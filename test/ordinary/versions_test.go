@@ -3,8 +3,10 @@ package ordinary
 import (
 	"bytes"
 	"compress/gzip"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
@@ -143,6 +145,15 @@ func TestAFileThatContinuesACutOffOneFails(t *testing.T) {
 	}
 }
 
+func TestTheRemedyForACutOffFileNamesItsBookmark(t *testing.T) {
+	f := newFeed(t, "Local")
+	f.Chain("timer", f.List(nil), Node("ReadFile", nil), Node("CsvDecoder", nil), Node("Bookmark", Settings{"Field": "id"}), Node("WriteTable", Settings{"Table": "t"}))
+	f.put("a.csv", "id\n1\n2")
+	f.expectIDs("1 2")
+	f.put("a.csv", "id\n1\n25\n")
+	f.MustFail("cut off", "forget-bookmark")
+}
+
 func gzipped(text string) string {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
@@ -192,6 +203,59 @@ func TestAGrownFileIsWholeWhereRowsAreReplaced(t *testing.T) {
 	f.expectIDs("1 2")
 	f.Chain("csvdecoder", Node("WriteTable", Settings{"Table": "history"}).As("history"))
 	f.put("log.csv", "id\n1\n2\n3\n")
-	f.MustFail("history would get its old rows again", "Bookmark")
+	f.MustFail("history would get its old rows again", "Take its 2 rows back", "Bookmark")
 	f.checkIDs("1 2")
+}
+
+func TestAGrownFileGivesOnlyItsNewRowsInAsciiMode(t *testing.T) {
+	for _, kind := range []string{"CollectFiles", "ListFiles"} {
+		f := newFeed(t, "FTP")
+		f.Connections["partner"]["TransferMode"] = "Ascii"
+		if kind == "ListFiles" {
+			f.loadFrom(f.List(Settings{"Connection": "partner"}), nil)
+		} else {
+			f.load(nil, nil)
+		}
+		f.put("log.csv", "id\r\n1\r\n")
+		f.expectIDs("1")
+		f.put("log.csv", "id\r\n1\r\n2\r\n")
+		f.expectIDs("1 2")
+	}
+}
+
+func TestAGrownFileGivesOnlyItsNewRowsToAnOutputWithANewName(t *testing.T) {
+	f := newFeed(t, "Local")
+	f.Chain("timer", f.List(nil), Node("ReadFile", nil), Node("CsvDecoder", nil),
+		Node("WriteRecords", Settings{"Path": "/out/%BASENAME%-%RUNID%.jsonl", "IfExists": "Replace"}))
+	for _, content := range []string{"id\n1\n", "id\n1\n2\n"} {
+		f.put("log.csv", content)
+		f.MustRun()
+	}
+	if got := slices.Sorted(maps.Values(f.Files("out"))); !slices.Equal(got, []string{`{"id":"1"}` + "\n", `{"id":"2"}` + "\n"}) {
+		t.Errorf("the outputs are %q", got)
+	}
+}
+
+func TestAForgottenFileStaysForgottenOnceItsReceiptIsDropped(t *testing.T) {
+	f := newFeed(t, "Local")
+	f.load(Settings{"DeduplicateFiles": true, "DeduplicateBy": "Content"}, nil)
+	f.put("a.csv", "id\n1\n")
+	f.expectIDs("1")
+	f.forget("a.csv")
+	drop := f.receipts()[0].Change()
+	drop.Value = nil
+	f.withState(func(s *state.Store) error { return s.Write([]state.Change{drop}) })
+	f.expectIDs("1 1")
+}
+
+func TestEqualFilesOfOneNameEachKeepTheirOriginal(t *testing.T) {
+	f := newFeed(t, "Local")
+	f.load(Settings{"RecurseSubDirs": true}, nil)
+	f.put("east/a.csv", "id\n1\n")
+	f.put("west/a.csv", "id\n1\n")
+	f.expectIDs("1 1")
+	// With KeepLocalDays 0, the commit of the first would otherwise remove what the second is read from.
+	if receipts := f.receipts(); receipts[0].Original == receipts[1].Original {
+		t.Errorf("both have the original %s", receipts[0].Original)
+	}
 }

@@ -73,7 +73,8 @@ func (f *Folder) replaceOriginal(from, original string) error {
 	return cmp.Or(err, target.Sync(), target.Close())
 }
 
-func versionOf(file *memory.File) string { return file.Digest[:16] }
+// versionOf includes the path, since an original that two files shared would go with the first one's commit.
+func versionOf(file *memory.File) string { return file.Digest[:16] + paths.Digest(file.Name)[:8] }
 
 // originalFor keeps the original of a staged download, unless an only copy of the same content is kept already.
 func (f *Folder) originalFor(staged string, file *memory.File, name string) (string, error) {

@@ -82,6 +82,9 @@ func (r *Receipts) twinOf(file *File) (mark *state.Mark, receipt *state.Receipt,
 		return nil, nil, nil // an object's time has only whole seconds
 	}
 	if receipt, err = state.GetReceipt(r.ledger, mark.Receipt); receipt == nil {
+		if mark.Receipt.Run != r.call.RunID() { // the history has dropped it, so it no longer counted as taken
+			mark = nil
+		}
 		return mark, nil, err
 	}
 	// A file that took the place of one that was still to be removed is a new version, whatever its name.

@@ -30,6 +30,7 @@ type File struct {
 // Content is what flowrun remembers of a file's bytes.
 type Content struct {
 	Digest string // the SHA-256, in hexadecimal
+	Length int64
 	Ending state.Ending
 	// Extends says that the file begins with all the bytes of the earlier one, and is longer.
 	// AtLineEnd says that a line end follows them.
@@ -74,7 +75,7 @@ func (i *Inspector) digest() string { return hex.EncodeToString(i.hash.Sum(nil))
 
 // Finish sets the file's Content. It is called once all of it has been written.
 func (i *Inspector) Finish() {
-	i.content.Digest = i.digest()
+	i.content.Digest, i.content.Length = i.digest(), i.written
 	switch {
 	case i.written == 0:
 	case !isText(i.head):

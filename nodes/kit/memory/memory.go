@@ -40,6 +40,16 @@ func (m *Memory) Check(c *engine.Checker, removes bool) {
 		c.Errorf("", "this source would use its files up, while what leaves %s leads nowhere; wire that node to a writer, "+
 			"enable the node behind it, or disable the whole branch or this source", reach.DeadEnd)
 	}
+	if m.ReplacesWithNewFiles(c, removes) && c.Reach().Shared {
+		c.Errorf("DeduplicateFiles", "a run would replace the table with only the new files, and drop the rows of another source or folder that has none; "+
+			"set this to false to load all the files in every run, or to true if only the new ones are meant")
+	}
+}
+
+// ReplacesWithNewFiles reports whether, with no setting that asks for it, the files that stay from earlier runs
+// are left out of a table that is replaced.
+func (m *Memory) ReplacesWithNewFiles(c *engine.Checker, removes bool) bool {
+	return c.Reach().WholeDelivery && !c.Reach().Rebuilds && !removes && m.DeduplicateFiles == nil && c.Known("DeduplicateFiles")
 }
 
 // Remembers implements engine.Rememberer.

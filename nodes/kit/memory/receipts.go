@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -33,7 +34,9 @@ type Receipts struct {
 	profile profile
 	listed  map[string]bool // the keys of the marks met in this call, with ForgetWhenGone
 	again   map[string]bool // the files that KeepPartsTogether wants taken
-	recheck map[string]bool // the files whose marks are to be renewed if they prove unchanged
+	// delivery is the Seq of the call's first receipt, if its files are the parts of a whole.
+	delivery int
+	recheck  map[string]bool // the files whose marks are to be renewed if they prove unchanged
 }
 
 const profileTable state.Table = "source-profiles"
@@ -184,6 +187,13 @@ func (r *Receipts) Remember(file *File) {
 	receipt := r.call.Receipt()
 	r.describe(receipt, file)
 	receipt.Place, receipt.Lasting, receipt.Removal = r.place(file.Name), r.Deduplicates(), file.Removal
+	if r.call.Reach().WholeDelivery {
+		r.delivery = cmp.Or(r.delivery, receipt.Seq)
+		receipt.Delivery = r.delivery
+	}
+	if file.Digest != "" { // in Ascii mode, that is of another size than the listing shows
+		receipt.Size = file.Length
+	}
 	if file.Earlier != nil {
 		receipt.Previous = file.Earlier.Ref()
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
@@ -189,17 +190,27 @@ func (r *Receipts) judgeLonger(file *File) Verdict {
 	switch {
 	case reach.WholeDelivery && reach.Appender == "": // the load replaces all that the earlier file gave
 	case !wholeLines:
+		if len(engine.Downstream[bookmark](r.call)) > 0 {
+			forget += ". Run `flowrun state forget-bookmark` too, or the Bookmark drops the rows that you took back"
+		}
 		return Verdict{Refusal: pins.BadFile(fmt.Errorf("this file begins with all %d bytes of the one that was taken under its name at %s, "+
 			"so that one was cut off. It has delivered %d rows, to %s. Take those back, and have the whole file taken with %s",
 			earlier.Size, earlier.Time.Local().Format(time.DateTime), earlier.Rows, cmp.Or(strings.Join(earlier.Outputs, ", "), "no output"), forget))}
 	case !inPlace, reach.Appender == "":
 	case reach.Replacer != "":
 		return Verdict{Refusal: pins.BadFile(fmt.Errorf("this file has grown since it was taken, and %s would get its old rows again, while %s may need them. "+
-			"Put a Bookmark before %[1]s, or have the whole file taken with %[3]s", reach.Appender, reach.Replacer, forget))}
+			"Take its %[4]d rows back from %[1]s. Then put a Bookmark before that node, which also serves when it grows again, or have it taken once with %[3]s",
+			reach.Appender, reach.Replacer, forget, earlier.Rows))}
 	default:
 		return Verdict{OldBytes: earlier.Size}
 	}
 	return Verdict{}
+}
+
+// bookmark is a node that remembers which rows it has passed on.
+type bookmark interface {
+	engine.Rememberer
+	DropsRepeatedRows() bool
 }
 
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -182,12 +182,12 @@ func modifiedAt(c *engine.Call) time.Time {
 
 // DropsRepeatedRows tells the source that a file's output is replaced when the file comes again; see engine.Reach.
 func (d *Destination) DropsRepeatedRows() bool {
-	return d.IfExists == placement.Replace || d.IfExists == placement.ReplaceIfNewer
+	return d.IfExists.MayReplace() && !d.Path.Has("RUNID") && !d.Path.Has("TIMESTAMP")
 }
 
 // OverwritesOneFile tells the source that each batch replaces the output of the one before; see engine.Reach.
 func (d *Destination) OverwritesOneFile() bool {
-	return d.DropsRepeatedRows() && !d.Path.UsesFile() && !d.Path.Has("RUNID") && !d.Path.Has("TIMESTAMP")
+	return d.DropsRepeatedRows() && !d.Path.UsesFile()
 }
 
 // InDataFolder returns the path that a file's output gets, if that is in the data folder and known at load.

@@ -31,6 +31,8 @@ type Settling struct {
 	Log *slog.Logger
 	// Vouched has the files whose DoneFile is at least as new as they are.
 	Vouched map[string]bool
+	// InParts says that the files are parts of a whole, so that a young one means that more may follow.
+	InParts bool
 	// Impatient leaves files for a later run where it would have waited for them.
 	Impatient bool
 	// Left counts the files that are left for a later run.
@@ -45,7 +47,7 @@ func (s *Settling) Settle(ctx context.Context, files []store.Entry) ([]store.Ent
 	}
 	isRecent := changedWithin(oldAge)
 	// An object appears whole, except that Azure can show an open upload as an empty blob.
-	isYoung := func(e store.Entry) bool { return isRecent(e) && (!s.At.IsObjectStore() || e.Size == 0) }
+	isYoung := func(e store.Entry) bool { return isRecent(e) && (!s.At.IsObjectStore() || e.Size == 0 || s.InParts) }
 	files, err := Sharpen(ctx, s.At, files, isYoung)
 	if err != nil {
 		return nil, err

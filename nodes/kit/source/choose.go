@@ -27,10 +27,11 @@ func (s *Scan) choose(ctx context.Context) ([]store.Entry, error) {
 		return nil, err
 	}
 	s.settling = &selection.Settling{Selection: &s.Selection, Sightings: sightings, At: s.At.Store, Log: s.Call.Log(),
-		Vouched: listing.Vouched, Impatient: s.Polls && !s.Call.Once()}
+		Vouched: listing.Vouched, InParts: s.Call.Reach().WholeDelivery && !s.takesNewestOnly(), Impatient: s.Polls && !s.Call.Once()}
 	s.beginDelivery(listing)
 	files, err := s.wanted(ctx, listing.Files)
 	if err == nil {
+		s.leaveYoungerParts(files)
 		err = s.claimFolder(ctx, files)
 	}
 	if err == nil && !s.Call.Trial() {
@@ -67,13 +68,13 @@ func (s *Scan) list(ctx context.Context) (selection.Listing, error) {
 
 // wanted keeps the files that are old enough and have not been taken.
 func (s *Scan) wanted(ctx context.Context, files []store.Entry) ([]store.Entry, error) {
-	if s.Seen != nil {
-		files = s.Seen.changed(files)
-	}
 	files, err := s.ByAge(ctx, s.At.Store, files, s.Call.Now())
 	if err == nil && s.takesNewestOnly() {
 		files, err = s.Sort(ctx, s.At.Store, files)
 		files = files[:min(len(files), 1)]
+	}
+	if err == nil && s.Seen != nil {
+		files = s.unseen(files)
 	}
 	if err == nil {
 		err = s.Receipts.Preload(files)
@@ -82,7 +83,7 @@ func (s *Scan) wanted(ctx context.Context, files []store.Entry) ([]store.Entry, 
 		files, err = selection.Sharpen(ctx, s.At.Store, files, s.Receipts.NeedsExactTime)
 	}
 	if err == nil && s.Call.Reach().WholeDelivery {
-		err = s.Receipts.KeepPartsTogether(files)
+		err = s.Receipts.KeepPartsTogether(files, func(file *memory.File) error { return s.inspect(ctx, file) })
 	}
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/kit/action"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/store"
 )
@@ -18,7 +19,7 @@ import (
 var errIncomplete = errors.New("a part of the delivery is still being uploaded, so nothing is loaded yet; a later run takes all of it")
 
 func (s *Source) checkDelivery(c *engine.Checker, removes bool) {
-	if reach := c.Reach(); reach.WholeDelivery && !reach.Rebuilds && !removes && s.DeduplicateFiles == nil && c.Known("DeduplicateFiles") {
+	if s.ReplacesWithNewFiles(c, removes) && !c.Reach().Shared {
 		c.Warnf("DeduplicateFiles", "each run replaces the table with the new files only; set this to true if that is meant, or to false to load all the files in every run")
 	}
 }
@@ -39,6 +40,32 @@ func (s *Scan) beginDelivery(listing selection.Listing) {
 	}
 	for _, name := range listing.Unfinished {
 		s.settling.Leave(name, "it has no DoneFile yet, or has the name of an unfinished upload", time.Time{})
+	}
+}
+
+// unseen returns the files that a poll has to consider. When one part of a delivery has changed, that is all of them.
+func (s *Scan) unseen(listed []store.Entry) []store.Entry {
+	changed := s.Seen.changed(listed)
+	if s.parts != nil && !s.Deduplicates() && len(changed) > 0 {
+		return listed
+	}
+	return changed
+}
+
+// partGap is how soon after a delivery's newest part a file has to be written, to count as its next part.
+const partGap = 5 * time.Minute
+
+// leaveYoungerParts notes the parts that OlderThanHrs keeps from the delivery of the ready files.
+func (s *Scan) leaveYoungerParts(ready []store.Entry) {
+	if s.parts == nil || s.OlderThanHrs == 0 || len(ready) == 0 || s.takesNewestOnly() {
+		return
+	}
+	age := time.Duration(s.OlderThanHrs * float64(time.Hour))
+	newest := slices.MaxFunc(ready, func(a, b store.Entry) int { return a.Modified.Compare(b.Modified) }).Modified
+	for _, e := range s.parts {
+		if due := e.Modified.Add(e.Slack + age); due.After(s.Call.Now()) && e.Modified.Sub(newest) < partGap {
+			s.settling.Leave(e.Name, "it is younger than OlderThanHrs, and was written along with older files", due)
+		}
 	}
 }
 
@@ -65,10 +92,14 @@ func (s *Scan) checkStillWhole(ctx context.Context) error {
 		before, listed := s.parts[e.Name]
 		return !listed || !before.Same(e)
 	}
-	if err == nil && (len(listing.Unfinished) > 0 || slices.ContainsFunc(listing.Files, isNew)) {
-		return errIncomplete
+	switch {
+	case err != nil || len(listing.Unfinished) == 0 && !slices.ContainsFunc(listing.Files, isNew):
+		return err
+	case s.rules.Removes(action.First):
+		return errors.New("another part of the delivery has arrived, so nothing is loaded, but a FileAction has moved the first parts already; " +
+			"put them back before the next run, and set its When to OnSuccess")
 	}
-	return err
+	return errIncomplete
 }
 
 // awaitRest ends a run that has met an incomplete delivery. That is no failure, unless the files of
