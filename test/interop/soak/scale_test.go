@@ -87,11 +87,11 @@ func everyRunWorks(t *testing.T) *Rig {
 	rig := New(t, nodes.Builtin())
 	rig.Nodes[0].Settings = Settings{"Interval": "1ms"}
 	rig.Put("a.csv", "id\n1\n")
-	rig.Chain("timer", rig.Collect(nil), Node("ReadFile", nil), Node("CsvDecoder", nil), Node("WriteRecords", Settings{"Path": "/out/a.jsonl", "IfExists": "Replace"}))
+	rig.Chain("timer", rig.Collect(Settings{"DeduplicateFiles": false}), Node("ReadFile", nil), Node("CsvDecoder", nil), Node("WriteRecords", Settings{"Path": "/out/a.jsonl", "IfExists": "Replace"}))
 	return rig
 }
 
-// flat takes the highest values of each half of a test. The history is full long before the first half ends.
+// flat takes the highest values of each half of a test. Only the receipts grow once the first half has ended.
 type flat struct{ memoryMiB, stateKiB [2]int64 }
 
 func (f *flat) sample(t *testing.T, rig *Rig, half int, memoryMiB int64) {
@@ -100,9 +100,10 @@ func (f *flat) sample(t *testing.T, rig *Rig, half int, memoryMiB int64) {
 }
 
 // check allows for garbage and recent writes, which build up and are cleared in cycles.
-func (f *flat) check(t *testing.T) {
+func (f *flat) check(t *testing.T, runs int) {
+	const receiptBytes = 600 // with its place in the queue for removal
 	t.Logf("by halves: %v MiB of memory, %v KiB of state", f.memoryMiB, f.stateKiB)
-	if f.memoryMiB[1] > f.memoryMiB[0]+24 || f.stateKiB[1] > f.stateKiB[0]+1<<10 {
+	if f.memoryMiB[1] > f.memoryMiB[0]+24 || f.stateKiB[1] > f.stateKiB[0]+1<<10+int64(runs/2*receiptBytes>>10) {
 		t.Error("it grows")
 	}
 }
@@ -129,7 +130,7 @@ func TestSoakRunsFromATimer(t *testing.T) {
 			growth.sample(t, rig, 2*run/runs, resident*int64(os.Getpagesize())>>20)
 		}
 	}
-	growth.check(t)
+	growth.check(t, runs)
 }
 
 func TestSoakRunsFromProcesses(t *testing.T) {
@@ -144,5 +145,5 @@ func TestSoakRunsFromProcesses(t *testing.T) {
 		growth.sample(t, rig, 2*run/runs, used.peakMiB)
 	}
 	t.Logf("a process, by fifths: %v, with %v of CPU", wall, cpu)
-	growth.check(t)
+	growth.check(t, runs)
 }
