@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/state/postgres"
@@ -67,7 +68,8 @@ func (s *site) ordinaryDays() {
 		s.Helper()
 		count := func() (taken int64, idle int) {
 			for _, run := range s.runs("daily", func(r state.Run) bool { return r.Status == state.Succeeded }) {
-				if taken += run.Rows; taken == 0 {
+				taken += run.Rows
+				if taken == 0 { // they come newest first
 					idle++
 				}
 			}
@@ -81,9 +83,8 @@ func (s *site) ordinaryDays() {
 			s.Fatalf("%d rows were taken, want %d", taken, rows)
 		}
 	}
-	s.send("daily", 0)
 	for i := range 6 {
-		put(fmt.Sprint(i, ".csv"), "id\n1\n")
+		must(s.T, s.sftp.Put(filepath.Join(s.database, "daily", fmt.Sprint(i, ".csv")), []byte("id\n1\n"), time.Now().Add(-time.Hour)))
 	}
 	worker := s.worker()
 	expect(6)

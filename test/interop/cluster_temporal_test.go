@@ -81,7 +81,7 @@ func (s *site) secrets() {
 	s.send("good", 4)
 	worker := s.worker()
 	s.delivers("good")
-	s.until("a run has failed", func() bool { return len(s.runs("bad", func(r state.Run) bool { return r.Status == state.Failed })) > 1 })
+	s.until("two runs have failed", func() bool { return len(s.runs("bad", func(r state.Run) bool { return r.Repeats > 0 })) > 0 })
 
 	temporal, err := client.Dial(client.Options{HostPort: s.temporal.Address})
 	must(s.T, err)

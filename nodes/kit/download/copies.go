@@ -180,8 +180,8 @@ func (s *clearCopy) Do(ctx context.Context, a *batch.Attempt) error {
 		if err := a.At.Remove(ctx, string(file)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+		a.Changed(a.At, file.Dir())
 	}
-	a.Changed(a.At, s.Path.Dir())
 	a.Then(state.Change{Table: copiesTable, Key: paths.Key(string(s.Path))})
 	return nil
 }

@@ -44,13 +44,16 @@ const profileTable state.Table = "source-profiles"
 // profile is what is remembered of a source as a whole.
 type profile struct {
 	// Folders are its latest RemotePaths, the present one last.
-	Folders []string
+	Folders []folder
 	// Indexed is the identity for which all its receipts have marks of the kind Alike.
 	Indexed Identity `json:",omitempty"`
 	// MidLine says that some text has ended without a line end. Lines counts the files since that had one.
 	MidLine bool `json:",omitempty"`
 	Lines   int  `json:",omitempty"`
 }
+
+// folder is a RemotePath without its secrets, and a digest of all of it.
+type folder struct{ Path, Digest string }
 
 const (
 	maxFolders = 4
@@ -73,9 +76,9 @@ func (m *Memory) Open(c *engine.Call, location *engine.Location, at batch.Place)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read what the source remembers: %w", err)
 	}
-	root, folders := at.FullPath(""), r.profile.Folders
+	root, folders := folder{c.Redact(at.FullPath("")), r.folder}, r.profile.Folders
 	if len(folders) == 0 || folders[len(folders)-1] != root {
-		folders = append(slices.DeleteFunc(folders, func(f string) bool { return f == root }), root)
+		folders = append(slices.DeleteFunc(folders, func(f folder) bool { return f == root }), root)
 		r.profile.Folders = folders[max(len(folders)-maxFolders, 0):]
 		r.ledger.Note(r.profileChange())
 	}
@@ -124,8 +127,8 @@ func (r *Receipts) formerPlaces(file *File) (places []formerPlace) {
 		places = append(places, formerPlace{r.place(alias), true})
 	}
 	for i := len(r.profile.Folders) - 2; i >= 0 && !path.IsAbs(file.Name); i-- {
-		root := r.profile.Folders[i]
-		place := state.Place{Source: r.source, Folder: paths.Digest(root), Path: file.Name}
+		root := r.profile.Folders[i].Path
+		place := state.Place{Source: r.source, Folder: r.profile.Folders[i].Digest, Path: file.Name}
 		if r.fixed {
 			places = append(places, formerPlace{place, false})
 		}

@@ -91,7 +91,7 @@ func (s *Scan) claimFolder(ctx context.Context, files []store.Entry) error {
 			return err
 		}
 	}
-	own.Folder = strings.TrimSuffix(own.Folder, "/")
+	own.Folder = c.Redact(strings.TrimSuffix(own.Folder, "/"))
 	// The protocol and the port are left out, since one account is often served in several ways.
 	key := strings.ToLower(account.RemoteHost) + "\x00" + account.UserName + "\x00" + account.Endpoint + "\x00" + account.Bucket + account.Share
 	dir := paths.OnDisk(c.Ledger().Data, ".flowrun/claims/"+paths.Digest(key))
