@@ -89,7 +89,8 @@ func (b *Batch) finish() error {
 		if err := Protect(next.Finish); err != nil {
 			return err
 		}
-		b.members = slices.DeleteFunc(b.members, func(m member) bool { return m.rank == next.rank })
+		finished := slices.IndexFunc(b.members, func(m member) bool { return m.rank == next.rank }) // others may share its rank
+		b.members = slices.Delete(b.members, finished, finished+1)
 	}
 	return b.err
 }

@@ -176,6 +176,9 @@ func (n *node) work(in pins.Value) (err error) {
 			return err
 		}
 	}
+	if stream, ok := in.(*pins.FileStream); ok {
+		return n.readStream(stream)
+	}
 	return n.handle(n.call, in)
 }
 

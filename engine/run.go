@@ -38,6 +38,8 @@ type run struct {
 	receipts  int // how many have been numbered
 	failures  []state.Receipt
 	tolerated error
+
+	reading *streamReading // the innermost call on a stream, or nil
 }
 
 // origin says where the value on the wires came from.
