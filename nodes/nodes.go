@@ -10,6 +10,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/decrypt"
 	"github.com/flowrun/flowrun/nodes/encrypt"
 	"github.com/flowrun/flowrun/nodes/exceldecoder"
+	"github.com/flowrun/flowrun/nodes/explode"
 	"github.com/flowrun/flowrun/nodes/fileaction"
 	"github.com/flowrun/flowrun/nodes/filefromurl"
 	"github.com/flowrun/flowrun/nodes/filter"
@@ -72,6 +73,7 @@ func Builtin() engine.Registry {
 			filter.Type,
 			mapper.Type,
 			route.Type,
+			explode.Type,
 			bookmark.Type,
 			writefile.Type,
 			writerecords.Type,

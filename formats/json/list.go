@@ -1,0 +1,119 @@
+package json
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/flowrun/flowrun/pins"
+)
+
+// ErrNoList is what [List.Err] returns for a text that is not one JSON array or object.
+var ErrNoList = errors.New("is not a list")
+
+// List reads the elements of a nested value in turn. An object counts as a list of one.
+// The zero value is ready for Reset.
+type List struct {
+	scanner
+	next     int  // where the text goes on
+	started  bool // an element has been read
+	isObject bool
+
+	fields  []Field
+	decoded []byte // the text of the fields that have escapes or spaces
+}
+
+// Field is a member of an element that is an object, or else the element itself.
+type Field struct {
+	Key   []byte // nil for the element itself
+	Text  []byte // in the form of a cell
+	Type  pins.Type
+	Plain bool // see [pins.Cell.AsPlain]
+}
+
+// Reset starts on a value. A blank one has no elements.
+func (l *List) Reset(value []byte) {
+	l.scanner = scanner{text: bytes.TrimSpace(value), ended: true}
+	l.next, l.started, l.isObject = 0, false, l.at(0) == '{'
+	if len(l.text) > 0 && !l.isObject && l.at(0) != '[' {
+		l.err = ErrNoList
+	}
+}
+
+// Next returns the fields of the next element, which are valid until the next call. A null element
+// has none. When it reports that there is no more, check Err.
+func (l *List) Next() (fields []Field, more bool) {
+	if l.err != nil || len(l.text) == 0 {
+		return nil, false
+	}
+	i, more := l.next, !l.started
+	if !l.isObject {
+		i, _, more = l.member(i, '[', !l.started)
+	}
+	if !more {
+		if i < len(l.text) {
+			l.fail(ErrNoList)
+		}
+		return nil, false
+	}
+	l.started, l.fields, l.decoded = true, l.fields[:0], l.decoded[:0]
+	switch l.at(i) {
+	case '{':
+		l.next = l.object(i)
+	case 'n':
+		l.next = l.word(i, "null")
+	default:
+		l.next = l.field(i, nil)
+	}
+	return l.fields, l.err == nil
+}
+
+// Err returns [ErrNoList] if the value turned out not to be a list.
+func (l *List) Err() error {
+	if l.err != nil {
+		return ErrNoList
+	}
+	return nil
+}
+
+func (l *List) object(i int) int {
+	for first := true; ; first = false {
+		// Nested cells have no spaces, and their keys seldom have escapes.
+		if (first || l.at(i) == ',') && l.at(i+1) == '"' {
+			end := plain(l.text, i+2)
+			if l.at(end) == '"' && l.at(end+1) == ':' && l.at(end+2) > ' ' {
+				i = l.field(end+2, l.text[i+2:end])
+				continue
+			}
+		}
+		next, key, more := l.member(i, '{', first)
+		if !more || l.err != nil {
+			return next
+		}
+		i = l.field(next, unescape([]byte{}, key))
+	}
+}
+
+// field adds the value at i.
+func (l *List) field(i int, key []byte) int {
+	if l.at(i) == '"' {
+		if end := plain(l.text, i+1); l.at(end) == '"' {
+			l.fields = append(l.fields, Field{key, l.text[i+1 : end], pins.Text, true})
+			return end + 1
+		}
+	}
+	end, t := l.value(i, 1)
+	field, start := Field{Key: key, Type: t}, len(l.decoded)
+	switch {
+	case l.err != nil || t == pins.Null:
+	case t == pins.Text:
+		l.decoded = unescape(l.decoded, l.text[i+1:end-1])
+		field.Text = l.decoded[start:]
+	case t == pins.JSON:
+		l.decoded = compact(l.decoded, l.text[i:end])
+		field.Text = l.decoded[start:]
+	default:
+		field.Text, field.Plain = l.text[i:end], true
+	}
+	l.fields = append(l.fields, field)
+	return end
+}
