@@ -882,12 +882,22 @@ export interface components {
             Bytes: number;
             Rows: number;
             Warnings: number;
+            /** @description Rows that left a node by its Rejected pin. */
+            Rejected?: number;
+            /** @description Those of the skipped files whose content is new. */
+            Differing?: number;
+            /** @description Files left for a later run, because their upload may not have ended. */
+            Waiting?: number;
+            /** @description Earlier runs, since First, that failed in the same way and that this one stands for. */
+            Repeats?: number;
+            /** Format: date-time */
+            First?: string;
             /** @description On a cluster, the process that ran it. */
             Worker?: string;
             /** @description On a cluster, the number of its partition; otherwise 0. */
             Partition?: number;
         };
-        /** @description One source file in one run. */
+        /** @description The receipt of one source file. */
         File: {
             /** @description The flow's Id. */
             Flow: string;
@@ -901,9 +911,37 @@ export interface components {
             Rows: number;
             /** Format: date-time */
             Time: string;
-            /** @description Missing when the file committed. */
+            /** @description The user name at the source. */
+            Account?: string;
+            /** Format: date-time */
+            Modified?: string;
+            /** @description The SHA-256 of the content, if it was read. */
+            Digest?: string;
+            /** @description The files in an archive. */
+            Entries?: string[];
+            /** @description Where in the data folder the download was kept. */
+            Original?: string;
+            Rejected?: number;
+            /** @description Missing unless the file failed. */
             Error?: string;
+            /** @description Earlier attempts, since First, that failed in the same way. */
+            Repeats?: number;
+            /** Format: date-time */
+            First?: string;
+            /** @description It was passed over as a duplicate, although its content is new. */
+            Skipped?: boolean;
+            /** @description Those that have been delivered. */
             Outputs: string[];
+            /** @description Outputs that are committed, and wait. */
+            Pending?: string[];
+            GivenUp?: string[];
+            /**
+             * @description Of the source file; missing if that is meant to stay.
+             * @enum {string}
+             */
+            Removal?: "pending" | "done" | "given up" | "replaced" | "unknown";
+            /** @description Where RemotePostProc has put the file, or its copy. */
+            MovedTo?: string;
         };
         Files: {
             Files: components["schemas"]["File"][];
@@ -936,6 +974,11 @@ export interface components {
             Summary: string;
             Attempts: number;
             LastError?: string;
+            /**
+             * Format: date-time
+             * @description Set while the step is backing off.
+             */
+            NotBefore?: string;
         };
         Changed: {
             /** @description How many marks, steps or keys. */
