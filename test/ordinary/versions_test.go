@@ -259,3 +259,17 @@ func TestEqualFilesOfOneNameEachKeepTheirOriginal(t *testing.T) {
 		t.Errorf("both have the original %s", receipts[0].Original)
 	}
 }
+
+func TestAFileThatAnotherSourceRemovedIsANewDelivery(t *testing.T) {
+	onEachProtocol(t, func(f *feed) {
+		f.load(nil, nil)
+		f.Chain("collect.Continue", f.List(Settings{"Connection": "partner"}))
+		f.Chain("list.Files", Node("FileAction", Settings{"Action": "Delete", "MaxFilesToDelete": 10}))
+		f.put("a.csv", "id\n1\n")
+		f.expectIDs("1")
+		f.put("a.csv", "id\n1\n")
+		f.expectIDs("1 1")
+		f.put("a.csv", "id\n1\n2\n")
+		f.expectIDs("1 1 1 2")
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
@@ -34,9 +35,11 @@ type Receipts struct {
 	profile profile
 	listed  map[string]bool // the keys of the marks met in this call, with ForgetWhenGone
 	again   map[string]bool // the files that KeepPartsTogether wants taken
+	recheck map[string]bool // the files whose marks are to be renewed if they prove unchanged
+
 	// delivery is the Seq of the call's first receipt, if its files are the parts of a whole.
-	delivery int
-	recheck  map[string]bool // the files whose marks are to be renewed if they prove unchanged
+	delivery   int
+	otherRoots func() (map[string]folder, error)
 }
 
 const profileTable state.Table = "source-profiles"
@@ -66,6 +69,7 @@ const (
 func (m *Memory) Open(c *engine.Call, location *engine.Location, at batch.Place) (*Receipts, error) {
 	r := &Receipts{Memory: *m, Repeats: m.repeats(c.Reach()), call: c, ledger: c.Ledger(), at: at, source: m.sourceKey(c, location, at),
 		folder: paths.Digest(at.FullPath("")), fixed: !location.Computed("RemotePath"), recheck: map[string]bool{}}
+	r.otherRoots = sync.OnceValues(r.readOtherRoots)
 	if m.ForgetWhenGone {
 		r.listed = map[string]bool{}
 	}
@@ -181,6 +185,13 @@ func (r *Receipts) Prepare(file *File) error {
 	}
 	if file.Earlier, err = state.GetReceipt(r.ledger, mark.Receipt); file.Earlier != nil && file.Earlier.Forgotten {
 		file.Earlier = nil
+	}
+	if err != nil || file.Earlier == nil || file.Earlier.Removal != "" || r.Repeats {
+		return err
+	}
+	removed, err := r.removedByAnother(file)
+	if removed {
+		file.Earlier.Removal = state.Removed
 	}
 	return err
 }

@@ -161,7 +161,7 @@ func (r *Receipts) Judge(file *File) (Verdict, error) {
 		return Verdict{Skip: true, Differs: !isVersion(twin, file.Entry), compared: true}, nil
 	case earlier == nil, r.Repeats && (earlier.Removal == "" || !stayed(earlier)):
 		return Verdict{}, nil
-	case r.again[file.Name]:
+	case r.again[file.Name] && earlier.Removal != state.Removed:
 		return r.judgePart(file, earlier), nil
 	case stayed(earlier) && !r.Needs(ByVersion) && sameContent(earlier, file):
 		return Verdict{Skip: true, touched: true}, nil
