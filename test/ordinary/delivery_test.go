@@ -21,7 +21,7 @@ func zipped(entries ...string) string {
 	w := zip.NewWriter(&packed)
 	for i := 0; i < len(entries); i += 2 {
 		entry, _ := w.Create(entries[i])
-		entry.Write([]byte(entries[i+1]))
+		_, _ = entry.Write([]byte(entries[i+1])) // into memory
 	}
 	w.Close()
 	return packed.String()

@@ -157,7 +157,7 @@ func TestTheRemedyForACutOffFileNamesItsBookmark(t *testing.T) {
 func gzipped(text string) string {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	w.Write([]byte(text))
+	_, _ = w.Write([]byte(text)) // into memory
 	w.Close()
 	return packed.String()
 }
