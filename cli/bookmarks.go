@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/flowrun/flowrun/nodes/bookmark"
+	"github.com/flowrun/flowrun/nodes/readtable"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -18,7 +20,11 @@ func (a *app) showBookmarks(args []string) error {
 		for _, b := range bookmarks {
 			all = append(all, flowBookmark{name, b})
 		}
-		return err
+		watermarks, watermarksErr := readtable.List(s)
+		for _, w := range watermarks {
+			all = append(all, flowBookmark{name, bookmark.Bookmark{Node: w.Node, Field: w.Column, Value: w.Highest, Rows: w.RowsAtHighest, Moved: w.Moved}})
+		}
+		return errors.Join(err, watermarksErr)
 	})
 	if err != nil {
 		return err
@@ -32,6 +38,9 @@ func (a *app) showBookmarks(args []string) error {
 func (a *app) forgetBookmark(args []string) error {
 	return a.editBetweenRuns(args, func(_ string, s *state.Store) (int, string, error) {
 		n, err := bookmark.Forget(s, args[1])
+		if err == nil && n == 0 {
+			n, err = readtable.Forget(s, args[1])
+		}
 		if err == nil && n == 0 {
 			err = fmt.Errorf("node %q has no bookmark; `flowrun state bookmarks` lists them", args[1])
 		}

@@ -18,7 +18,7 @@ func (a *app) stateCommand() *cobra.Command {
 FLOW is a flow's Name or its file. These commands work while the flow is running.`
 	command.AddCommand(
 		a.stateAction("marks [FLOW]", "List the files that count as taken", cobra.MaximumNArgs(1), a.showMarks),
-		a.stateAction("bookmarks [FLOW]", "List how far each Bookmark node has come", cobra.MaximumNArgs(1), a.showBookmarks),
+		a.stateAction("bookmarks [FLOW]", "List how far each Bookmark and ReadTable node has come", cobra.MaximumNArgs(1), a.showBookmarks),
 		a.stateAction("pending [FLOW]", "List the steps that are committed and not yet done", cobra.MaximumNArgs(1), a.showPending),
 		a.stateAction("host-keys [FLOW]", "List the stored SSH host keys", cobra.MaximumNArgs(1), a.showHostKeys),
 		a.forgetCommand(),

@@ -41,7 +41,7 @@ func (r *run) assignStateIDs() error {
 			continue
 		}
 		account := n.inherited("RemoteHost", "UserName", "Bucket", "Share", "SasUri")
-		place := account + n.inherited("Port", "RemotePath", "Endpoint", "Url")
+		place := account + n.inherited("Port", "RemotePath", "Endpoint", "Url", "Query")
 		if at, err := url.Parse(n.written("RemotePath")); err == nil {
 			account += at.User.Username() + at.Hostname()
 		}

@@ -25,6 +25,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/pollfiles"
 	"github.com/flowrun/flowrun/nodes/rawdecoder"
 	"github.com/flowrun/flowrun/nodes/readfile"
+	"github.com/flowrun/flowrun/nodes/readtable"
 	"github.com/flowrun/flowrun/nodes/route"
 	"github.com/flowrun/flowrun/nodes/runflow"
 	"github.com/flowrun/flowrun/nodes/timer"
@@ -56,6 +57,7 @@ func Builtin() engine.Registry {
 			listfiles.Type,
 			pollfiles.Type,
 			filefromurl.Type,
+			readtable.Type,
 			readfile.Type,
 			unzip.Type,
 			decrypt.Type,

@@ -50,6 +50,10 @@ type Sampling struct {
 	Fill func(*store.Store) error
 	// Download, unless nil, returns the sample for a source that would fetch one file from outside any store.
 	Download func() (*pins.FileInfo, error)
+	// DataDir, unless empty, is the real data folder, for a node that reads what earlier runs or the user have put there.
+	DataDir string
+	// Database, unless nil, returns the SQL script that builds a stand-in for the databases that are read. It may be empty.
+	Database func() string
 }
 
 // SourcePath names a source: by the ids of the nodes that ran its flow, outermost first, and then by

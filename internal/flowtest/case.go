@@ -18,9 +18,10 @@ import (
 
 // What a case's folder holds.
 const (
-	inputDir    = "input"
-	expectedDir = "expected"
-	caseFile    = "case.json"
+	inputDir     = "input"
+	expectedDir  = "expected"
+	caseFile     = "case.json"
+	databaseFile = "database.sql"
 )
 
 // sampleAge is how long before the run a sample was modified, unless its case says.
@@ -33,6 +34,7 @@ type Case struct {
 
 	dir      string
 	samples  files
+	database string // the content of databaseFile
 	params   map[string]string
 	now      time.Time
 	modified map[string]time.Time // by the sample's path
@@ -72,7 +74,7 @@ func (c *Case) read() error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if !slices.Contains([]string{inputDir, expectedDir, caseFile}, name) && !isClutter(name) && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".md") {
+		if !slices.Contains([]string{inputDir, expectedDir, caseFile, databaseFile}, name) && !isClutter(name) && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".md") {
 			return fmt.Errorf("%s is no part of a case; samples belong in %s, beside %s and %s",
 				filepath.Join(c.dir, name), filepath.Join(casesDir(c.Flow), "CASE", inputDir), expectedDir, caseFile)
 		}
@@ -80,6 +82,11 @@ func (c *Case) read() error {
 	if c.samples, err = readFiles(filepath.Join(c.dir, inputDir)); err != nil {
 		return err
 	}
+	script, err := os.ReadFile(filepath.Join(c.dir, databaseFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	c.database = string(script)
 	path := filepath.Join(c.dir, caseFile)
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

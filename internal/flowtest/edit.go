@@ -33,8 +33,11 @@ func (e *editor) edit(flow *flows.Flow) {
 			continue
 		}
 		e.replaceSecrets(kind.Settings(), node.Settings, slices.Contains([]string{"Notify", "FileFromUrl", "Encrypt"}, kind.Name))
-		if database := node.Settings.Get("Database"); database != nil && kind.Name == "WriteTable" {
+		if database := node.Settings.Get("Database"); database != nil && slices.Contains([]string{"WriteTable", "ReadTable", "Lookup"}, kind.Name) {
 			e.replaceDatabase(database.Value)
+			if schema := node.Settings.Get("Schema"); schema != nil && kind.Name == "WriteTable" { // SQLite has none
+				schema.Value.Kind = flows.Null
+			}
 		}
 	}
 }

@@ -85,7 +85,7 @@ func (tx *transaction) record(ctx context.Context, l *load) (isNew bool, err err
 			sources = append(sources, strings.ToValidUTF8(strings.ReplaceAll(p.Source, "\x00", ""), "\uFFFD"))
 		}
 		count, _ := l.size()
-		entered, err = tx.query(ctx, "INSERT INTO "+loadsTable+" (id, loaded_at, run_id, table_name, mode, source, row_count) "+
+		entered, err = tx.Query(ctx, "INSERT INTO "+loadsTable+" (id, loaded_at, run_id, table_name, mode, source, row_count) "+
 			"VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING 1",
 			l.ID, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.Run, l.Table, l.Mode.String(),
 			strings.Join(slices.Compact(sources), ", "), strconv.FormatInt(count, 10))
@@ -122,12 +122,12 @@ func (tx *transaction) vet(ctx context.Context, l *load, encoded []byte) error {
 
 // tentatively calls work, and then takes back its changes and its failure.
 func (tx *transaction) tentatively(ctx context.Context, work func() error) error {
-	if _, err := tx.query(ctx, "SAVEPOINT probe"); err != nil {
+	if _, err := tx.Query(ctx, "SAVEPOINT probe"); err != nil {
 		return err
 	}
 	result := work()
 	for _, sql := range []string{"ROLLBACK TO probe", "RELEASE probe"} {
-		if _, err := tx.query(ctx, sql); err != nil {
+		if _, err := tx.Query(ctx, sql); err != nil {
 			return err
 		}
 	}

@@ -20,14 +20,14 @@ func (s *session) endStaleConnections(ctx context.Context, conn connection) erro
 	if own.Epoch == 0 {
 		return nil
 	}
-	if _, err := conn.query(ctx, "SELECT set_config('application_name', $1, false)", fmt.Sprintf(sessionName, own.Flow, own.Number, own.Of, own.Epoch)); err != nil {
+	if _, err := conn.Query(ctx, "SELECT set_config('application_name', $1, false)", fmt.Sprintf(sessionName, own.Flow, own.Number, own.Of, own.Epoch)); err != nil {
 		return err
 	}
-	others, err := conn.query(ctx, "SELECT DISTINCT application_name FROM pg_stat_activity WHERE application_name LIKE $1", "flowrun "+own.Flow+" %")
+	others, err := conn.Query(ctx, "SELECT DISTINCT application_name FROM pg_stat_activity WHERE application_name LIKE $1", "flowrun "+own.Flow+" %")
 	for _, row := range others {
 		var other state.LeaseInfo
 		if _, scanErr := fmt.Sscanf(row[0], sessionName, &other.Flow, &other.Number, &other.Of, &other.Epoch); err == nil && scanErr == nil && own.Supersedes(other) {
-			_, err = conn.query(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = $1 AND usename = session_user", row[0])
+			_, err = conn.Query(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = $1 AND usename = session_user", row[0])
 		}
 	}
 	return err

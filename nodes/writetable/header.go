@@ -104,7 +104,7 @@ func (tx *transaction) wasFilled(ctx context.Context, table, column string) bool
 	}
 	var found [][]string
 	err := tx.tentatively(ctx, func() (err error) {
-		found, err = tx.query(ctx, "SELECT 1 FROM "+quote(table)+" WHERE "+quote(column)+" IS NOT NULL AND EXISTS "+
+		found, err = tx.Query(ctx, "SELECT 1 FROM "+quote(table)+" WHERE "+quote(column)+" IS NOT NULL AND EXISTS "+
 			"(SELECT 1 FROM "+loadsTable+" WHERE lower(table_name) = lower($1)) LIMIT 1", table)
 		return err
 	})

@@ -3,6 +3,7 @@ package writetable
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -31,8 +32,8 @@ func (t *table) mapColumns(l *load) (*mapping, error) {
 	for i, position := range positions {
 		switch {
 		case position < 0 && l.Update == Preserve:
-			return nil, pins.BadFile(fmt.Errorf("the table has no column %s, and SchemaUpdate is Preserve; "+
-				"add the column, drop it with a Map node, or use AddColumns", quote(m.columns[i])))
+			return nil, pins.BadFile(fmt.Errorf("%sthe table has no column %s, and SchemaUpdate is Preserve; "+
+				"add the column, drop it with a Map node, or use AddColumns", l.sourceOf(i), quote(m.columns[i])))
 		case position < 0:
 			m.missing = append(m.missing, i)
 			continue
@@ -45,6 +46,16 @@ func (t *table) mapColumns(l *load) (*mapping, error) {
 		m.keys = append(m.keys, m.columns[key])
 	}
 	return m, nil
+}
+
+// sourceOf names the first file that brings a column, as the start of a message.
+func (l *load) sourceOf(column int) string {
+	for _, p := range l.Parts {
+		if p.Source != "" && p.Rows > 0 && slices.Contains(p.Columns, column) {
+			return p.Source + ": "
+		}
+	}
+	return ""
 }
 
 // rows returns one part of the load, on its way into the table.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 )
 
@@ -17,8 +18,8 @@ var systemColumns = []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 
 // tableName returns the name under which the database can store a table. Tables that exist depend
 // on the result, so it must never change.
-func (d *Database) tableName(name string) string {
-	if !d.isPostgres() || len(name) <= maxPostgresName {
+func tableName(dialect database.Dialect, name string) string {
+	if dialect != database.PostgreSQL || len(name) <= maxPostgresName {
 		return name
 	}
 	suffix := "_" + paths.Digest(looseName(name))[:8]
@@ -26,11 +27,11 @@ func (d *Database) tableName(name string) string {
 }
 
 // columnNames is tableName for columns.
-func (d *Database) columnNames(names []string) []string {
+func columnNames(dialect database.Dialect, names []string) []string {
 	stored := slices.Clone(names)
 	for i, name := range names {
-		stored[i] = d.tableName(name)
-		if d.isPostgres() && slices.Contains(systemColumns, name) {
+		stored[i] = tableName(dialect, name)
+		if dialect == database.PostgreSQL && slices.Contains(systemColumns, name) {
 			stored[i] += "_"
 		}
 	}

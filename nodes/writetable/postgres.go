@@ -13,11 +13,15 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 )
 
+// postgres loads into PostgreSQL.
+type postgres struct{ *database.PostgresConn }
+
 func (p *postgres) describe(ctx context.Context, name string) (*table, error) {
-	found, err := p.query(ctx, `SELECT t.relname, a.attname, format_type(a.atttypid, a.atttypmod), y.typcategory,
+	found, err := p.Query(ctx, `SELECT t.relname, a.attname, format_type(a.atttypid, a.atttypmod), y.typcategory,
 			CASE y.typtype WHEN 'd' THEN format_type(y.typbasetype, y.typtypmod) ELSE format_type(a.atttypid, a.atttypmod) END,
 			a.atthasdef OR a.attidentity <> '', col_description(t.oid, a.attnum), t.relkind = 'v' OR row_security_active(t.oid)
 		FROM (SELECT oid, relname, relkind FROM pg_class
@@ -77,7 +81,7 @@ func scaleOfTime(typeName string) int {
 }
 
 func (p *postgres) lockName(ctx context.Context, name string) error {
-	_, err := p.query(ctx, "SELECT pg_advisory_xact_lock(hashtext('flowrun'), hashtext($1))", name)
+	_, err := p.Query(ctx, "SELECT pg_advisory_xact_lock(hashtext('flowrun'), hashtext($1))", name)
 	return err
 }
 
@@ -91,11 +95,11 @@ func (p *postgres) markIntegers(ctx context.Context, table string, columns []col
 			fmt.Fprintf(&statements, "COMMENT ON COLUMN %s.%s IS '%s';", quote(table), quote(c.Name), integerComment)
 		}
 	}
-	return p.exec(ctx, statements.String())
+	return p.Exec(ctx, statements.String())
 }
 
 func (p *postgres) uniqueKeys(ctx context.Context, table string) ([][]string, error) {
-	return p.query(ctx, `SELECT i.indexrelid, a.attname FROM pg_index i
+	return p.Query(ctx, `SELECT i.indexrelid, a.attname FROM pg_index i
 		JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey[0:i.indnkeyatts - 1])
 		WHERE i.indrelid = $1::text::regclass AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL`, quote(table))
 }
@@ -118,7 +122,7 @@ func (p *postgres) insert(ctx context.Context, r *rows) error {
 	if len(r.keys) > 0 { // the last row of each key
 		selection = fmt.Sprintf("DISTINCT ON (%s) %s FROM %s ORDER BY %s, %s DESC", keys, columns, temporary, keys, rowNumber)
 	}
-	return p.exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s%s; TRUNCATE %s",
+	return p.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s%s; TRUNCATE %s",
 		quote(r.table), columns, selection, r.onConflict(), temporary))
 }
 
@@ -141,7 +145,7 @@ func (p *postgres) copyToTemporary(ctx context.Context, r *rows) (temporary stri
 		columns += ", " + quote(name) + " " + r.types[i].name
 	}
 	temporary = "pg_temp.flowrun_" + paths.Digest(columns)
-	if err := p.exec(ctx, "CREATE TEMPORARY TABLE IF NOT EXISTS "+temporary+" ("+columns+") ON COMMIT DROP"); err != nil {
+	if err := p.Exec(ctx, "CREATE TEMPORARY TABLE IF NOT EXISTS "+temporary+" ("+columns+") ON COMMIT DROP"); err != nil {
 		return "", err
 	}
 	return temporary, p.copy(ctx, r, temporary)
@@ -152,10 +156,7 @@ func (p *postgres) copy(ctx context.Context, r *rows, into string) error {
 	if !r.isVerbatim() {
 		source, finish = checkedReader(r)
 	}
-	err := p.watch(ctx, func(ctx context.Context) error {
-		_, err := p.conn.CopyFrom(ctx, countingReader{source, &p.progress}, "COPY "+into+" ("+quoteAll(r.columns)+") FROM STDIN")
-		return err
-	})
+	err := p.CopyFrom(ctx, source, "COPY "+into+" ("+quoteAll(r.columns)+") FROM STDIN")
 	if refusal := finish(); refusal != nil {
 		return refusal
 	}
@@ -163,12 +164,12 @@ func (p *postgres) copy(ctx context.Context, r *rows, into string) error {
 		if place := regexp.MustCompile(`COPY .*?, line (\d+)(, column .*)?`).FindStringSubmatch(refusal.Where); place != nil {
 			line, _ := strconv.ParseInt(place[1], 10, 64) // digits
 			if place[2] != "" {
-				return r.inRow(line, fmt.Errorf("%s: %w", place[2][len(", "):], explain(err)))
+				return r.inRow(line, fmt.Errorf("%s: %w", place[2][len(", "):], err))
 			}
-			return r.inRow(line, explain(err))
+			return r.inRow(line, err)
 		}
 	}
-	return explain(err)
+	return err
 }
 
 // checkedReader returns the rows as they are after their checks, and a function that ends the reading
@@ -205,26 +206,9 @@ func checkedReader(r *rows) (_ io.Reader, finish func() error) {
 	}
 }
 
-// explain adds to a server's error the details that its text leaves out.
-func explain(err error) error {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	switch {
-	case !ok:
-	case breaksPolicy(refusal):
-	case refusal.Code == "42501":
-		return fmt.Errorf("%w; grant that right to the user in the setting Database", err)
-	case refusal.Detail != "":
-		return fmt.Errorf("%w: %s", err, strings.TrimSuffix(refusal.Detail, "."))
-	}
-	return err
-}
-
-// breaksPolicy tells a row that row-level security refuses from a missing right, which has the same code.
-func breaksPolicy(refusal *pgconn.PgError) bool { return refusal.Routine == "ExecWithCheckOptions" }
-
 // isDataError accepts bad data, a broken constraint or policy, an exceeded limit and a trigger's exception.
 func (*postgres) isDataError(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && (breaksPolicy(refusal) ||
+	return ok && (database.BreaksPolicy(refusal) ||
 		slices.ContainsFunc([]string{"22", "23", "54", "P0001"}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) }))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 )
@@ -28,7 +29,7 @@ const minIdleTime = 3 * time.Second
 // Its open transaction, the trial, has the loads that are staged and not yet published. It may be
 // rolled back at any time, and is then redone from the staged files when it is next needed.
 type session struct {
-	database  *Database
+	address   *database.Address
 	data      batch.Place
 	leaseInfo state.LeaseInfo
 
@@ -110,7 +111,7 @@ func (s *session) publish(ctx context.Context, loads []*load) error {
 	commit := func() error {
 		err := s.applyExactly(ctx, loads)
 		if err == nil {
-			if _, err = s.conn.query(ctx, "COMMIT"); err != nil {
+			if _, err = s.conn.Query(ctx, "COMMIT"); err != nil {
 				s.rollBack()
 			}
 		}
@@ -162,20 +163,20 @@ func (s *session) applyExactly(ctx context.Context, loads []*load) error {
 }
 
 func (s *session) begin(ctx context.Context) error {
-	if s.conn != nil && s.conn.begin(ctx) != nil { // it may have been dropped while idle
+	if s.conn != nil && s.conn.Begin(ctx) != nil { // it may have been dropped while idle
 		s.disconnect()
 	}
 	if s.conn == nil {
-		conn, err := s.database.connect(ctx, s.data)
+		conn, err := connect(ctx, s.address, s.data)
 		if err == nil {
 			s.conn, err = conn, s.endStaleConnections(ctx, conn)
 		}
 		if err == nil {
-			err = conn.begin(ctx)
+			err = conn.Begin(ctx)
 		}
 		if err != nil {
 			s.disconnect()
-			return s.database.connectError(err)
+			return connectError(s.address, err)
 		}
 	}
 	s.tx = &transaction{connection: s.conn, data: s.data, began: time.Now(), tables: map[string]*table{}}
@@ -210,14 +211,14 @@ func (s *session) rollBack() {
 	s.tx = nil
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	if _, err := s.conn.query(ctx, "ROLLBACK"); err != nil {
+	if _, err := s.conn.Query(ctx, "ROLLBACK"); err != nil {
 		s.disconnect()
 	}
 }
 
 func (s *session) disconnect() {
 	if s.conn != nil {
-		s.conn.close()
+		s.conn.Close()
 	}
 	s.conn, s.tx = nil, nil
 }

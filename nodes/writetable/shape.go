@@ -18,7 +18,7 @@ func (tx *transaction) prepare(ctx context.Context, l *load) (*mapping, error) {
 	case l.Update == Recreate && hasRows:
 		t, err = nil, tx.alter(ctx, "DROP TABLE "+quote(t.name))
 	default: // unlike TRUNCATE, this lets readers go on with the old rows
-		_, err = tx.query(ctx, "DELETE FROM "+quote(t.name))
+		_, err = tx.Query(ctx, "DELETE FROM "+quote(t.name))
 	}
 	if err != nil || !hasRows {
 		return nil, err
@@ -80,7 +80,7 @@ func (tx *transaction) table(ctx context.Context, name string) (*table, error) {
 // alter runs a statement that changes a table's shape.
 func (tx *transaction) alter(ctx context.Context, sql string) error {
 	clear(tx.tables)
-	_, err := tx.query(ctx, sql)
+	_, err := tx.Query(ctx, sql)
 	return err
 }
 
@@ -135,7 +135,7 @@ func (tx *transaction) ensureKey(ctx context.Context, t *table, l *load, keys []
 	if l.Update == Preserve {
 		return fmt.Errorf("Upsert needs a unique index, and SchemaUpdate is Preserve; create one on %s", on)
 	}
-	if _, err := tx.query(ctx, "CREATE UNIQUE INDEX flowrun_key_"+paths.Digest(on)+" ON "+on); err != nil {
+	if _, err := tx.Query(ctx, "CREATE UNIQUE INDEX flowrun_key_"+paths.Digest(on)+" ON "+on); err != nil {
 		return fmt.Errorf("Upsert needs a unique index on %s: %w; remove the table's rows that share a key, or name other KeyColumns", on, err)
 	}
 	return nil

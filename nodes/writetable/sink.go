@@ -52,7 +52,7 @@ func sourceName(c *engine.Call) string {
 // stage returns the stage for the current block.
 func (s *sink) stage() (*stage, error) {
 	n := s.node
-	name, keys := n.Database.tableName(n.Table.Expand(s.call.Names())), n.Database.columnNames(n.KeyColumns)
+	name, keys := tableName(n.Database.Dialect, n.Table.Expand(s.call.Names())), columnNames(n.Database.Dialect, n.KeyColumns)
 	for _, staged := range slices.Backward(s.stages) {
 		if strings.EqualFold(staged.Table, name) && staged.Mode == n.Mode && staged.Update == n.SchemaUpdate && slices.Equal(staged.Keys, keys) {
 			return staged, nil
@@ -109,7 +109,7 @@ func (s *sink) Finish() error {
 		if l.File != "" {
 			ledger.Sync(ledger.Data, string(l.File), bytes)
 		}
-		if file := s.node.Database.file; file != "" { // SQLite syncs its files, but their folders may be new
+		if file := s.node.Database.File; file != "" { // SQLite syncs its files, but their folders may be new
 			ledger.Sync(ledger.Data, paths.Dir(file), 0)
 		}
 		ledger.Add(batch.Publish, l)

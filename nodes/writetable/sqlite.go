@@ -11,24 +11,16 @@ import (
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/flowrun/flowrun/nodes/kit/database"
 )
 
-// lockTimeout is how long a load waits for someone else's lock.
-const lockTimeout = 2 * time.Minute
+// sqlite loads into an SQLite file.
+type sqlite struct{ *database.SQLiteConn }
 
-type sqlite struct{ conn *sqlite3.Conn }
-
-func openSQLite(path string) (connection, error) {
-	conn, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
-	if err != nil {
-		return nil, err
-	}
-	return sqlite{conn}, conn.BusyTimeout(lockTimeout)
-}
-
-func (s sqlite) begin(ctx context.Context) error {
+func (s sqlite) Begin(ctx context.Context) error {
 	// SQLite reports a lock at once, without its busy timeout, while another connection sets a new file up.
-	for giveUp := time.Now().Add(lockTimeout); ; time.Sleep(10 * time.Millisecond) {
+	for giveUp := time.Now().Add(database.LockTimeout); ; time.Sleep(10 * time.Millisecond) {
 		err := s.tryBegin(ctx)
 		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(giveUp) || ctx.Err() != nil {
 			return err
@@ -37,40 +29,18 @@ func (s sqlite) begin(ctx context.Context) error {
 }
 
 func (s sqlite) tryBegin(ctx context.Context) error {
-	pages, err := s.query(ctx, "PRAGMA page_count")
+	pages, err := s.Query(ctx, "PRAGMA page_count")
 	if err == nil && pages[0][0] == "0" { // so that readers go on during a load; a file that exists keeps its mode
-		err = s.conn.Exec("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
+		err = s.Conn.Exec("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
 	}
 	if err != nil {
 		return err
 	}
-	return s.conn.Exec("PRAGMA synchronous = EXTRA; PRAGMA cache_size = -16384; BEGIN IMMEDIATE")
-}
-
-func (s sqlite) query(ctx context.Context, sql string, args ...string) (result [][]string, err error) {
-	s.conn.SetInterrupt(ctx)
-	statement, _, err := s.conn.Prepare(sql)
-	if err != nil {
-		return nil, err
-	}
-	defer statement.Close()
-	for i, arg := range args {
-		if err := statement.BindText(i+1, arg); err != nil {
-			return nil, err
-		}
-	}
-	for statement.Step() {
-		row := make([]string, statement.ColumnCount())
-		for i := range row {
-			row[i] = statement.ColumnText(i)
-		}
-		result = append(result, row)
-	}
-	return result, statement.Err()
+	return s.Conn.Exec("PRAGMA synchronous = EXTRA; PRAGMA cache_size = -16384; BEGIN IMMEDIATE")
 }
 
 func (s sqlite) describe(ctx context.Context, name string) (*table, error) {
-	found, err := s.query(ctx, `SELECT t.name, c.name, upper(c.type),
+	found, err := s.Query(ctx, `SELECT t.name, c.name, upper(c.type),
 			c.dflt_value IS NOT NULL OR c.hidden OR c.pk AND upper(c.type) = 'INTEGER'
 		FROM sqlite_schema t, pragma_table_xinfo(t.name) c
 		WHERE t.type IN ('table', 'view') AND t.name = $1 COLLATE NOCASE ORDER BY c.cid`, name)
@@ -111,7 +81,7 @@ func (sqlite) lockName(context.Context, string) error { return nil }
 func (sqlite) markIntegers(context.Context, string, []column) error { return nil }
 
 func (s sqlite) uniqueKeys(ctx context.Context, table string) ([][]string, error) {
-	return s.query(ctx, `SELECT i.name, c.name FROM pragma_index_list($1) i, pragma_index_info(i.name) c WHERE i."unique" AND NOT i.partial
+	return s.Query(ctx, `SELECT i.name, c.name FROM pragma_index_list($1) i, pragma_index_info(i.name) c WHERE i."unique" AND NOT i.partial
 		UNION ALL SELECT '', name FROM pragma_table_info($1) WHERE pk`, table)
 }
 
@@ -128,8 +98,8 @@ func (sqlite) typeName(k kind) string {
 }
 
 func (s sqlite) insert(ctx context.Context, r *rows) error {
-	s.conn.SetInterrupt(ctx)
-	statement, _, err := s.conn.Prepare(fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)%s",
+	s.Conn.SetInterrupt(ctx)
+	statement, _, err := s.Conn.Prepare(fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)%s",
 		quote(r.table), quoteAll(r.columns), strings.Repeat(", ?", len(r.columns)-1), r.onConflict()))
 	if err != nil {
 		return err
@@ -147,7 +117,7 @@ func (s sqlite) insert(ctx context.Context, r *rows) error {
 		return err
 	}
 	// A deferred foreign key would otherwise fail the commit, when the file no longer can.
-	broken, _, err := s.conn.Status(sqlite3.DBSTATUS_DEFERRED_FKS, false)
+	broken, _, err := s.Conn.Status(sqlite3.DBSTATUS_DEFERRED_FKS, false)
 	if broken > 0 {
 		return fmt.Errorf("%w: a foreign key refers to no row", sqlite3.CONSTRAINT)
 	}
@@ -185,9 +155,4 @@ func (sqlite) probe(_ context.Context, r *rows) error {
 func (sqlite) isDataError(err error) bool {
 	return errors.Is(err, sqlite3.CONSTRAINT) || errors.Is(err, sqlite3.MISMATCH) || errors.Is(err, sqlite3.TOOBIG) ||
 		errors.Is(err, sqlite3.ERROR) && strings.Contains(err.Error(), "too many columns")
-}
-
-func (s sqlite) close() {
-	s.conn.SetInterrupt(context.Background())
-	s.conn.Close()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -22,7 +23,7 @@ const (
 // stage is a load whose rows are still arriving.
 type stage struct {
 	*load
-	database *Database
+	dialect  database.Dialect
 	names    []string // of the load's columns
 	profiles []profile
 
@@ -34,9 +35,9 @@ type stage struct {
 }
 
 func (n *node) newStage(c *engine.Call) (*stage, error) {
-	s := &stage{database: &n.Database, load: &load{
-		ID: uuid.Must(uuid.NewV7()).String(), Run: c.RunID(), Ref: n.database().ref(), Database: c.Redact(n.Database.label()),
-		Table: n.Database.tableName(n.Table.Expand(c.Names())), Keys: n.Database.columnNames(n.KeyColumns),
+	s := &stage{dialect: n.Database.Dialect, load: &load{
+		ID: uuid.Must(uuid.NewV7()).String(), Run: c.RunID(), Ref: n.address().Ref(), Database: c.Redact(n.Database.Label()),
+		Table: tableName(n.Database.Dialect, n.Table.Expand(c.Names())), Keys: columnNames(n.Database.Dialect, n.KeyColumns),
 		Mode: n.Mode, Update: n.SchemaUpdate, snapshot: n.Mode == Replace,
 	}}
 	problem := nameProblem(s.Table)
@@ -69,7 +70,7 @@ func (s *stage) storedNames(schema *pins.Schema) []string {
 	for i, c := range schema.Columns {
 		names[i] = c.Name
 	}
-	return s.database.columnNames(names)
+	return columnNames(s.dialect, names)
 }
 
 func (s *stage) checkNames(names []string) error {
@@ -77,7 +78,7 @@ func (s *stage) checkNames(names []string) error {
 		return fmt.Errorf("the rows for the table %s have no columns; drop such rows with a Filter node", quote(s.Table))
 	}
 	limit := maxSQLiteColumns
-	if s.database.isPostgres() {
+	if s.dialect == database.PostgreSQL {
 		limit = maxPostgresColumns
 	}
 	if len(names) > limit {
@@ -169,7 +170,7 @@ func (s *stage) encode(out []byte, block *pins.Records, source string) ([]byte, 
 				out = append(out, null...)
 			case cell.IsPlain():
 				out = append(out, text...)
-			case s.database.isPostgres() && bytes.IndexByte(text, 0) >= 0:
+			case s.dialect == database.PostgreSQL && bytes.IndexByte(text, 0) >= 0:
 				return nil, s.badRow(row, i, "holds a NUL character, which PostgreSQL cannot store; check ReadFile's Encoding, or remove it with a Map node")
 			default:
 				out = appendEscaped(out, text)

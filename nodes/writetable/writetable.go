@@ -14,6 +14,7 @@ import (
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -54,7 +55,7 @@ func (SchemaUpdate) Choices() []string { return []string{"AddColumns", "Recreate
 type node struct {
 	Continue engine.Continue
 
-	Database       Database          `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. The URL's password is kept out of logs."`
+	Database       database.Address  `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. The URL's password is kept out of logs."`
 	Schema         string            `fixed:"true" doc:"For PostgreSQL: the schema that has the table and the record of loads. It must exist. By default, the user's search path decides."`
 	Table          expr.Template     `default:"%SCHEMA%" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case, and Order ID fills a column order_id."`
 	Mode           Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run; a file that is blank or holds an error message fails, and leaves the table. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
@@ -64,10 +65,10 @@ type node struct {
 	BatchScope     engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run. The loads of a Replace commit together, whatever this says."`
 }
 
-// database returns the Database setting, completed with the others that concern the connection.
-func (n *node) database() *Database {
+// address returns the Database setting, completed with the others that concern the connection.
+func (n *node) address() *database.Address {
 	d := n.Database
-	d.schema, d.timeout = n.Schema, time.Duration(n.TimeoutSeconds*float64(time.Second))
+	d.Schema, d.Timeout = n.Schema, time.Duration(n.TimeoutSeconds*float64(time.Second))
 	return &d
 }
 
@@ -76,18 +77,16 @@ func (n *node) Check(c *engine.Checker) {
 	if n.Table.UsesFile() && !c.HasFile() {
 		c.Errorf("Table", "no file leads to this node, so its name tokens stand for nothing; give a fixed name or %%SCHEMA%%")
 	}
-	if n.Database.isPostgres() && strings.Contains(n.Table.String(), ".") {
+	if n.Database.Dialect == database.PostgreSQL && strings.Contains(n.Table.String(), ".") {
 		c.Warnf("Table", "the dot is part of the table's name; to pick a PostgreSQL schema, set Schema")
 	}
-	if n.Schema != "" && n.Database.file != "" && c.Known("Database") {
+	if n.Schema != "" && n.Database.File != "" && c.Known("Database") {
 		c.Errorf("Schema", "SQLite has no schemas; remove this, or give Database the URL of a PostgreSQL database")
 	}
-	if n.Schema != "" && n.Database.server["search_path"] != "" {
+	if n.Schema != "" && n.Database.Option("search_path") != "" {
 		c.Errorf("Schema", "the URL in Database has a search_path too; remove one of them")
 	}
-	if c.OnCluster() && !n.Database.isPostgres() {
-		c.Errorf("Database", "machines cannot safely share an SQLite file; on a cluster, give the URL of a PostgreSQL database")
-	}
+	n.Database.Check(c)
 	if !c.Known("Mode") {
 		return
 	}
@@ -109,18 +108,18 @@ func (n *node) Check(c *engine.Checker) {
 
 // Probe implements engine.Prober. An SQLite file is left alone, since opening would create it.
 func (n *node) Probe(c *engine.Call, _ func(...string) bool) (string, error) {
-	if !n.Database.isPostgres() {
+	if n.Database.Dialect == database.SQLite {
 		return "", nil
 	}
-	conn, err := connectPostgres(c, n.database())
+	conn, err := connect(c, n.address(), batch.Place{})
 	if err == nil {
-		defer conn.close()
-		err = conn.begin(c) // it finds the schema
+		defer conn.Close()
+		err = conn.Begin(c) // it finds the schema
 	}
 	if err != nil {
-		return "", n.Database.connectError(err)
+		return "", connectError(&n.Database, err)
 	}
-	return "reached " + n.Database.label(), nil
+	return "reached " + n.Database.Label(), nil
 }
 
 // SpansRun implements engine.RunWide.
@@ -136,7 +135,7 @@ func (n *node) DropsRepeatedRows() bool { return n.Mode == Upsert || n.Mode == R
 
 // Service implements engine.Client.
 func (n *node) Service() (ref string, open func(data batch.Place) batch.Service) {
-	return n.database().ref(), func(data batch.Place) batch.Service { return &session{database: n.database(), data: data} }
+	return n.address().Ref(), func(data batch.Place) batch.Service { return &session{address: n.address(), data: data} }
 }
 
 // Vet implements engine.Vetter. It refuses what can be told from one block alone.

@@ -68,26 +68,32 @@ func (x *Trial) LeaveALoad() {
 	}
 }
 
-// survivesStops lets no write of state through from some point on: before and after each of them,
-// which includes the instant between the database's commit and the journal's record of it.
+// stopAt runs the flow, and lets no write of state through from some point on: each write has one before
+// it and one after. It reports whether the run came so far.
+func (x *Trial) stopAt(point int) (stopped bool) {
+	passed := 0
+	x.runThrough(func(_ []state.Change, write func() error) error {
+		passed += 2
+		if passed-1 <= point {
+			if err := write(); err != nil || passed <= point {
+				return err
+			}
+		}
+		stopped = true
+		return errStopped
+	})
+	return stopped
+}
+
+// survivesStops stops a run at each point, which includes
+// the instant between the database's commit and the journal's record of it.
 func survivesStops(x *Trial) {
 	x.Loads("id\nfirst\n")
 	between := false
 	for point, stopped := 0, true; stopped; point++ {
 		x.Put("a.csv", fmt.Sprintf("id\na%d\n", point))
 		x.Put("b.csv", fmt.Sprintf("id\nb%d\n", point))
-		passed := 0
-		stopped = false
-		x.runThrough(func(_ []state.Change, write func() error) error {
-			passed += 2
-			if passed-1 <= point {
-				if err := write(); err != nil || passed <= point {
-					return err
-				}
-			}
-			stopped = true
-			return errStopped
-		})
+		stopped = x.stopAt(point)
 		want := fmt.Sprint(2*point + 3)
 		loaded, left := x.Exec("SELECT count(*) FROM t") == want, len(x.Files(x.In))
 		between = between || loaded && left > 0

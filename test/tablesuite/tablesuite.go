@@ -1,4 +1,4 @@
-// Package tablesuite is the suite that WriteTable passes on every database, and reads SQLite files for tests.
+// Package tablesuite is the suites that WriteTable and ReadTable pass on every database, and reads SQLite files for tests.
 package tablesuite
 
 import (

@@ -83,12 +83,14 @@ func (t *testRun) limit(files []store.Entry) []store.Entry {
 func (d Draft) Test(ctx context.Context, scratch string, o TestOptions) TestResult {
 	t, start := &testRun{maxFiles: min(cmp.Or(max(o.MaxFiles, 0), 5), 50)}, time.Now()
 	d.Options.Shared = nil // it runs on this machine alone
+	sampling := host.Sampling{Limit: t.limit, DataDir: d.Options.DataDir}
 	d.Options.DataDir, d.Options.Log, d.Options.Observe = scratch, slog.New(testLog{testRun: t}), t.observe
 	var saved state.Backend = d.State
 	if o.IncludeTaken {
 		saved = state.OnlyHostKeys(d.State)
 	}
 	d.Options.Sandbox = host.TestRun(saved, t.limit)
+	d.Options.Sandbox.Sampling = func(host.SourcePath) host.Sampling { return sampling }
 	d.Options.Sandbox.Tap = func(node, pin string, value pins.Value, from *pins.FileInfo) { t.previews.see(node, pin, value, from) }
 	flow, problems := runner.Load(d.Path, d.Content, d.Options)
 	t.Problems = d.place(problems)

@@ -1,4 +1,4 @@
-package writetable
+package database
 
 import (
 	"context"
@@ -15,17 +15,17 @@ var errSilent = errors.New("the server has gone silent")
 
 // watch calls exchange, and ends it once the connection has been silent for the timeout. A long statement
 // is silent too, so the server is first asked, on a second connection, whether it is still working.
-func (p *postgres) watch(ctx context.Context, exchange func(context.Context) error) error {
+func (p *PostgresConn) watch(ctx context.Context, exchange func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timeout, backend, sent := p.database.timeout, p.backend, p.progress.Load()
+	timeout, backend, sent := p.address.timeout(), p.backend, p.progress.Load()
 	var givingUp atomic.Bool
 	watcher := time.AfterFunc(timeout, func() {
 		// Two checks in a row must fail, since one may fall just after the statement's end.
 		for misses := 0; misses < 2; {
 			pause := timeout
 			now := p.progress.Load()
-			if now != sent || p.isWorking(ctx, backend, misses > 0) {
+			if now != sent || p.paused.Load() || p.isWorking(ctx, backend, misses > 0) {
 				sent, misses = now, 0
 			} else {
 				pause, misses = timeout/10, misses+1
@@ -52,11 +52,11 @@ func (p *postgres) watch(ctx context.Context, exchange func(context.Context) err
 
 // isWorking reports whether the backend is busy with a statement, rather than gone or waiting for us. If it
 // is waiting and giveUp is set, it is ended, since its locks would keep the next attempt waiting.
-func (p *postgres) isWorking(ctx context.Context, backend []string, giveUp bool) bool {
+func (p *PostgresConn) isWorking(ctx context.Context, backend []string, giveUp bool) bool {
 	if backend == nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.database.timeout/2)
+	ctx, cancel := context.WithTimeout(ctx, p.address.timeout()/2)
 	defer cancel()
 	conn, err := pgconn.ConnectConfig(ctx, p.config)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
