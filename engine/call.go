@@ -50,6 +50,21 @@ func PerRun[T any](c *Call) *T {
 	return value
 }
 
+// AtEndOfRun calls release when the run ends, whether or not it succeeds. A node may have one such call waiting.
+func (c *Call) AtEndOfRun(release func()) {
+	c.run.ledger.Outermost().Join(c.node.rank, releaser(release))
+}
+
+// releaser is a batch's participant that only frees something.
+type releaser func()
+
+func (r releaser) Abort() { r() }
+
+func (r releaser) Finish() error {
+	r()
+	return nil
+}
+
 // File returns the current source file, or nil.
 func (c *Call) File() *pins.FileInfo { return c.run.origin.file }
 

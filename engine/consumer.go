@@ -116,7 +116,11 @@ func (c *consumer[In]) buffer(key spoolKey, in In) error {
 		r.ledger.Undo(release)
 		key.unit.OnSuccess(func() error {
 			defer release()
+			c.arrived = arrival{}
 			err := buffered.replay(func(value pins.Value) error {
+				if block, ok := value.(*pins.Records); ok {
+					c.arrived.add(r.origin, block) // for BadRow
+				}
 				return c.blame(batch.Protect(func() error { return c.deliver(key.target, value.(In)) }))
 			})
 			if err != nil {

@@ -63,6 +63,9 @@ func (e *RowExpression) Test(row int) (bool, error) {
 	return met, e.fault(row, err)
 }
 
+// Try is [RowExpression.Test] for a node that sets bad rows aside. Its error names neither the file nor the row.
+func (e *RowExpression) Try(row int) (bool, error) { return e.program.Test(row) }
+
 // Value evaluates the expression on a row of the bound block. The text is valid until the next call.
 func (e *RowExpression) Value(row int) (pins.Type, []byte, error) {
 	kind, text, err := e.program.Value(row)

@@ -54,8 +54,11 @@ func parseNumber(text []byte) (n number, ok bool) {
 		n.scale = end - point - 1
 	}
 	if end < len(text) {
+		if text[end]|' ' != 'e' {
+			return n, false
+		}
 		exponent, err := strconv.Atoi(string(text[end+1:]))
-		if text[end]|' ' != 'e' || err != nil || exponent > maxDigits || exponent < -maxDigits {
+		if err != nil || exponent > maxDigits || exponent < -maxDigits {
 			return n, false
 		}
 		n.scale -= exponent

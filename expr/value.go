@@ -215,6 +215,9 @@ func (v *value) truth() (bool, error) {
 
 // String names the value in a message.
 func (v *value) String() string {
+	if v.passedOver != "" {
+		return fmt.Sprintf("%.80q in %s", v.bytes(), v.passedOver)
+	}
 	if v.column != "" {
 		return fmt.Sprintf("%.80q in column %s", v.bytes(), v.column)
 	}
@@ -223,14 +226,14 @@ func (v *value) String() string {
 
 func (v *value) notANumber() error {
 	if v.passedOver != "" {
-		return fmt.Errorf("%s in %s is not a number; if it has separators, take them out, as replace(replace(%[2]s, '.', ''), ',', '.') does for 1.250,40", v, v.passedOver)
+		return fmt.Errorf("%s is not a number; if it has separators, take them out, as replace(replace(%s, '.', ''), ',', '.') does for 1.250,40", v, v.passedOver)
 	}
 	return fmt.Errorf("%s is not a number; correct it, or give the column its Type and separators in the decoder's Columns", v)
 }
 
 func (v *value) notATime() error {
 	if v.passedOver != "" {
-		return fmt.Errorf("%s in %s is not a date in ISO form; read it by its layout, as in date(%[2]s, '02.01.2006')", v, v.passedOver)
+		return fmt.Errorf("%s is not a date in ISO form; read it by its layout, as in date(%s, '02.01.2006')", v, v.passedOver)
 	}
 	return fmt.Errorf("%s is not a date in ISO form, such as 2026-01-31; correct it, or give the column its Type and Format in the decoder's Columns", v)
 }

@@ -5,9 +5,11 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/autodecoder"
 	"github.com/flowrun/flowrun/nodes/bookmark"
+	"github.com/flowrun/flowrun/nodes/check"
 	"github.com/flowrun/flowrun/nodes/collectfiles"
 	"github.com/flowrun/flowrun/nodes/csvdecoder"
 	"github.com/flowrun/flowrun/nodes/decrypt"
+	"github.com/flowrun/flowrun/nodes/distinct"
 	"github.com/flowrun/flowrun/nodes/encrypt"
 	"github.com/flowrun/flowrun/nodes/exceldecoder"
 	"github.com/flowrun/flowrun/nodes/explode"
@@ -28,6 +30,8 @@ import (
 	"github.com/flowrun/flowrun/nodes/readtable"
 	"github.com/flowrun/flowrun/nodes/route"
 	"github.com/flowrun/flowrun/nodes/runflow"
+	"github.com/flowrun/flowrun/nodes/sort"
+	"github.com/flowrun/flowrun/nodes/summarize"
 	"github.com/flowrun/flowrun/nodes/timer"
 	"github.com/flowrun/flowrun/nodes/unzip"
 	"github.com/flowrun/flowrun/nodes/upload"
@@ -77,6 +81,10 @@ func Builtin() engine.Registry {
 			route.Type,
 			explode.Type,
 			bookmark.Type,
+			check.Type,
+			sort.Type,
+			distinct.Type,
+			summarize.Type,
 			writefile.Type,
 			writerecords.Type,
 			writetable.Type,

@@ -46,6 +46,7 @@ func Run(t *testing.T, server Server) {
 		"set-aside-bad-rows.json":    setAsideBadRows,
 		"bank-statements.json":       bankStatements,
 		"outbox-to-partner.json":     outboxToPartner,
+		"bank-trailer.json":          bankTrailer,
 		"price-lists.json":           priceLists,
 	}
 	names, _ := fs.Glob(examples.Files, "*.json") // the pattern is well formed
@@ -81,6 +82,15 @@ func partnerOrders(x *trial) {
 	x.put(remote, "a.csv", "id,item\n00417,bolt\n") // a new order, since the first has been renamed
 	x.run(0, "1 file, 19 B, 1 row")
 	x.holds(out, "a.jsonl")
+}
+
+func bankTrailer(x *trial) {
+	const rows = "Account,DE02\nday,text,amount\n2026-01-29,Rent,-900.00\n2026-01-30,Invoice,1250.40\n"
+	x.put(x.remote, "1.csv", rows+"TRL,3,350.40\n")
+	x.put(x.remote, "2.csv", rows+"TRL,2,350.40\n")
+	x.run(1, "2 rows; 1 file failed")
+	x.holds(filepath.Join(x.remote, "failed"), "1.csv")
+	x.holds(filepath.Join(x.remote, "done"), "2.csv")
 }
 
 func archiveToPartner(x *trial) { x.sendsOutbox("invoices_*.zip", "invoices_*.zip.ok") }

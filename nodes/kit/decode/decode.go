@@ -49,16 +49,20 @@ func (d *Decoder) Check(c *engine.Checker) { formats.CheckColumns(c, "Columns", 
 
 // Read decodes a file in a format, and emits its rows.
 func (d *Decoder) Read(c *engine.Call, file *pins.FileStream, format Format) error {
-	loader, ok := format.(formats.Loader)
-	if !ok {
-		return d.Run(c, file, func(ctx context.Context) (Reader, error) { return format.Open(ctx, file) })
-	}
-	open, release, err := loader.Load(c, file, scratch.Files(c))
+	open, release, err := Load(c, file, format)
 	if err != nil {
 		return err
 	}
 	defer release()
 	return d.Run(c, file, open)
+}
+
+// Load prepares a file to be read in a format. Call release when its readers are done.
+func Load(c *engine.Call, file *pins.FileStream, format Format) (open Opener, release func(), err error) {
+	if loader, ok := format.(formats.Loader); ok {
+		return loader.Load(c, file, scratch.Files(c))
+	}
+	return func(ctx context.Context) (Reader, error) { return format.Open(ctx, file) }, func() {}, nil
 }
 
 // Run is [Decoder.Read] with the readers that open gives.

@@ -1,4 +1,5 @@
-// Package rows picks rows out of a block without copying their text.
+// Package rows is what the nodes on rows share: it picks rows out of a block, compares them, keeps those of
+// a whole batch, and assembles new blocks.
 package rows
 
 import "github.com/flowrun/flowrun/pins"

@@ -1,0 +1,4 @@
+package summarize
+
+// MaxBytes lets tests spill after every block.
+var MaxBytes = &maxBytes
