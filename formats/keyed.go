@@ -19,6 +19,8 @@ var ErrTooManyKeys = fmt.Errorf("the records have more than %d different names i
 type Keyed struct {
 	// Learned is whatever else a reader finds out about a file. The second reading starts with the first one's.
 	Learned any
+	// Ancestors is nil unless the rows have ParentFields.
+	Ancestors Ancestors
 
 	reread      bool
 	header      *Header // nil after a change
@@ -41,6 +43,9 @@ func (k *Keyed) expect(h *Header) {
 
 // StartRow adds a row of nulls to b.Cells, and returns where it starts. KeepRow or DropRow must follow.
 func (k *Keyed) StartRow(b *Block) int {
+	if k.Ancestors != nil && len(k.keys) == 0 {
+		k.addParentColumns()
+	}
 	start := len(b.Cells)
 	k.starts, k.known = append(k.starts, start), len(k.keys)
 	b.Cells = append(b.Cells, make([]pins.Cell, len(k.keys))...)

@@ -13,12 +13,13 @@ import (
 type Format struct {
 	formats.SettingsOf[Column]
 
-	Layouts      []Layout       `doc:"The kinds of line, each with a schema of its own. A line has the layout with the longest Prefix that it starts with; or else Columns; or else it is rejected."`
-	Unit         Unit           `doc:"What Start, Width and RecordLength count. Bytes are those of the file's encoding. By default Characters, but a file that looks padded by bytes is refused unless you say so."`
-	RecordLength int            `min:"0" max:"16777216" doc:"How long each record is, for a file that has no line ends between them. Messages then count records as lines."`
-	SkipRows     int            `min:"0" doc:"How many lines to pass over at the top, blank ones included."`
-	Footer       formats.Footer `default:"Auto" doc:"How many lines lie below the data, without blank ones and those that a layout passes over. Unless there are Layouts, Auto passes over a total whose numbers add up and logs it, and refuses any other odd ending. 0 takes every line as data."`
-	Trim         bool           `default:"true" doc:"Take the spaces off both ends of each value."`
+	Layouts      []Layout          `doc:"The kinds of line, each with a schema of its own. A line has the layout with the longest Prefix that it starts with; or else Columns; or else it is rejected."`
+	ParentFields map[string]string `doc:"Each column to add to the rows of the other layouts, with the layout and column that it repeats: batch.company is from the last line of the layout batch above the row, and next:trailer.total from the first trailer below it."`
+	Unit         Unit              `doc:"What Start, Width and RecordLength count. Bytes are those of the file's encoding. By default Characters, but a file that looks padded by bytes is refused unless you say so."`
+	RecordLength int               `min:"0" max:"16777216" doc:"How long each record is, for a file that has no line ends between them. Messages then count records as lines."`
+	SkipRows     int               `min:"0" doc:"How many lines to pass over at the top, blank ones included."`
+	Footer       formats.Footer    `default:"Auto" doc:"How many lines lie below the data, without blank ones and those that a layout passes over. Unless there are Layouts, Auto passes over a total whose numbers add up and logs it, and refuses any other odd ending. 0 takes every line as data."`
+	Trim         bool              `default:"true" doc:"Take the spaces off both ends of each value."`
 }
 
 // Column is a column with its place in the line.
@@ -74,6 +75,9 @@ func (f Format) Check(c formats.Checker) {
 		c.Errorf("Columns", "fixed-width text does not show its columns; list them, each with Name, Start and Width")
 	}
 	f.checkColumns(c, "Columns", f.Columns)
+	if _, err := f.parentFields(); err != nil && c.Known("Columns", "Layouts") {
+		c.Errorf("ParentFields", "%v", err)
+	}
 	for i, l := range f.Layouts {
 		f.checkColumns(c, "Layouts", l.Columns)
 		if slices.ContainsFunc(f.Layouts[:i], func(other Layout) bool { return other.Prefix == l.Prefix }) {

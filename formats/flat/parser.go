@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/pins"
@@ -13,29 +13,56 @@ import (
 
 // Open starts a reader at the beginning of a file.
 func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
+	fields, err := f.parentFields()
+	if err != nil {
+		return nil, fmt.Errorf("ParentFields: %w", err)
+	}
+	p := f.newParser(fields)
+	lines, err := p.open(ctx, file)
+	switch {
+	case err != nil:
+		return nil, err
+	case slices.ContainsFunc(fields, func(field parentField) bool { return field.below }):
+		return p.withLookahead(ctx, file, lines)
+	}
+	return lines, nil
+}
+
+func (f Format) newParser(fields []parentField) *parser {
 	p := &parser{format: f, table: &formats.Table{Footer: f.Footer}, first: &formats.Header{}}
 	if len(f.Layouts) > 0 { // a total would have a layout of its own
 		p.table.Footer = max(f.Footer, 0)
 	}
 	for _, l := range f.Layouts {
-		p.add(l.Prefix, cmp.Or(l.Name, strings.TrimSpace(l.Prefix)), l.Columns)
+		p.add(l.Prefix, l.name(), l.Columns)
 	}
 	if len(f.Columns) > 0 {
 		p.add("", "", f.Columns)
 	}
+	p.addParentFields(fields)
 	if i := slices.IndexFunc(p.layouts, func(l *layout) bool { return l.places != nil }); i >= 0 {
 		p.first = &p.layouts[i].Header
 	}
 	slices.SortStableFunc(p.layouts, func(a, b *layout) int { return len(b.prefix) - len(a.prefix) })
+	return p
+}
+
+func (p *parser) open(ctx context.Context, file *pins.FileStream) (*formats.Lines, error) {
 	lines, err := formats.OpenLines(ctx, file, p)
-	switch {
-	case err != nil:
-	case f.Unit == Bytes:
+	if err != nil {
+		return nil, err
+	}
+	switch p.format.Unit {
+	case Bytes:
 		err = p.ruler.countBytes(lines.Encoding())
-	case f.Unit == 0:
+	case 0:
 		err = p.byteRuler.countBytes(lines.Encoding())
 	}
-	return lines, err
+	if err != nil {
+		lines.Close()
+		return nil, err
+	}
+	return lines, nil
 }
 
 type layout struct {
@@ -43,6 +70,9 @@ type layout struct {
 	prefix []byte
 	places []place
 	reach  int // where the last column ends
+
+	inherited    []inherited // its ParentFields, which follow its own columns
+	above, below *parentLine // its lines next to the current row, if other layouts take values from them
 
 	rows          int
 	length, alike int // its first line's length, and how many more had it; negative once one had not
@@ -61,6 +91,9 @@ type parser struct {
 	ruler     ruler
 	byteRuler ruler // set only if the flow names no Unit
 
+	lookaheads   []*lookahead
+	lookaheadErr error
+
 	layout      *layout         // of the last row
 	short       bool            // the last line is the first of its layout to fall short of the others' length
 	endsIgnored bool            // a layout passed over the last line
@@ -78,13 +111,17 @@ func (p *parser) add(prefix, name string, columns []Column) {
 	for _, column := range columns {
 		start := cmp.Or(column.Start, end+1) - 1
 		end = start + column.Width
-		l.places, l.Names, l.reach = append(l.places, place{start, end}), append(l.Names, column.Name), max(l.reach, end)
-		l.Converters = append(l.Converters, column.converter())
-		if shared := column.shared(); shared.Type != 0 { // the others are left to InferTypes
-			l.Columns = append(l.Columns, shared)
-		}
+		l.places, l.reach = append(l.places, place{start, end}), max(l.reach, end)
+		l.addColumn(column)
 	}
 	p.layouts = append(p.layouts, l)
+}
+
+func (l *layout) addColumn(column Column) {
+	l.Names, l.Converters = append(l.Names, column.Name), append(l.Converters, column.converter())
+	if shared := column.shared(); shared.Type != 0 { // the others are left to InferTypes
+		l.Columns = append(l.Columns, shared)
+	}
 }
 
 func (p *parser) RecordEnd(text []byte) int {
@@ -151,10 +188,12 @@ func (p *parser) addTitle(line []byte) {
 	}
 }
 
+const noLayout = "the line starts with no Prefix of Layouts; add a layout for it, without Columns to pass over it"
+
 func (p *parser) Cut(b *formats.Block, row formats.Row) {
 	l := p.layout
 	if l == nil {
-		b.Reject(row, 1, "the line starts with no Prefix of Layouts; add a layout for it, without Columns to pass over it")
+		b.Reject(row, 1, noLayout)
 		return
 	}
 	first, line := len(b.Cells), row.Text.In(b.Data)
@@ -170,6 +209,7 @@ func (p *parser) Cut(b *formats.Block, row formats.Row) {
 		if start < 0 || end < 0 {
 			b.Cells = b.Cells[:first]
 			b.Reject(row, at.start+1, "the edge of the column falls inside a character; check Start, Width and Unit")
+			l.keepAsParent(b, row, nil)
 			return
 		}
 		for p.format.Trim && start < end && line[start] == ' ' {
@@ -183,6 +223,17 @@ func (p *parser) Cut(b *formats.Block, row formats.Row) {
 			cell = cell.AsPlain()
 		}
 		b.Cells = append(b.Cells, cell)
+	}
+	l.keepAsParent(b, row, b.Cells[first:])
+	for _, ahead := range p.lookaheads {
+		if p.lookaheadErr == nil {
+			p.lookaheadErr = ahead.advance(row.Line)
+		}
+	}
+	if broken := l.inherit(b); broken != nil {
+		b.Cells = b.Cells[:first]
+		b.Reject(row, 1, "ParentFields takes a value from line %d, which is rejected; correct that line", broken.number)
+		return
 	}
 	b.Rows = append(b.Rows, row)
 }

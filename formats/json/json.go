@@ -27,6 +27,10 @@ func (f Format) Check(c formats.Checker) {
 
 // Open starts a reader at the beginning of a file.
 func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
+	return f.open(ctx, file, nil)
+}
+
+func (f Format) open(ctx context.Context, file *pins.FileStream, ancestors formats.Ancestors) (formats.Reader, error) {
 	path, err := parsePath(f.Path)
 	if err != nil {
 		return nil, fmt.Errorf("JsonPath: %w", err)
@@ -36,6 +40,7 @@ func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader
 		return nil, err
 	}
 	r := &reader{Format: f, Window: window, file: file.Name, path: path, scanner: scanner{line: 1}}
+	r.Ancestors = ancestors
 	if window.IsUTF8() && path.isRoot() {
 		r.parts = &formats.Parts{File: file, Boundary: "\n{", Format: linesPart{}}
 	}
@@ -76,6 +81,7 @@ type reader struct {
 	lastSeenIn   []int     // for each column, the last record that had it
 	recordNumber int
 	key          []byte
+	name         []byte // of the current member, for the Ancestors
 	repeated     []byte // a key that the record has twice
 	repeatedAt   int
 }
@@ -98,6 +104,9 @@ func (r *reader) Next(b *formats.Block) error {
 	case errors.Is(err, formats.ErrTooLong):
 		return formats.Fault(r.file, r.line, "%w; if it holds the records, set JsonPath to them, as in $.data.items[*]", err)
 	case err != nil:
+		return err
+	}
+	if err := r.EndParentFields(); err != nil {
 		return err
 	}
 	r.Finish(b)
@@ -186,6 +195,9 @@ func (r *reader) document(b *formats.Block, i int) (next int) {
 		}
 	default:
 		next = r.enter(b, i, 0)
+		if r.Ancestors != nil && len(r.open) > 0 {
+			r.Ancestors.Enter(nil, r.kindAt(0))
+		}
 	}
 	if r.err == nil {
 		r.documents++
@@ -239,18 +251,30 @@ func (r *reader) inside(b *formats.Block, i int) int {
 		return i
 	case !more:
 		r.open = r.open[:depth]
+		if r.Ancestors != nil {
+			r.Ancestors.Leave()
+		}
 		return i
-	case in.step == allRecords:
-		i = r.record(b, i)
-	case in.step != offPath:
-		i = r.follow(b, i, in, key)
+	case r.Ancestors != nil:
+		i = r.trackedMember(b, i, in, key)
 	default:
-		i = r.enter(b, i, offPath)
+		i = r.takeMember(b, i, in, key)
 	}
 	if r.err == nil {
 		r.open[depth].count++
 	}
 	return i
+}
+
+// takeMember reads the member whose value is at i, or enters it.
+func (r *reader) takeMember(b *formats.Block, i int, in container, key []byte) int {
+	switch in.step {
+	case allRecords:
+		return r.record(b, i)
+	case offPath:
+		return r.enter(b, i, offPath)
+	}
+	return r.follow(b, i, in, key)
 }
 
 // enter starts on a value that has matched so many steps of the path.

@@ -34,6 +34,9 @@ func (r *reader) record(b *formats.Block, i int) (end int) {
 	if r.lines && len(r.open) == 0 && r.path.isRoot() {
 		r.endLine(end)
 	}
+	if r.err == nil {
+		r.err = r.AddParentFields(b)
+	}
 	if r.err == nil && r.repeatedAt == 0 {
 		r.KeepRow(b, line, i, end)
 		return end

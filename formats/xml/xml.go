@@ -43,6 +43,10 @@ func (f Format) listPaths() (paths []path, err error) {
 
 // Open starts a reader at the beginning of a file.
 func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
+	return f.open(ctx, file, nil)
+}
+
+func (f Format) open(ctx context.Context, file *pins.FileStream, ancestors formats.Ancestors) (formats.Reader, error) {
 	path, err := parsePath(f.RecordPath)
 	if err != nil {
 		return nil, fmt.Errorf("RecordPath: %w", err)
@@ -55,7 +59,7 @@ func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader
 	if err != nil {
 		return nil, err
 	}
-	return &reader{Window: window, file: file.Name, path: path, lists: lists, prefixes: f.Namespaces, line: 1}, nil
+	return &reader{Window: window, Keyed: formats.Keyed{Ancestors: ancestors}, file: file.Name, path: path, lists: lists, prefixes: f.Namespaces, line: 1}, nil
 }
 
 // reader implements formats.Reader. Only a record has to fit in memory.
@@ -83,6 +87,10 @@ type reader struct {
 	shapes   *shapes
 	nodes    []node
 	grouped  [][]group
+
+	// The element outside the records that began last, if ParentFields wants its value.
+	parentText  []byte
+	parentIsNil bool
 }
 
 // UseSettings implements [formats.SettingsUser].
@@ -97,6 +105,9 @@ func (r *reader) Next(b *formats.Block) error {
 	if errors.Is(err, formats.ErrTooLong) {
 		return formats.Fault(r.file, r.line, "%w; if it holds the records, set RecordPath to them", err)
 	} else if err != nil {
+		return err
+	}
+	if err := r.EndParentFields(); err != nil {
 		return err
 	}
 	r.Finish(b)
@@ -153,6 +164,9 @@ func (r *reader) step(b *formats.Block) error {
 		}
 		r.leave()
 	case xmlscan.CharData, xmlscan.CDATA:
+		if err := r.addParentText(); err != nil {
+			return err
+		}
 		if r.SkipSpace(r.Body.Start) >= r.Body.End {
 			break
 		}
@@ -179,6 +193,12 @@ func (r *reader) start(b *formats.Block, start int) error {
 			return err
 		}
 		if err := r.addRow(b); err != nil {
+			return err
+		}
+		if r.Ancestors != nil {
+			r.Ancestors.Refuse(hasChildren)
+		}
+		if err := r.AddParentFields(b); err != nil {
 			return err
 		}
 		r.KeepRow(b, r.lineAt(start), start, r.Pos)
@@ -208,6 +228,11 @@ func (r *reader) start(b *formats.Block, start int) error {
 		r.outline.enter(&r.Scanner, r.open, r.previous)
 		r.noteOutside()
 	}
+	if r.Ancestors != nil {
+		if err := r.enterAncestor(name); err != nil {
+			return err
+		}
+	}
 	r.previous = ""
 	if r.Kind == xmlscan.EmptyTag {
 		r.leave()
@@ -216,6 +241,9 @@ func (r *reader) start(b *formats.Block, start int) error {
 }
 
 func (r *reader) leave() {
+	if r.Ancestors != nil {
+		r.leaveAncestor()
+	}
 	if r.previous == "" && r.path.couldLieIn(r.open) {
 		r.absence.emptyParent = true
 	}

@@ -15,14 +15,14 @@ var Type = engine.Processor("XmlDecoder", "Reads the repeating element of an XML
 	"A record may have up to 16 MiB and 1,000 levels, and a file 10,000 different columns.", (*node).run)
 
 type node struct {
-	xml.Format
+	xml.NodeFormat
 	decode.Decoder
 }
 
 // Check applies the rules between the settings.
 func (n *node) Check(c *engine.Checker) {
-	n.Format.Check(c)
+	n.NodeFormat.Check(c)
 	n.Decoder.Check(c)
 }
 
-func (n *node) run(c *engine.Call, file *pins.FileStream) error { return n.Read(c, file, n.Format) }
+func (n *node) run(c *engine.Call, file *pins.FileStream) error { return n.Read(c, file, n.NodeFormat) }

@@ -15,6 +15,7 @@ import (
 	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/formats/internal/encode"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Stream returns a file with this content.
@@ -44,9 +45,20 @@ func (r Result) String() string {
 // error that does not blame the file.
 func Read(t testing.TB, format formats.Format, settings formats.Settings, file *pins.FileStream) (r Result) {
 	t.Helper()
+	open := func(ctx context.Context) (formats.Reader, error) { return format.Open(ctx, file) }
+	if loader, ok := format.(formats.Loader); ok {
+		var release func()
+		open, release, r.Err = loader.Load(t.Context(), file, spill.SystemFiles)
+		if r.Err != nil && !pins.IsBadFile(r.Err) {
+			t.Fatal(r.Err)
+		} else if r.Err != nil {
+			return r
+		}
+		defer release()
+	}
 	r.Err = settings.Decode(t.Context(), formats.Job{
 		File: file.Name, Now: time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), Log: slog.New(slog.DiscardHandler),
-		Open: func(ctx context.Context) (formats.Reader, error) { return format.Open(ctx, file) },
+		Open: open,
 		Output: func(block *pins.Records) error {
 			if len(r.Schemas) == 0 || r.Schemas[len(r.Schemas)-1] != block.Schema {
 				r.Schemas = append(r.Schemas, block.Schema)
