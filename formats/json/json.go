@@ -55,7 +55,7 @@ func (linesPart) Open(ctx context.Context, part *pins.FileStream) (formats.Reade
 	if err != nil {
 		return nil, err
 	}
-	return &reader{Window: window, path: &path{expandsArray: true}, documents: 1, lines: true}, nil
+	return &reader{Window: window, path: &path{expandsArray: true}, documents: 1, lines: true, onlyScans: true}, nil
 }
 
 // reader implements formats.Reader. It enters the arrays and objects around the records a token at a
@@ -68,6 +68,8 @@ type reader struct {
 	file  string
 	path  *path
 	parts *formats.Parts // if the file turns out to be JSON Lines
+
+	onlyScans bool // the rows only show columns and types, so nested values may keep their spaces
 
 	open      []container
 	documents int  // values at the top so far

@@ -134,6 +134,14 @@ func (r *reader) column(b *formats.Block, key []byte) int {
 
 func (r *reader) cell(b *formats.Block, i int) (pins.Cell, int) {
 	spaces, copied := r.spaces, len(b.Data)
+	if c := r.at(i); (c == '{' || c == '[') && r.err == nil {
+		if data, end, ok := r.oneLineValue(b.Data, i, r.onlyScans); ok && len(data) == copied {
+			return pins.Span(pins.JSON, i, end), end
+		} else if ok {
+			b.Data = data
+			return pins.Span(pins.JSON, copied, len(data)), end
+		}
+	}
 	end, t := r.value(i, 1)
 	switch {
 	case r.err != nil || t == pins.Null:

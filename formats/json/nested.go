@@ -1,0 +1,68 @@
+package json
+
+// oneLineValue reads the array or object at i and appends it without spaces, in a single pass. It
+// takes only the form that programs write, with at most a space after each comma and colon, and
+// 63 levels. For anything else, faults included, it reports false and leaves the scanner as it was.
+// It appends nothing if the value has no spaces, or if keepSpaces is set.
+func (s *scanner) oneLineValue(out []byte, i int, keepSpaces bool) (_ []byte, end int, ok bool) {
+	text, start, uncopied := s.text, i, i
+	levels := uint64(1) // below this bit, one for each open container: 1 for an object
+	for {
+		switch c := s.at(i); c {
+		case '{', '[':
+			if levels>>63 != 0 {
+				return nil, 0, false
+			}
+			levels, i = levels<<1|uint64(c>>5&1), i+1
+			if s.at(i) != c+2 {
+				goto member
+			}
+		case '"':
+			i = plain(text, i+1)
+			if s.at(i) == '"' {
+				i++
+			} else {
+				i, _ = s.str(i - 1)
+			}
+		default:
+			i, _ = s.value(i, 0)
+		}
+		for ; s.at(i) != ','; i++ {
+			if s.at(i) != ']'+byte(levels&1)<<5 {
+				s.err = nil
+				return nil, 0, false
+			}
+			levels >>= 1
+			if levels == 1 && uncopied == start {
+				return out, i + 1, true
+			} else if levels == 1 {
+				return append(out, text[uncopied:i+1]...), i + 1, true
+			}
+		}
+		i++
+		if s.at(i) == ' ' {
+			if !keepSpaces {
+				out, uncopied = append(out, text[uncopied:i]...), i+1
+			}
+			i++
+		}
+	member:
+		if levels&1 == 0 {
+			continue
+		}
+		if s.at(i) != '"' {
+			return nil, 0, false
+		}
+		i = plain(text, i+1)
+		if s.at(i) != '"' || s.at(i+1) != ':' {
+			return nil, 0, false
+		}
+		i += 2
+		if s.at(i) == ' ' {
+			if !keepSpaces {
+				out, uncopied = append(out, text[uncopied:i]...), i+1
+			}
+			i++
+		}
+	}
+}
