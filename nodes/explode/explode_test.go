@@ -95,3 +95,19 @@ func TestFaults(t *testing.T) {
 		exploding(t, "JsonDecoder", content, "a.csv", "lines").MustFail(want)
 	}
 }
+
+func BenchmarkOrders(b *testing.B) {
+	var content strings.Builder
+	for id := range 400_000 {
+		line := fmt.Sprintf(`{"sku": "S%d", "qty": %d}`, id%999, id%9)
+		fmt.Fprintf(&content, `{"id": %d, "customer": {"name": "Caf\u00e9", "city": "Lyon"}, "lines": [%s]}`+"\n", id, line+strings.Repeat(", "+line, id%4))
+	}
+	rig := New(b, nodes.Builtin())
+	rig.Put("a.jsonl", content.String())
+	rig.Chain("timer", rig.List(Settings{"DeduplicateFiles": false}), Node("ReadFile", nil), Node("JsonDecoder", nil), Node("Map", Settings{"Drop": "customer"}),
+		Node("Explode", Settings{"Column": "lines"}), Node("WriteRecords", Settings{"Path": "/out/a.csv", "IfExists": "Replace"}))
+	b.SetBytes(int64(content.Len()))
+	for b.Loop() {
+		rig.MustRun()
+	}
+}
