@@ -40,12 +40,14 @@ func (e *RowExpression) Bind(c *Call, block *pins.Records) error {
 		e.schema, e.positions = nil, e.positions[:0]
 		for _, column := range e.program.Columns() {
 			position, err := c.Column(block, column.Name)
-			if err != nil && !column.Optional {
+			if err != nil && !column.Optional && !block.MayLackColumns() {
 				return fmt.Errorf("%s: %w (if it may be missing, write Row?.name)", e.setting, err)
 			}
 			e.positions = append(e.positions, position)
 		}
-		e.schema = block.Schema
+		if !block.MayLackColumns() { // else a later block, with rows, is checked again
+			e.schema = block.Schema
+		}
 	}
 	e.program.Bind(c.run.env(block), block, e.positions)
 	return nil

@@ -115,6 +115,9 @@ func (*Records) TypeName() string { return "Records" }
 // Len returns the number of rows.
 func (r *Records) Len() int { return r.rows }
 
+// MayLackColumns reports whether a missing column proves nothing: only rows would show it, and the block has none.
+func (r *Records) MayLackColumns() bool { return r.rows == 0 && r.Schema.Sparse }
+
 // Row returns the cells of a row, one for each column.
 func (r *Records) Row(row int) []Cell {
 	width := len(r.Schema.Columns)

@@ -27,7 +27,7 @@ type node struct {
 
 func (n *node) apply(c *engine.Call, block *pins.Records) error {
 	column, err := c.Column(block, n.Column)
-	if err != nil {
+	if err != nil && !block.MayLackColumns() {
 		return err
 	}
 	if column < 0 { // an empty file, whose columns nobody knows

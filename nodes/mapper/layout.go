@@ -40,19 +40,25 @@ func (n *node) newLayout(c *engine.Call, block *pins.Records) (*layout, error) {
 	columns, sources := n.withSet(block.Schema.Columns)
 	before := new(pins.View(&pins.Schema{Name: block.Schema.Name, Columns: slices.Clone(columns)}, nil, nil))
 	for _, old := range slices.Sorted(maps.Keys(n.Rename)) {
-		i, err := c.Column(before, old)
-		if i < 0 {
+		switch i, err := c.Column(before, old); {
+		case i >= 0:
+			columns[i].Name = n.Rename[old]
+		case block.MayLackColumns():
+			l.from = nil // a later block, with rows, is checked again
+		default:
 			return nil, fmt.Errorf("Rename: %w", err)
 		}
-		columns[i].Name = n.Rename[old]
 	}
 	dropped := map[int]bool{}
 	for _, name := range n.Drop {
-		i, err := c.Column(before, name)
-		if i < 0 {
+		switch i, err := c.Column(before, name); {
+		case i >= 0:
+			dropped[i] = true
+		case block.MayLackColumns():
+			l.from = nil
+		default:
 			return nil, fmt.Errorf("Drop: %w", err)
 		}
-		dropped[i] = true
 	}
 	taken := map[string]bool{}
 	for i, column := range columns {
@@ -65,7 +71,7 @@ func (n *node) newLayout(c *engine.Call, block *pins.Records) (*layout, error) {
 		taken[column.Name] = true
 		l.schema.Columns, l.sources = append(l.schema.Columns, column), append(l.sources, sources[i])
 	}
-	if len(l.sources) == 0 {
+	if len(l.sources) == 0 && !block.MayLackColumns() {
 		return nil, pins.BadFile(errors.New("Drop leaves no column; keep at least one"))
 	}
 	return l, nil

@@ -48,3 +48,20 @@ func TestFaults(t *testing.T) {
 	mapping(t, table, Settings{"Drop": []string{"id", "email"}}).MustFail("no column")
 	mapping(t, table, Settings{"Set": Settings{"n": "Row.email * 2"}}).MustFail("a.csv, row 1: Set.n", `"x" in column email`)
 }
+
+func TestJSONWithoutRowsLacksNoColumn(t *testing.T) {
+	for _, settings := range []Settings{{"Set": Settings{"b": "Row.a"}}, {"Rename": Settings{"a": "b"}}, {"Drop": "a"}} {
+		flow := func(content string) *Rig {
+			rig := New(t, nodes.Builtin())
+			rig.Put("a.json", content)
+			rig.Chain("timer", rig.List(nil), Node("ReadFile", nil), Node("JsonDecoder", Settings{"Columns": []Settings{{"Name": "id"}}}),
+				Node("Filter", Settings{"Condition": "Row.id == 'last'"}), Node("Map", settings), Node("WriteRecords", Settings{"Path": "/out/a.jsonl"}))
+			return rig
+		}
+		empty := flow("[]")
+		empty.MustRun()
+		empty.Expect("out", map[string]string{"a.jsonl": ""})
+		// The first blocks that reach the node are empty.
+		flow(strings.Repeat(`{"id":"other"}`+"\n", 20_000) + `{"id":"last"}` + "\n").MustFail("unknown column a")
+	}
+}
