@@ -48,6 +48,8 @@ func Run(t *testing.T, server Server) {
 		"outbox-to-partner.json":     outboxToPartner,
 		"bank-trailer.json":          bankTrailer,
 		"price-lists.json":           priceLists,
+		"camt-entries.json":          camtEntries,
+		"nested-orders.json":         nestedOrders,
 	}
 	names, _ := fs.Glob(examples.Files, "*.json") // the pattern is well formed
 	for _, name := range names {
