@@ -18,9 +18,10 @@ type Kind int
 
 // The kinds of batch.
 const (
-	Group        Kind = iota + 1 // opened by a node's BatchMode
-	Unit                         // the work on one source file
-	TolerantUnit                 // a unit whose source carries on if it fails
+	wholeRun     Kind = iota // the outermost batch
+	Group                    // opened by a node's BatchMode
+	Unit                     // the work on one source file
+	TolerantUnit             // a unit whose source carries on if it fails
 )
 
 // Participant is a consumer's work in one batch. Exactly one of its methods is called, except that
@@ -35,7 +36,7 @@ type Participant interface {
 // Batch is one level of the nesting: a group, a unit, or the run itself.
 type Batch struct {
 	parent *Batch
-	kind   Kind // zero for the run
+	kind   Kind
 	depth  int
 	// commitsAt is the depth of the batch whose end commits this one's effects.
 	commitsAt int
@@ -75,7 +76,7 @@ func (l *Ledger) within(kind Kind, work func(*Batch) error) error {
 		l.rollBack(b, err)
 		return err
 	}
-	if err = l.settle(b); err != nil && kind != Group && b.parent != nil {
+	if err = l.commitOrPassUp(b); err != nil && kind != Group && b.parent != nil {
 		b.parent.Fail(err) // the unit has ended, so its file can no longer fail alone
 	}
 	return err
@@ -108,7 +109,8 @@ func (l *Ledger) rollBack(b *Batch, cause error) {
 	}
 }
 
-func (l *Ledger) settle(b *Batch) error {
+// commitOrPassUp commits the effects of a batch that has succeeded, or leaves that to the batch around it.
+func (l *Ledger) commitOrPassUp(b *Batch) error {
 	outer := b.parent
 	if b.commitsAt == b.depth {
 		if err := l.committer.submit(b.effects); err != nil || len(b.after) == 0 {
@@ -118,7 +120,7 @@ func (l *Ledger) settle(b *Batch) error {
 			return err
 		}
 		if outer == nil { // what comes after the run's own batch needs one too
-			return l.within(0, func(*Batch) error { return callEach(b.after) })
+			return l.within(wholeRun, func(*Batch) error { return callEach(b.after) })
 		}
 		return callEach(b.after)
 	}
@@ -178,17 +180,14 @@ func (l *Ledger) InUnit() bool { return l.innermost(Unit, TolerantUnit) != nil }
 // Innermost returns the batch of a consumer that names none: the innermost group, or where there
 // is none the innermost unit, or the run.
 func (l *Ledger) Innermost() *Batch {
-	if b := l.innermost(Group); b != nil {
-		return b
-	}
-	return l.innermost(Unit, TolerantUnit, 0)
+	return cmp.Or(l.innermost(Group), l.Unit())
 }
 
 // Unit returns the innermost unit, or where there is none the batch of the run.
-func (l *Ledger) Unit() *Batch { return l.innermost(Unit, TolerantUnit, 0) }
+func (l *Ledger) Unit() *Batch { return l.innermost(Unit, TolerantUnit, wholeRun) }
 
 // Outermost returns the batch of the run itself.
-func (l *Ledger) Outermost() *Batch { return l.innermost(0) }
+func (l *Ledger) Outermost() *Batch { return l.innermost(wholeRun) }
 
 func (l *Ledger) innermost(kinds ...Kind) *Batch {
 	b := l.current

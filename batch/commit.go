@@ -87,9 +87,9 @@ func (l *Ledger) publish(commits []*effects) (published []*effects, failure erro
 		})
 	}
 	renamed, renameErr := l.renameOutputs(stepsOf(commits, Publish))
-	waiting, err := l.noteWaiting(append(stepsOf(commits, Publish), stepsOf(commits, Announce)...))
+	notDone, err := l.markNotDone(append(stepsOf(commits, Publish), stepsOf(commits, Announce)...))
 	if err = cmp.Or(renameErr, err); err == nil {
-		err = l.write(slices.Concat(changes, renamed, waiting))
+		err = l.write(slices.Concat(changes, renamed, notDone))
 	}
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (l *Ledger) publish(commits []*effects) (published []*effects, failure erro
 // maxWarnings bounds the lines that one group's failed source steps write to the log.
 const maxWarnings = 20
 
-// postProcess deletes or renames the source files of published commits, and retires those.
+// postProcess deletes or renames the source files of published commits, and removes those steps from the journal.
 func (l *Ledger) postProcess(published []*effects) error {
 	steps := stepsOf(published, Source)
 	for todo := slices.DeleteFunc(slices.Clone(steps), l.backsOff); len(todo) > 0; {
@@ -108,7 +108,7 @@ func (l *Ledger) postProcess(published []*effects) error {
 		if err != nil {
 			return err
 		}
-		refused, err := l.noteWaiting(slices.DeleteFunc(slices.Clone(todo), func(e *entry) bool { return e.err == nil }))
+		refused, err := l.markNotDone(slices.DeleteFunc(slices.Clone(todo), func(e *entry) bool { return e.err == nil }))
 		if err == nil {
 			err = l.write(append(changes, refused...))
 		}

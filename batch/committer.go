@@ -55,7 +55,7 @@ func (c *committer) submit(commit effects) error {
 		c.ledger.drop(&commit)
 		return nil
 	}
-	commit.credit(true)
+	commit.assignOutputs(true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for len(c.queue) >= maxQueued && c.err == nil {

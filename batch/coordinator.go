@@ -16,6 +16,8 @@ type Coordinator struct{ *Ledger }
 // NewCoordinator prepares a run. When ctx ends, whatever is not yet in the journal is rolled back.
 func NewCoordinator(ctx context.Context, config Config) Coordinator {
 	l := &Ledger{Data: config.Data, Staging: config.Staging, config: config, ctx: ctx, memory: semaphore.NewWeighted(StepMemory)}
+	l.unwritten = overlay{changes: map[tableKey][]*state.Change{}, subjects: map[string][]*entry{}}
+	l.staging.areas = map[areaRecord]*Area{}
 	l.committer = newCommitter(l)
 	return Coordinator{l}
 }
@@ -29,7 +31,7 @@ func (c Coordinator) Run(work func() error) error {
 	if err := c.resume(); err != nil {
 		return err
 	}
-	err := c.within(0, func(*Batch) error { return work() })
+	err := c.within(wholeRun, func(*Batch) error { return work() })
 	if flushErr := c.Flush(); err == nil {
 		err = flushErr
 	} else if flushErr != nil && !errors.Is(err, flushErr) && c.ctx.Err() == nil {
@@ -54,7 +56,7 @@ func (c Coordinator) Retry() error {
 	for _, e := range steps {
 		e.repeat, e.err = true, nil
 	}
-	if err := c.endWaiting(steps); err != nil {
+	if err := c.clearNotDone(steps); err != nil {
 		return err
 	}
 	return c.postProcess([]*effects{{steps: steps}})
@@ -90,7 +92,7 @@ func (c Coordinator) TakeNotes() (changes []state.Change) {
 
 // AddReceipt stages the receipt of the current unit's file, which will list the outputs staged for it.
 func (c Coordinator) AddReceipt(file *state.Receipt) {
-	c.current.effects.files = append(c.current.effects.files, &fileRecord{Receipt: file, unit: true})
+	c.current.effects.files = append(c.current.effects.files, &stagedReceipt{Receipt: file, inUnit: true})
 }
 
 // Undelivered returns an error if a [Delivery] is left for a later run. That fails this run, but unlike an

@@ -15,7 +15,7 @@ type effects struct {
 	bytes   int64
 	changes []*state.Change
 	steps   []*entry
-	files   []*fileRecord
+	files   []*stagedReceipt
 	outputs []*entry // the steps that no file has been credited with yet
 	undos   []func()
 }
@@ -25,18 +25,18 @@ type placedPath struct {
 	path  string
 }
 
-// fileRecord is a file's receipt, with the steps of the outputs that it will list.
-type fileRecord struct {
+// stagedReceipt is a file's receipt, with the steps of the outputs that it will list.
+type stagedReceipt struct {
 	*state.Receipt
-	unit    bool // its unit is still open
+	inUnit  bool // its unit is still open
 	outputs []*entry
 }
 
-// maxCredits bounds the outputs that the history lists for one file.
-const maxCredits = 20
+// maxListedOutputs bounds the outputs that the history lists for one file.
+const maxListedOutputs = 20
 
 func (e *effects) absorb(inner *effects) {
-	inner.credit(false)
+	inner.assignOutputs(false)
 	e.awaits = append(e.awaits, inner.awaits...)
 	e.syncs = append(e.syncs, inner.syncs...)
 	e.bytes += inner.bytes
@@ -47,17 +47,17 @@ func (e *effects) absorb(inner *effects) {
 	e.undos = append(e.undos, inner.undos...)
 }
 
-// credit gives the open outputs to the file whose unit ends, or at the commit to all its files.
-func (e *effects) credit(all bool) {
-	credited := false
+// assignOutputs gives the outputs that have no file yet to the one whose unit ends, or at the commit to all its files.
+func (e *effects) assignOutputs(all bool) {
+	assigned := false
 	for _, file := range e.files {
-		if all || file.unit {
-			room := maxCredits - len(file.outputs)
+		if all || file.inUnit {
+			room := maxListedOutputs - len(file.outputs)
 			file.outputs = append(file.outputs, e.outputs[:min(room, len(e.outputs))]...)
-			file.unit, credited = false, true
+			file.inUnit, assigned = false, true
 		}
 	}
-	if credited {
+	if assigned {
 		e.outputs = nil
 	}
 }
@@ -90,14 +90,16 @@ type tableKey struct {
 func (o *overlay) addChange(change *state.Change) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	appendAt(&o.changes, tableKey{change.Table, change.Key}, change)
+	key := tableKey{change.Table, change.Key}
+	o.changes[key] = append(o.changes[key], change)
 }
 
 func (o *overlay) addStep(e *entry) {
 	if about, ok := e.step.(Subject); ok {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		appendAt(&o.subjects, about.Subject(), e)
+		subject := about.Subject()
+		o.subjects[subject] = append(o.subjects[subject], e)
 	}
 }
 
@@ -130,13 +132,6 @@ func (o *overlay) steps(subject string) (steps []Step) {
 		steps = append(steps, e.step)
 	}
 	return steps
-}
-
-func appendAt[K, V comparable](lists *map[K][]V, key K, value V) {
-	if *lists == nil {
-		*lists = map[K][]V{}
-	}
-	(*lists)[key] = append((*lists)[key], value)
 }
 
 func removeAt[K, V comparable](lists map[K][]V, key K, value V) {

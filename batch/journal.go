@@ -22,8 +22,8 @@ type entry struct {
 	Data      json.RawMessage `json:",omitempty"`
 	Attempts  int             `json:",omitempty"`
 	LastError string          `json:",omitempty"`
-	// Waiting says that the step is certainly not done. It is cleared before the next attempt.
-	Waiting bool `json:",omitempty"`
+	// NotDone says that the step is certainly not done. It is cleared before the next attempt.
+	NotDone bool `json:"Waiting,omitempty"`
 	// Refusals counts the attempts that the source's server has refused, and NotBefore is when the next
 	// is due, unless the flow no longer has this Revision.
 	Refusals  int           `json:",omitempty"`
@@ -105,7 +105,7 @@ func (l *Ledger) resume() error {
 	if len(entries) > 0 {
 		l.config.Log.Info("finishing the steps that an earlier run committed", "steps", len(entries))
 	}
-	if err := l.endWaiting(entries); err != nil {
+	if err := l.clearNotDone(entries); err != nil {
 		return err
 	}
 	published, err := l.publish(commits)
@@ -118,14 +118,14 @@ func (l *Ledger) resume() error {
 	return l.clearStaging(entries)
 }
 
-// noteWaiting returns the journal's update for the steps that are left and are certainly not done.
+// markNotDone returns the journal's update for the steps that are left and are certainly not done.
 // They may wait for days, and a staged file that goes meanwhile must not pass for a published one.
-func (l *Ledger) noteWaiting(steps []*entry) (changes []state.Change, err error) {
+func (l *Ledger) markNotDone(steps []*entry) (changes []state.Change, err error) {
 	for _, e := range steps {
 		if e.done || e.mayBeDone || e.err != nil && (IsOutage(e.err) || l.ctx.Err() != nil) {
 			continue
 		}
-		e.Waiting = true
+		e.NotDone = true
 		change, err := l.encode(e)
 		if err != nil {
 			return nil, err
@@ -135,12 +135,13 @@ func (l *Ledger) noteWaiting(steps []*entry) (changes []state.Change, err error)
 	return changes, nil
 }
 
-func (l *Ledger) endWaiting(entries []*entry) error {
+// clearNotDone takes that mark off the steps that are about to be tried, since a crash would make it untrue.
+func (l *Ledger) clearNotDone(entries []*entry) error {
 	var changes []state.Change
 	for _, e := range entries {
-		e.mayBeDone = !e.Waiting
-		if e.Waiting && !l.backsOff(e) {
-			e.Waiting = false
+		e.mayBeDone = !e.NotDone
+		if e.NotDone && !l.backsOff(e) {
+			e.NotDone = false
 			change, err := l.encode(e)
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -129,6 +130,16 @@ func (l *Ledger) WriteNow(changes ...state.Change) error {
 // InOwnUnit calls work in a unit that has no file, so that what it stages commits together.
 func (l *Ledger) InOwnUnit(work func() error) error {
 	return l.within(Unit, func(*Batch) error { return work() })
+}
+
+// CommitSeparately calls work in an outermost batch of its own, whatever batches are open, and waits for its
+// commits. So its effects stay when those batches roll back.
+func (l *Ledger) CommitSeparately(work func() error) error {
+	outer := l.current
+	defer func() { l.current = outer }()
+	l.current = nil
+	err := l.within(wholeRun, func(*Batch) error { return work() })
+	return cmp.Or(err, l.Flush())
 }
 
 // Pending returns the steps about subject that are staged or journalled, and not yet done.

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"encoding/json"
+	"sync"
 	"time"
 
 	"github.com/flowrun/flowrun/state"
@@ -32,6 +33,18 @@ func (l *Ledger) backOff(e *entry) {
 func (l *Ledger) backsOff(e *entry) bool {
 	wait := time.Until(e.NotBefore)
 	return 0 < wait && wait <= longestBackoff && e.Revision == l.config.Revision()
+}
+
+// pendingSteps are the steps on source files that this run has not got done.
+type pendingSteps struct {
+	mu    sync.Mutex
+	steps []*entry
+}
+
+func (p *pendingSteps) add(e *entry) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.steps = append(p.steps, e)
 }
 
 // PendingStep describes a step that is committed and not yet done.

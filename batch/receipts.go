@@ -7,7 +7,7 @@ import (
 )
 
 // listOutputs puts a file's outputs on its receipt, and the receipt on their steps.
-func (l *Ledger) listOutputs(file *fileRecord) {
+func (l *Ledger) listOutputs(file *stagedReceipt) {
 	for _, e := range file.outputs {
 		if e.Credit == nil {
 			e.Credit = &state.Credit{Run: file.Run, Output: l.config.Redact(e.step.(Output).Output())}

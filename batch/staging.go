@@ -126,9 +126,6 @@ func (l *Ledger) Area(at Place, dir string) (*Area, error) {
 			return nil, err
 		}
 	}
-	if l.staging.areas == nil {
-		l.staging.areas = map[areaRecord]*Area{}
-	}
 	l.staging.areas[key] = area
 	return area, nil
 }

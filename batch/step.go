@@ -113,6 +113,12 @@ type OnReceipt interface {
 	ReceiptRef() *state.ReceiptRef
 }
 
+// Delivery is a Step on a source file that also puts the file somewhere.
+type Delivery interface {
+	// IsDelivered reports whether nothing is left to put anywhere.
+	IsDelivered() bool
+}
+
 // MultiPlace is a Step that also acts at other places than its own.
 type MultiPlace interface {
 	// OtherPlaces returns their Refs.

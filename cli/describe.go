@@ -17,7 +17,7 @@ func (a *app) nodesCommand() *cobra.Command {
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (types []string, _ cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				for _, t := range a.registry.Nodes {
-					types = append(types, cobra.CompletionWithDesc(t.Name, reference.Summary(t)))
+					types = append(types, cobra.CompletionWithDesc(t.Name, t.Summary()))
 				}
 			}
 			return types, cobra.ShellCompDirectiveNoFileComp
@@ -34,7 +34,7 @@ type nodeDescription struct {
 }
 
 func describe(t *engine.NodeType) nodeDescription {
-	return nodeDescription{t.Name, t.Doc, t.Pins(), t.Settings(), reference.Summary(t)}
+	return nodeDescription{t.Name, t.Doc, t.Pins(), t.Settings(), t.Summary()}
 }
 
 func (a *app) showNodes(args []string) error {

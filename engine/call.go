@@ -50,6 +50,15 @@ func PerRun[T any](c *Call) *T {
 	return value
 }
 
+// PerRunMap is [PerRun] for a map, which starts empty.
+func PerRunMap[M ~map[K]V, K comparable, V any](c *Call) M {
+	shared := PerRun[M](c)
+	if *shared == nil {
+		*shared = M{}
+	}
+	return *shared
+}
+
 // AtEndOfRun calls release when the run ends, whether or not it succeeds. A node may have one such call waiting.
 func (c *Call) AtEndOfRun(release func()) {
 	c.run.ledger.Outermost().Join(c.node.rank, releaser(release))

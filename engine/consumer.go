@@ -63,10 +63,8 @@ func (c *consumer[In]) receive(call *Call, in pins.Value) error {
 }
 
 func (c *consumer[In]) deliver(target *batch.Batch, in In) error {
-	if len(c.varying) > 0 {
-		if err := c.evaluateSettings(in); err != nil {
-			return err
-		}
+	if err := c.evaluateSettings(in); err != nil {
+		return err
 	}
 	if unit := c.call.run.ledger.Feed(target); unit != nil {
 		return c.buffer(spoolKey{unit, target}, in)

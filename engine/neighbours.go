@@ -62,10 +62,8 @@ func Consult[T any, V pins.Value](o Output[V], value V, ask func(T, *Call) error
 		if !ok {
 			continue
 		}
-		if len(n.varying) > 0 {
-			if err := n.evaluateSettings(value); err != nil {
-				return n.blame(err)
-			}
+		if err := n.evaluateSettings(value); err != nil {
+			return n.blame(err)
 		}
 		if err := ask(target, n.call); err != nil {
 			return n.blame(err)

@@ -138,6 +138,9 @@ func (n *node) inputSample() (sample pins.Value) {
 
 // evaluateSettings evaluates the settings that depend on the run.
 func (n *node) evaluateSettings(in pins.Value) error {
+	if len(n.varying) == 0 {
+		return nil
+	}
 	var errs []error
 	report := func(p flows.Problem) {
 		if !p.Warning {
@@ -171,7 +174,7 @@ func (n *node) work(in pins.Value) (err error) {
 	if block, ok := in.(*pins.Records); ok {
 		n.arrived.add(n.call.run.origin, block)
 	}
-	if len(n.varying) > 0 && !n.kind.consumer {
+	if !n.kind.consumer {
 		if err := n.evaluateSettings(in); err != nil {
 			return err
 		}

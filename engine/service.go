@@ -53,8 +53,8 @@ func (r *run) findService(ref string) (batch.Service, error) {
 					s.byRef = map[string]batch.Service{}
 				}
 				s.byRef[ref] = open(r.ledger.Data)
-				if successor, ok := s.byRef[ref].(batch.LeaseAware); ok {
-					successor.SetLease(r.lease)
+				if leased, ok := s.byRef[ref].(batch.LeaseAware); ok {
+					leased.SetLease(r.lease)
 				}
 				return s.byRef[ref], nil
 			}

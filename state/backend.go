@@ -31,3 +31,31 @@ type Backend interface {
 	// Close releases the store for other processes.
 	Close() error
 }
+
+// onDemand gives a store that is open only while it is in use the methods of a Backend, except Close.
+// The function opens the store, and calls work with it.
+type onDemand func(work func(Backend) error) error
+
+func (use onDemand) Get(table Table, key string) (value []byte, err error) {
+	err = use(func(b Backend) (err error) {
+		value, err = b.Get(table, key)
+		return err
+	})
+	return value, err
+}
+
+func (use onDemand) Scan(table Table, prefix string, visit func(key string, value []byte) bool) error {
+	return use(func(b Backend) error { return b.Scan(table, prefix, visit) })
+}
+
+func (use onDemand) Tables() (tables []Table, err error) {
+	err = use(func(b Backend) (err error) {
+		tables, err = b.Tables()
+		return err
+	})
+	return tables, err
+}
+
+func (use onDemand) Write(changes []Change) error {
+	return use(func(b Backend) error { return b.Write(changes) })
+}

@@ -145,7 +145,7 @@ func (d *disk) commit(fill func(*badger.Txn) error) error {
 		return err
 	}
 	if !info.ModTime().Equal(d.listedAt) {
-		if err := syncDir(folder); err != nil {
+		if err := SyncDir(folder); err != nil {
 			return err
 		}
 		d.listedAt = info.ModTime()

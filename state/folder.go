@@ -47,7 +47,7 @@ func CreateSynced(path string) error {
 	if err := makeDirs(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return errors.Join(writeSynced(path, nil), syncDir(filepath.Dir(path)))
+	return errors.Join(writeSynced(path, nil), SyncDir(filepath.Dir(path)))
 }
 
 func flowsDir(dataDir string) string { return filepath.Join(dataDir, ".flowrun", "flows") }
@@ -91,7 +91,7 @@ func createFolder(dir, flow string) error {
 		writeSynced(filepath.Join(draft, nameFile), []byte(flow)),
 		writeSynced(filepath.Join(draft, sealFile), seal{}.encode()),
 		os.Mkdir(filepath.Join(draft, badgerFolder), 0o700),
-		syncDir(draft),
+		SyncDir(draft),
 	)
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func createFolder(dir, flow string) error {
 			return err
 		}
 	}
-	return syncDir(parent)
+	return SyncDir(parent)
 }
 
 // makeDirs is os.MkdirAll with each new folder synced to its parent.
@@ -116,7 +116,7 @@ func makeDirs(dir string) error {
 	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
+	return SyncDir(parent)
 }
 
 func writeSynced(path string, data []byte) error {
@@ -128,7 +128,8 @@ func writeSynced(path string, data []byte) error {
 	return errors.Join(err, f.Sync(), f.Close())
 }
 
-func syncDir(dir string) error {
+// SyncDir makes the names in a folder durable.
+func SyncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it cannot sync a folder
 	}

@@ -75,16 +75,16 @@ func (s *Store) Runs(limit int) ([]Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A run is interrupted only if it is recorded as running both before and after nobody attends to it.
-	attended, err := s.attended()
+	// A run is interrupted only if it is recorded as running both before and after its partition is seen to be idle.
+	active, err := s.activePartitions()
 	for i := 0; i < len(runs) && err == nil; i++ {
 		r := &runs[i]
-		if r.Status == Running && !attended[r.Partition] {
+		if r.Status == Running && !active[r.Partition] {
 			if _, err = getJSON(s, runsTable, runKey(r.ID), r); r.Status == Running {
 				r.Status = Interrupted
 			}
 		}
-		delete(attended, r.Partition) // only its newest run can be under way
+		delete(active, r.Partition) // only its newest run can be under way
 	}
 	return runs, err
 }

@@ -140,7 +140,7 @@ func (x *Index) Update(s *Store) error {
 // endedAfter returns the runs that have ended, oldest first: those later than last, or all if that is nil.
 // It leaves out those that began after a run that is still under way, as a flow's partitions may.
 func (s *Store) endedAfter(last *Run) (runs []Run, err error) {
-	attended, err := s.attended()
+	active, err := s.activePartitions()
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (s *Store) endedAfter(last *Run) (runs []Run, err error) {
 		case !isNew:
 		case r.Settled:
 			runs = append(runs, r.Run)
-		case !followed[r.Partition] && (attended[r.Partition] || time.Since(r.Start) < time.Minute): // or has begun since
+		case !followed[r.Partition] && (active[r.Partition] || time.Since(r.Start) < time.Minute): // or has begun since
 			runs = nil
 		default:
 			r.Status = Interrupted

@@ -9,9 +9,10 @@ import (
 // LazyStore owns a flow's state like [Own], but has it open only while it is in use, since an open
 // store costs several MiB. Meanwhile visitors open it by themselves. It is a Backend.
 type LazyStore struct {
+	onDemand
 	dir, flow string
 	pool      *Pool
-	claim     diskStore
+	ownership diskStore // has the owner's lock, and no open store
 
 	mu     sync.Mutex
 	store  *Store // nil while it is closed
@@ -28,11 +29,12 @@ type Pool struct {
 	idle []*LazyStore // the latest last
 }
 
-// Keep takes a flow's state, and creates it if need be. It fails with [ErrRunning] like [Own].
-func (p *Pool) Keep(dataDir, flow string) (*LazyStore, error) {
+// Own takes a flow's state, and creates it if need be. It fails with [ErrRunning] if that has an owner.
+func (p *Pool) Own(dataDir, flow string) (*LazyStore, error) {
 	s := &LazyStore{dir: Dir(dataDir, flow), flow: flow, pool: p}
-	if err := s.claim.claim(s.dir, flow); err != nil {
-		return nil, errors.Join(err, s.claim.Close())
+	s.onDemand = s.use
+	if err := s.ownership.claim(s.dir, flow); err != nil {
+		return nil, errors.Join(err, s.ownership.Close())
 	}
 	return s, nil
 }
@@ -45,7 +47,7 @@ func (s *LazyStore) KeepOpen() (release func(), err error) {
 	return s.release, nil
 }
 
-func (s *LazyStore) use(work func(*Store) error) error {
+func (s *LazyStore) use(work func(Backend) error) error {
 	store, err := s.acquire()
 	if err != nil {
 		return err
@@ -101,7 +103,7 @@ func (p *Pool) markIdle(s *LazyStore) (oldest *LazyStore) {
 // records only as it merges tables, which it does on closing and otherwise only after tens of MiB.
 func (s *LazyStore) Renew() error {
 	s.closeIfIdle()
-	return s.use(func(*Store) error { return nil })
+	return s.use(func(Backend) error { return nil })
 }
 
 func (s *LazyStore) closeIfIdle() {
@@ -113,34 +115,6 @@ func (s *LazyStore) closeIfIdle() {
 	}
 }
 
-// Get implements Backend.
-func (s *LazyStore) Get(table Table, key string) (value []byte, err error) {
-	err = s.use(func(open *Store) (err error) {
-		value, err = open.Get(table, key)
-		return err
-	})
-	return value, err
-}
-
-// Scan implements Backend.
-func (s *LazyStore) Scan(table Table, prefix string, visit func(key string, value []byte) bool) error {
-	return s.use(func(open *Store) error { return open.Scan(table, prefix, visit) })
-}
-
-// Tables implements Backend.
-func (s *LazyStore) Tables() (tables []Table, err error) {
-	err = s.use(func(open *Store) (err error) {
-		tables, err = open.Tables()
-		return err
-	})
-	return tables, err
-}
-
-// Write implements Backend.
-func (s *LazyStore) Write(changes []Change) error {
-	return s.use(func(open *Store) error { return open.Write(changes) })
-}
-
 // Close gives the state up.
 func (s *LazyStore) Close() (err error) {
 	s.mu.Lock()
@@ -150,5 +124,5 @@ func (s *LazyStore) Close() (err error) {
 	if store != nil {
 		err = store.Close() // it waits for scans, whose visits may ask for the lock
 	}
-	return errors.Join(err, s.claim.Close())
+	return errors.Join(err, s.ownership.Close())
 }

@@ -27,11 +27,11 @@ func recordRun(t testing.TB, s *Store, names ...string) string {
 
 func TestIndexFindsNamesAndMendsItself(t *testing.T) {
 	data := t.TempDir()
-	keeper, err := (&Pool{}).Keep(data, "flow")
+	lazy, err := (&Pool{}).Own(data, "flow")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer keeper.Close()
+	defer lazy.Close()
 	s := New(Memory())
 	var many []string
 	for i := range segmentFiles + 2 {
@@ -66,20 +66,20 @@ func TestIndexFindsNamesAndMendsItself(t *testing.T) {
 	}
 }
 
-func TestKeeperOwnsAClosedStore(t *testing.T) {
+func TestLazyStoreOwnsAClosedStore(t *testing.T) {
 	data := t.TempDir()
-	keeper, err := (&Pool{}).Keep(data, "flow")
+	lazy, err := (&Pool{}).Own(data, "flow")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer keeper.Close()
-	recordRun(t, New(keeper), "a.csv")
+	defer lazy.Close()
+	recordRun(t, New(lazy), "a.csv")
 	if _, err := Own(data, "flow"); !errors.Is(err, ErrRunning) {
 		t.Errorf("a second owner got %v", err)
 	}
 	for _, held := range []bool{false, true} {
 		if held {
-			release, _ := keeper.KeepOpen()
+			release, _ := lazy.KeepOpen()
 			defer release()
 		}
 		visitor, err := Visit(data, "flow")

@@ -40,7 +40,7 @@ func (s *stagedWrite) add(chunk []byte) (err error) {
 
 // close makes the chunks durable.
 func (s *stagedWrite) close() error {
-	return errors.Join(s.file.Sync(), s.file.Close(), syncDir(s.dir))
+	return errors.Join(s.file.Sync(), s.file.Close(), SyncDir(s.dir))
 }
 
 func (d *disk) commitStaged(count int) error {

@@ -35,10 +35,10 @@ const (
 type Store struct {
 	Backend
 	served bool // by the owner, in another Store
-	// attended returns the numbers of the partitions in which a run can be under way.
-	attended  func() (map[int]bool, error)
-	retention retention
-	settling  sync.Mutex
+	// activePartitions returns the numbers of the partitions in which a run can be under way.
+	activePartitions func() (map[int]bool, error)
+	retention        retention
+	settling         sync.Mutex
 }
 
 // New returns a Store over any Backend.
@@ -46,10 +46,12 @@ func New(b Backend) *Store {
 	return NewShared(b, func() (map[int]bool, error) { return map[int]bool{0: true}, nil })
 }
 
-// NewShared is New for [Shared.Visit]. Attended returns the numbers of the partitions that are leased.
-func NewShared(b Backend, attended func() (map[int]bool, error)) *Store {
-	return &Store{Backend: b, attended: attended, retention: retention{runs: KeepRuns, idleRuns: KeepIdleRuns, receipts: KeepReceipts}}
+// NewShared is New for [Shared.Visit]. ActivePartitions returns the numbers of the partitions that are leased.
+func NewShared(b Backend, activePartitions func() (map[int]bool, error)) *Store {
+	return &Store{Backend: b, activePartitions: activePartitions, retention: retention{runs: KeepRuns, idleRuns: KeepIdleRuns, receipts: KeepReceipts}}
 }
+
+func noneActive() (map[int]bool, error) { return nil, nil }
 
 // Owned reports whether this Store came from [Visit] and is served by the running flow.
 func (s *Store) Owned() bool { return s.served }
@@ -118,7 +120,7 @@ func Visit(dataDir, flow string) (*Store, error) {
 				h.Close()
 				return nil, err
 			}
-			return NewShared(h, func() (map[int]bool, error) { return nil, nil }), nil
+			return NewShared(h, noneActive), nil
 		}
 		// Whoever holds the lock may be a visitor, or an owner that is just starting or stopping.
 		if client, err := dial(dir); err == nil {

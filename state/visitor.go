@@ -9,11 +9,16 @@ import (
 // visitLinger is how long a [Visitor] keeps the state open after its last use.
 const visitLinger = 200 * time.Millisecond
 
-// Visitor returns a Backend that has a flow's state open only while it is in use, and so never keeps
-// the flow from starting. A flow that has never run has no records.
-func Visitor(dataDir, flow string) Backend { return &visitor{dataDir: dataDir, flow: flow} }
+// Visitor returns the state of a flow that is not running. It is open only while it is in use, and so
+// never keeps the flow from starting. A flow that has never run has no records.
+func Visitor(dataDir, flow string) *Store {
+	v := &visitor{dataDir: dataDir, flow: flow}
+	v.onDemand = v.use
+	return NewShared(v, noneActive)
+}
 
 type visitor struct {
+	onDemand
 	dataDir, flow string
 
 	mu    sync.Mutex
@@ -49,30 +54,6 @@ func (v *visitor) leave() {
 		_ = v.open.Close() // every write is durable already
 		v.open = nil
 	}
-}
-
-func (v *visitor) Get(table Table, key string) (value []byte, err error) {
-	err = v.use(func(b Backend) (err error) {
-		value, err = b.Get(table, key)
-		return err
-	})
-	return value, err
-}
-
-func (v *visitor) Scan(table Table, prefix string, visit func(key string, value []byte) bool) error {
-	return v.use(func(b Backend) error { return b.Scan(table, prefix, visit) })
-}
-
-func (v *visitor) Tables() (tables []Table, err error) {
-	err = v.use(func(b Backend) (err error) {
-		tables, err = b.Tables()
-		return err
-	})
-	return tables, err
-}
-
-func (v *visitor) Write(changes []Change) error {
-	return v.use(func(b Backend) error { return b.Write(changes) })
 }
 
 func (*visitor) Close() error { return nil }

@@ -66,13 +66,6 @@ func (f *Flow) fireTimers(ctx context.Context, stop <-chan struct{}) error {
 	return nil
 }
 
-func (f *Flow) timers() []host.Trigger {
-	return slices.DeleteFunc(f.TriggerNodes(), func(t host.Trigger) bool {
-		_, isTimer := t.Node.(engine.Scheduled)
-		return !isTimer
-	})
-}
-
 func (s subflows) load(caller host.Caller, path string, params map[string]string) (*Flow, error) {
 	if !filepath.IsLocal(path) {
 		return nil, errors.New("give the path of a flow file in this flow's folder or below it, such as load.json")

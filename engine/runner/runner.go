@@ -109,7 +109,7 @@ func (f *Flow) Open() error {
 	case o.Shared != nil:
 		f.owned = o.Shared.Visit(f.Name()) // for use between runs; each run has its lease
 	default:
-		lazy, err := (&state.Pool{Size: 1}).Keep(o.DataDir, f.Name())
+		lazy, err := (&state.Pool{Size: 1}).Own(o.DataDir, f.Name())
 		if err != nil {
 			return err
 		}

@@ -11,12 +11,17 @@ import (
 	"github.com/flowrun/flowrun/engine/host"
 )
 
-// repeating returns the triggers that have a schedule.
-func (f *Flow) repeating() []host.Trigger {
+// timers returns the triggers that can have a schedule.
+func (f *Flow) timers() []host.Trigger {
 	return slices.DeleteFunc(f.TriggerNodes(), func(t host.Trigger) bool {
-		timer, ok := t.Node.(engine.Scheduled)
-		return !ok || !timer.Repeats()
+		_, isTimer := t.Node.(engine.Scheduled)
+		return !isTimer
 	})
+}
+
+// repeating returns those that have one.
+func (f *Flow) repeating() []host.Trigger {
+	return slices.DeleteFunc(f.timers(), func(t host.Trigger) bool { return !t.Node.(engine.Scheduled).Repeats() })
 }
 
 // Repeats reports whether any trigger has a schedule, without which Serve has nothing to do.

@@ -29,7 +29,7 @@ func Pages(registry engine.Registry) map[string]string {
 	shared := map[string]string{} // each group's table
 	for _, t := range registry.Nodes {
 		file := strings.ToLower(t.Name) + ".md"
-		pages["README.md"] += fmt.Sprintf("| [%s](%s) | %s |\n", t.Name, file, escape(Summary(t)))
+		pages["README.md"] += fmt.Sprintf("| [%s](%s) | %s |\n", t.Name, file, escape(t.Summary()))
 		page := fmt.Sprintf("%s# %s\n\n%s\n\n## Pins\n\n%s", notice, t.Name, escape(t.Doc), pinTable(t))
 		var own string
 		var links []string

@@ -12,9 +12,6 @@ import (
 
 const textWidth = 100
 
-// Summary is the first sentence of a node's description, on one line.
-func Summary(t *engine.NodeType) string { return oneLine(t.Summary()) }
-
 // Text describes a node for a terminal.
 func Text(t *engine.NodeType) string {
 	var b strings.Builder

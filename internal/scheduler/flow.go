@@ -80,7 +80,7 @@ func (f *Flow) History() *History {
 	case s.options.Shared != nil:
 		return &History{Store: s.options.Shared.Visit(name)}
 	}
-	return &History{Store: state.NewShared(state.Visitor(s.options.DataDir, name), func() (map[int]bool, error) { return nil, nil })}
+	return &History{Store: state.Visitor(s.options.DataDir, name)}
 }
 
 // change calls edit under the flow's lock, and announces a new status.
@@ -245,7 +245,7 @@ func (s *Scheduler) history(f *Flow, name string) (*History, error) {
 	if s.clustered() {
 		return s.sharedHistory(f, name)
 	}
-	lazy, err := s.pool.Keep(s.options.DataDir, name)
+	lazy, err := s.pool.Own(s.options.DataDir, name)
 	if err != nil {
 		return nil, err
 	}

@@ -10,11 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/state"
 )
 
 // revision returns a digest of a file's content. It is salted, so that no password in the file can be guessed from it.
@@ -143,7 +144,7 @@ func (f *Flow) remove(revision string) (<-chan struct{}, error) {
 		return nil, err
 	}
 	// The mark that it is paused stays, in case the file comes back from version control.
-	return s.drop(f), syncFolder(s.dir)
+	return s.drop(f), state.SyncDir(s.dir)
 }
 
 // write replaces a file in one step, and keeps its mode and any link to it. A new one is private,
@@ -156,7 +157,7 @@ func (s *Scheduler) write(name string, content []byte, allow func() error) error
 			return err
 		}
 	}
-	draft := filepath.Join(filepath.Dir(name), ".flowrun-"+rand.Text()+".tmp")
+	draft := filepath.Join(filepath.Dir(name), batch.Temporary(rand.Text()))
 	file, err := s.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err == nil {
 		_, err = file.Write(content)
@@ -171,7 +172,7 @@ func (s *Scheduler) write(name string, content []byte, allow func() error) error
 		_ = s.root.Remove(draft) // if it was made at all
 		return fmt.Errorf("cannot save %s: %w; check that flowrun may write to %s", name, err, s.dir)
 	}
-	return syncFolder(filepath.Join(s.dir, filepath.Dir(name)))
+	return state.SyncDir(filepath.Join(s.dir, filepath.Dir(name)))
 }
 
 // resolveLinks returns the path, in the folder, of the file that a name leads to.
@@ -184,15 +185,4 @@ func (s *Scheduler) resolveLinks(name string) (string, error) {
 		return "", err
 	}
 	return filepath.Rel(dir, name)
-}
-
-func syncFolder(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+
+	"github.com/flowrun/flowrun/state"
 )
 
 // fingerprint is the content of a flow's pause marker. It lets the marker follow a renamed file.
@@ -115,5 +117,5 @@ func (s *Scheduler) markPaused(id string, like *fingerprint) (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot record whether the flow is paused: %w", err)
 	}
-	return errors.Join(syncFolder(folder), syncFolder(filepath.Dir(folder)))
+	return errors.Join(state.SyncDir(folder), state.SyncDir(filepath.Dir(folder)))
 }

@@ -20,19 +20,16 @@ type floor struct {
 
 // floorOf returns the bookmark as this run first found it.
 func floorOf(c *engine.Call, stored mark) (*floor, error) {
-	floors := engine.PerRun[map[string]*floor](c)
-	if found, ok := (*floors)[stored.key()]; ok {
+	floors := engine.PerRunMap[map[string]*floor](c)
+	if found, ok := floors[stored.key()]; ok {
 		return found, nil
 	}
 	seen, err := stored.seenRows(c.Ledger())
 	if err != nil {
 		return nil, err
 	}
-	if *floors == nil {
-		*floors = map[string]*floor{}
-	}
-	(*floors)[stored.key()] = &floor{mark: stored, seen: seen, passed: map[digest]int32{}}
-	return (*floors)[stored.key()], nil
+	floors[stored.key()] = &floor{mark: stored, seen: seen, passed: map[digest]int32{}}
+	return floors[stored.key()], nil
 }
 
 // begin starts the next file. Only now do the rows of the one before count as passed, since equal

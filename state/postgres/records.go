@@ -46,11 +46,11 @@ func (db *DB) Visit(flow string) *state.Store {
 	view := &records{db: db.pool, ctx: context.Background(), flow: flowID(flow), partition: visiting, failed: func(error) {}}
 	return state.NewShared(view, func() (map[int]bool, error) {
 		leased, err := collect(view.ctx, db.pool, pgx.RowTo[int], "SELECT partition FROM flowrun.leases WHERE flow = $1 AND expires > now()", view.flow)
-		attended := map[int]bool{}
+		active := map[int]bool{}
 		for _, partition := range leased {
-			attended[partition] = true
+			active[partition] = true
 		}
-		return attended, err
+		return active, err
 	})
 }
 

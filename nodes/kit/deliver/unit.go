@@ -27,14 +27,11 @@ type outbox struct {
 }
 
 func sendWithUnit(s *stage, file *pins.FileInfo) {
-	outboxes, unit := engine.PerRun[map[*batch.Batch]*outbox](s.call), s.call.Ledger().Unit()
-	if *outboxes == nil {
-		*outboxes = map[*batch.Batch]*outbox{}
-	}
-	box := (*outboxes)[unit]
+	outboxes, unit := engine.PerRunMap[map[*batch.Batch]*outbox](s.call), s.call.Ledger().Unit()
+	box := outboxes[unit]
 	if box == nil {
-		box = &outbox{file: file, forget: func() { delete(*outboxes, unit) }}
-		(*outboxes)[unit] = box
+		box = &outbox{file: file, forget: func() { delete(outboxes, unit) }}
+		outboxes[unit] = box
 		unit.Join(math.MaxInt, box)
 	}
 	box.stages = append(box.stages, s)

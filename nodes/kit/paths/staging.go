@@ -16,7 +16,7 @@ import (
 )
 
 // stagingAreas remembers, for one run, where the files for each folder are staged.
-type stagingAreas struct{ areas map[stagingKey]*batch.Area }
+type stagingAreas map[stagingKey]*batch.Area
 
 type stagingKey struct{ ref, root, dir, staging string }
 
@@ -27,18 +27,15 @@ func StagingFor(c *engine.Call, at batch.Place, root, dir, staging string) (*bat
 	if at.Location().TransferProtocol != store.Local {
 		return c.Ledger().Area(at, cmp.Or(staging, root))
 	}
-	known, key := engine.PerRun[stagingAreas](c), stagingKey{at.Ref, root, dir, staging}
-	if area, ok := known.areas[key]; ok {
+	known, key := engine.PerRunMap[stagingAreas](c), stagingKey{at.Ref, root, dir, staging}
+	if area, ok := known[key]; ok {
 		return area, nil
 	}
 	area, err := stagingOnThisMachine(c.Ledger(), at, key)
 	if err != nil {
 		return nil, err
 	}
-	if known.areas == nil {
-		known.areas = map[stagingKey]*batch.Area{}
-	}
-	known.areas[key] = area
+	known[key] = area
 	return area, nil
 }
 

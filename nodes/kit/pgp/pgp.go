@@ -52,8 +52,8 @@ func (k Key) Private(c *engine.Call, setting, passphrase string) (openpgp.Entity
 
 // load reads keys once a run, because unlocking is slow on purpose.
 func (w wanted) load(c *engine.Call, setting string) (openpgp.EntityList, error) {
-	loaded := engine.PerRun[map[wanted]openpgp.EntityList](c)
-	if keys, ok := (*loaded)[w]; ok || w.key == "" {
+	loaded := engine.PerRunMap[map[wanted]openpgp.EntityList](c)
+	if keys, ok := loaded[w]; ok || w.key == "" {
 		return keys, nil
 	}
 	keys, err := w.key.read()
@@ -63,10 +63,7 @@ func (w wanted) load(c *engine.Call, setting string) (openpgp.EntityList, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", setting, err)
 	}
-	if *loaded == nil {
-		*loaded = map[wanted]openpgp.EntityList{}
-	}
-	(*loaded)[w] = keys
+	loaded[w] = keys
 	return keys, nil
 }
 

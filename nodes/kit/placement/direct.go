@@ -81,18 +81,15 @@ func (t *Target) Send(ctx context.Context, at batch.Place, name string, open Ope
 	return at.Upload(ctx, name, open, size)
 }
 
-type checkedForHiding struct{ refs map[string]bool }
+type checkedForHiding map[string]bool // by the Ref of a place
 
 // WarnIfHidden warns, once in a run, if a Direct file may overwrite another because the account cannot look at name.
 func WarnIfHidden(c *engine.Call, at batch.Place, name string, ifExists IfExists) {
-	checked := engine.PerRun[checkedForHiding](c)
-	if ifExists == Replace || checked.refs[at.Ref] {
+	checked := engine.PerRunMap[checkedForHiding](c)
+	if ifExists == Replace || checked[at.Ref] {
 		return
 	}
-	if checked.refs == nil {
-		checked.refs = map[string]bool{}
-	}
-	checked.refs[at.Ref] = true
+	checked[at.Ref] = true
 	if _, err := at.Stat(c, name); errors.Is(err, fs.ErrPermission) {
 		c.Log().Warn("the account cannot see whether a name is taken, so Direct may overwrite a file; "+
 			"give each file a name of its own, and set IfExists to Replace", "folder", at.URL(""))

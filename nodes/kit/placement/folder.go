@@ -34,19 +34,14 @@ type Folder struct {
 	verdict error
 }
 
-type runFolders struct{ byKey map[string]*Folder }
-
 // FolderOf returns the run's Folder for a staging area. Root is the part of the area's folder that is the same in every run.
 func FolderOf(c *engine.Call, area *batch.Area, root string, ifExists IfExists) *Folder {
-	folders := engine.PerRun[runFolders](c)
+	folders := engine.PerRunMap[map[string]*Folder](c)
 	key := fmt.Sprintf("%s %q %t", area.At.Ref, root, ifExists == Replace)
-	if folders.byKey[key] == nil {
-		if folders.byKey == nil {
-			folders.byKey = map[string]*Folder{}
-		}
-		folders.byKey[key] = &Folder{call: c, area: area, key: key, replaces: ifExists == Replace}
+	if folders[key] == nil {
+		folders[key] = &Folder{call: c, area: area, key: key, replaces: ifExists == Replace}
 	}
-	return folders.byKey[key]
+	return folders[key]
 }
 
 // Upload sends content to a temporary name of the area.

@@ -6,20 +6,20 @@ import (
 	"time"
 )
 
-func TestKeeperClosesDuringAScanThatReads(t *testing.T) {
-	keeper, err := (&Pool{}).Keep(t.TempDir(), "flow")
+func TestLazyStoreClosesDuringAScanThatReads(t *testing.T) {
+	lazy, err := (&Pool{}).Own(t.TempDir(), "flow")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := keeper.Write([]Change{Run{ID: "1"}.Change()}); err != nil {
+	if err := lazy.Write([]Change{Run{ID: "1"}.Change()}); err != nil {
 		t.Fatal(err)
 	}
 	closed := make(chan error, 1)
 	var readErr error
-	err = keeper.Scan(runsTable, "", func(key string, _ []byte) bool {
-		go func() { closed <- keeper.Close() }()
+	err = lazy.Scan(runsTable, "", func(key string, _ []byte) bool {
+		go func() { closed <- lazy.Close() }()
 		for ; readErr == nil; time.Sleep(time.Millisecond) {
-			_, readErr = keeper.Get(runsTable, key)
+			_, readErr = lazy.Get(runsTable, key)
 		}
 		return false
 	})
