@@ -30,7 +30,7 @@ linters:
         pins:
           list-mode: lax
           files: ["${base-path}/pins/**", "!$test"]
-          deny: &project [{ pkg: github.com/flowrun/flowrun, desc: "it is in a lower layer; see ARCHITECTURE.md" }]
+          deny: &project [{ pkg: github.com/flowrun/flowrun, desc: "it comes later in the table of ARCHITECTURE.md" }]
         expr:
           list-mode: lax
           files: ["${base-path}/expr/**", "!$test"]
@@ -50,11 +50,11 @@ linters:
           list-mode: lax
           files: ["${base-path}/store/**", "!$test"]
           deny:
-            - &batch { pkg: github.com/flowrun/flowrun/batch, desc: "it is in a lower layer" }
-            - &engine { pkg: github.com/flowrun/flowrun/engine, desc: "it is in a lower layer" }
-            - &nodes { pkg: github.com/flowrun/flowrun/nodes, desc: "it is in a lower layer" }
-            - &internal { pkg: github.com/flowrun/flowrun/internal, desc: "it is in a lower layer" }
-            - &cli { pkg: github.com/flowrun/flowrun/cli, desc: "it is in a lower layer" }
+            - &batch { pkg: github.com/flowrun/flowrun/batch, desc: "it is a later layer" }
+            - &engine { pkg: github.com/flowrun/flowrun/engine, desc: "it is a later layer" }
+            - &nodes { pkg: github.com/flowrun/flowrun/nodes, desc: "it is a later layer" }
+            - &internal { pkg: github.com/flowrun/flowrun/internal, desc: "it is a later layer" }
+            - &cli { pkg: github.com/flowrun/flowrun/cli, desc: "it is a later layer" }
         formats:
           list-mode: lax
           files: ["${base-path}/spill/**", "${base-path}/formats/**", "!$test"]
@@ -68,20 +68,26 @@ linters:
           list-mode: lax
           files: ["${base-path}/engine/**", "!$test"]
           deny: [*nodes, *internal, *cli]
-        below-engine:
+        before-engine:
           list-mode: lax
           files: ["${base-path}/engine/host/**", "${base-path}/engine/internal/**", "!$test"]
           allow: [github.com/flowrun/flowrun/engine/host]
           deny: [*engine]
-        below-runner:
+        before-runner:
           list-mode: lax
           files: ["${base-path}/engine/*.go", "${base-path}/nodes/**", "!$test"]
           deny: [{ pkg: github.com/flowrun/flowrun/engine/runner, desc: "it is for programs that run flows" }]
-        scheduler:
+        before-server:
           list-mode: lax
-          files: ["${base-path}/internal/document/**", "${base-path}/internal/scheduler/**", "!$test"]
+          files: ["${base-path}/internal/{document,demo,starter,preview,reference,scheduler}/**", "!$test"]
           allow: [github.com/flowrun/flowrun/internal/document]
           deny: [*internal]
+        before-cluster:
+          list-mode: lax
+          files: ["${base-path}/internal/{server,flowtest}/**", "!$test"]
+          deny:
+            - { pkg: github.com/flowrun/flowrun/internal/flowtest, desc: "it is a later layer" }
+            - { pkg: github.com/flowrun/flowrun/internal/cluster, desc: "it is a later layer" }
         test-support:
           list-mode: lax
           files: ["${base-path}/cli/**", "${base-path}/cmd/**", "${base-path}/internal/**", "!$test"]
