@@ -24,7 +24,7 @@ type (
 
 // Export writes all that a flow remembers, and returns the number of records. No run may be under way.
 func (s *Store) Export(flow string, to io.Writer) (records int, err error) {
-	tables, err := s.settledTables()
+	tables, err := s.tablesIfNoStepPending()
 	if err != nil {
 		return 0, err
 	}
@@ -47,8 +47,8 @@ func (s *Store) Export(flow string, to io.Writer) (records int, err error) {
 	return records, errors.Join(err, out.Encode(exportLine{Records: &records}), buffered.Flush())
 }
 
-// settledTables refuses a flow with pending steps, whose staged files cannot move with them.
-func (s *Store) settledTables() ([]Table, error) {
+// tablesIfNoStepPending refuses a flow with pending steps, whose staged files cannot move with them.
+func (s *Store) tablesIfNoStepPending() ([]Table, error) {
 	tables, err := s.Tables()
 	if slices.Contains(tables, Journal) {
 		return nil, errors.New("the flow has pending steps; run it until they are done, or give them up with `flowrun state abandon`")
@@ -116,7 +116,7 @@ var ErrHasState = errors.New("has state here already")
 // Import stores an export, all or none, and returns the number of records. With replace, it drops
 // what the flow remembers now.
 func (s *Store) Import(e *Exported, replace bool) (records int, err error) {
-	tables, err := s.settledTables()
+	tables, err := s.tablesIfNoStepPending()
 	if len(tables) > 0 && !replace {
 		return 0, ErrHasState
 	}
@@ -133,5 +133,5 @@ func (s *Store) Import(e *Exported, replace bool) (records int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return len(e.changes), s.settle(nil)
+	return len(e.changes), s.recordEndedRuns(nil)
 }

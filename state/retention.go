@@ -50,7 +50,7 @@ func queueKey(queue string, place int) string { return fmt.Sprintf("%s/%016x", q
 
 // EndRun writes a run's final record with any last changes and, in the same write, removes the history
 // that is now too old. Earlier runs that never ended are recorded as Interrupted.
-func (s *Store) EndRun(r Run, last ...Change) error { return s.settle(&r, last...) }
+func (s *Store) EndRun(r Run, last ...Change) error { return s.recordEndedRuns(&r, last...) }
 
 // Failures returns the changes that store the receipts of files that failed. One that has failed in
 // the same way before takes the place of that receipt, and counts it.
@@ -81,10 +81,10 @@ func failureKey(r Receipt) string {
 	return string(sum[:16])
 }
 
-// settle queues the runs that crashes have left, and then the one that has ended, if any.
-func (s *Store) settle(ended *Run, last ...Change) error {
-	s.settling.Lock()
-	defer s.settling.Unlock()
+// recordEndedRuns queues the runs that crashes have left, and then the one that has ended, if any.
+func (s *Store) recordEndedRuns(ended *Run, last ...Change) error {
+	s.recordingEnds.Lock()
+	defer s.recordingEnds.Unlock()
 	var runs []Run
 	err := scanJSON(s, runsTable, func(r storedRun) bool {
 		if !r.Settled && (ended == nil || r.ID != ended.ID) {
@@ -117,7 +117,7 @@ func (s *Store) settle(ended *Run, last ...Change) error {
 	return s.Write(append(p.changes, last...))
 }
 
-// pruning gathers the changes of one settle, and its faults.
+// pruning gathers the changes of one call of recordEndedRuns, and its faults.
 type pruning struct {
 	store *Store
 	queues

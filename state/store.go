@@ -38,7 +38,7 @@ type Store struct {
 	// activePartitions returns the numbers of the partitions in which a run can be under way.
 	activePartitions func() (map[int]bool, error)
 	retention        retention
-	settling         sync.Mutex
+	recordingEnds    sync.Mutex
 }
 
 // New returns a Store over any Backend.
@@ -83,7 +83,7 @@ func (h *diskStore) openAsOwner(dir, flow string) (*Store, error) {
 		return nil, err
 	}
 	store := New(h)
-	if err := store.settle(nil); err != nil {
+	if err := store.recordEndedRuns(nil); err != nil {
 		return nil, err
 	}
 	// A file system without sockets keeps visitors out while the flow runs, but need not stop the flow.
