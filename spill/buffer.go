@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/flowrun/flowrun/pins"
@@ -16,10 +15,11 @@ const (
 )
 
 // Buffer is content that grows at its end, and can be read at any offset. End it with Discard.
+// Its temporary file is encrypted, so rows on their way to Encrypt never lie on the disk in the clear.
 type Buffer struct {
 	ctx     context.Context
 	temp    Files
-	file    *os.File
+	file    *encryptedFile
 	onDisk  int64
 	tail    bytes.Buffer // what follows the bytes on disk
 	encoded []byte       // one block of records, on its way in or out
@@ -40,7 +40,7 @@ func (b *Buffer) Write(p []byte) (_ int, err error) {
 		return b.tail.Write(p)
 	}
 	if b.file == nil {
-		if b.file, err = b.temp(); err != nil {
+		if b.file, err = newEncryptedFile(b.temp); err != nil {
 			return 0, err
 		}
 		defer func() { b.tail = *bytes.NewBuffer(bytes.Clone(b.tail.Bytes())) }() // frees the large start
@@ -80,8 +80,7 @@ func (b *Buffer) Section(start int64) *File {
 // Discard removes the temporary file. In a flow, one that cannot be removed now is cleared by the next run.
 func (b *Buffer) Discard() {
 	if b.file != nil {
-		b.file.Close()
-		os.Remove(b.file.Name())
+		b.file.remove()
 	}
 }
 
