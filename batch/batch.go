@@ -113,6 +113,7 @@ func (l *Ledger) rollBack(b *Batch, cause error) {
 func (l *Ledger) commitOrPassUp(b *Batch) error {
 	outer := b.parent
 	if b.commitsAt == b.depth {
+		l.stageCounters(&b.effects)
 		if err := l.committer.submit(b.effects); err != nil || len(b.after) == 0 {
 			return err
 		}

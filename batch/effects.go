@@ -18,6 +18,8 @@ type effects struct {
 	files   []*stagedReceipt
 	outputs []*entry // the steps that no file has been credited with yet
 	undos   []func()
+	// counters has the last number that was taken of each; see [Ledger.Next].
+	counters map[tableKey]int64
 }
 
 type placedPath struct {
@@ -45,6 +47,9 @@ func (e *effects) absorb(inner *effects) {
 	e.files = append(e.files, inner.files...)
 	e.outputs = append(e.outputs, inner.outputs...)
 	e.undos = append(e.undos, inner.undos...)
+	for counter, last := range inner.counters {
+		e.setCounter(counter, last)
+	}
 }
 
 // assignOutputs gives the outputs that have no file yet to the one whose unit ends, or at the commit to all its files.

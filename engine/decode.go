@@ -135,6 +135,9 @@ func (d *decoder) value(s *Setting, name string, v *flows.Value, target reflect.
 			d.report(v.Pos, name, "this setting cannot be empty. "+s.Doc)
 		}
 	}
+	if template, ok := target.Addr().Interface().(*expr.Template); ok && template.IsNumbered() && !s.numbered {
+		d.report(v.Pos, name, errNotNumbered.Error())
+	}
 }
 
 // hide keeps a secret setting out of logs: the parts that its value names, or else all its text.

@@ -2,10 +2,13 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"github.com/flowrun/flowrun/expr"
 )
+
+var errNotNumbered = errors.New("%SEQUENCE% counts the files of a writer; put it in the Path of WriteFile or WriteRecords")
 
 // Destination is a setting that holds a [Location] whose RemotePath may have name tokens. Once it is
 // decoded, RemotePath is only the folder above the first token.
@@ -33,6 +36,9 @@ func (d *Destination) split() (err error) {
 	if start < len(d.RemotePath) {
 		d.below, err = expr.ParseTemplate(d.RemotePath[start:])
 		d.RemotePath = cmp.Or(d.RemotePath[:start], ".")
+	}
+	if d.below.IsNumbered() {
+		return errNotNumbered
 	}
 	return err
 }

@@ -27,6 +27,7 @@
 //	secret:"true"    its value is kept out of logs and errors; only some parts, if it has Secrets() []string
 //	fixed:"true"     it cannot depend on the run
 //	condition:"true" a [RowExpression] or an [Aggregate] has to give true or false
+//	numbered:"true"  a template may have %SEQUENCE%, since the node gives it a number
 //	for:"FTP,FTPS"   the protocols to which it applies
 //	group:"Memory"   on an embedded struct: the heading under which its settings are shown
 //

@@ -12,7 +12,8 @@ import (
 )
 
 // Rememberer is a node that keeps records under its [Call.StateID], and would repeat its work
-// without them. The engine sees to it that they survive a change of the node's Id.
+// without them. The engine sees to it that they survive a change of the node's Id. A node whose
+// settings call for no records at all returns the zero Memory.
 type Rememberer interface{ Remembers(Reach) Memory }
 
 // Memory describes a node's records.
@@ -40,6 +41,10 @@ func (r *run) assignStateIDs() error {
 		if !ok {
 			continue
 		}
+		memory := impl.Remembers(n.reach)
+		if memory.Kind == "" {
+			continue
+		}
 		account := n.inherited("RemoteHost", "UserName", "Bucket", "Share", "SasUri")
 		place := account + n.inherited("Port", "RemotePath", "Endpoint", "Url", "Query")
 		if at, err := url.Parse(n.written("RemotePath")); err == nil {
@@ -49,7 +54,9 @@ func (r *run) assignStateIDs() error {
 			params, _ := f.file.Params.MarshalJSON()
 			place += string(params)
 		}
-		memory := impl.Remembers(n.reach)
+		if n.delivers() { // flows of two partners may well write to one account
+			account = ""
+		}
 		r.identities[n] = &identity.Node{ID: n.id, Memory: memory, Unused: memory.Unused,
 			Series: digest(memory.Kind + "\x00" + n.written(memory.Series)),
 			Place:  digest(place), Account: digest(account), Pattern: digest(n.inherited("FileNamePattern"))}

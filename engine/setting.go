@@ -58,9 +58,11 @@ type Setting struct {
 	Item     *Setting  `json:",omitempty"`
 	Fields   []Setting `json:",omitempty"`
 
-	index  []int
-	fixed  bool
-	goType reflect.Type
+	index []int
+	fixed bool
+	// numbered says that the template may have %SEQUENCE%.
+	numbered bool
+	goType   reflect.Type
 }
 
 // declaration is what a struct declares.
@@ -92,6 +94,7 @@ func (d *declaration) addFields(t reflect.Type, prefix []int, group string) {
 			s.Doc, s.Default = cmp.Or(tag("doc"), s.Doc), tag("default")
 			s.Required, s.Secret = tag("required") == "true", tag("secret") == "true"
 			s.fixed, s.goType = tag("fixed") == "true", field.Type
+			s.numbered = tag("numbered") == "true"
 			s.Min, s.Max = bound(tag("min")), bound(tag("max"))
 			if tag("condition") == "true" {
 				s.Type = TypeCondition

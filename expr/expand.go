@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -15,6 +16,8 @@ type Names struct {
 	Schema string
 	RunID  string
 	Time   time.Time
+
+	Sequence int64 `json:",omitempty"` // the number of a writer's file
 }
 
 // Timestamp gives t as %TIMESTAMP% does: in UTC, sortable, as in 20270102T061245123Z.
@@ -62,6 +65,8 @@ func (n *Names) value(p part) string {
 		return n.RunID
 	case timestamp:
 		return Timestamp(n.Time)
+	case sequence:
+		return fmt.Sprintf("%0*d", len(p.text), n.Sequence)
 	}
 	return strings.TrimPrefix(n.Time.UTC().Format(p.text), ".")
 }
@@ -148,6 +153,8 @@ func (p part) pattern() string {
 		return `.*`
 	case timestamp:
 		return `\d{8}T\d{9}Z`
+	case sequence:
+		return `\d+`
 	case date:
 		return strings.Repeat(`\d`, len(strings.TrimPrefix(p.text, ".")))
 	}

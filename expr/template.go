@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ type Template struct {
 // part is a token or, when token is empty, literal text.
 type part struct {
 	token string
-	text  string // the literal; for DATE, the Go layout of one field
+	text  string // the literal; for DATE, the Go layout of one field; for SEQUENCE, its zeros
 }
 
 // The tokens.
@@ -30,10 +31,11 @@ const (
 	runID      = "RUNID"
 	date       = "DATE"
 	timestamp  = "TIMESTAMP"
+	sequence   = "SEQUENCE"
 )
 
 func tokens() []string {
-	return []string{fileName, baseName, extension, sourceName, relDir, schema, runID, date, timestamp}
+	return []string{fileName, baseName, extension, sourceName, relDir, schema, runID, date, timestamp, sequence}
 }
 
 // ParseTemplate reads a template. Token names ignore letter case, %% is a percent sign, and so is
@@ -106,6 +108,10 @@ func cutToken(s string) (parts []part, length int, err error) {
 		parts, err = dateParts("yyyy-MM-dd")
 	case known && closed && name == date && formatted && format != "":
 		parts, err = dateParts(format)
+	case name == sequence && closed && formatted && format != "" && strings.Trim(format, "0") == "":
+		parts = []part{{sequence, format}}
+	case name == sequence && formatted:
+		err = errors.New("write the token as %SEQUENCE:0000%, with a zero for each digit, or as %SEQUENCE%")
 	case known && closed && word == body:
 		parts = []part{{token: name}}
 	case known && !formatted || name == date && !closed:
@@ -190,6 +196,9 @@ func (t Template) IsZero() bool { return t.text == "" }
 func (t Template) Has(token string) bool {
 	return slices.ContainsFunc(t.parts, func(p part) bool { return p.token != "" && strings.EqualFold(p.token, token) })
 }
+
+// IsNumbered reports whether the template has %SEQUENCE%.
+func (t Template) IsNumbered() bool { return t.Has(sequence) }
 
 // UsesFile reports whether the template has a token that needs a file.
 func (t Template) UsesFile() bool {

@@ -64,6 +64,7 @@ func NewCatalog(registry engine.Registry) Catalog {
 		"FILENAME": "The file's name.", "BASENAME": "The name without its ending.", "EXT": "The ending, with its dot.",
 		"SOURCENAME": "The source file's name, also inside an archive.", "RELDIR": "The subfolder.", "SCHEMA": "The name of the rows' schema.",
 		"RUNID": "The run's id.", "DATE": "The run's date, as in 2027-01-31.", "TIMESTAMP": "The run's time in UTC, to the millisecond.",
+		"SEQUENCE": "In a writer's Path: the file's number, from 1. %SEQUENCE:0000% pads it with zeros.",
 	}
 	for _, token := range expr.Tokens() {
 		c.Tokens = append(c.Tokens, completion{Name: "%" + token + "%", Doc: docs[token]})

@@ -26,8 +26,9 @@ type File struct {
 	call     *engine.Call
 	target   Target
 	modified time.Time
-	size     int64
-	err      error
+	numbering
+	size int64
+	err  error
 
 	memory   []byte
 	original *os.File // a file on this machine that has the content, and is not ours
@@ -44,7 +45,11 @@ type openFiles struct{ files []*File }
 
 // Create begins an output. Nothing shows before [File.Stage] and the commit.
 func Create(c *engine.Call, target Target) *File {
-	return &File{call: c, target: target, modified: modifiedAt(c)}
+	f := &File{call: c, target: target, modified: modifiedAt(c)}
+	if target.numbered != nil {
+		f.numbering = numbering{template: *target.numbered, names: c.Names()}
+	}
+	return f
 }
 
 // isUploaded reports whether the content goes to a temporary name on a server before the commit.

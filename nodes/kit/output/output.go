@@ -6,6 +6,7 @@
 package output
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,12 +28,12 @@ import (
 type Destination struct {
 	Continue engine.Continue
 
-	Path          expr.Template      `required:"true" doc:"The file to write, such as /out/%BASENAME%.jsonl: in the data folder, or under the RemotePath of Connection."`
+	Path          expr.Template      `required:"true" numbered:"true" doc:"The file to write, such as /out/%BASENAME%.jsonl: in the data folder, or under the RemotePath of Connection. %SEQUENCE:0000% in its name counts this node's files from 1, with no gap and no repeat."`
 	Connection    engine.Connection  `doc:"The name of a group under the flow's Connections, to write there instead of the data folder."`
 	IfExists      placement.IfExists `default:"KeepBoth" doc:"What to do when the name is taken. KeepBoth adds a timestamp to the new file's name. ReplaceIfNewer compares the source file's time with the existing file's, and replaces if either is unknown. No output ever replaces an output or a copy of the same run."`
 	BatchScope    engine.BatchScope
 	StagingFolder string        `doc:"Where files wait under temporary names, for partners that grab whatever appears in the target folder. Given like Path."`
-	DoneFile      expr.Template `doc:"An empty marker to put beside each file once that is in place, such as %FILENAME%.ok. Its tokens name the written file."`
+	DoneFile      expr.Template `numbered:"true" doc:"An empty marker to put beside each file once that is in place, such as %FILENAME%.ok. Its tokens name the written file."`
 	Direct        bool          `doc:"Upload straight to the final name, for accounts that may do nothing but upload. A reader may then see half a file, and after a crash may see it twice."`
 
 	computed bool // Path is known only in a call
@@ -57,6 +58,7 @@ func (d *Destination) Check(c *engine.Checker) {
 	if _, err := paths.Clean(d.StagingFolder); err != nil {
 		c.Errorf("StagingFolder", "%v", err)
 	}
+	d.checkSequence(c)
 	const overwrites = "this would let one partition overwrite an output of another"
 	c.RefuseInPartitions("IfExists", d.IfExists.MayReplace(), overwrites)
 	c.RefuseInPartitions("Direct", d.Direct, overwrites)
@@ -107,6 +109,7 @@ type Target struct {
 	at            batch.Place
 	root, staging string
 	done          *expr.Template
+	numbered      *expr.Template // the setting, if Path has 0 in place of a number that Stage gives
 	ifExists      placement.IfExists
 	direct        bool // the content waits in the data folder
 	twoPhase      bool // and, from before the commit, in an unfinished upload
@@ -123,13 +126,8 @@ func (d *Destination) Target(c *engine.Call) (Target, error) {
 		t.direct, t.twoPhase = true, true
 	}
 	clean := func(p string) string {
-		cleaned, cleanErr := paths.Clean(p)
-		if err == nil {
-			err = cleanErr
-		}
-		if t.at.Location().TransferProtocol == store.Local {
-			return paths.ForThisSystem(cleaned)
-		}
+		cleaned, cleanErr := t.clean(p)
+		err = cmp.Or(err, cleanErr)
 		return cleaned
 	}
 	expanded := d.Path.Expand(c.Names())
@@ -137,10 +135,21 @@ func (d *Destination) Target(c *engine.Call) (Target, error) {
 	if err == nil && (t.Path == t.root || strings.HasSuffix(expanded, "/")) {
 		err = fmt.Errorf("Path %s gives no file name here; add a fixed part or an ending to it", d.Path)
 	}
+	if d.Path.IsNumbered() {
+		t.numbered = &d.Path
+	}
 	if !d.DoneFile.IsZero() {
 		t.done = &d.DoneFile
 	}
 	return t, err
+}
+
+func (t Target) clean(path string) (string, error) {
+	cleaned, err := paths.Clean(path)
+	if t.at.Location().TransferProtocol == store.Local {
+		cleaned = paths.ForThisSystem(cleaned)
+	}
+	return cleaned, err
 }
 
 // Copy stages a stream, byte for byte, as the output for the current value.
@@ -182,7 +191,7 @@ func modifiedAt(c *engine.Call) time.Time {
 
 // DropsRepeatedRows tells the source that a file's output is replaced when the file comes again; see engine.Reach.
 func (d *Destination) DropsRepeatedRows() bool {
-	return d.IfExists.MayReplace() && !d.Path.Has("RUNID") && !d.Path.Has("TIMESTAMP")
+	return d.IfExists.MayReplace() && !d.Path.Has("RUNID") && !d.Path.Has("TIMESTAMP") && !d.Path.IsNumbered()
 }
 
 // OverwritesOneFile tells the source that each batch replaces the output of the one before; see engine.Reach.

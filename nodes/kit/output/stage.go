@@ -50,6 +50,9 @@ func (f *File) Stage() error {
 	if err := f.end(); err != nil {
 		return err
 	}
+	if err := f.takeNumber(); err != nil {
+		return err
+	}
 	step := f.newStep()
 	wanted, release, err := step.Claim(f.call, f.target.at)
 	if !wanted {
@@ -133,6 +136,7 @@ func (f *File) stageMarker(step *publish) (*publish, func(), error) {
 		announce.IfExists = placement.Replace
 	}
 	template, names := *f.target.done, f.call.Names()
+	names.Sequence = f.names.Sequence
 	return announce, func() {
 		names.File = path.Base(string(step.Path))
 		announce.Path = batch.Path(path.Join(step.Path.Dir(), paths.Fit(template.Expand(names))))
