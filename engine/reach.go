@@ -68,6 +68,7 @@ func followWires(source *node) (snapshots []*node) {
 		at *node
 		// gathered: a consumer on the way spans the source's files. filtered: a node on the way drops repeated rows.
 		gathered, filtered bool
+		rows               bool // what arrives is rows, or a stream that was made of rows
 	}
 	reach, met := &source.reach, map[arrival]bool{}
 	var visit func(arrival)
@@ -78,15 +79,16 @@ func followWires(source *node) (snapshots []*node) {
 		met[a] = true
 		n := a.at
 		whole, one, drops := n.traits()
+		a.rows = a.rows || n.takesRecords
 		a.gathered = a.gathered || n != source && n.outlasts(source)
 		if (whole || one && a.gathered) && !slices.Contains(snapshots, n) {
 			snapshots, reach.WholeDelivery, reach.Rebuilds = append(snapshots, n), reach.WholeDelivery || whole, reach.Rebuilds || !whole
 		}
 		if n.delivers() {
 			reach.Output, reach.doubles = true, reach.doubles || !drops && !a.filtered
-			if n.takesRecords && drops {
+			if a.rows && drops {
 				reach.Replacer = n.id
-			} else if n.takesRecords && !a.filtered {
+			} else if a.rows && !a.filtered {
 				reach.Appender = n.id
 			}
 		} else if n.isDeadEnd() && n.flow.mindsDeadEnds() {
@@ -94,7 +96,7 @@ func followWires(source *node) (snapshots []*node) {
 		}
 		for _, o := range n.outlets {
 			for i := 0; !o.AfterBatch && i < len(o.targets); i++ {
-				visit(arrival{o.targets[i], a.gathered, a.filtered || drops})
+				visit(arrival{o.targets[i], a.gathered, a.filtered || drops, a.rows})
 			}
 		}
 	}

@@ -170,14 +170,16 @@ func parseWithClock(date, value string) (time.Time, string) {
 	return time.Time{}, ""
 }
 
+// timeParts has the Go layout for each part of a Format.
+var timeParts = map[string]string{
+	"yyyy": "2006", "yy": "06", "MMMM": "January", "MMM": "Jan", "MM": "01", "M": "1",
+	"dddd": "Monday", "ddd": "Mon", "dd": "02", "d": "2", "HH": "15", "H": "15", "hh": "03", "h": "3",
+	"mm": "04", "m": "4", "ss": "05", "s": "5", "tt": "PM", "a": "PM",
+	"zzz": "Z07:00", "XXX": "Z07:00", "K": "Z07:00", "Z": "Z07:00", "XX": "Z0700", "T": "T", "'": "",
+}
+
 // goLayout translates a Format. Between separators, a day or a month may lack its leading zero.
 func goLayout(format string) (string, error) {
-	parts := map[string]string{
-		"yyyy": "2006", "yy": "06", "MMMM": "January", "MMM": "Jan", "MM": "01", "M": "1",
-		"dddd": "Monday", "ddd": "Mon", "dd": "02", "d": "2", "HH": "15", "H": "15", "hh": "03", "h": "3",
-		"mm": "04", "m": "4", "ss": "05", "s": "5", "tt": "PM", "a": "PM",
-		"zzz": "Z07:00", "XXX": "Z07:00", "K": "Z07:00", "Z": "Z07:00", "XX": "Z0700", "T": "T", "'": "",
-	}
 	runes, layout, seen := []rune(format), "", []rune{}
 	isLetter := func(i int) bool {
 		return i >= 0 && i < len(runes) && runes[i] <= unicode.MaxASCII && unicode.IsLetter(runes[i])
@@ -187,7 +189,7 @@ func goLayout(format string) (string, error) {
 			end++
 		}
 		token := string(runes[start:end])
-		part, known := parts[token]
+		part, known := timeParts[token]
 		switch {
 		case token[0] == 'f' || token[0] == 'S':
 			part = strings.Repeat("9", len(token))

@@ -10,6 +10,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/csvdecoder"
 	"github.com/flowrun/flowrun/nodes/decrypt"
 	"github.com/flowrun/flowrun/nodes/distinct"
+	"github.com/flowrun/flowrun/nodes/encode"
 	"github.com/flowrun/flowrun/nodes/encrypt"
 	"github.com/flowrun/flowrun/nodes/exceldecoder"
 	"github.com/flowrun/flowrun/nodes/explode"
@@ -30,6 +31,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/readtable"
 	"github.com/flowrun/flowrun/nodes/route"
 	"github.com/flowrun/flowrun/nodes/runflow"
+	"github.com/flowrun/flowrun/nodes/sendhttp"
 	"github.com/flowrun/flowrun/nodes/sort"
 	"github.com/flowrun/flowrun/nodes/summarize"
 	"github.com/flowrun/flowrun/nodes/timer"
@@ -85,9 +87,11 @@ func Builtin() engine.Registry {
 			sort.Type,
 			distinct.Type,
 			summarize.Type,
+			encode.Type,
 			writefile.Type,
 			writerecords.Type,
 			writetable.Type,
+			sendhttp.Type,
 			fileaction.Type,
 			runflow.Type,
 			log.Type,

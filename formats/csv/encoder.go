@@ -1,34 +1,79 @@
 package csv
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/formats/internal/encode"
 	"github.com/flowrun/flowrun/pins"
 )
 
+// Quote says which fields are written in quotes.
+type Quote int
+
+// The ways to quote.
+const (
+	QuoteWhenNeeded Quote = iota + 1
+	QuoteAll
+	QuoteText
+	QuoteNever
+)
+
+// Choices names the ways, from number 1.
+func (Quote) Choices() []string { return []string{"WhenNeeded", "All", "Text", "Never"} }
+
+// Options say how CSV is written. The zero value gives commas, a header and quotes where they are needed.
+type Options struct {
+	formats.Style
+	// Delimiter is one character, or a name of the tab.
+	Delimiter string
+	Quote     Quote
+	NoHeader  bool
+	// EscapeFormulas puts an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas bool
+}
+
+// Separator returns the character that Delimiter stands for.
+func (o Options) Separator() string { return Format{Delimiter: cmp.Or(o.Delimiter, ",")}.delimiter() }
+
 // encoder writes one header, and fits the columns of later blocks to it by name.
 type encoder struct {
+	Options
 	w       io.Writer
-	escape  bool
 	header  *pins.Schema
 	started bool         // the header is written, so it can no longer change
 	schema  *pins.Schema // of the last block
 	sources []int        // for each column of the header, its place in schema, or -1
+
+	special [256]bool // the bytes for which a field may need quotes
+	spells  bool      // the style changes values
+	room    []byte
 }
 
-// NewEncoder returns an encoder of comma-separated text with a header. With escapeFormulas, text that
-// a spreadsheet would run gets an apostrophe in front.
-func NewEncoder(w io.Writer, escapeFormulas bool) formats.Encoder {
-	return &encoder{w: w, escape: escapeFormulas}
+// commonDelimiters are those at which a spreadsheet may cut a field that has no quotes.
+const commonDelimiters = ",;\t|"
+
+// NewEncoder returns an encoder of delimited text, in UTF-8.
+func NewEncoder(w io.Writer, options Options) formats.Encoder {
+	e := &encoder{Options: options, w: w, spells: options.ChangesValues()}
+	e.Delimiter = options.Separator()
+	for _, c := range []byte("\"\r\n" + commonDelimiters + e.Delimiter) {
+		e.special[c] = true
+	}
+	return e
 }
 
 func (e *encoder) DryRun() func(*pins.Records) error {
 	draft := *e
-	draft.w = io.Discard
+	draft.w, draft.room = io.Discard, nil
+	if e.Charset != nil || e.Quote == QuoteNever { // only these refuse a value
+		return draft.Write
+	}
 	return draft.prepare
 }
 
@@ -53,22 +98,29 @@ func (e *encoder) Write(block *pins.Records) error {
 	if err := e.prepare(block); err != nil || len(block.Schema.Columns) == 0 {
 		return err
 	}
-	return encode.WriteRows(e.w, block, e.appendRow)
+	return encode.WriteCheckedRows(e.w, block, e.appendRow)
 }
 
 func (e *encoder) Finish() error { return e.start() }
 
-func (e *encoder) start() error {
+func (e *encoder) start() (err error) {
 	if e.started || e.header == nil {
 		return nil
 	}
 	e.started = true
-	var out []byte
-	for _, column := range e.header.Columns {
-		out = append(e.appendField(out, pins.Text, []byte(column.Name)), ',')
+	if e.NoHeader {
+		return nil
 	}
-	out[len(out)-1] = '\n'
-	_, err := e.w.Write(out)
+	var out []byte
+	for i, column := range e.header.Columns {
+		if i > 0 {
+			out = append(out, e.Delimiter...)
+		}
+		if out, err = e.appendField(out, pins.Text, []byte(column.Name)); err != nil {
+			return pins.BadFile(fmt.Errorf("the name of column %d: %w", i+1, err))
+		}
+	}
+	_, err = e.w.Write(append(out, e.LineEnd()...))
 	return err
 }
 
@@ -86,34 +138,48 @@ func (e *encoder) match(schema *pins.Schema) error {
 	return nil
 }
 
-func (e *encoder) appendRow(out, data []byte, row []pins.Cell) []byte {
+func (e *encoder) appendRow(out, data []byte, row []pins.Cell) (_ []byte, err error) {
 	start := len(out)
-	for _, source := range e.sources {
-		if source >= 0 {
-			out = e.appendField(out, row[source].Type(), row[source].In(data))
+	for i, source := range e.sources {
+		if i > 0 && len(e.Delimiter) == 1 { // a single byte is appended with no call
+			out = append(out, e.Delimiter[0])
+		} else if i > 0 {
+			out = append(out, e.Delimiter...)
 		}
-		out = append(out, ',')
+		var cell pins.Cell
+		if source >= 0 {
+			cell = row[source]
+		}
+		if out, err = e.appendField(out, cell.Type(), cell.In(data)); err != nil {
+			return nil, encode.InColumn(e.header.Columns[i].Name, err)
+		}
 	}
-	out = out[:len(out)-1]
-	if len(out) == start { // readers skip an empty line
+	if len(out) == start && e.Quote != QuoteNever { // readers skip an empty line
 		out = append(out, `""`...)
 	}
-	return append(out, '\n')
+	return append(out, e.LineEnd()...), nil
 }
 
-// needsQuotes includes the other common delimiters, so that no reader cuts a field at one.
-var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': true, '\t': true, '|': true}
-
-func (e *encoder) appendField(out []byte, t pins.Type, text []byte) []byte {
-	quoted := slices.ContainsFunc(text, func(c byte) bool { return needsQuotes[c] })
+func (e *encoder) appendField(out []byte, t pins.Type, text []byte) (_ []byte, err error) {
+	if e.spells {
+		if text, err = e.Spell(&e.room, t, text); err != nil {
+			return nil, err
+		}
+	}
+	quoted := e.Quote == QuoteAll || e.Quote == QuoteText && (t == pins.Text || t == pins.JSON)
+	if !quoted && slices.ContainsFunc(text, func(c byte) bool { return e.special[c] }) {
+		if quoted, err = e.needsQuotes(text); err != nil {
+			return nil, err
+		}
+	}
 	if quoted {
 		out = append(out, '"')
 	}
-	if e.escape && t == pins.Text && encode.IsFormula(text) {
+	if e.EscapeFormulas && t == pins.Text && encode.IsFormula(text) {
 		out = append(out, '\'')
 	}
 	if !quoted {
-		return append(out, text...)
+		return append(out, text...), nil
 	}
 	for _, c := range text {
 		out = append(out, c)
@@ -121,5 +187,24 @@ func (e *encoder) appendField(out []byte, t pins.Type, text []byte) []byte {
 			out = append(out, '"')
 		}
 	}
-	return append(out, '"')
+	return append(out, '"'), nil
+}
+
+// needsQuotes decides for a field that has a special byte.
+func (e *encoder) needsQuotes(text []byte) (bool, error) {
+	hasDelimiter, hasBreak := bytes.Contains(text, []byte(e.Delimiter)), bytes.ContainsAny(text, "\r\n")
+	switch {
+	case e.Quote == QuoteNever && hasBreak:
+		return false, formats.ErrLineBreak
+	case e.Quote == QuoteNever && hasDelimiter:
+		return false, fmt.Errorf("%.80q has the Delimiter in it, and Quoting is Never; replace it in a Map, or allow quotes", text)
+	case e.Quote == QuoteNever:
+		return false, nil
+	case hasDelimiter, hasBreak, e.Delimiter == ",", bytes.ContainsRune(text, '"'):
+		return true, nil
+	}
+	// A partner that asks for semicolons expects 12,50 with no quotes. But a spreadsheet that cuts at the
+	// comma must not find a formula behind it.
+	pieces := bytes.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(commonDelimiters, r) })
+	return e.EscapeFormulas && slices.ContainsFunc(pieces, encode.IsFormula), nil
 }

@@ -32,7 +32,7 @@ func (e *editor) edit(flow *flows.Flow) {
 		if kind == nil {
 			continue
 		}
-		e.replaceSecrets(kind.Settings(), node.Settings, slices.Contains([]string{"Notify", "FileFromUrl", "Encrypt"}, kind.Name))
+		e.replaceSecrets(kind.Settings(), node.Settings, slices.Contains([]string{"Notify", "SendHttp", "FileFromUrl", "Encrypt"}, kind.Name))
 		if database := node.Settings.Get("Database"); database != nil && slices.Contains([]string{"WriteTable", "ReadTable", "Lookup"}, kind.Name) {
 			e.replaceDatabase(database.Value)
 			if schema := node.Settings.Get("Schema"); schema != nil && kind.Name == "WriteTable" { // SQLite has none
@@ -72,7 +72,7 @@ func (e *editor) standIn(s engine.Setting, v *flows.Value) {
 	}
 	nameIn := func(use string) string { return strings.ToLower(e.secret.ReplaceAllString(use, "$1$2")) }
 	form, hasForm := map[string]string{
-		"RemotePath": "/%s", "Url": "https://%s.invalid/", "SasUri": "https://account.invalid/%s?sig=withheld",
+		"RemotePath": "/%s", "Url": "https://%s.invalid/", "TokenUrl": "https://%s.invalid/", "SasUri": "https://account.invalid/%s?sig=withheld",
 		"From": "%s@example.invalid", "To": "%s@example.invalid",
 	}[s.Name]
 	switch {

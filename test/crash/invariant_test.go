@@ -2,6 +2,7 @@ package crash
 
 import (
 	"archive/zip"
+	"cmp"
 	"fmt"
 	"io"
 	"path"
@@ -80,7 +81,7 @@ const (
 
 // check tests the invariant on an image whose outputs have been taken.
 func (w *world) check(m image, stage progress) error {
-	err := w.checkNames(m, stage)
+	err := cmp.Or(w.checkNames(m, stage), w.checkNumbers(m, stage))
 	for _, u := range m.uploads {
 		if err == nil {
 			err = w.checkUpload(m, u, stage)
@@ -128,6 +129,29 @@ func (w *world) checkUpload(m image, u upload, stage progress) error {
 	if lost || touched && !delivered || archived > 1 || inPlace > 1 ||
 		stage >= recovered && (touched || committed > 0) && !complete || stage == finished && !complete && !u.overwritten {
 		return fmt.Errorf("%s (%s) has %d of %d outputs, and is in place %d times and archived %d times", u.path, u.first, shown, len(w.outputs), inPlace, archived)
+	}
+	return nil
+}
+
+// checkNumbers wants no number twice, and no gap once the journal has been carried out.
+func (w *world) checkNumbers(m image, stage progress) error {
+	if !w.numbered {
+		return nil
+	}
+	names := map[string]bool{}
+	for _, f := range m.taken {
+		name := path.Base(f.path())
+		if path.Ext(name) == ".ok" {
+			continue
+		} else if names[name] {
+			return fmt.Errorf("%s has come twice", name)
+		}
+		names[name] = true
+	}
+	for number := 1; number <= len(names) && stage >= recovered; number++ {
+		if !names[fmt.Sprint(number, ".csv")] {
+			return fmt.Errorf("the number %d is missing among %d outputs", number, len(names))
+		}
 	}
 	return nil
 }

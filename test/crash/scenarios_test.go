@@ -26,6 +26,7 @@ type scenario struct {
 	errors    string // likewise, for a bad file
 	early     string // the one of the outputs that a delivery or a First action fills, outside the commit
 	marked    bool   // each output has a marker, named *.ok
+	numbered  bool   // the outputs of each folder are 1.csv, 2.csv and so on
 	clears    bool   // no download is kept
 	reuploads bool   // the partner uploads the first file again before each restart
 
@@ -111,6 +112,15 @@ var scenarios = []scenario{
 				read, with(each, settings{"Connection": "disk/out", "StagingFolder": "wait"}))
 			r.Chain("read", csv, rows)
 		}},
+	{name: "SEQUENCE, a bad file in between", sources: withBad, outputs: []string{"data/each"}, numbered: true, marked: true, errors: "disk/in/failed/*",
+		build: func(r *rig) {
+			r.Chain("timer", with(collect("disk/in", "Delete"), settings{"OnFileError": "Continue", "ErrorFolder": "failed"}),
+				read, with(each, settings{"Path": "/each/%SEQUENCE%.csv", "DoneFile": "%FILENAME%.ok"}))
+			r.Chain("read", csv, enginetest.Node("Log", nil)) // so the bad file fails after it has taken a number
+		}},
+	{name: "SEQUENCE, Encode, to a server", sources: onDisk, outputs: []string{"server/out/each"}, numbered: true,
+		build: chain(collect("disk/in", "Delete"), read, csv, enginetest.Node("Encode", settings{"Name": "rows.csv"}),
+			with(each, settings{"Connection": "server/out", "Path": "/each/%SEQUENCE%.csv"}))},
 	{name: "DoneFile", sources: onDisk, outputs: []string{"data/each"}, marked: true,
 		build: chain(collect("disk/in", "Delete"), read, with(each, settings{"DoneFile": "%FILENAME%.ok"}))},
 	{name: "server to server, DoneFile", sources: onServer, outputs: []string{"server/out/each"}, marked: true, archive: "server/in/*.processed",

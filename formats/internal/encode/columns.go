@@ -31,5 +31,5 @@ func MatchColumns(header []pins.Column, schema *pins.Schema) (sources []int, pla
 
 // SecondSchema is the error of a format whose files have one table.
 func SecondSchema(format, first, second string) error {
-	return fmt.Errorf("a %s file holds one schema, but both %q and %q came; put %%SCHEMA%% in Path to give each its own file", format, first, second)
+	return fmt.Errorf("a %s file holds one schema, but both %q and %q came; put %%SCHEMA%% in the file's name to give each its own file", format, first, second)
 }

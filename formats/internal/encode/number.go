@@ -55,6 +55,35 @@ func (n Number) Digits() int {
 	return len(n.whole) + len(fraction)
 }
 
+// AppendFixed appends the number with exactly so many decimals, and with no exponent. Its point, which may
+// be empty, stands before them. The number must not need more decimals; see [Number.Places].
+func (n Number) AppendFixed(out []byte, decimals int, point string) []byte {
+	if n.negative && n.Digits() > 0 {
+		out = append(out, '-')
+	}
+	start := len(out)
+	pointAt := len(n.whole) + n.exponent
+	for i := min(pointAt-1, 0); i < pointAt+decimals; i++ {
+		digit := byte('0')
+		if i >= 0 && i < len(n.whole) {
+			digit = n.whole[i]
+		} else if at := i - len(n.whole); at >= 0 && at < len(n.fraction) {
+			digit = n.fraction[at]
+		}
+		if i == pointAt {
+			out = append(out, point...)
+		}
+		lastToKeep := pointAt - 1
+		if point == "" {
+			lastToKeep += decimals
+		}
+		if digit != '0' || len(out) > start || i >= lastToKeep {
+			out = append(out, digit)
+		}
+	}
+	return out
+}
+
 // Scaled returns the number times 10 to the scale, in 128 bits of two's complement.
 func (n Number) Scaled(scale int) (high, low uint64) {
 	push := func(factor, digit uint64) {

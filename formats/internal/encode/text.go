@@ -3,10 +3,13 @@ package encode
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"io"
 	"regexp"
 	"sync"
 
+	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -34,6 +37,28 @@ func WriteRows(w io.Writer, block *pins.Records, appendRow func(out, data []byte
 	}
 	return nil
 }
+
+// WriteCheckedRows is [WriteRows] for a format that can refuse a row.
+func WriteCheckedRows(w io.Writer, block *pins.Records, appendRow func(out, data []byte, row []pins.Cell) ([]byte, error)) error {
+	var refusal error
+	rows := 0
+	err := WriteRows(w, block, func(out, data []byte, row []pins.Cell) []byte {
+		if refusal != nil {
+			return out
+		}
+		longer, err := appendRow(out, data, row)
+		if err != nil {
+			refusal = pins.BadFile(&formats.RowError{Row: rows, Err: err})
+			return out
+		}
+		rows++
+		return longer
+	})
+	return cmp.Or(err, refusal)
+}
+
+// InColumn says in which column a value was refused.
+func InColumn(name string, err error) error { return fmt.Errorf("column %q: %w", name, err) }
 
 // phoneOrAmount matches what may follow a sign and yet call nothing. A function needs a name before its
 // bracket, and a link to another program or file needs one of | ! [ and quotes, so it admits letters

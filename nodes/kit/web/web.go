@@ -2,13 +2,10 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -18,8 +15,6 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/store"
 )
-
-const maxRedirects = 10
 
 // URL is a setting that holds an http or https address. Its errors never quote it.
 type URL struct{ parsed *url.URL }
@@ -97,108 +92,4 @@ func CheckHeaders(c *engine.Checker, headers map[string]string) {
 			c.Errorf("Headers", "the value of %s holds a line break or a control character; remove it", name)
 		}
 	}
-}
-
-// Request is a GET, or with a Body a POST of JSON.
-type Request struct {
-	URL     URL
-	Headers map[string]string
-	Body    string
-}
-
-// Do sends a request, with retries, and passes each successful reply to read. Only a GET follows redirects.
-func (n *Network) Do(ctx context.Context, r Request, read func(*http.Response) error) error {
-	config, err := n.TLS()
-	if err != nil {
-		return err
-	}
-	// Without compression, the bytes are those that the server stores, and their count can be checked.
-	transport := &http.Transport{Proxy: n.Dialer().EnvironmentProxy, DialContext: n.Dialer().DialContext,
-		TLSClientConfig: config, ForceAttemptHTTP2: true, DisableCompression: true}
-	defer transport.CloseIdleConnections()
-	client := &http.Client{Transport: transport, CheckRedirect: r.redirect}
-	return n.Retry(ctx, func() error { return n.attempt(ctx, client, r, read) })
-}
-
-func (n *Network) attempt(ctx context.Context, client *http.Client, r Request, read func(*http.Response) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	idleTimer := time.AfterFunc(n.Timeout(), func() {
-		cancel(fmt.Errorf("the server has sent nothing for %s; if it is that slow, raise TimeoutSeconds", n.Timeout()))
-	})
-	defer idleTimer.Stop()
-	method := http.MethodGet
-	if r.Body != "" {
-		method = http.MethodPost
-	}
-	request, err := http.NewRequestWithContext(ctx, method, r.URL.parsed.String(), strings.NewReader(r.Body))
-	if err != nil {
-		return withoutURL(err)
-	}
-	request.Header.Set("User-Agent", "flowrun")
-	if r.Body != "" {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	for name, value := range r.Headers {
-		request.Header.Set(name, strings.TrimSpace(value))
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return Fault(cmp.Or(context.Cause(ctx), withoutURL(err)))
-	}
-	defer response.Body.Close()
-	if code := response.StatusCode; code/100 != 2 {
-		err := fmt.Errorf("the server answered %d %s", code, http.StatusText(code))
-		if code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout {
-			return store.Transient(fmt.Errorf("%w; try later, or raise Retries", err))
-		}
-		return fmt.Errorf("%w; check Url and Headers", err)
-	}
-	idleTimer.Reset(n.Timeout())
-	response.Body = idleTimeoutBody{response.Body, ctx, idleTimer, n.Timeout()}
-	return read(response)
-}
-
-// redirect keeps the credentials with the server that they were meant for.
-func (r Request) redirect(next *http.Request, via []*http.Request) error {
-	first, to := r.URL.parsed, next.URL
-	if r.Body != "" || len(via) > maxRedirects || via[len(via)-1].URL.Scheme == "https" && to.Scheme != "https" {
-		return http.ErrUseLastResponse
-	}
-	next.Header.Del("Referer") // it would hold the query
-	if !strings.EqualFold(to.Host, first.Host) {
-		for name := range r.Headers {
-			next.Header.Del(name)
-		}
-	}
-	return nil
-}
-
-// withoutURL takes the addresses out of the client's error.
-func withoutURL(err error) error {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err
-	}
-	if strings.Contains(err.Error(), "Location header") {
-		return errors.New("the server redirects to an address that is not valid; give the final address in Url")
-	}
-	return err
-}
-
-// idleTimeoutBody is a body that times out when it stands still.
-type idleTimeoutBody struct {
-	io.ReadCloser
-	ctx       context.Context
-	idleTimer *time.Timer
-	timeout   time.Duration
-}
-
-func (w idleTimeoutBody) Read(p []byte) (int, error) {
-	w.idleTimer.Reset(w.timeout)
-	n, err := w.ReadCloser.Read(p)
-	w.idleTimer.Stop() // a slow disk is not the server's fault
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = store.Transient(fmt.Errorf("the reply was cut off: %w", cmp.Or(context.Cause(w.ctx), err)))
-	}
-	return n, err
 }

@@ -1,4 +1,4 @@
-package writerecords
+package encode
 
 import (
 	"encoding/json"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -32,9 +33,11 @@ func block(name, header string, values ...string) *pins.Records {
 // short is the size up to which the JSON encoder copies whole words.
 const short = 32
 
+var defaults = Settings{HasHeader: true, EscapeFormulas: true}
+
 func encode(format Format, blocks ...*pins.Records) (string, error) {
 	var out strings.Builder
-	e := format.encoder(&out, nil, encoderOptions{escapeFormulas: true})
+	e := defaults.encoder(format, &out, formats.Style{}, nil, nil)
 	for _, block := range blocks {
 		if err := e.Write(block); err != nil {
 			return "", err
@@ -109,7 +112,7 @@ func BenchmarkEncode(b *testing.B) {
 	rows := block("s", "id customer email town item count price day status note", values...)
 	for i, name := range CSV.Choices()[:JSONLines] {
 		b.Run(name, func(b *testing.B) {
-			e := Format(i+1).encoder(io.Discard, nil, encoderOptions{escapeFormulas: true})
+			e := defaults.encoder(Format(i+1), io.Discard, formats.Style{}, nil, nil)
 			b.SetBytes(int64(len(rows.Data())))
 			b.ReportAllocs()
 			for b.Loop() {

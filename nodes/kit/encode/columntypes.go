@@ -1,4 +1,4 @@
-package writerecords
+package encode
 
 import (
 	"encoding/json"
