@@ -56,7 +56,8 @@ func (d *driver) Read(ctx context.Context, name string, offset, size int64, w io
 			if p == nil {
 				break
 			}
-			t.start(ctx, p, (*sftp.File).ReadAt, asked)
+			// Servers in front of object stores need a file's reads in order, and large pieces are best used as they come.
+			t.start(ctx, p, (*sftp.File).ReadAt, asked, !h.openSSH || len(p.data) >= safePacket)
 			asked += int64(len(p.data))
 		}
 		p, err := t.next(ctx)
@@ -105,40 +106,31 @@ func (d *driver) Write(ctx context.Context, name string, r io.Reader, size int64
 		return err
 	}
 	t := newTransfer(h)
-	if err = t.upload(ctx, r, size, fileOpener(name, os.O_WRONLY)); err == nil {
-		_, err = await(ctx, d.workers, func() (struct{}, error) { return struct{}{}, h.classify(h.file.Sync()) }, nil)
-		// Most servers have no fsync, and some offer it and then bar it.
-		if hasStatus(err, statusUnsupported) || hasStatus(err, statusDenied) {
-			err = nil
-		}
+	err = t.upload(ctx, r, size, fileOpener(name, os.O_WRONLY))
+	if err == nil && (!h.openSSH || len(t.handles) > 1) { // only one channel of OpenSSH is sure to work in turn
+		err = t.confirmAll(ctx)
 	}
+	h.written = err == nil
 	return cmp.Or(err, t.end(ctx, err == nil))
 }
 
+// upload sends all of r, and leaves the last writes in flight.
 func (t *transfer) upload(ctx context.Context, r io.Reader, size int64, reopen opener) error {
 	first := t.handles[0]
-	for offset, ended := int64(0), false; !ended || len(t.queue) > 0; {
+	for offset, ended := int64(0), false; !ended && ctx.Err() == nil; {
 		length, left := first.packetSize(), size-offset
 		if left >= 0 {
 			length = min(length, left+1) // one more, to meet the end of r
 		} else {
 			left = offset // with no size to go by, expect as much again
 		}
-		var p *piece
-		if !ended {
-			if first.openSSH { // gateways to object stores take each handle for an upload of its own
-				t.spread(left, reopen)
-			}
-			p = t.reserve(length)
+		if first.openSSH { // gateways to object stores take each handle for an upload of its own
+			t.spread(left, reopen)
 		}
+		p := t.reserve(length)
 		if p == nil {
-			p, err := t.next(ctx)
-			if err != nil {
+			if err := t.confirmOldest(ctx); err != nil {
 				return err
-			} else if p != nil && p.err != nil {
-				return p.handle.classify(p.err)
-			} else if p != nil {
-				t.free(p)
 			}
 			continue
 		}
@@ -152,8 +144,8 @@ func (t *transfer) upload(ctx context.Context, r io.Reader, size int64, reopen o
 			continue
 		}
 		p.data = p.data[:n]
-		t.start(ctx, p, (*sftp.File).WriteAt, offset)
+		t.start(ctx, p, (*sftp.File).WriteAt, offset, true)
 		offset += int64(n)
 	}
-	return nil
+	return ctx.Err()
 }

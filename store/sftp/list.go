@@ -30,7 +30,7 @@ func (d *driver) List(ctx context.Context, dir string) ([]store.Entry, error) {
 		folder, statErr = h.entry(h.client.Stat(dir))
 		reply, err := opened(fxpHandle)
 		if err == nil {
-			h.folder = string(reply.bytes())
+			h.id = string(reply.bytes())
 			return reply.err
 		} else if statErr == nil && folder.Kind == store.File && !store.IsTransient(err) {
 			return errors.New("it is a file, not a folder; give its folder as RemotePath and its name as FileNamePattern")
@@ -58,7 +58,7 @@ func (h *handle) readFolder(ctx context.Context, expectedReplies int64) (entries
 	for batch, replies := min(max(firstBatch, expectedReplies), limit), 0; ctx.Err() == nil; batch = min(8*batch, limit) {
 		pending := make([]pendingReply, batch)
 		for i := range pending {
-			pending[i] = h.stream.send(fxpReaddir, h.folder)
+			pending[i] = h.stream.send(fxpReaddir, h.id)
 		}
 		// The server may work on them in any order, so names can still follow the end.
 		ended := false

@@ -1,8 +1,10 @@
 package sftp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
@@ -17,9 +19,10 @@ type handle struct {
 	*session
 	driver   *driver
 	lease    *pool.Lease[*session]
-	file     *sftp.File
-	folder   string
-	inFlight int64 // the bytes that its transfer has under way on it
+	id       string     // the server's name for it
+	file     *sftp.File // nil for a folder
+	written  bool       // the upload's last write has its place, so the file is to be synced
+	inFlight int64      // the bytes that its transfer has under way on it
 }
 
 // opener opens a file or a folder on h's session, and notes it in h.
@@ -27,7 +30,9 @@ type opener func(h *handle) error
 
 func fileOpener(name string, flags int) opener {
 	return func(h *handle) (err error) {
-		h.file, err = h.client.OpenFile(name, flags)
+		if h.file, err = h.client.OpenFile(name, flags); err == nil {
+			h.id = reflect.ValueOf(h.file).Elem().FieldByName("handle").String() // the library has no accessor
+		}
 		return h.classify(err)
 	}
 }
@@ -115,13 +120,26 @@ func (d *driver) takeAgain(ctx context.Context, refusal error) (ticket, error) {
 	}
 }
 
-func (h *handle) close() (err error) {
+func (h *handle) close() error {
 	defer h.release()
-	if h.file != nil {
-		return h.classify(h.file.Close())
+	var syncErr, err error
+	switch {
+	case h.file == nil:
+		_, err = h.stream.send(fxpClose, h.id)(fxpStatus)
+	case h.written && h.openSSH: // the library would wait for the writes, and then for the fsync
+		synced := h.stream.send(fxpExtended, fsyncExtension, h.id)
+		_, err = h.stream.send(fxpClose, h.id)(fxpStatus)
+		_, syncErr = synced(fxpStatus)
+	case h.written:
+		syncErr = h.classify(h.file.Sync())
+		fallthrough
+	default:
+		err = h.classify(h.file.Close())
 	}
-	_, err = h.stream.send(fxpClose, h.folder)(fxpStatus)
-	return err
+	if hasStatus(syncErr, statusUnsupported) || hasStatus(syncErr, statusDenied) { // most servers have no fsync, and some bar it
+		return err
+	}
+	return cmp.Or(syncErr, err)
 }
 
 // closeLater is for a handle whose outcome is known.

@@ -25,6 +25,19 @@ func TestSmallJobCostsFewRequests(t *testing.T) {
 	}
 }
 
+func TestAnUploadToOpenSSHWaitsOnlyForTheOpenAndTheClose(t *testing.T) {
+	s := start(t, sftptest.Config{OpenSSH: true, WritesAtClose: true})
+	opened := s.open(t)
+	for _, size := range []int{0, 1, 200 << 10, 1 << 20} {
+		data := storetest.Content(1, size)
+		must(t, opened.Store.Upload(t.Context(), "f", storetest.Source(data), int64(size)))
+		opened.Holds(t, "f", data)
+	}
+	if syncs := s.count("fsync@openssh.com"); syncs != 4 {
+		t.Errorf("four uploads were synced %d times", syncs)
+	}
+}
+
 func TestLargeFarFileIsSpreadOverChannels(t *testing.T) {
 	s := start(t, sftptest.Config{OpenSSH: true})
 	s.relay(t).SetRoundTrip(20 * time.Millisecond)

@@ -16,6 +16,8 @@ import (
 // safePacket is the size of read and write that every server takes. largePacket is for one that says it can.
 const safePacket, largePacket = 32 << 10, 240 << 10
 
+const fsyncExtension = "fsync@openssh.com"
+
 var errNoSFTP = store.ConnectErrorf("the server accepts the login but does not offer SFTP to this account; ask its owner to enable it")
 
 // conn is a connection, which sessions share.
@@ -31,10 +33,9 @@ type session struct {
 	client *sftp.Client
 	stream *stream
 	// openSSH says that the server is known to cope with several channels and with requests in any order,
-	// never to replace a file on rename, and never to remove a folder as a file.
+	// to carry them out in turn, never to replace a file on rename, and never to remove a folder as a file.
 	openSSH    bool
 	packetSize func() int64
-	starting   sync.Mutex // see transfer.start
 }
 
 // firstSession logs in and starts SFTP. Its errors are [store.ConnectError].
@@ -97,7 +98,7 @@ func (c *conn) openSession(first bool) (*session, error) {
 		return nil, err
 	}
 	go func() { _ = c.Fail(s.client.Wait()) }()
-	_, syncs := s.client.HasExtension("fsync@openssh.com")
+	_, syncs := s.client.HasExtension(fsyncExtension)
 	s.openSSH, s.packetSize = s.openSSH && syncs, s.askPacketSize()
 	return s, nil
 }

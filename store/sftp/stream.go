@@ -49,25 +49,28 @@ type stream struct {
 	out       *bufio.Writer
 	unwritten int           // of the packet that the library is writing
 	flush     chan struct{} // wakes flushLoop
-	piece     chan struct{} // signals that a READ or a WRITE has its place in the order of requests
+	watched   sync.Map      // from a position to the channel that watch returned for it
 
 	ownRequests atomic.Uint32
 	ownReplies  sync.Map // from an id to the channel that takes the packet
 }
 
-func newStream(channel io.ReadWriteCloser, s *socket.Multiplexed) *stream {
-	const sshPacket = 32 << 10
-	return &stream{
-		Closer: channel, socket: s, in: bufio.NewReader(channel), out: bufio.NewWriterSize(channel, sshPacket),
-		flush: make(chan struct{}, 1), piece: make(chan struct{}, 1),
-	}
+// position tells one READ or WRITE in flight from the others.
+type position struct {
+	handle string
+	offset uint64
 }
 
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+func newStream(channel io.ReadWriteCloser, s *socket.Multiplexed) *stream {
+	const sshPacket = 32 << 10
+	return &stream{Closer: channel, socket: s, in: bufio.NewReader(channel), out: bufio.NewWriterSize(channel, sshPacket), flush: make(chan struct{}, 1)}
+}
+
+// watch returns a channel that is closed once the library's request has its place in the order of requests.
+func (s *stream) watch(at position) <-chan struct{} {
+	placed := make(chan struct{})
+	s.watched.Store(at, placed)
+	return placed
 }
 
 func (s *stream) flushLoop() {
@@ -90,6 +93,12 @@ func (s *stream) Write(p []byte) (int, error) {
 	if s.unwritten == 0 {
 		s.beginPacket(p[typeAt])
 		s.unwritten = 4 + int(binary.BigEndian.Uint32(p))
+		if p[typeAt] == fxpRead || p[typeAt] == fxpWrite {
+			fields := decoder{rest: p[bodyAt:]}
+			if placed, ok := s.watched.LoadAndDelete(position{string(fields.bytes()), fields.uint64()}); ok {
+				close(placed.(chan struct{}))
+			}
+		}
 	}
 	_, _ = s.out.Write(p)
 	s.unwritten -= len(p)
@@ -104,14 +113,14 @@ func (s *stream) beginPacket(kind byte) {
 		s.socket.Expect()
 	}
 	s.writing.Lock()
-	if kind == fxpRead || kind == fxpWrite {
-		signal(s.piece)
-	}
 }
 
 func (s *stream) endPacket() {
 	s.writing.Unlock()
-	signal(s.flush)
+	select {
+	case s.flush <- struct{}{}:
+	default:
+	}
 }
 
 // Read gives the library the replies to its own requests.
@@ -168,14 +177,17 @@ func (s *stream) nextPacket() error {
 // pendingReply waits for a reply, and returns its body if it is of the wanted type. It need not be called.
 type pendingReply func(want byte) (*decoder, error)
 
-// send sends a request of our own, whose only field is argument. Its ids count down, as the library's count up.
-func (s *stream) send(kind byte, argument string) pendingReply {
+// send sends a request of our own, whose fields are strings. Its ids count down, as the library's count up.
+func (s *stream) send(kind byte, fields ...string) pendingReply {
 	id, reply := math.MaxUint32-s.ownRequests.Add(1), make(chan []byte, 1)
 	s.ownReplies.Store(id, reply)
-	packet := append(binary.BigEndian.AppendUint32(nil, uint32(bodyAt+len(argument))), kind)
-	packet = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(packet, id), uint32(len(argument)))
+	packet := binary.BigEndian.AppendUint32([]byte{typeAt: kind}, id)
+	for _, field := range fields {
+		packet = append(binary.BigEndian.AppendUint32(packet, uint32(len(field))), field...)
+	}
+	binary.BigEndian.PutUint32(packet, uint32(len(packet)-4))
 	s.beginPacket(kind)
-	_, _ = s.out.Write(append(packet, argument...))
+	_, _ = s.out.Write(packet)
 	s.endPacket()
 	return func(want byte) (*decoder, error) {
 		select {

@@ -88,30 +88,23 @@ func (t *transfer) account(h *handle, bytes int64) {
 	t.inFlight.Add(bytes)
 }
 
-// start has a piece read or written in the background. Servers in front of object stores need a file's
-// requests in order, so it returns only when this one has its place. Small reads from OpenSSH are spared that.
-func (t *transfer) start(ctx context.Context, p *piece, move func(*sftp.File, []byte, int64) (int, error), offset int64) {
+// start has a piece read or written in the background. If inOrder, it returns only when no later request can overtake this one.
+func (t *transfer) start(ctx context.Context, p *piece, move func(*sftp.File, []byte, int64) (int, error), offset int64, inOrder bool) {
 	t.queue = append(t.queue, p)
-	h := p.handle
-	run := func() {
-		p.n, p.err = move(h.file, p.data, offset)
+	var placed <-chan struct{}
+	if inOrder {
+		placed = p.handle.stream.watch(position{p.handle.id, uint64(offset)})
+	}
+	t.workers.run(func() {
+		p.n, p.err = move(p.handle.file, p.data, offset)
 		close(p.done)
-	}
-	if h.openSSH && len(p.data) < safePacket {
-		t.workers.run(run)
-		return
-	}
-	h.starting.Lock()
-	defer h.starting.Unlock()
-	select {
-	case <-h.stream.piece: // an earlier one's signal
-	default:
-	}
-	t.workers.run(run)
-	select {
-	case <-h.stream.piece:
-	case <-p.done:
-	case <-ctx.Done():
+	})
+	if inOrder {
+		select {
+		case <-placed:
+		case <-p.done:
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -180,9 +173,26 @@ func (t *transfer) join(h *handle, open opener) {
 	}
 }
 
-// end closes every handle and, if asked to wait, returns the first error of that.
+// confirmOldest is next for a write.
+func (t *transfer) confirmOldest(ctx context.Context) error {
+	p, err := t.next(ctx)
+	if err != nil || p == nil {
+		return err
+	}
+	defer t.free(p)
+	return p.handle.classify(p.err)
+}
+
+func (t *transfer) confirmAll(ctx context.Context) (err error) {
+	for err == nil && len(t.queue) > 0 {
+		err = t.confirmOldest(ctx)
+	}
+	return err
+}
+
+// end closes every handle and, if asked to wait, returns the first error of that or of the pieces in flight.
 func (t *transfer) end(ctx context.Context, wait bool) (err error) {
-	t.inFlight.Add(-t.reserved)
+	defer func() { t.inFlight.Add(-t.reserved) }()
 	if t.tried != nil {
 		t.large.Add(-1)
 		close(t.ended)
@@ -191,7 +201,11 @@ func (t *transfer) end(ctx context.Context, wait bool) (err error) {
 	for _, h := range t.handles {
 		t.workers.run(func() { closed <- h.close() })
 	}
-	for i := 0; wait && err == nil && i < len(t.handles); i++ {
+	if !wait {
+		return nil
+	}
+	err = t.confirmAll(ctx)
+	for i := 0; err == nil && i < len(t.handles); i++ {
 		select {
 		case err = <-closed:
 		case <-ctx.Done():

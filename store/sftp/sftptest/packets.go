@@ -14,6 +14,7 @@ import (
 
 const (
 	packetVersion       = 2
+	packetClose         = 4
 	packetRead          = 5
 	packetWrite         = 6
 	packetReaddir       = 12
@@ -68,6 +69,9 @@ func (s *Server) serveSFTP(channel ssh.Channel) {
 	requests := packets(channel)
 	if s.config.ReverseListings {
 		requests = reverseListings(requests)
+	}
+	if s.config.WritesAtClose {
+		requests = delayWrites(requests)
 	}
 	offsets := map[string]uint64{}
 	for packet := range requests {
@@ -137,6 +141,25 @@ func reverseListings(in <-chan []byte) <-chan []byte {
 				}
 				held = nil
 			}
+		}
+	}()
+	return out
+}
+
+func delayWrites(in <-chan []byte) <-chan []byte {
+	out := make(chan []byte)
+	go func() {
+		defer close(out)
+		var delayed [][]byte
+		for packet := range in {
+			delayed = append(delayed, packet)
+			if delayed[0][4] == packetWrite && packet[4] != packetClose {
+				continue
+			}
+			for _, packet := range delayed {
+				out <- packet
+			}
+			delayed = nil
 		}
 	}()
 	return out

@@ -49,6 +49,7 @@ type Config struct {
 	WriteOnly             bool // a drop folder: refuses to show or open anything for reading
 	MissingFoldersAsEmpty bool
 	ReverseListings       bool // works through the READDIRs that arrive together from last to first
+	WritesAtClose         bool // answers nothing from a write on, until a close has arrived
 	Forwards              bool // to ports of 127.0.0.1, as a jump host
 
 	// Forbids says whether to refuse a "Get", "Put", "Rename", "Remove" or "Mkdir" of a path, as an account's rights would.
