@@ -48,6 +48,12 @@ func mayBeOneName(a, b batch.Path) bool {
 	return strings.EqualFold(plain(a), plain(b))
 }
 
+// mayOverwriteItself reports whether a Direct write could empty the file as it starts. A server that hides
+// its files, or calls them missing, gives checkAliases nothing to go by. Objects are replaced only when whole.
+func (s *Step) mayOverwriteItself(t placedTarget) bool {
+	return mayBeOneName(s.Path, t.Path) && !t.at.IsObjectStore() && t.at.Location().TransferProtocol != store.Local
+}
+
 // checkAliases fails if a target or an output is the file itself. Unless it sets noAlias, the step has to be
 // journalled and this called again.
 func (s *Step) checkAliases(ctx context.Context, a *batch.Attempt) (err error) {

@@ -83,6 +83,9 @@ func (s *Step) writeTemporary(ctx context.Context, a *batch.Attempt, source *con
 }
 
 func (s *Step) writeDirect(ctx context.Context, a *batch.Attempt, source *content, t placedTarget) error {
+	if source != nil && s.mayOverwriteItself(t) {
+		source = &content{at: source.at, path: source.path, entry: source.entry, mayBeTarget: true}
+	}
 	var size int64
 	isWritten, err := t.WriteDirect(ctx, a.Log, t.at, func() (err error) {
 		size, err = s.copyTo(ctx, a, source, t, string(t.Path))

@@ -32,6 +32,8 @@ type content struct {
 	at    batch.Place
 	path  string
 	entry store.Entry
+	// mayBeTarget says that the upload may overwrite this very file, which therefore has to be read whole first.
+	mayBeTarget bool
 }
 
 // uploader sends content to where a copy is written.
@@ -58,7 +60,7 @@ func (s *Step) transfer(ctx context.Context, a *batch.Attempt, from *content, to
 		buffer := bytes.NewBuffer(make([]byte, 0, size))
 		size, err = s.read(ctx, from, buffer)
 		buffered = bytes.NewReader(buffer.Bytes())
-	case from.at.Capabilities().MayAllowOneTransfer && strings.EqualFold(from.at.Location().Address(), to.Location().Address()):
+	case from.mayBeTarget, from.at.Capabilities().MayAllowOneTransfer && strings.EqualFold(from.at.Location().Address(), to.Location().Address()):
 		var scratch *os.File
 		if scratch, _, err = a.Scratch(); err != nil {
 			return 0, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"path"
@@ -338,6 +339,24 @@ func TestDirectNeverWritesOverTheFileItself(t *testing.T) {
 	f.Put("a.csv", "only")
 	f.MustFail("is the file itself")
 	f.Expect(f.In, files{"a.csv": "only"})
+}
+
+func TestALargeFileSurvivesADirectMoveOntoItself(t *testing.T) {
+	large := files{"a.csv": strings.Repeat("0123456789abcde\n", 1<<20)}
+	for _, ifExists := range []string{"KeepBoth", "Replace"} {
+		f := newFeed(t, "", nil)
+		server, err := sftptest.Start(sftptest.Config{Dir: f.In, WriteOnly: true})
+		must(t, err)
+		defer server.Close()
+		f.Connections["to"] = Connection(server.Location())
+		f.Chain("timer", f.List(nil).As("collect"))
+		ways["FileAction"](f, "%FILENAME%", Settings{"Action": "Move", "Direct": true, "IfExists": ifExists})
+		f.Put("a.csv", large["a.csv"])
+		f.MustRun()
+		if left := f.Files(f.In); !maps.Equal(left, large) {
+			t.Errorf("with %s, %d files and %d bytes of a.csv are left\n%s", ifExists, len(left), len(left["a.csv"]), f.Log())
+		}
+	}
 }
 
 func TestARollbackDoesNotWaitForADeadServerFileByFile(t *testing.T) {
