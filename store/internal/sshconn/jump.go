@@ -44,7 +44,11 @@ func dial(ctx context.Context, l store.Location, env store.Env) (*socket.Conn, e
 		}
 		return nil, store.Transient(store.ConnectErrorf("the jump host %s cannot reach %s: %v; check RemoteHost and Port", at.Address(), l.Address(), err))
 	}
-	// A tunnel has no deadlines, and a pipe has.
+	return withDeadlines(tunnel, jump.Conn), nil
+}
+
+// withDeadlines passes a tunnel through a pipe, which has them. The result and the connection to the jump host end together.
+func withDeadlines(tunnel io.ReadWriter, jump *socket.Conn) *socket.Conn {
 	near, far := net.Pipe()
 	pass := func(to io.Writer, from io.Reader) {
 		_, _ = io.Copy(to, from) // either way, the connection is over
@@ -52,5 +56,7 @@ func dial(ctx context.Context, l store.Location, env store.Env) (*socket.Conn, e
 	}
 	go pass(tunnel, far)
 	go pass(far, tunnel)
-	return socket.New(jump.Context(), near, l.Timeout()), nil
+	conn := socket.New(jump.Context(), near, jump.Timeout)
+	context.AfterFunc(conn.Context(), func() { jump.Close() }) // both copies may be stuck in the tunnel
+	return conn
 }
