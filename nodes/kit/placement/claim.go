@@ -52,14 +52,15 @@ func (t *Target) Claim(c *engine.Call, at batch.Place) (wanted bool, release fun
 	return true, func() {}, nil
 }
 
-// key is the same for two spellings of one name. Two accounts on a server may each have a root of their own.
+// key is the same for two spellings of one name. Two accounts on a server may each have a root of their own,
+// and one address may be another server behind each jump host.
 func (r *register) key(at batch.Place, name string) [16]byte {
 	var address string
 	if l := at.Location(); l.TransferProtocol == store.Local {
 		folder, base := filepath.Split(paths.OnDisk(at, name))
 		address = r.realFolder(filepath.Clean(folder)) + "/" + base
 	} else {
-		address = l.Place().UserName + "\x00" + at.URL(name)
+		address = l.Place().UserName + "\x00" + l.Place().JumpHost + "\x00" + at.URL(name)
 	}
 	sum := sha256.Sum256([]byte(paths.Key(address)))
 	return [16]byte(sum[:])

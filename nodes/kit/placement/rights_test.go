@@ -359,6 +359,24 @@ func TestALargeFileSurvivesADirectMoveOntoItself(t *testing.T) {
 	}
 }
 
+func TestOneAddressBehindTwoJumpHostsIsTwoServers(t *testing.T) {
+	f, other := toSFTP(t, sftptest.Config{Password: "same"}), toSFTP(t, sftptest.Config{Password: "same"})
+	ports := map[string]any{"first": f.Connections["to"]["Port"], "second": other.Connections["to"]["Port"]}
+	f.Options.Registry.Drivers[store.SFTP] = func(l store.Location, env store.Env) (store.Driver, error) {
+		l.Port, l.JumpHost = ports[l.JumpHost].(int), ""
+		return sftp.New(l, env)
+	}
+	f.collect()
+	for jumpHost := range ports {
+		f.Connections[jumpHost] = with(maps.Clone(f.Connections["to"]), Settings{"JumpHost": jumpHost})
+		f.Chain("collect.Files", Node("FileAction", Settings{"Action": "Copy", "IfExists": "Skip", "Destination": Settings{"Connection": jumpHost}}).As(jumpHost))
+	}
+	f.Put("a.csv", "1")
+	f.MustRun()
+	f.expectContents("1")
+	other.expectContents("1")
+}
+
 func TestARollbackDoesNotWaitForADeadServerFileByFile(t *testing.T) {
 	const outputs = 300
 	var requests atomic.Int32
