@@ -38,6 +38,15 @@ func TestAnUploadToOpenSSHWaitsOnlyForTheOpenAndTheClose(t *testing.T) {
 	}
 }
 
+func TestAFailedLastWriteFailsTheUpload(t *testing.T) {
+	for _, openSSH := range []bool{false, true} {
+		for _, size := range []int{2, 1 << 20} {
+			opened := start(t, sftptest.Config{OpenSSH: openSSH, MaxFileSize: size - 1}).open(t)
+			wantMessage(t, opened.Store.Upload(t.Context(), "f", storetest.Source(make([]byte, size)), int64(size)), "SFTP status 4")
+		}
+	}
+}
+
 func TestLargeFarFileIsSpreadOverChannels(t *testing.T) {
 	s := start(t, sftptest.Config{OpenSSH: true})
 	s.relay(t).SetRoundTrip(20 * time.Millisecond)

@@ -60,6 +60,13 @@ func (f *files) open(remote string, flags int) (*file, error) {
 	return &file{opened, f, local(remote)}, nil
 }
 
+func (f *file) WriteAt(p []byte, offset int64) (int, error) {
+	if limit := int64(f.files.config.MaxFileSize); limit > 0 && offset+int64(len(p)) > limit {
+		return 0, sftp.ErrSSHFxFailure
+	}
+	return f.File.WriteAt(p, offset)
+}
+
 func (f *file) Close() error {
 	f.files.handles.Add(-1)
 	err := f.File.Close()

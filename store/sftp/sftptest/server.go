@@ -44,6 +44,7 @@ type Config struct {
 	MaxHandles            int  // over all connections
 	DenyExtraHandles      bool // says "permission denied" to further ones, as SFTPGo does, in place of "failure"
 	MaxRead               int  // answers a read with at most this many bytes
+	MaxFileSize           int  // fails a write beyond it, as a full disk does
 	OverwriteOnRename     bool
 	ReadOnce              bool // deletes a file when it is closed after reading, or asked about while open
 	WriteOnly             bool // a drop folder: refuses to show or open anything for reading
