@@ -3,10 +3,14 @@
 package cli_test
 
 import (
+	"fmt"
+	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 	"github.com/flowrun/flowrun/test/realbinary"
@@ -54,6 +58,71 @@ func TestSecondSignalRollsBack(t *testing.T) {
 	s.holds(s.path("data/out"))
 	release()
 	s.run(0, "run feed.json --once", "3 files")
+}
+
+// rollingBack starts a batch that stages many outputs on the server and then meets a bad file. It returns
+// once the rollback waits for the server, which stays silent until release is called.
+func rollingBack(t *testing.T) (s *site, p *realbinary.Process, release func()) {
+	removing, gate := make(chan struct{}), make(chan struct{})
+	reached, release := sync.OnceFunc(func() { close(removing) }), sync.OnceFunc(func() { close(gate) })
+	var written atomic.Bool
+	s = newSite(t, sftptest.Config{OpenSSH: true, OnRequest: func(name string) {
+		if name == "write" {
+			written.Store(true)
+		} else if name == "remove" && written.Load() {
+			reached()
+			<-gate
+		}
+	}})
+	t.Cleanup(release)
+	must(t, os.Mkdir(s.path("in"), 0o777))
+	for i := range 100 {
+		s.write(fmt.Sprintf("in/%03d.csv", i), "id,item\n1,bolt\n")
+	}
+	s.write("in/last.csv", "id,item\n1,\"bolt\n")
+	s.write("feed.json", fmt.Sprintf(`{
+	"Connections": {"to": {"RemotePath": "sftp://127.0.0.1:%d/", "UserName": "=Secrets.User", "Password": "=Secrets.Password", "TimeoutSeconds": 3600}},
+	"Nodes": [
+		{"Id": "timer", "Type": "Timer", "Settings": {"Interval": "1h"}},
+		{"Id": "list", "Type": "ListFiles", "Settings": {"TransferProtocol": "Local", "RemotePath": "in", "SettleSeconds": 0}},
+		{"Id": "read", "Type": "ReadFile"},
+		{"Id": "csv", "Type": "CsvDecoder"},
+		{"Id": "rows", "Type": "WriteRecords", "Settings": {"Path": "/rows.jsonl", "BatchScope": "list"}},
+		{"Id": "again", "Type": "ReadFile"},
+		{"Id": "send", "Type": "WriteFile", "Settings": {"Connection": "to", "Path": "/%%FILENAME%%", "BatchScope": "list"}}],
+	"Wires": [{"From": "timer", "To": "list"}, {"From": "list", "To": "read"}, {"From": "read", "To": "csv"}, {"From": "csv", "To": "rows"},
+		{"From": "list", "To": "again"}, {"From": "again", "To": "send"}]}`,
+		s.server.Location().Port))
+	p = s.start("run feed.json --once")
+	select {
+	case <-removing:
+	case <-time.After(time.Minute):
+		t.Fatalf("no rollback began:\n%s", p.Wait().Output())
+	}
+	p.Signal(syscall.SIGTERM)
+	p.Await("stopping")
+	return s, p, release
+}
+
+func TestOneSignalEndsARollbackAgainstADeadServer(t *testing.T) {
+	s, p, release := rollingBack(t)
+	var closing sync.WaitGroup
+	closing.Go(func() { s.server.Close() }) // it hangs up, and then waits for the request
+	defer closing.Wait()
+	defer release()
+	has(t, p.Expect(1).Output(), "last.csv")
+}
+
+func TestSecondSignalEndsARollbackAgainstASilentServer(t *testing.T) {
+	s, p, release := rollingBack(t)
+	p.Signal(syscall.SIGTERM)
+	has(t, p.Expect(1).Stderr, "rolled back")
+	release()
+	must(t, os.Remove(s.path("in/last.csv")))
+	s.run(0, "run feed.json --once", "100 files")
+	if n := len(contents(t, s.remote)); n != 100 {
+		t.Errorf("the server has %d files, so temporary ones are left or outputs are missing", n)
+	}
 }
 
 func TestBesideARunningFlow(t *testing.T) {
