@@ -22,6 +22,7 @@ import (
 	"github.com/flowrun/flowrun/nodes/jsondecoder"
 	"github.com/flowrun/flowrun/nodes/listfiles"
 	"github.com/flowrun/flowrun/nodes/log"
+	"github.com/flowrun/flowrun/nodes/lookup"
 	"github.com/flowrun/flowrun/nodes/mapper"
 	"github.com/flowrun/flowrun/nodes/notify"
 	"github.com/flowrun/flowrun/nodes/parquetdecoder"
@@ -84,6 +85,7 @@ func Builtin() engine.Registry {
 			explode.Type,
 			bookmark.Type,
 			check.Type,
+			lookup.Type,
 			sort.Type,
 			distinct.Type,
 			summarize.Type,

@@ -52,6 +52,8 @@ type Sampling struct {
 	Download func() (*pins.FileInfo, error)
 	// DataDir, unless empty, is the real data folder, for a node that reads what earlier runs or the user have put there.
 	DataDir string
+	// References, unless empty, is a folder whose files stand in for those of their names that a node would consult.
+	References string
 	// Database, unless nil, returns the SQL script that builds a stand-in for the databases that are read. It may be empty.
 	Database func() string
 }

@@ -20,6 +20,7 @@ import (
 const (
 	inputDir     = "input"
 	expectedDir  = "expected"
+	referenceDir = "reference"
 	caseFile     = "case.json"
 	databaseFile = "database.sql"
 )
@@ -74,7 +75,7 @@ func (c *Case) read() error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if !slices.Contains([]string{inputDir, expectedDir, caseFile, databaseFile}, name) && !isClutter(name) && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".md") {
+		if !slices.Contains([]string{inputDir, referenceDir, expectedDir, caseFile, databaseFile}, name) && !isClutter(name) && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".md") {
 			return fmt.Errorf("%s is no part of a case; samples belong in %s, beside %s and %s",
 				filepath.Join(c.dir, name), filepath.Join(casesDir(c.Flow), "CASE", inputDir), expectedDir, caseFile)
 		}

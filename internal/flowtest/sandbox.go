@@ -126,9 +126,10 @@ func (sampleReader) Close() error { return nil }
 
 func (r *caseRun) sampling(source host.SourcePath) host.Sampling {
 	return host.Sampling{
-		Fill:     func(at *store.Store) error { return r.placeSamples(source, at) },
-		Download: func() (*pins.FileInfo, error) { return r.download(source) },
-		Database: func() string { return r.database },
+		References: filepath.Join(r.dir, referenceDir),
+		Fill:       func(at *store.Store) error { return r.placeSamples(source, at) },
+		Download:   func() (*pins.FileInfo, error) { return r.download(source) },
+		Database:   func() string { return r.database },
 	}
 }
 
