@@ -49,6 +49,7 @@ func Run(t *testing.T, server Server) {
 		"bank-trailer.json":          bankTrailer,
 		"price-lists.json":           priceLists,
 		"camt-entries.json":          camtEntries,
+		"nacha-entries.json":         nachaEntries,
 		"nested-orders.json":         nestedOrders,
 	}
 	names, _ := fs.Glob(examples.Files, "*.json") // the pattern is well formed
