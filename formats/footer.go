@@ -34,7 +34,7 @@ func (r *tableReader) findFooter() (foundFooter, error) {
 		}
 		start = r.sumRows(rows, start, doubtful)
 	}
-	return r.judge(rows[start:]), nil
+	return r.judge(rows[start:], above), nil
 }
 
 // sumRows adds up the rows above the odd ending. If the last of them is doubtful and equals the sum
@@ -62,7 +62,7 @@ func (r *tableReader) sumRows(rows []textRow, start int, doubtful bool) int {
 }
 
 // judge accepts an ending of totals that agree, and refuses any other that could pass for data.
-func (r *tableReader) judge(ending []textRow) foundFooter {
+func (r *tableReader) judge(ending []textRow, above *profile) foundFooter {
 	for len(ending) > 0 && ending[0].rejected && !hasTotalLabel(ending[0]) && !isRule(ending[0]) {
 		ending = ending[1:] // a bad row, which is reported as one
 		r.table.sums.rejected++
@@ -74,9 +74,12 @@ func (r *tableReader) judge(ending []textRow) foundFooter {
 		return foundFooter{len(ending), r.fault(row.line, "%s set Footer to %d to pass over the end of the table, or to 0 to read it as data", problem, len(ending))}
 	}
 	for _, row := range ending {
+		filled, _ := row.filled()
+		// The amount of Total Energies may equal the sum by chance.
+		mayBeName := !hasSureLabel(row) && !row.rejected && filled == len(row.cells) && !isOdd(row, above, r.table.rows)
 		switch {
 		case isRule(row) && slices.ContainsFunc(ending, isTotal):
-		case !hasOnlyAmounts(row):
+		case !hasOnlyAmounts(row), mayBeName:
 			return refuse(row, fmt.Sprintf("%.80q could be a row of data or a footer;", row.text))
 		default:
 			if problem := r.table.sums.disagreement(row); problem != "" {
@@ -90,7 +93,8 @@ func (r *tableReader) judge(ending []textRow) foundFooter {
 // isPlainlyData is the quick test that the last row of most files passes.
 func isPlainlyData(row textRow, count int) bool {
 	filled, _ := row.filled()
-	return !row.rejected && filled == len(row.cells) && !hasTotalLabel(row) && !isEndMarker(row) && !statesCount(row, count)
+	return !row.rejected && filled == len(row.cells) && !hasTotalLabel(row) && !isEndMarker(row) && !statesCount(row, count) &&
+		!isBalance(row) && !mayFollowTotal(row)
 }
 
 // oddEnding returns where the rows start that are all unlike data, and the profile of those above.
@@ -98,7 +102,9 @@ func isPlainlyData(row textRow, count int) bool {
 func oddEnding(rows []textRow, count int) (start int, above *profile) {
 	above = new(profile)
 	for ; start < len(rows); start++ {
-		isData := func(row textRow) bool { return !isOdd(row, above, count) }
+		isData := func(row textRow) bool {
+			return !isOdd(row, above, count) && (!mayFollowTotal(row) || !isTotal(rows[start]))
+		}
 		if start >= len(rows)-footerRows && !slices.ContainsFunc(rows[start:], isData) {
 			break
 		}
@@ -111,10 +117,11 @@ func isOdd(row textRow, above *profile, count int) bool {
 	filled, first := row.filled()
 	switch {
 	case row.rejected, isEndMarker(row), statesCount(row, count) && above.isTrailerTag(row.cells[0]),
-		isTotal(row) && labelOf(row.cells[first]) == sureLabel && filled > 1:
+		isTotal(row) && labelOf(row.cells[first]) == sureLabel && filled > 1,
+		isBalance(row) && filled > 1 && above.balances < min(2, above.rows): // unless the table is one of balances
 		return true
 	case above.rows == 0 || filled == 0:
-		return false
+		return filled == 1 && len(row.cells) > 1 && isRemark(row.cells[first])
 	}
 	lacks, start := above.lacks(row), row.cells[first]
 	wordAmongValues := above.hasOnlyValues(first) && isWord(start) && (!bytes.ContainsFunc(start, unicode.IsDigit) || bytes.ContainsRune(start, ' '))

@@ -35,24 +35,35 @@ type label int
 
 const (
 	noLabel       label = iota
-	possibleLabel       // as in Total March, but also Total Energies
+	possibleLabel       // as in Total North, but also Total Energies
 	sureLabel
 )
 
 const (
 	totalWords = " total totals subtotal sum totale totaal totalt totales totaux summe gesamt gesamtsumme gesamtbetrag gesamtergebnis endsumme " +
 		"insgesamt zwischensumme somme suma summa yhteensä razem celkem összesen toplam итого всего 合计 总计 合計 総計 합계 "
-	qualifiers = " grand sub overall report net gross amount amounts value due of all rows records lines count general général geral "
+	qualifiers = " grand sub overall report net gross amount amounts value due of for all rows records lines items count general général geral " +
+		"sales revenue income expenses costs payments transactions quantity hours period month year " +
+		"january february march april may june july august september october november december "
+	afterTotalWords = " average avg mean median min minimum max maximum count vat tax shipping discount durchschnitt mittelwert anzahl mwst ust tva btw iva "
 )
 
-func labelOf(cell []byte) label {
+// labelWords returns the words, in lower case, of a cell that could be a label.
+func labelWords(cell []byte) []string {
 	if len(cell) > 60 || !bytes.ContainsFunc(cell, unicode.IsLetter) {
+		return nil
+	}
+	return strings.FieldsFunc(strings.ToLower(string(cell)), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(":*=()-.", r) })
+}
+
+func labelOf(cell []byte) label {
+	words := labelWords(cell)
+	if words == nil {
 		return noLabel
 	}
-	words := strings.FieldsFunc(strings.ToLower(string(cell)), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(":*=()-.", r) })
 	isTotal := func(word string) bool { return strings.Contains(totalWords, " "+word+" ") }
 	isOther := func(word string) bool {
-		return !isTotal(word) && !strings.Contains(qualifiers, " "+word+" ") && !isCurrency([]byte(strings.ToUpper(word)))
+		return !isTotal(word) && !strings.Contains(qualifiers, " "+word+" ") && !isCurrency([]byte(strings.ToUpper(word))) && !isDigits([]byte(word))
 	}
 	switch {
 	case !isTotal(words[0]) && !isTotal(words[len(words)-1]):
@@ -61,6 +72,28 @@ func labelOf(cell []byte) label {
 		return possibleLabel
 	}
 	return sureLabel
+}
+
+// hasSureLabel reports whether a row has a label that nothing but a total would have.
+func hasSureLabel(row textRow) bool {
+	return slices.ContainsFunc(row.cells, func(cell []byte) bool { return labelOf(cell) == sureLabel })
+}
+
+// mayFollowTotal reports whether a row starts with a label such as Average or VAT, which is data anywhere but below a total.
+func mayFollowTotal(row textRow) bool {
+	_, first := row.filled()
+	words := labelWords(row.cells[first])
+	return words != nil && strings.Contains(afterTotalWords, " "+words[0]+" ")
+}
+
+var balanceLabels = []string{"opening balance", "closing balance", "beginning balance", "ending balance", "balance carried forward",
+	"anfangssaldo", "endsaldo", "schlusssaldo", "kontostand", "alter kontostand", "neuer kontostand", "solde final", "nouveau solde", "saldo final", "eindsaldo"}
+
+// isBalance reports whether a row gives an account's balance, which would pass for one more payment.
+func isBalance(row textRow) bool {
+	return slices.ContainsFunc(row.cells, func(cell []byte) bool {
+		return slices.Contains(balanceLabels, strings.Join(labelWords(cell), " "))
+	})
 }
 
 var endMarker = sync.OnceValue(func() *regexp.Regexp {
@@ -84,10 +117,10 @@ func isRule(row textRow) bool {
 	return isEndMarker(row) && !bytes.ContainsFunc(row.text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }
 
-// isRemark reports whether a cell that stands alone is a sentence, such as "Printed on 4 March", and no name.
+// isRemark reports whether a cell that stands alone is a sentence, such as "Printed on 4 March" or "No entries today", and no name.
 func isRemark(cell []byte) bool {
 	words := strings.Fields(strings.ToLower(string(cell)))
-	return len(words) > 1 && (bytes.ContainsRune(cell, ':') || strings.Contains(" generated printed exported created prepared © copyright ", " "+words[0]+" "))
+	return len(words) > 1 && (bytes.ContainsRune(cell, ':') || strings.Contains(" generated printed exported created prepared © copyright no keine aucun aucune geen ", " "+words[0]+" "))
 }
 
 // statesCount reports whether a row starts with a word, and has about the table's number of rows

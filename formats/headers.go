@@ -82,6 +82,9 @@ func (r *tableReader) checkHeaders(b *Block) error {
 			jumps := t.lastLine > 0 && row.Line > t.lastLine+1 || t.afterGap
 			t.lastLine = row.Line
 			if (jumps || t.couldBeName(cells[t.key].In(b.Data))) && r.isHeaderAgain(b, newTextRow(b, *row, cells, false), jumps, kept) {
+				if err := r.checkAboveHeader(b, row.Line, kept); err != nil {
+					return err
+				}
 				r.removed++
 				continue
 			}
@@ -132,6 +135,32 @@ func (r *tableReader) isHeaderAgain(b *Block, row textRow, jumps bool, kept int)
 	}
 	t.order = order
 	return true
+}
+
+// checkAboveHeader refuses a title or a total above a header that recurs, as where the statements of
+// two accounts were joined. So many of the block's rows are known to lie above that header.
+func (r *tableReader) checkAboveHeader(b *Block, line, kept int) error {
+	all, count := b.Rows, r.table.rows+kept
+	b.Rows = all[:kept]
+	defer func() { b.Rows = all }()
+	last := r.lastRows(line, 1)
+	if r.table.Footer == 0 || len(last) == 0 || last[0].rejected {
+		return nil
+	}
+	row, texts := last[0], cellTexts(last[0].cells)
+	isTitle := bytes.HasSuffix(row.cells[0], []byte(":")) || slices.ContainsFunc(r.table.Titles, func(title []string) bool { return slices.Equal(title, texts) })
+	if !isTitle && isPlainlyData(row, count) {
+		return nil
+	}
+	above := new(profile)
+	for _, data := range r.lastRows(row.line, profileRows) {
+		above.add(data)
+	}
+	if !isTitle && !isOdd(row, above, count) {
+		return nil
+	}
+	return r.fault(row.line, "%.80q looks like a title or a footer, and the header recurs below it; have the parts sent apart, "+
+		"or set Footer to 0 to read such rows as data, and drop them with a Filter", row.text)
 }
 
 // orderOf returns where each column is in a row that has the header's names and no others.

@@ -87,6 +87,7 @@ func isValue(text []byte) bool {
 // profile is what some rows of data have in common.
 type profile struct {
 	rows, gaps     int
+	balances       int    // how many of the rows give a balance
 	tag            string // the first cell, if all the rows have the same
 	filled, values []int  // for each column, how many of the rows have something there, and a value
 }
@@ -103,6 +104,9 @@ func (p *profile) add(row textRow) {
 	}
 	if row.afterGap {
 		p.gaps++
+	}
+	if isBalance(row) {
+		p.balances++
 	}
 	for i, cell := range row.cells {
 		if i == len(p.filled) {

@@ -18,7 +18,8 @@ func isUnit(cell []byte) bool {
 	return isBracketed || isCurrency(inner) || len(inner) > 0 && strings.Contains(unitWords, " "+strings.ToLower(string(inner))+" ")
 }
 
-// dropUnits makes a title of a table's first row if it holds nothing but units, above columns of values.
+// dropUnits makes a title of a table's first row if it holds nothing but units, above columns of values,
+// or nothing but the dashes with which sqlcmd underlines a header.
 func (r *tableReader) dropUnits(b *Block) {
 	width := len(b.Header.Names)
 	if len(b.Rows) < 2 || width < 2 {
@@ -40,9 +41,10 @@ func (r *tableReader) dropUnits(b *Block) {
 			signs++
 		}
 	}
-	if signs > 1 {
+	isUnderline := bytes.Contains(row.text, []byte("---")) && !slices.ContainsFunc(row.cells, isUnit)
+	if signs > 1 || isUnderline {
 		r.table.Titles = append(r.table.Titles, cellTexts(row.cells))
-		b.notes = append(b.notes, fmt.Sprintf("passed over %s as the units of the columns: %.200q", r.place(row.line), row.text))
+		b.notes = append(b.notes, fmt.Sprintf("passed over %s as the units or the underline of the header: %.200q", r.place(row.line), row.text))
 		b.Rows, b.Cells = slices.Delete(b.Rows, 0, 1), slices.Delete(b.Cells, 0, width)
 		r.removed++
 	}
