@@ -2,11 +2,13 @@ package xml
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 
 	"github.com/flowrun/flowrun/formats"
+	"github.com/flowrun/flowrun/formats/internal/xmlscan"
 	"github.com/flowrun/flowrun/pins"
 )
 
@@ -16,7 +18,8 @@ type absence struct {
 	parent      bool     // the file has such an element
 	emptyParent bool     // and one is empty
 	lookalike   []string // an element in it that the path may have meant
-	otherList   []string // an element that repeats in it
+	otherList   []string // an element that repeats in it, or is named as records are
+	errorName   string   // of an element in it that reports a failure
 }
 
 // noteOutside takes in the innermost open element, which is no record.
@@ -29,12 +32,23 @@ func (r *reader) noteOutside() {
 	}
 	// Every ISO 20022 statement repeats Bal, for its opening and closing balances.
 	repeats := a.parentDepth > 0 && r.previous == r.open[depth-1] && depth <= a.parentDepth+1 && name != "bal"
-	if repeats && a.otherList == nil && !r.listsName(r.open[:depth-1], name) {
+	isRecord := isChild && isRecordName(name, strings.ToLower(localName(r.open[depth-2])))
+	if isChild && (name == "error" || name == "fault") && r.Kind != xmlscan.EmptyTag && !r.listsName(r.open[:depth-1], name) {
+		a.errorName = r.open[depth-1]
+	}
+	if (repeats || isRecord) && a.otherList == nil && !r.listsName(r.open[:depth-1], name) {
 		a.otherList = append(a.otherList, r.open...)
 	}
 	if len(r.path.names) > 1 && r.path.couldLieIn(r.open) {
 		a.parent, a.parentDepth = true, depth
 	}
+}
+
+// isRecordName reports whether an element is likely to be a record even where it stands alone: it has
+// a usual name for one, or its parent is named after it, as orders and OrderList are. Both are in lower case.
+func isRecordName(name, parent string) bool {
+	return slices.Contains([]string{"ntry", "stmttrn", "entry", "transaction", "record", "row", "item", "line"}, name) ||
+		slices.Contains([]string{name + "s", name + "es", strings.TrimSuffix(name, "y") + "ies", name + "list"}, parent)
 }
 
 // isTypo reports whether two names differ by about a letter, or by two that are swapped.
@@ -57,6 +71,8 @@ func (r *reader) checkAbsence(h *formats.Header) error {
 	switch {
 	case a.lookalike != nil:
 		suggestion = rootedPath(a.lookalike)
+	case a.errorName != "":
+		return pins.BadFile(fmt.Errorf("%s has <%s> in place of %s; have it sent again, or if the file just has no records, add that element to Lists", r.file, a.errorName, r.path))
 	case a.otherList != nil:
 		suggestion = rootedPath(a.otherList)
 		orElse = "; if the file just has no records, add that element to Lists"

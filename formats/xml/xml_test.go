@@ -107,6 +107,10 @@ func TestNoRecordsOrAMistypedPath(t *testing.T) {
 		{"Stmt/Booking", "<Ntry/><Ntry/>", mistyped},
 		{"Stmt/Ntry", "<All><Ntry/></All>", mistyped},
 		{"Ntyr", "<Ntry/>", mistyped},
+		{"Stmt/Booking", "<Ntry/>", mistyped},
+		{"Payments/Transfer", "<Payments><Payment/></Payments>", mistyped},
+		{"Payments/Payment", "<Payments><Header><Day/></Header></Payments>", ""},
+		{"Stmt/Ntry", "<Error>Access denied</Error>", "error: f has <Error> in place of Stmt/Ntry..."},
 	} {
 		decodetest.Expect(t, Format{RecordPath: c[0], Lists: []string{"Note"}}, formats.Settings{}, "<d><Stmt><Id>7</Id>"+c[1]+"</Stmt></d>", c[2])
 	}
