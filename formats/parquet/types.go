@@ -31,12 +31,18 @@ const (
 	integerDigits = 18 // 64 bits hold any number of so many digits
 	decimalDigits = 38
 	decimalBytes  = 16
+
+	// A quotient or a float fills whatever decimals it is given, so that no scale would fit it. Such a
+	// number is rounded, but only at a scale of fineScale or more, and if it keeps leastKeptDigits.
+	fineScale       = 18
+	leastKeptDigits = 9
 )
 
 // profile sums up the values of a column.
 type profile struct {
 	types         uint8 // a bit for each pins.Type, of the values that are not empty
 	before, after int   // the most digits on each side of the point
+	roundable     int   // the most decimals of the numbers that may be rounded; after counts fineScale for those
 	beyond64      bool
 	zoned, local  bool
 	unreadable    bool
@@ -49,7 +55,11 @@ func (p *profile) note(t pins.Type, text []byte) {
 	p.types |= 1 << t
 	switch t {
 	case pins.Integer, pins.Decimal:
-		before, after := encode.ParseNumber(text).Trimmed().Places()
+		number := encode.ParseNumber(text).Trimmed()
+		before, after := number.Places()
+		if after > fineScale && number.Digits() <= decimalDigits && number.Digits()-(after-fineScale) >= leastKeptDigits {
+			p.roundable, after = max(p.roundable, after), fineScale
+		}
 		p.before, p.after = max(p.before, before), max(p.after, after)
 		if before > integerDigits {
 			_, err := strconv.ParseInt(string(text), 10, 64)
@@ -113,7 +123,7 @@ func (p *profile) choose(column pins.Column, earlier ColumnType, scale int) (Col
 	}
 	if chosen == asDecimal && (p.after > scale || p.before > decimalDigits-scale) {
 		return "", pins.BadFile(fmt.Errorf("the column %q has numbers with %d digits before the point and %d after it, and with DecimalScale %d, Parquet keeps %d and %[4]d; "+
-			"round them with a Map node, or change DecimalScale and set Path to a new folder", column.Name, p.before, p.after, scale, decimalDigits-scale))
+			"round them with a Map node, or change DecimalScale and set Path to a new folder", column.Name, p.before, max(p.after, p.roundable), scale, decimalDigits-scale))
 	}
 	return chosen, nil
 }

@@ -160,13 +160,24 @@ func TestParquetFilesOfAFlowHaveOneSchema(t *testing.T) {
 
 func TestADecimalThatParquetWouldRoundFailsItsFileAlone(t *testing.T) {
 	rig := flow(t, settings{"OnFileError": "Continue"}, columns("v:decimal"), settings{"Path": "/out/a.parquet", "BatchScope": "list"},
-		"v\n0.1234567890123456789\n", "v\n1\n", "v\n1e21\n")
+		"v\n0.0000000000000000123\n", "v\n1\n", "v\n1e21\n")
 	if run := rig.MustFail("1.csv", "19 after it", "DecimalScale"); run.FailedFiles != 2 {
 		t.Errorf("%d files failed", run.FailedFiles)
 	}
 	if got := parquetText(t, rig.Files("out")["a.parquet"]); got != "v DECIMAL(38,18)\n[1000000000000000000]\n" {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestParquetRoundsQuotientsAndFloatsAtItsEighteenthDecimal(t *testing.T) {
+	const values = "v\n0.66666666666666666667\n-3.3333333333333333333\n1.2345678901234567e-5\n0.99999999999999999995\n"
+	rig := flow(t, nil, columns("v:decimal"), settings{"Path": "/out/a.parquet"}, values)
+	rig.MustRun()
+	const want = "v DECIMAL(38,18)\n[666666666666666667]\n[-3333333333333333333]\n[12345678901235]\n[1000000000000000000]\n"
+	if got := parquetText(t, rig.Files("out")["a.parquet"]); got != want {
+		t.Errorf("got %q", got)
+	}
+	flow(t, nil, columns("v:decimal"), settings{"Path": "/out/a.parquet", "DecimalScale": 2}, values).MustFail("21 after it", "DecimalScale")
 }
 
 func TestParquetKeepsOrderAndLateColumns(t *testing.T) {

@@ -84,21 +84,26 @@ func (n Number) AppendFixed(out []byte, decimals int, point string) []byte {
 	return out
 }
 
-// Scaled returns the number times 10 to the scale, in 128 bits of two's complement.
+// Scaled returns the number times 10 to the scale, in 128 bits of two's complement. Halves are rounded away from zero.
 func (n Number) Scaled(scale int) (high, low uint64) {
 	push := func(factor, digit uint64) {
 		over, product := bits.Mul64(low, factor)
 		sum, carry := bits.Add64(product, digit, 0)
 		high, low = high*factor+over+carry, sum
 	}
-	for _, digit := range n.whole {
-		push(10, uint64(digit-'0'))
-	}
-	for _, digit := range n.fraction {
-		push(10, uint64(digit-'0'))
+	left := len(n.whole) + n.exponent + scale // digits that are kept
+	for _, digits := range [...][]byte{n.whole, n.fraction} {
+		for _, digit := range digits {
+			if left > 0 {
+				push(10, uint64(digit-'0'))
+			} else if left == 0 && digit >= '5' {
+				push(1, 1)
+			}
+			left--
+		}
 	}
 	const most = 19 // zeros in one step; a float64 has those powers of ten exactly
-	for zeros := scale - len(n.fraction) + n.exponent; zeros > 0; zeros -= most {
+	for zeros := left; zeros > 0; zeros -= most {
 		push(uint64(math.Pow10(min(zeros, most))), 0)
 	}
 	if n.negative {

@@ -43,7 +43,7 @@ type Settings struct {
 	RowElement  string `default:"row" doc:"For XML: the name of each row's element."`
 	Namespace   string `doc:"For XML: the namespace of all elements."`
 
-	DecimalScale int `default:"18" min:"0" max:"38" doc:"For Parquet: how many of a decimal column's 38 digits follow the point. A number that does not fit fails its file."`
+	DecimalScale int `default:"18" min:"0" max:"38" doc:"For Parquet: how many of a decimal column's 38 digits follow the point. A number that does not fit fails its file, but from 18 up a quotient is rounded."`
 }
 
 // LineEnd is what ends a line.
