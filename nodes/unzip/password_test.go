@@ -55,3 +55,13 @@ func TestAWrongPasswordIsToldFromDamage(t *testing.T) {
 		rig.Expect("out", nil)
 	}
 }
+
+func TestAnEntryThatCameWithoutThePasswordIsReadWithAWarning(t *testing.T) {
+	for name, warns := range map[string]bool{"deflate64": true, "aes128": false} {
+		rig := unzipping(t, "a.zip", fixture(t, name), Settings{"Password": "testonly"})
+		rig.MustRun()
+		if strings.Contains(rig.Log(), "sent without a password") != warns || len(rig.Files("out")) != 1 {
+			t.Errorf("%s gives %d files, and the log\n%s", name, len(rig.Files("out")), rig.Log())
+		}
+	}
+}

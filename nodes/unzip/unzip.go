@@ -37,7 +37,7 @@ type node struct {
 	EntryPattern  []string         `default:"*" doc:"Which files of a zip or a tar to take: one pattern or a list, in any letter case. A leading ! excludes. A pattern with a / is matched against the path in the archive."`
 	PatternSyntax selection.Syntax `default:"Glob" doc:"The language of EntryPattern."`
 	NameEncoding  string           `default:"IBM437" doc:"The IANA name of the encoding of entry names that are not UTF-8, such as IBM850, IBM866 or Shift_JIS."`
-	Password      string           `secret:"true" doc:"The password of a zip. AES entries are authenticated before they are unpacked; ZipCrypto has only a checksum. Entries without a password are read too, so it does not prove who sent a file."`
+	Password      string           `secret:"true" doc:"The password of a zip. AES entries are authenticated before they are unpacked; ZipCrypto has only a checksum. Entries without a password are read too, with a warning, so it does not prove who sent a file."`
 	scratch.Expansion
 	BatchMode engine.BatchMode `default:"Always"`
 }

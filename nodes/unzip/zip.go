@@ -79,6 +79,9 @@ func (a *archive) zipEntry(file *spill.File, entry *zip.File, name string) (err 
 		content, err = openEncrypted(file, entry, a.Password)
 	} else {
 		content, err = entry.Open()
+		if a.Password != "" && entry.UncompressedSize64 > 0 { // zip programs leave empty entries plain
+			a.call.Log().Warn("an entry was sent without a password, although Password is set", "file", a.stream.Name, "entry", name)
+		}
 	}
 	damaged := a.damaged
 	switch {
