@@ -233,21 +233,22 @@ func FuzzTable(f *testing.F) {
 func TestSummariesNeverPassForData(t *testing.T) {
 	const items = "item,amount\na,10\nb,20\n"
 	for text, want := range map[string]string{
-		statement + "2026-03-04,Closing balance,1347.30\n":                        "f, line 5: ...set Footer to 1 ",
-		statement + "Kontostand,2026-03-04,1347.30\n":                             "f, line 5: ...set Footer to 1 ",
-		statement + "\n2026-03-01,Anfangssaldo,1.00\n2026-03-04,Endsaldo,348.3\n": "f, line 6: ...set Footer to 2 ",
-		items + "Total,30\nAverage,15\n":                                          "f, line 5: ...set Footer to 2 ",
-		items + "Subtotal,30\nVAT 20%,6\nTotal,36\n":                              "f, line 5: ...set Footer to 3 ",
-		items + "Total for March 2026,31\n":                                       "f, line 4: ...add up to 30",
-		items + "Total Energies,30\n":                                             "f, line 4: ...data or a footer",
-		items + "Total expenses,30\n":                                             `[] 2 [["Total expenses" "30"]]`,
-		items + "Max,15\n":                                                        "[] 3 []",
-		statement + "Total North,,347.30\n":                                       `[] 3 [["Total North" "" "347.30"]]`,
-		"Date,Text,Amount\nNo transactions in this period,,\n":                    "f, line 2: ...set Footer to 1 ",
-		"name,town,role\nAda Byron,,\n":                                           "[] 1 []",
-		"account,kind\n" + strings.Repeat("17,Closing balance\n", 12):             "[] 12 []",
-		"account,kind\n" + strings.Repeat("17,Closing balance\n", 3):              "[] 3 []",
-		"id,name\n--,----\n1,a\n":                                                 `[["--" "----"]] 1 []`,
+		statement + "2026-03-04,Closing balance,1347.30\n":                         "f, line 5: ...set Footer to 1 ",
+		statement + "Kontostand,2026-03-04,1347.30\n":                              "f, line 5: ...set Footer to 1 ",
+		statement + "\n2026-03-01,Anfangssaldo,1.00\n2026-03-04,Endsaldo,348.3\n":  "f, line 6: ...set Footer to 2 ",
+		items + "Total,30\nAverage,15\n":                                           "f, line 5: ...set Footer to 2 ",
+		items + "Subtotal,30\nVAT 20%,6\nTotal,36\n":                               "f, line 5: ...set Footer to 3 ",
+		items + "Total for March 2026,31\n":                                        "f, line 4: ...add up to 30",
+		items + "Total Energies,30\n":                                              "f, line 4: ...data or a footer",
+		items + "Total expenses,30\n":                                              `[] 2 [["Total expenses" "30"]]`,
+		items + "Max,15\n":                                                         "[] 3 []",
+		statement + "Total North,,347.30\n":                                        `[] 3 [["Total North" "" "347.30"]]`,
+		"Date,Text,Amount\nNo transactions in this period,,\n":                     "f, line 2: ...set Footer to 1 ",
+		"name,town,role\nAda Byron,,\n":                                            "[] 1 []",
+		"account,kind\n" + strings.Repeat("17,Closing balance\n", 12):              "[] 12 []",
+		"account,kind\n" + strings.Repeat("17,Closing balance\n", 3):               "[] 3 []",
+		"part,qty\nA,1\n\nDate,Text,Amount\n2026-03-02,Rent,9\n2026-03-03,Fee,1\n": "f, line 1: one table starts in line 1...",
+		"id,name\n--,----\n1,a\n":                                                  `[["--" "----"]] 1 []`,
 	} {
 		expect(t, auto, text, want)
 	}

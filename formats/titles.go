@@ -145,7 +145,7 @@ func (s *sample) readsAsNames(row sampleRow) bool {
 }
 
 const columnWords = " id name firstname lastname surname code sku email phone address city town country date status type category " +
-	"description title customer product item department role nr nummer vorname ort stadt datum nom ville nombre ciudad fecha naam "
+	"qty quantity amount price menge betrag description title customer product item department role nr nummer vorname ort stadt datum nom ville nombre ciudad fecha naam "
 
 // isPhrase reports whether a row's one value has several words, as titles do.
 func (s *sample) isPhrase(row sampleRow) bool {

@@ -44,6 +44,20 @@ func TestWebPages(t *testing.T) {
 	}
 }
 
+func TestWebPagesAsReportWritersMakeThem(t *testing.T) {
+	const head, body = "<table><thead><tr><th>a<th>b<th>n</thead>", `<tbody><tr><td>="007"<td>x<td>1<tr><td>z<td>y<td>2`
+	const foot, rows = "<tfoot><tr><td colspan=2>Total<td>3", `Sheet1{"a":"007","b":"x","n":"1"} Sheet1{"a":"z","b":"y","n":"2"}`
+	for text, want := range map[string]string{
+		head + foot + body + "</table>":                                 rows,
+		head + body + foot + "</table>":                                 rows,
+		head + strings.Replace(foot, "3", "4", 1) + body + "</table>":   `error: f, sheet "Sheet1", row 4: the total is 4...`,
+		head + foot + strings.Repeat("<tr><td>x", 100) + "</table>":     "error: f: it has a table with more than 100 rows...",
+		"<html><table><tr><td>Sorry, try again later</td></tr></table>": "error: f: it is a web page (HTML) without a table...",
+	} {
+		decodetest.Expect(t, Auto(), formats.Settings{}, text, want)
+	}
+}
+
 func TestSpreadsheetML(t *testing.T) {
 	for cells, want := range map[string]string{
 		`<Cell ss:Index="2"><Data ss:Type="Number">1.50</Data><Comment><Data>no</Data></Comment></Cell>`:                                                          `S{"a":null,"b":1.5}`,

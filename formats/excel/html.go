@@ -16,6 +16,9 @@ const (
 	errNoTable   = refusal("it is a web page (HTML) without a table, such as an error message; check where it came from")
 	errLoginPage = refusal("it is a web page (HTML) that asks for a password; check where it came from")
 	errFrames    = refusal("it is a web page (HTML) whose sheets are in other files" + saveAsXlsx)
+	errLongFoot  = refusal("it has a table with more than 100 rows in its tfoot" + saveAsXlsx)
+
+	maxFootRows = 100
 )
 
 // htmlReader makes a sheet of each table of a web page. It goes by tokens, so no page has to fit in memory.
@@ -32,6 +35,12 @@ type htmlReader struct {
 	line     int
 	column   int
 	occupied occupancy
+	isTable  bool // the page has a header cell or several values, unlike a message that a table only lays out
+
+	// HTML 4 puts a tfoot above the body, so its rows wait for the end of the table.
+	inFoot    bool
+	foot      []row
+	footStart int // the line above it
 
 	inCell bool
 	text   []byte
@@ -73,7 +82,7 @@ func (h *htmlReader) finish() error {
 		return err
 	case h.depth > 0:
 		return errors.New("its table does not end")
-	case len(h.spool.book.sheets) == 0:
+	case len(h.spool.book.sheets) == 0, !h.isTable:
 		return errNoTable
 	}
 	return nil
@@ -109,9 +118,12 @@ func (h *htmlReader) start(name string) error {
 	case h.nested > 0 && (name == "td" || name == "th"):
 		return h.addText([]byte(" "))
 	case h.nested > 0:
+	case name == "tfoot", name == "tbody", name == "thead":
+		return h.startSection(name == "tfoot")
 	case name == "tr":
 		return h.startRow()
 	case name == "td", name == "th":
+		h.isTable = h.isTable || name == "th"
 		return h.startCell()
 	}
 	return nil
@@ -129,9 +141,35 @@ func (h *htmlReader) end(name string) error {
 		return h.endRow()
 	case name == "td", name == "th":
 		return h.endCell()
-	case name == "thead", name == "tbody":
-		h.occupied = h.occupied[:0]
+	case name == "thead", name == "tbody", name == "tfoot":
+		return h.startSection(false)
 	}
+	return nil
+}
+
+// startSection ends a group of rows, beyond which no cell reaches.
+func (h *htmlReader) startSection(isFoot bool) error {
+	err := h.endRow()
+	if h.inFoot {
+		h.line = h.footStart
+	}
+	h.inFoot, h.footStart, h.occupied = isFoot, h.line, h.occupied[:0]
+	return err
+}
+
+// addFoot puts the rows of the tfoot below the others.
+func (h *htmlReader) addFoot() error {
+	for _, r := range h.foot {
+		h.line++
+		for i := range r.merges {
+			r.merges[i].top, r.merges[i].bottom = h.line, r.merges[i].bottom+h.line-r.line
+		}
+		r.line = h.line
+		if err := h.spool.add(&r); err != nil {
+			return err
+		}
+	}
+	h.foot = nil
 	return nil
 }
 
@@ -191,6 +229,9 @@ func (h *htmlReader) endCell() error {
 	}
 	h.inCell = false
 	text := bytes.TrimSpace(bytes.ReplaceAll(h.text, []byte("\u00a0"), []byte(" ")))
+	if quoted, ok := bytes.CutPrefix(text, []byte(`="`)); ok && len(quoted) > 0 && bytes.IndexByte(quoted, '"') == len(quoted)-1 {
+		text = quoted[:len(quoted)-1] // ="007" makes Excel keep the zeros
+	}
 	isDate := bytes.ContainsAny(text, "/:") || bytes.Count(text, []byte(".")) == 2 || bytes.LastIndexByte(text, '-') > 0
 	if h.number == "" || isDate || !h.row.addWrittenNumber(h.column, h.number) {
 		h.row.add(h.column, pins.Text, text)
@@ -204,16 +245,28 @@ func (h *htmlReader) endRow() error {
 	if err := h.endCell(); err != nil || !h.inRow {
 		return err
 	}
-	h.inRow, h.hasRows, h.hasData = false, h.hasRows || len(h.row.cells) > 0, h.hasData || len(h.row.cells) > 1
-	return h.spool.add(&h.row)
+	values := len(h.row.cells)
+	h.isTable = h.isTable || values > 1 || values == 1 && h.hasRows
+	h.inRow, h.hasRows, h.hasData = false, h.hasRows || values > 0, h.hasData || values > 1
+	switch {
+	case !h.inFoot:
+		return h.spool.add(&h.row)
+	case len(h.foot) == maxFootRows:
+		return errLongFoot
+	}
+	h.foot, h.row = append(h.foot, h.row), row{}
+	return nil
 }
 
 func (h *htmlReader) endSheet() error {
-	if err := h.endRow(); err != nil {
+	if err := h.startSection(false); err != nil {
+		return err
+	}
+	if err := h.addFoot(); err != nil {
 		return err
 	}
 	hadRows := h.hasRows
-	h.line, h.hasRows, h.hasData, h.occupied = 0, false, false, h.occupied[:0]
+	h.line, h.hasRows, h.hasData = 0, false, false
 	if !hadRows {
 		return nil
 	}
