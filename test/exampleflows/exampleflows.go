@@ -48,6 +48,7 @@ func Run(t *testing.T, server Server) {
 		"outbox-to-partner.json":     outboxToPartner,
 		"bank-trailer.json":          bankTrailer,
 		"price-lists.json":           priceLists,
+		"export-orders.json":         exportOrders,
 		"camt-entries.json":          camtEntries,
 		"nacha-entries.json":         nachaEntries,
 		"nested-orders.json":         nestedOrders,
