@@ -66,7 +66,7 @@ func (f *fileTotals) add(block *pins.Records) error {
 		condition := &f.totals[i].Condition
 		for term := range condition.Arguments() {
 			argument := &condition.Arguments()[term]
-			if len(block.Schema.Columns) > 0 && missingColumn(argument, block.Schema) != "" {
+			if len(block.Schema.Columns) > 0 && !block.MayLackColumns() && missingColumn(argument, block.Schema) != "" {
 				continue
 			}
 			t.found[i][term] = true

@@ -47,6 +47,19 @@ func TestNoRows(t *testing.T) {
 	}
 }
 
+func TestJSONWithNoRowsLacksNoColumn(t *testing.T) {
+	rig := New(t, nodes.Builtin())
+	rig.Put("a.json", "[]")
+	rig.Chain("timer", rig.List(nil), Node("ReadFile", nil), Node("JsonDecoder", Settings{"AddFileName": true}),
+		Node("Check", Settings{"Totals": Settings{"Condition": "sum(Row.qty) == 0", "Message": "wrong"}}),
+		Node("Sort", Settings{"By": "sku"}), Node("Distinct", Settings{"By": "sku"}),
+		Node("Summarize", Settings{"By": "sku", "Set": Settings{"total": "sum(Row.qty)"}}), Node("WriteRecords", Settings{"Path": "/out/all.csv"}))
+	rig.MustRun()
+	if got := written(rig); got != "sku,total\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestValidation(t *testing.T) {
 	for set, want := range map[string]string{
 		`{"x": "Row.qty"}`: "first(Row.name)", `{"SKU": "count()"}`: "two columns", `{}`: "use Distinct", `{"x": "Titles[0][1]"}`: "with Map",

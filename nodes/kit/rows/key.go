@@ -14,7 +14,7 @@ func Columns(c *engine.Call, block *pins.Records, setting string, names []string
 	positions := make([]int, len(names))
 	for i, name := range names {
 		var err error
-		if positions[i], err = c.Column(block, name); err != nil {
+		if positions[i], err = c.Column(block, name); err != nil && !block.MayLackColumns() {
 			return nil, fmt.Errorf("%s: %w", setting, err)
 		}
 	}
