@@ -21,6 +21,8 @@ type Reach struct {
 	// Rebuilds says that an output is made afresh from more than one call's new files, and that no
 	// output is harmed by a repeat.
 	Rebuilds bool
+	// Overwriter is the id of a writer that puts all of a run's files into one output, in place of the last run's.
+	Overwriter string
 	// Appender is the id of an output that would double the rows it has had before, and Replacer
 	// that of one that may need them again.
 	Appender, Replacer string
@@ -83,6 +85,9 @@ func followWires(source *node) (snapshots []*node) {
 		a.gathered = a.gathered || n != source && n.outlasts(source)
 		if (whole || one && a.gathered) && !slices.Contains(snapshots, n) {
 			snapshots, reach.WholeDelivery, reach.Rebuilds = append(snapshots, n), reach.WholeDelivery || whole, reach.Rebuilds || !whole
+		}
+		if one && a.gathered {
+			reach.Overwriter = n.id
 		}
 		if n.delivers() {
 			reach.Output, reach.doubles = true, reach.doubles || !drops && !a.filtered

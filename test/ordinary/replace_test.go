@@ -137,4 +137,6 @@ func TestAnOutputOfTheWholeFolderKeepsItsOldFiles(t *testing.T) {
 	f.put("2.csv", "id\n2\n")
 	f.MustRun()
 	f.Expect("out", map[string]string{"all.jsonl": `{"id":"1"}` + "\n" + `{"id":"2"}` + "\n"})
+	f.Chain("csvdecoder", Node("WriteTable", Settings{"Table": "t"}))
+	f.expectInvalid("writerecords would replace its output with only the new files")
 }

@@ -44,6 +44,10 @@ func (m *Memory) Check(c *engine.Checker, removes bool) {
 		c.Errorf("DeduplicateFiles", "a run would replace the table with only the new files, and drop the rows of another source or folder that has none; "+
 			"set this to false to load all the files in every run, or to true if only the new ones are meant")
 	}
+	if reach := c.Reach(); reach.Overwriter != "" && !reach.Rebuilds && !removes && m.DeduplicateFiles == nil {
+		c.Errorf("DeduplicateFiles", "%s would replace its output with only the new files, while another output must not get the old ones again; "+
+			"set this to true if only the new ones are meant, or to false to take all the files in every run", reach.Overwriter)
+	}
 }
 
 // ReplacesWithNewFiles reports whether, with no setting that asks for it, the files that stay from earlier runs
