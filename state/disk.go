@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -44,10 +45,12 @@ type disk struct {
 	gate     sync.RWMutex
 	unusable error
 	scans    sync.WaitGroup
+	scanning atomic.Int64 // how many are under way
 
 	writing  sync.Mutex
 	seal     *os.File
 	pieces   map[string]int // how many each large value has, by its key in Badger
+	written  int            // the bytes since Badger was opened
 	listedAt time.Time      // the time of Badger's folder when it was last synced
 }
 
@@ -194,7 +197,7 @@ func (d *disk) scanFrom(table Table, prefix, from string, visit func(key string,
 	if err != nil {
 		return err
 	}
-	defer d.scans.Done()
+	defer d.endScan()
 	defer txn.Discard()
 	it := txn.NewIterator(badger.IteratorOptions{Prefix: appendKey(nil, table, prefix)})
 	defer it.Close()
@@ -215,7 +218,7 @@ func (d *disk) Tables() (tables []Table, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer d.scans.Done()
+	defer d.endScan()
 	defer txn.Discard()
 	it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(tablePrefix)})
 	defer it.Close()
@@ -235,7 +238,40 @@ func (d *disk) snapshot() (*badger.Txn, error) {
 		return nil, d.unusable
 	}
 	d.scans.Add(1)
+	d.scanning.Add(1)
 	return d.db.NewTransaction(false), nil
+}
+
+func (d *disk) endScan() {
+	d.scanning.Add(-1)
+	d.scans.Done()
+}
+
+// reopenAfter is how many bytes may be written before Badger is opened anew.
+var reopenAfter = 32 << 20
+
+// reopenIfDue gives back memory during a long run. Badger writes its tables through mappings and keeps
+// those until it closes, so the process would grow by all that it stores. The caller holds d.writing.
+func (d *disk) reopenIfDue() {
+	if d.written < reopenAfter {
+		return
+	}
+	d.gate.Lock()
+	defer d.gate.Unlock()
+	if d.scanning.Load() > 0 {
+		return
+	}
+	d.written = 0
+	err := d.db.Close()
+	if err == nil {
+		var reopened *badger.DB
+		if reopened, err = badger.Open(badgerOptions(d.dir)); err == nil {
+			d.db = reopened
+		}
+	}
+	if err != nil { // every write so far is durable
+		d.unusable = fmt.Errorf("cannot open the state in %s again: %w; check the disk, then start flowrun again", d.dir, err)
+	}
 }
 
 func (d *disk) eachKey(prefix string, visit func(key []byte)) error {
@@ -258,6 +294,9 @@ func (d *disk) Close() error {
 	d.scans.Wait()
 
 	defer d.seal.Close()
+	if d.db.IsClosed() {
+		return nil
+	}
 	// Closing writes tables. Without room for them Badger stays open until the process ends, and its
 	// log keeps every write.
 	if err := checkSpace(d.freeSpace, d.dir, spaceReserve/2); err != nil {

@@ -50,6 +50,9 @@ func (d *disk) Write(changes []Change) error {
 	}
 	d.writing.Lock()
 	defer d.writing.Unlock()
+	if d.unusable == nil {
+		d.reopenIfDue()
+	}
 	if d.unusable != nil || len(changes) == 0 {
 		return d.unusable
 	}
@@ -57,6 +60,7 @@ func (d *disk) Write(changes []Change) error {
 	for _, c := range changes {
 		size += len(c.Table) + len(c.Key) + len(c.Value) + 16
 	}
+	d.written += size
 	// A large write is there three times at worst: staged, applied, and in a table being merged.
 	if err := checkSpace(d.freeSpace, d.dir, spaceReserve+3*uint64(size)); err != nil {
 		return err

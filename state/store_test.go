@@ -170,6 +170,23 @@ func TestDamageIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
+func TestWritesAndScansSurviveReopening(t *testing.T) {
+	defer func(usual int) { reopenAfter = usual }(reopenAfter)
+	reopenAfter = 1
+	dir := t.TempDir()
+	s := opened(t, Own, dir)
+	for _, key := range []string{"a", "b", "c"} {
+		check(t, s.Write([]Change{{"first", key, []byte(key)}}))
+	}
+	check(t, s.Scan("first", "", func(key string, value []byte) bool { // a scan puts the reopening off
+		check(t, s.Write([]Change{{"second", key, value}}))
+		return true
+	}))
+	check(t, s.Write([]Change{{"second", "d", []byte("d")}}))
+	check(t, s.Close())
+	same(t, keys(t, opened(t, Own, dir), "second", ""), []string{"a", "b", "c", "d"})
+}
+
 func TestNewerFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	session(t, dir)
