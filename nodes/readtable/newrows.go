@@ -25,7 +25,7 @@ func (n *node) readNewRows(c *engine.Call, db *database.Reader, emit func(*pins.
 	if err != nil {
 		return err
 	}
-	column := database.Quote(f.schema.Columns[f.column].Name)
+	column := db.Quote(f.schema.Columns[f.column].Name)
 	top, err := highestValue(c, db, from, column)
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 )
 
 // Type declares the node.
-var Type = engine.Source("ReadTable", `Reads the rows of a query from SQLite or PostgreSQL.
+var Type = engine.Source("ReadTable", `Reads the rows of a query from SQLite, PostgreSQL, MySQL or MariaDB.
 With a Watermark it gives only the rows that are new, and nothing if there are none. The watermark moves in the same commit as the outputs,
 so a run that fails gives its rows again. A row whose transaction commits late, with a lower value than rows that have been read, is given by the next run.`,
 	(*node).read)
@@ -30,7 +30,7 @@ type node struct {
 	Continue engine.Continue
 	Failed   engine.Failed
 
-	Database       database.Address `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. The URL's password is kept out of logs."`
+	Database       database.Address `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. For MySQL and MariaDB, it starts with mysql://. The URL's password is kept out of logs."`
 	Query          string           `required:"true" fixed:"true" doc:"One SELECT, in the database's own SQL. It cannot change the database."`
 	Watermark      string           `fixed:"true" doc:"The column of the result that grows: a number such as an id, or a date or a time. Without it, every run gives all the rows."`
 	KeyColumns     []string         `fixed:"true" doc:"The columns that tell apart rows with the same Watermark. By default a number that no two rows share is enough, and otherwise all columns count, so that a recent row which has changed is given again."`

@@ -13,6 +13,8 @@ const (
 	maxCheckpoints = 64
 	// A run waits this long for open transactions to end, so that short ones do not keep its rows unsettled.
 	settleWait = time.Second
+	// MySQL renews its list of transactions only after a tenth of a second in which nobody has read it.
+	settlePause = 200 * time.Millisecond
 )
 
 // checkpoint is a highest value that a run has seen. A lower row that was invisible then belongs to one
@@ -35,7 +37,7 @@ func (w *Watermark) settle(c *engine.Call, db *database.Reader, top value, late 
 		w.Checkpoints = append(w.Checkpoints[:min(last+1, maxCheckpoints-1)], checkpoint{top.text, c.Now(), slices.Clone(open)})
 	}
 	for giveUp := time.Now().Add(settleWait); w.keepOpen(open) && time.Now().Before(giveUp); {
-		time.Sleep(settleWait / 20)
+		time.Sleep(settlePause)
 		if open, err = db.OpenTransactions(c); err != nil {
 			return settled, final, err
 		}

@@ -13,12 +13,15 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/pins"
 )
 
 // loadsTable has a row for each load, written in the load's own transaction.
 const loadsTable = "flowrun_loads"
+
+const insertLoad = "INSERT INTO " + loadsTable + " (id, loaded_at, run_id, table_name, mode, source, row_count) VALUES ($1, $2, $3, $4, $5, $6, $7)"
 
 var loadsColumns = []column{
 	{Name: "id", Kind: textKind}, {Name: "loaded_at", Kind: instantKind}, {Name: "run_id", Kind: textKind}, {Name: "table_name", Kind: textKind},
@@ -28,24 +31,43 @@ var loadsColumns = []column{
 // transaction is an open transaction, with the loads that it has applied.
 type transaction struct {
 	connection
-	data   batch.Place
-	loads  []*load
-	tables map[string]*table // by the names that loads gave
-	began  time.Time
-	work   time.Duration
+	dialect database.Dialect
+	data    batch.Place
+	loads   []*load
+	tables  map[string]*table // by the names that loads gave
+	began   time.Time
+	work    time.Duration
+
+	// These serve MySQL, which cannot change a table inside a transaction.
+	rolledBack bool              // see alter
+	redirected map[string]string // see redirect; by the lower-case name that loads give
 }
+
+// errRolledBack says that a load's table is ready for it now, and that the transaction must be redone.
+var errRolledBack = errors.New("the table keeps changing; try again when nobody else alters it")
 
 // apply carries out a load, unless the database has it. After an error, only a rollback is left.
 func (tx *transaction) apply(ctx context.Context, l *load) error {
 	defer func(start time.Time) { tx.work += time.Since(start) }(time.Now())
 	tx.loads = append(tx.loads, l)
-	if isNew, err := tx.record(ctx, l); err != nil || !isNew {
+	isNew, err := tx.record(ctx, l)
+	if err == nil && l.needsSwap(tx.dialect) {
+		err = tx.redirect(ctx, l, isNew)
+	}
+	var target *mapping
+	if err == nil && isNew {
+		target, err = tx.prepare(ctx, l)
+	}
+	if err == nil && tx.rolledBack {
+		return errRolledBack
+	}
+	if err != nil || target == nil {
 		return err
 	}
-	target, err := tx.prepare(ctx, l)
-	if err != nil || l.File == "" {
-		return err
-	}
+	return tx.insertParts(ctx, l, target)
+}
+
+func (tx *transaction) insertParts(ctx context.Context, l *load, target *mapping) error {
 	file, err := os.Open(paths.OnDisk(tx.data, string(l.File)))
 	if err != nil {
 		return fmt.Errorf("its staged rows are gone: %w", err)
@@ -78,22 +100,19 @@ func (tx *transaction) record(ctx context.Context, l *load) (isNew bool, err err
 	if err == nil && t == nil {
 		_, err = tx.create(ctx, loadsTable, loadsColumns, []string{"id"})
 	}
-	var entered [][]string
 	if err == nil {
 		var sources []string
 		for _, p := range l.Parts {
 			sources = append(sources, strings.ToValidUTF8(strings.ReplaceAll(p.Source, "\x00", ""), "\uFFFD"))
 		}
 		count, _ := l.size()
-		entered, err = tx.Query(ctx, "INSERT INTO "+loadsTable+" (id, loaded_at, run_id, table_name, mode, source, row_count) "+
-			"VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING 1",
-			l.ID, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.Run, l.Table, l.Mode.String(),
-			strings.Join(slices.Compact(sources), ", "), strconv.FormatInt(count, 10))
+		isNew, err = tx.addLoad(ctx, []string{l.ID, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.Run, l.Table, l.Mode.String(),
+			strings.Join(slices.Compact(sources), ", "), strconv.FormatInt(count, 10)})
 	}
 	if err != nil {
 		return false, fmt.Errorf("record it in %s: %w", loadsTable, err)
 	}
-	return len(entered) > 0, nil
+	return isNew, nil
 }
 
 // vet judges the one part of a load by the columns that its table has now.
@@ -113,7 +132,7 @@ func (tx *transaction) vet(ctx context.Context, l *load, encoded []byte) error {
 		m.types[i] = storage{name: tx.typeName(textKind)}
 	}
 	for _, i := range m.narrow {
-		m.types[i].name = tx.typeName(decimalKind)
+		m.types[i] = storage{class: exactNumber, name: tx.typeName(decimalKind)}
 	}
 	r := m.rows(l.Parts[0], bytes.NewReader(encoded))
 	r.before = -1
@@ -126,7 +145,7 @@ func (tx *transaction) tentatively(ctx context.Context, work func() error) error
 		return err
 	}
 	result := work()
-	for _, sql := range []string{"ROLLBACK TO probe", "RELEASE probe"} {
+	for _, sql := range []string{"ROLLBACK TO SAVEPOINT probe", "RELEASE SAVEPOINT probe"} {
 		if _, err := tx.Query(ctx, sql); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -19,6 +20,10 @@ func (s *session) endStaleConnections(ctx context.Context, conn connection) erro
 	own := s.leaseInfo
 	if own.Epoch == 0 {
 		return nil
+	}
+	if s.address.Dialect == database.MySQL { // its sessions have no names, so the server is to end one that has been left
+		_, err := conn.Query(ctx, "SET wait_timeout = 600")
+		return err
 	}
 	if _, err := conn.Query(ctx, "SELECT set_config('application_name', $1, false)", fmt.Sprintf(sessionName, own.Flow, own.Number, own.Of, own.Epoch)); err != nil {
 		return err

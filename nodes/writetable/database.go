@@ -19,13 +19,21 @@ func connectError(at *database.Address, cause error) error {
 func connect(ctx context.Context, at *database.Address, data batch.Place) (connection, error) {
 	if at.Dialect == database.PostgreSQL {
 		conn, err := database.ConnectPostgres(ctx, at)
-		return &postgres{conn}, err
+		p := &postgres{PostgresConn: conn}
+		p.own = p
+		return p, err
+	}
+	if at.Dialect == database.MySQL {
+		conn, err := database.ConnectMySQL(ctx, at, mysqlSession)
+		return &mysql{conn}, err
 	}
 	if err := data.MkdirAll(ctx, paths.Dir(at.File)); err != nil {
 		return nil, err
 	}
 	conn, err := database.OpenSQLite(paths.OnDisk(data, at.File), sqlite3.OPEN_CREATE)
-	return sqlite{conn}, err
+	s := &sqlite{SQLiteConn: conn}
+	s.own = s
+	return s, err
 }
 
 // connection is what differs between the databases. Statements number their parameters from $1.
@@ -42,6 +50,12 @@ type connection interface {
 	uniqueKeys(ctx context.Context, table string) ([][]string, error)
 	// typeName returns the type of a new column.
 	typeName(k kind) string
+	// definition returns what follows a table's name in CREATE TABLE.
+	definition(columns []column, keys []string) string
+	// widening returns the clause of ALTER TABLE that makes an integer column a decimal.
+	widening(column string) string
+	// addLoad runs insertLoad, and reports false if the load's id is there already.
+	addLoad(ctx context.Context, values []string) (isNew bool, err error)
 	// markIntegers notes which of a table's new columns are integers by flowrun's choice, and so may widen.
 	markIntegers(ctx context.Context, table string, columns []column) error
 	// insert writes rows to their table.
@@ -61,6 +75,33 @@ type table struct {
 	uniqueOn string    // the columns, quoted, that are known to have a unique index
 	// refusesCopy is set in PostgreSQL for a view, and under row-level security.
 	refusesCopy bool
+}
+
+// standardSQL is the part of a connection in which SQLite and PostgreSQL agree.
+type standardSQL struct{ own connection }
+
+func (s standardSQL) definition(columns []column, keys []string) string {
+	return columnList(columns, keys, func(c column) string { return s.own.typeName(c.Kind) })
+}
+
+func (s standardSQL) widening(column string) string {
+	return "ALTER COLUMN " + quote(column) + " TYPE " + s.own.typeName(decimalKind)
+}
+
+func (s standardSQL) addLoad(ctx context.Context, values []string) (isNew bool, err error) {
+	entered, err := s.own.Query(ctx, insertLoad+" ON CONFLICT DO NOTHING RETURNING 1", values...)
+	return len(entered) > 0, err
+}
+
+func columnList(columns []column, keys []string, typeOf func(column) string) string {
+	var parts []string
+	for _, c := range columns {
+		parts = append(parts, quote(c.Name)+" "+typeOf(c))
+	}
+	if len(keys) > 0 {
+		parts = append(parts, "PRIMARY KEY ("+quoteAll(keys)+")")
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
 }
 
 func quote(name string) string { return database.Quote(name) }

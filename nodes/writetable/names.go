@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
@@ -13,13 +14,17 @@ import (
 // maxPostgresName is the length in bytes at which PostgreSQL silently cuts a name off.
 const maxPostgresName = 63
 
+// maxMySQLName is the most characters that MySQL allows in a name.
+const maxMySQLName = 64
+
 // systemColumns are the columns that every PostgreSQL table has, and that none may declare.
 var systemColumns = []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 
 // tableName returns the name under which the database can store a table. Tables that exist depend
 // on the result, so it must never change.
 func tableName(dialect database.Dialect, name string) string {
-	if dialect != database.PostgreSQL || len(name) <= maxPostgresName {
+	fits := dialect == database.SQLite || len(name) <= maxPostgresName || dialect == database.MySQL && utf8.RuneCountInString(name) <= maxMySQLName
+	if fits {
 		return name
 	}
 	suffix := "_" + paths.Digest(looseName(name))[:8]

@@ -18,7 +18,10 @@ import (
 )
 
 // postgres loads into PostgreSQL.
-type postgres struct{ *database.PostgresConn }
+type postgres struct {
+	*database.PostgresConn
+	standardSQL
+}
 
 func (p *postgres) describe(ctx context.Context, name string) (*table, error) {
 	found, err := p.Query(ctx, `SELECT t.relname, a.attname, format_type(a.atttypid, a.atttypmod), y.typcategory,

@@ -2,6 +2,7 @@ package writetable
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -60,7 +61,7 @@ func (s *session) try(ctx context.Context, l *load) error {
 	}
 	err := s.tx.checkHeaders(ctx, l)
 	if err == nil {
-		err = s.tx.apply(ctx, l)
+		err = s.apply(ctx, l)
 	}
 	if err != nil {
 		s.rollBack()
@@ -68,6 +69,20 @@ func (s *session) try(ctx context.Context, l *load) error {
 	}
 	s.staged = append(s.staged, l)
 	return nil
+}
+
+// apply applies a load in the open transaction, and redoes that if a change to a table has cost it its earlier loads.
+func (s *session) apply(ctx context.Context, l *load) error {
+	earlier := slices.Clone(s.tx.loads)
+	err := s.tx.apply(ctx, l)
+	if !errors.Is(err, errRolledBack) {
+		return err
+	}
+	s.rollBack()
+	if err := s.applyExactly(ctx, earlier); err != nil {
+		return err
+	}
+	return s.tx.apply(ctx, l)
 }
 
 // vet judges a few rows by the table's columns, and leaves the trial as it is.
@@ -98,6 +113,7 @@ func (s *session) forget(l *load) {
 	if s.tx != nil && slices.Contains(s.tx.loads, l) {
 		s.rollBack()
 	}
+	s.dropNewTable(l)
 }
 
 // publish commits exactly these loads.
@@ -114,6 +130,9 @@ func (s *session) publish(ctx context.Context, loads []*load) error {
 			if _, err = s.conn.Query(ctx, "COMMIT"); err != nil {
 				s.rollBack()
 			}
+		}
+		if err == nil {
+			err = s.tx.swapTables(ctx)
 		}
 		s.tx = nil
 		return err
@@ -154,7 +173,7 @@ func (s *session) applyExactly(ctx context.Context, loads []*load) error {
 		}
 	}
 	for _, l := range loads[len(s.tx.loads):] {
-		if err := s.tx.apply(ctx, l); err != nil {
+		if err := s.apply(ctx, l); err != nil {
 			s.rollBack()
 			return fmt.Errorf("the table %s does not take a load that passed its trial: %s", quote(l.Table), err.Error())
 		}
@@ -179,7 +198,8 @@ func (s *session) begin(ctx context.Context) error {
 			return connectError(s.address, err)
 		}
 	}
-	s.tx = &transaction{connection: s.conn, data: s.data, began: time.Now(), tables: map[string]*table{}}
+	s.tx = &transaction{connection: s.conn, dialect: s.address.Dialect, data: s.data, began: time.Now(),
+		tables: map[string]*table{}, redirected: map[string]string{}}
 	return nil
 }
 

@@ -1,11 +1,13 @@
 package writetable
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 )
 
@@ -14,7 +16,7 @@ func (tx *transaction) prepare(ctx context.Context, l *load) (*mapping, error) {
 	t, err := tx.table(ctx, l.Table)
 	hasRows := l.File != ""
 	switch {
-	case err != nil || t == nil || l.Mode != Replace:
+	case err != nil || t == nil || l.Mode != Replace || l.needsSwap(tx.dialect):
 	case l.Update == Recreate && hasRows:
 		t, err = nil, tx.alter(ctx, "DROP TABLE "+quote(t.name))
 	default: // unlike TRUNCATE, this lets readers go on with the old rows
@@ -56,7 +58,7 @@ func (tx *transaction) extend(ctx context.Context, l *load, m *mapping) (*mappin
 		}
 	}
 	for _, i := range m.narrow {
-		if err := tx.alter(ctx, alterTable+" ALTER COLUMN "+quote(m.columns[i])+" TYPE "+tx.typeName(decimalKind)); err != nil {
+		if err := tx.alter(ctx, alterTable+" "+tx.widening(m.columns[i])); err != nil {
 			return nil, fmt.Errorf("widen the column %s for a fraction: %w; change its type to %s yourself", quote(m.columns[i]), err, tx.typeName(decimalKind))
 		}
 	}
@@ -69,6 +71,7 @@ func (tx *transaction) extend(ctx context.Context, l *load, m *mapping) (*mappin
 
 // table describes a table, or returns nil. The answer is cached until the transaction alters a table.
 func (tx *transaction) table(ctx context.Context, name string) (*table, error) {
+	name = cmp.Or(tx.redirected[strings.ToLower(name)], name)
 	if t := tx.tables[name]; t != nil {
 		return t, nil
 	}
@@ -77,28 +80,28 @@ func (tx *transaction) table(ctx context.Context, name string) (*table, error) {
 	return t, err
 }
 
-// alter runs a statement that changes a table's shape.
+// alter runs a statement that changes a table's shape. In MySQL that would commit the loads so far, so they
+// are rolled back first.
 func (tx *transaction) alter(ctx context.Context, sql string) error {
 	clear(tx.tables)
+	if tx.dialect == database.MySQL {
+		tx.rolledBack = true
+		if _, err := tx.Query(ctx, "ROLLBACK"); err != nil {
+			return err
+		}
+	}
 	_, err := tx.Query(ctx, sql)
 	return err
 }
 
 func (tx *transaction) create(ctx context.Context, name string, columns []column, keys []string) (*table, error) {
-	var parts []string
-	for _, c := range columns {
-		parts = append(parts, quote(c.Name)+" "+tx.typeName(c.Kind))
-	}
-	if len(keys) > 0 {
-		parts = append(parts, "PRIMARY KEY ("+quoteAll(keys)+")")
-	}
 	if err := tx.lockName(ctx, name); err != nil {
 		return nil, fmt.Errorf("create the table: %w", err)
 	}
 	if t, err := tx.table(ctx, name); t != nil || err != nil { // another flow was first
 		return t, err
 	}
-	err := tx.alter(ctx, "CREATE TABLE IF NOT EXISTS "+quote(name)+" ("+strings.Join(parts, ", ")+")")
+	err := tx.alter(ctx, "CREATE TABLE IF NOT EXISTS "+quote(name)+" "+tx.definition(columns, keys))
 	if err == nil {
 		err = tx.markIntegers(ctx, name, columns)
 	}
@@ -135,7 +138,11 @@ func (tx *transaction) ensureKey(ctx context.Context, t *table, l *load, keys []
 	if l.Update == Preserve {
 		return fmt.Errorf("Upsert needs a unique index, and SchemaUpdate is Preserve; create one on %s", on)
 	}
-	if _, err := tx.Query(ctx, "CREATE UNIQUE INDEX flowrun_key_"+paths.Digest(on)+" ON "+on); err != nil {
+	const textInKey = 1170
+	err = tx.alter(ctx, "CREATE UNIQUE INDEX flowrun_key_"+paths.Digest(on)+" ON "+on)
+	if database.MySQLError(err) == textInKey {
+		return fmt.Errorf("Upsert needs a unique index on %s: %w; give the key columns a type such as varchar(255)", on, err)
+	} else if err != nil {
 		return fmt.Errorf("Upsert needs a unique index on %s: %w; remove the table's rows that share a key, or name other KeyColumns", on, err)
 	}
 	return nil

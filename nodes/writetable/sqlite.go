@@ -16,7 +16,10 @@ import (
 )
 
 // sqlite loads into an SQLite file.
-type sqlite struct{ *database.SQLiteConn }
+type sqlite struct {
+	*database.SQLiteConn
+	standardSQL
+}
 
 func (s sqlite) Begin(ctx context.Context) error {
 	// SQLite reports a lock at once, without its busy timeout, while another connection sets a new file up.

@@ -14,11 +14,8 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// The most columns that a table can have.
-const (
-	maxSQLiteColumns   = 2000
-	maxPostgresColumns = 1600
-)
+// maxColumns is the most columns that a table can have.
+var maxColumns = map[database.Dialect]int{database.SQLite: 2000, database.PostgreSQL: 1600, database.MySQL: 1017}
 
 // stage is a load whose rows are still arriving.
 type stage struct {
@@ -77,11 +74,7 @@ func (s *stage) checkNames(names []string) error {
 	if len(names) == 0 {
 		return fmt.Errorf("the rows for the table %s have no columns; drop such rows with a Filter node", quote(s.Table))
 	}
-	limit := maxSQLiteColumns
-	if s.dialect == database.PostgreSQL {
-		limit = maxPostgresColumns
-	}
-	if len(names) > limit {
+	if limit := maxColumns[s.dialect]; len(names) > limit {
 		return fmt.Errorf("the rows have too many columns: %d, where a table can have %d; check the decoder's settings, or drop some with a Map node", len(names), limit)
 	}
 	spellings := map[string]string{}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// storage is what a table's column does to the values that it is given. Both databases change some
+// storage is what a table's column does to the values that it is given. All databases change some
 // without a word; check refuses those.
 type storage struct {
 	class class
@@ -29,7 +29,7 @@ const (
 	double
 	intOrDouble // SQLite's numbers
 	loose       // like intOrDouble for a number, and otherwise verbatim
-	flag        // SQLite's booleans: 1 and 0
+	flag        // the booleans of SQLite and MySQL: 1 and 0
 	date
 	localTime
 	instant
@@ -61,11 +61,11 @@ func (s storage) checkTime(text []byte) (problem string) {
 	case s.scale < finestScale && len(bytes.TrimRight(fraction, "0")) > s.scale:
 		return "would lose a fraction of a second; give the table's column a finer type"
 	case s.class == clock && hasZone(text):
-		return "would lose its offset; give the table's column the type timetz"
+		return "would lose its offset; give the table's column the type timetz, or text"
 	case s.class == date && len(bytes.Trim(text[dateLength:], "T :.0")) > 0:
 		return "would lose its time of day; give the table's column a type with a time"
 	case s.class == localTime && hasZone(text[dateLength:]):
-		return "would lose its offset; give the table's column the type timestamptz"
+		return "would lose its offset; give the table's column the type timestamptz, or in MySQL timestamp"
 	}
 	return ""
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // Type declares the node.
-var Type = engine.Consumer("WriteTable", "Loads records into a table of SQLite or PostgreSQL. "+
+var Type = engine.Consumer("WriteTable", "Loads records into a table of SQLite, PostgreSQL, MySQL or MariaDB. "+
 	"A load is invisible until its file commits, happens exactly once, and is recorded in the table "+loadsTable+". "+
 	"A row that the table refuses, or that it would store with fewer digits, fails its file. No rows leave the table's columns as they are.",
 	(*node).begin).WithSteps(func() batch.Step { return &load{} })
@@ -55,13 +55,13 @@ func (SchemaUpdate) Choices() []string { return []string{"AddColumns", "Recreate
 type node struct {
 	Continue engine.Continue
 
-	Database       database.Address  `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. The URL's password is kept out of logs."`
+	Database       database.Address  `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. For MySQL and MariaDB, it starts with mysql://. The URL's password is kept out of logs."`
 	Schema         string            `fixed:"true" doc:"For PostgreSQL: the schema that has the table and the record of loads. It must exist. By default, the user's search path decides."`
 	Table          expr.Template     `default:"%SCHEMA%" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case, and Order ID fills a column order_id."`
 	Mode           Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run; a file that is blank or holds an error message fails, and leaves the table. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
 	KeyColumns     []string          `doc:"For Upsert: the columns that identify a row. A row with an empty key fails its file."`
 	SchemaUpdate   SchemaUpdate      `default:"AddColumns" doc:"For a table that exists. AddColumns adds the columns that it lacks, but fails a file whose header has a new column in place of one that earlier loads filled. Recreate, with Replace, drops it and creates it anew. Preserve fails a file with a column that it lacks."`
-	TimeoutSeconds float64           `default:"30" min:"0.01" fixed:"true" doc:"For PostgreSQL: how long to wait on a connection that has gone silent. A statement that the server is still working on is never cut."`
+	TimeoutSeconds float64           `default:"30" min:"0.01" fixed:"true" doc:"For a server: how long to wait on a connection that has gone silent. A statement that the server is still working on is never cut."`
 	BatchScope     engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run. The loads of a Replace commit together, whatever this says."`
 }
 
@@ -82,6 +82,9 @@ func (n *node) Check(c *engine.Checker) {
 	}
 	if n.Schema != "" && n.Database.File != "" && c.Known("Database") {
 		c.Errorf("Schema", "SQLite has no schemas; remove this, or give Database the URL of a PostgreSQL database")
+	}
+	if n.Schema != "" && n.Database.Dialect == database.MySQL {
+		c.Errorf("Schema", "in MySQL a schema is a database; remove this, and name it at the end of the URL in Database")
 	}
 	if n.Schema != "" && n.Database.Option("search_path") != "" {
 		c.Errorf("Schema", "the URL in Database has a search_path too; remove one of them")

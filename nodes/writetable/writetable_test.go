@@ -52,18 +52,19 @@ func TestReadersSeeTheOldRowsUntilTheCommit(t *testing.T) {
 
 func TestValidation(t *testing.T) {
 	for want, settings := range map[string]Settings{
-		"Upsert needs":        {"Mode": "Upsert"},
-		"only Upsert":         {"KeyColumns": "id"},
-		"given twice":         {"Mode": "Upsert", "KeyColumns": []string{"id", "ID"}},
-		"Recreate drops":      {"SchemaUpdate": "Recreate"},
-		"before a run starts": {"Database": "=File.FileName"},
-		"in the data folder":  {"Database": "mysql://u:hunter2@h/d"},
-		"%40":                 {"Database": "postgres://u:hunter2/x@h/d"},
-		"lacks the user":      {"Database": "postgres://u:hunter2@h"},
-		"the dot is part of":  {"Database": "postgres://u:hunter2@h/d", "Table": "a.b"},
-		"SQLite has no":       {"Schema": "sales"},
-		"remove one of them":  {"Database": "postgres://u:hunter2@h/d?search_path=a", "Schema": "b"},
-		"names no file":       {"Database": "/tables/"},
+		"Upsert needs":           {"Mode": "Upsert"},
+		"only Upsert":            {"KeyColumns": "id"},
+		"given twice":            {"Mode": "Upsert", "KeyColumns": []string{"id", "ID"}},
+		"Recreate drops":         {"SchemaUpdate": "Recreate"},
+		"before a run starts":    {"Database": "=File.FileName"},
+		"in the data folder":     {"Database": "oracle://u:hunter2@h/d"},
+		"a schema is a database": {"Database": "mysql://u:hunter2@h/d", "Schema": "b"},
+		"%40":                    {"Database": "postgres://u:hunter2/x@h/d"},
+		"lacks the user":         {"Database": "postgres://u:hunter2@h"},
+		"the dot is part of":     {"Database": "postgres://u:hunter2@h/d", "Table": "a.b"},
+		"SQLite has no":          {"Schema": "sales"},
+		"remove one of them":     {"Database": "postgres://u:hunter2@h/d?search_path=a", "Schema": "b"},
+		"names no file":          {"Database": "/tables/"},
 	} {
 		x := tablesuite.NewTrial(t, sqlite)
 		x.Nodes[len(x.Nodes)-1].Settings = settings

@@ -47,7 +47,7 @@ func TestPostgreSQL(t *testing.T) {
 	for name, test := range map[string]func(*tablesuite.Trial){
 		"schemas": c.schemas, "a long statement": c.longStatement, "a silent connection": c.silence,
 		"names": c.names, "row-level security": c.rowSecurity, "types": c.types, "refusals": c.refusals, "rights and passwords": c.accounts,
-		"one connection": c.connections, "the server crashes": c.serverCrashes, "flowrun is killed": c.kills,
+		"one connection": c.connections, "the server crashes": func(x *tablesuite.Trial) { serverCrashes(x, c) }, "flowrun is killed": kills,
 	} {
 		t.Run(name, func(t *testing.T) { test(tablesuite.NewTrial(t, c.open)) })
 	}
@@ -156,7 +156,13 @@ func (c *cluster) connections(x *tablesuite.Trial) {
 	x.Gives("SELECT count(*), count(DISTINCT xmin::text) < 200 FROM t", "1000|t")
 }
 
-func (c *cluster) serverCrashes(x *tablesuite.Trial) {
+// crashable is a database server that can be killed.
+type crashable interface {
+	Kill()
+	Restart() error
+}
+
+func serverCrashes(x *tablesuite.Trial, c crashable) {
 	x.Put("a.csv", "id\n1\n")
 	if run := x.RunAndThen(c.Restart); run.Status != state.Succeeded {
 		x.T.Fatal(run.Error)
@@ -171,7 +177,7 @@ func (c *cluster) serverCrashes(x *tablesuite.Trial) {
 	x.Gives("SELECT id FROM t ORDER BY id", "1", "2")
 }
 
-func (c *cluster) kills(x *tablesuite.Trial) {
+func kills(x *tablesuite.Trial) {
 	shell, random := realbinary.Shell{Dir: x.T.TempDir()}, rand.New(rand.NewPCG(1, 2))
 	must(x.T, os.WriteFile(filepath.Join(shell.Dir, "flow.json"), x.JSON(), 0o600))
 	realbinary.Path(x.T)

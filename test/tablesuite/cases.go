@@ -19,7 +19,7 @@ func keepsValues(x *Trial) {
 func keepsDigits(x *Trial) {
 	x.Decoder["InferTypes"] = true
 	x.Loads("n,price,long,zip,day,ok\n9007199254740993,0.1,12345678901234567890.123456789,00417,2026-02-28,true\n2,10,1,12345,,false\n")
-	x.Gives("SELECT n, price, long, zip, day FROM t WHERE ok AND price < 9", "9007199254740993|0.1|12345678901234567890.123456789|00417|2026-02-28")
+	x.Gives(`SELECT n, price, "long", zip, day FROM t WHERE ok AND price < 9`, "9007199254740993|0.1|12345678901234567890.123456789|00417|2026-02-28")
 	x.Refuses("n\n1\n00417\n", "row 2", "leading zeros")
 	x.Refuses("n\nmany\n", `"many"`, `"n"`, "no number")
 	x.Refuses("n\n123456789012345678901234567890\n", "row 1")
@@ -135,7 +135,11 @@ func meetsConstraints(x *Trial) {
 	x.Refuses("id,n\n5,0\n", "row 1")
 	x.Gives("SELECT * FROM t ORDER BY id", "1|1", "2|3")
 	x.Gives("SELECT source FROM flowrun_loads ORDER BY id", "a.csv", "c.csv")
-	x.Exec("CREATE TABLE child (parent integer REFERENCES t (id) DEFERRABLE INITIALLY DEFERRED)")
+	deferred := " DEFERRABLE INITIALLY DEFERRED"
+	if x.IsMySQL {
+		deferred = ""
+	}
+	x.Exec("CREATE TABLE child (parent integer, FOREIGN KEY (parent) REFERENCES t (id)" + deferred + ")")
 	x.Writer["Table"] = "child"
 	x.Refuses("parent\n9\n", "foreign key")
 }

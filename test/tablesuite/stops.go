@@ -109,6 +109,15 @@ func survivesStops(x *Trial) {
 	}
 }
 
+func (x *Trial) refuseIDsOfOneLength() (undo func()) {
+	add, remove := "CREATE UNIQUE INDEX blocker ON t (length(id))", "DROP INDEX blocker"
+	if x.IsMySQL {
+		add, remove = "ALTER TABLE t ADD blocker int AS (length(id)) UNIQUE", "ALTER TABLE t DROP blocker"
+	}
+	x.Exec(add)
+	return func() { x.Exec(remove) }
+}
+
 func findsItsDatabase(x *Trial) {
 	x.Loads("id\n1\n")
 	x.Put("a.csv", "id\n2\n")
@@ -118,11 +127,11 @@ func findsItsDatabase(x *Trial) {
 	x.Writer["Database"] = "/other.db"
 	x.MustFail("load 1 rows", "put its settings back")
 	x.Writer["Database"] = x.Setting
-	x.Exec("CREATE UNIQUE INDEX blocker ON t (length(id))")
+	unblock := x.refuseIDsOfOneLength()
 	x.MustFail("passed its trial", "flowrun state abandon")
 	x.Expect(x.In, map[string]string{"a.csv": "id\n2\n"})
 
-	x.Exec("DROP INDEX blocker")
+	unblock()
 	x.Nodes[len(x.Nodes)-1].Disabled = true
 	x.Chain("csvdecoder", Node("WriteTable", Settings{"Database": x.Setting, "Table": "renamed"}).As("renamed"))
 	x.MustRun()
@@ -140,10 +149,10 @@ func replacesInOneTransaction(x *Trial) {
 
 	x.Put("b.csv", "id\n2\n")
 	x.LeaveALoad()
-	x.Exec("CREATE UNIQUE INDEX blocker ON t (length(id))") // it admits the first load, and not the second
+	unblock := x.refuseIDsOfOneLength() // it admits the first load, and not the second
 	x.MustFail("passed its trial")
 	x.Gives("SELECT id FROM t", "old")
-	x.Exec("DROP INDEX blocker")
+	unblock()
 	x.MustRun()
 	x.Gives("SELECT id FROM t ORDER BY id", "1", "2")
 }

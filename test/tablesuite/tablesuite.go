@@ -18,13 +18,15 @@ import (
 type Database struct {
 	// Setting is WriteTable's setting for it.
 	Setting string
+	// IsMySQL is set where the suite has to do without deferred constraints and indexes on expressions.
+	IsMySQL bool
 	// Query runs one statement, and returns a line for each row, with bars between the fields.
 	Query func(sql string) (string, error)
 }
 
 // SQLite returns a database in a data folder.
 func SQLite(dataDir, name string) Database {
-	return Database{name, func(sql string) (string, error) {
+	return Database{Setting: name, Query: func(sql string) (string, error) {
 		conn, err := sqlite3.OpenFlags(filepath.Join(dataDir, name), sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
 		if err != nil {
 			return "", err

@@ -21,6 +21,7 @@ type Dialect int
 const (
 	SQLite Dialect = iota + 1
 	PostgreSQL
+	MySQL // and MariaDB
 )
 
 // LockTimeout is how long a statement waits for someone else's lock.
@@ -40,7 +41,7 @@ type Address struct {
 
 func (a *Address) timeout() time.Duration { return cmp.Or(a.Timeout, 30*time.Second) }
 
-const urlForm = "postgres://user:password@host:5432/name"
+const urlForm = "postgres://user:password@host:5432/name or mysql://user:password@host:3306/name"
 
 // UnmarshalText reads the setting. Its errors never quote it, since it may hold a password.
 func (a *Address) UnmarshalText(text []byte) (err error) {
@@ -50,8 +51,12 @@ func (a *Address) UnmarshalText(text []byte) (err error) {
 	switch {
 	case scheme == "postgres" || scheme == "postgresql":
 		a.Dialect = PostgreSQL
-		a.server, err = parseURL(given)
+		a.server, err = parseURL(given, "5432")
 		return err
+	case scheme == "mysql" || scheme == "mariadb":
+		a.Dialect = MySQL
+		a.server, err = parseURL(given, "3306")
+		return cmp.Or(err, checkMySQLOptions(a.server))
 	case strings.ContainsAny(given, ":=@"):
 		return errors.New("give a file in the data folder, such as /sales.db, or a URL of the form " + urlForm)
 	}
@@ -63,7 +68,7 @@ func (a *Address) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-func parseURL(text string) (map[string]string, error) {
+func parseURL(text, defaultPort string) (map[string]string, error) {
 	malformed := errors.New("this is no URL of the form " + urlForm + "; in a password, write @ / ? # % as %40 %2F %3F %23 %25")
 	u, err := url.Parse(text)
 	if err != nil || u.Fragment != "" || strings.Contains(u.Path, "@") {
@@ -74,7 +79,7 @@ func parseURL(text string) (map[string]string, error) {
 		return nil, malformed
 	}
 	password, _ := u.User.Password()
-	server := map[string]string{"host": u.Hostname(), "port": cmp.Or(u.Port(), "5432"),
+	server := map[string]string{"host": u.Hostname(), "port": cmp.Or(u.Port(), defaultPort),
 		"user": u.User.Username(), "password": password, "dbname": strings.TrimPrefix(u.Path, "/")}
 	for key, values := range query {
 		if key == "" || strings.ContainsAny(key, " \t\r\n=@'") {
@@ -97,7 +102,7 @@ func (a *Address) Option(name string) string { return a.server[name] }
 // Check refuses an SQLite file on a cluster. The node's setting must be named Database.
 func (a *Address) Check(c *engine.Checker) {
 	if c.OnCluster() && a.Dialect == SQLite {
-		c.Errorf("Database", "machines cannot safely share an SQLite file; on a cluster, give the URL of a PostgreSQL database")
+		c.Errorf("Database", "machines cannot safely share an SQLite file; on a cluster, give the URL of a PostgreSQL or MySQL database")
 	}
 }
 
@@ -111,7 +116,8 @@ func (a *Address) Ref() string {
 // Label names the database for people.
 func (a *Address) Label() string {
 	if s := a.server; s != nil {
-		return fmt.Sprintf("postgres://%s@%s:%s/%s", s["user"], s["host"], s["port"], s["dbname"])
+		scheme := map[Dialect]string{PostgreSQL: "postgres", MySQL: "mysql"}[a.Dialect]
+		return fmt.Sprintf("%s://%s@%s:%s/%s", scheme, s["user"], s["host"], s["port"], s["dbname"])
 	}
 	return "/" + a.File
 }

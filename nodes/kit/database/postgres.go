@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -24,10 +23,7 @@ type PostgresConn struct {
 
 	// backend is the server's process id and the start of the open transaction, or nil.
 	backend []string
-	// progress grows while rows are sent or received.
-	progress atomic.Int64
-	// paused is set while the reader of a result is busy with rows that it has got.
-	paused atomic.Bool
+	watchdog
 }
 
 // ConnectPostgres connects to a PostgreSQL server.
@@ -61,7 +57,7 @@ func ConnectPostgres(ctx context.Context, a *Address) (*PostgresConn, error) {
 	if err != nil {
 		return nil, pgstate.Unreached(err, "check the URL, and that the server is running")
 	}
-	return &PostgresConn{conn: conn, config: config, address: a}, nil
+	return &PostgresConn{conn: conn, config: config, address: a, watchdog: watchdog{timeout: a.timeout()}}, nil
 }
 
 // Begin starts a transaction whose commit is durable. Deferred constraints are checked at once, while

@@ -50,18 +50,11 @@ func (p *PostgresConn) stream(ctx context.Context, query string, out *result) (e
 		return err
 	}
 	for reply.NextRow() {
-		p.progress.Add(1)
 		if err := addPostgresRow(out, columns, reply.Values()); err != nil {
 			return err
 		}
-		if out.isFull() {
-			p.paused.Store(true)
-			err := out.flush()
-			p.progress.Add(1)
-			p.paused.Store(false)
-			if err != nil {
-				return err
-			}
+		if err := p.received(out); err != nil {
+			return err
 		}
 	}
 	_, err = reply.Close()

@@ -6,57 +6,25 @@ import (
 	"fmt"
 	"io"
 	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var errSilent = errors.New("the server has gone silent")
-
-// watch calls exchange, and ends it once the connection has been silent for the timeout. A long statement
-// is silent too, so the server is first asked, on a second connection, whether it is still working.
+// watch calls exchange under the watchdog.
 func (p *PostgresConn) watch(ctx context.Context, exchange func(context.Context) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	timeout, backend, sent := p.address.timeout(), p.backend, p.progress.Load()
-	var givingUp atomic.Bool
-	watcher := time.AfterFunc(timeout, func() {
-		// Two checks in a row must fail, since one may fall just after the statement's end.
-		for misses := 0; misses < 2; {
-			pause := timeout
-			now := p.progress.Load()
-			if now != sent || p.paused.Load() || p.isWorking(ctx, backend, misses > 0) {
-				sent, misses = now, 0
-			} else {
-				pause, misses = timeout/10, misses+1
-			}
-			givingUp.Store(misses > 0)
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pause):
-			}
-		}
-		cancel(errSilent)
+	backend := p.backend
+	isWorking := func(ctx context.Context, giveUp bool) bool { return p.isWorking(ctx, backend, giveUp) }
+	return p.guard(ctx, exchange, isWorking, func(err error) bool {
+		notice, ok := errors.AsType[*pgconn.PgError](err)
+		return ok && notice.Code == "57P01"
 	})
-	defer watcher.Stop()
-	err := exchange(ctx)
-	// If only one direction is cut, the server's notice that isWorking has ended the backend comes first.
-	notice, ok := errors.AsType[*pgconn.PgError](err)
-	wasEnded := ok && notice.Code == "57P01" && givingUp.Load()
-	if wasEnded || err != nil && errors.Is(context.Cause(ctx), errSilent) {
-		return fmt.Errorf("%w for more than %s; check the network and the server, or raise TimeoutSeconds", errSilent, timeout)
-	}
-	return err
 }
 
-// isWorking reports whether the backend is busy with a statement, rather than gone or waiting for us. If it
-// is waiting and giveUp is set, it is ended, since its locks would keep the next attempt waiting.
 func (p *PostgresConn) isWorking(ctx context.Context, backend []string, giveUp bool) bool {
 	if backend == nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.address.timeout()/2)
+	ctx, cancel := context.WithTimeout(ctx, p.timeout/2)
 	defer cancel()
 	conn, err := pgconn.ConnectConfig(ctx, p.config)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,8 +22,10 @@ const blockBytes = 256 << 10
 
 // Reader runs queries that cannot change the database.
 type Reader struct {
-	conn  readConn
-	label string
+	conn    readConn
+	dialect Dialect
+	label   string
+	log     *slog.Logger
 	// standIn, in a flow test, may be a query that takes the place of the node's own.
 	standIn string
 }
@@ -37,12 +40,15 @@ type readConn interface {
 
 // Open connects to a database. A test run reads the real one, and a flow test the stand-in that its case builds.
 func Open(c *engine.Call, at Address) (*Reader, error) {
-	r := &Reader{label: at.Label()}
+	r := &Reader{label: at.Label(), dialect: at.Dialect, log: c.Log()}
 	var err error
-	if at.Dialect == SQLite {
-		err = r.openSQLite(c, at.File)
-	} else {
+	switch at.Dialect {
+	case PostgreSQL:
 		r.conn, err = ConnectPostgres(c, &at)
+	case MySQL:
+		r.conn, err = ConnectMySQL(c, &at, "SET SESSION TRANSACTION READ ONLY")
+	default:
+		err = r.openSQLite(c, at.File)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s, which the setting Database names: %w", r.label, err)
@@ -123,6 +129,14 @@ func (r *Reader) Select(ctx context.Context, name, statement string, take func(*
 	return nil
 }
 
+// Quote makes a name an identifier. MySQL reads double quotes as a user's query expects, so as a rule as text.
+func (r *Reader) Quote(name string) string {
+	if r.dialect == MySQL {
+		return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+	}
+	return Quote(name)
+}
+
 // Literal spells, for a statement, a number or a time that a query has given.
 func (r *Reader) Literal(t pins.Type, text string) string { return r.conn.literal(t, text) }
 
@@ -130,7 +144,9 @@ func (r *Reader) Literal(t pins.Type, text string) string { return r.conn.litera
 // Each keeps at least one of its names until it ends.
 func (r *Reader) OpenTransactions(ctx context.Context) (names []string, err error) {
 	found, err := r.conn.openTransactions(ctx)
-	if err != nil {
+	if errors.Is(err, errCannotListTransactions) {
+		r.log.Warn(err.Error())
+	} else if err != nil {
 		return nil, fmt.Errorf("list the open transactions of %s: %w", r.label, err)
 	}
 	for _, row := range found {
