@@ -48,7 +48,7 @@ func (s *Style) Spell(room *[]byte, kind pins.Type, text []byte) ([]byte, error)
 			(*room)[point] = ','
 		}
 		return *room, nil
-	case kind == pins.Date && !s.Dates.IsZero(), kind == pins.DateTime && !(s.Dates.IsZero() && s.Times.IsZero()):
+	case kind == pins.Date && !s.Dates.IsZero(), kind == pins.DateTime && (!s.Dates.IsZero() || !s.Times.IsZero()):
 		t, _, ok := pins.ParseTime(text)
 		if !ok {
 			return nil, fmt.Errorf("%q is not a date; correct it", text)
