@@ -100,8 +100,8 @@ func (c *collector) resolveFolder(setting expr.Template) (folder string, isOwn f
 	return template.Expand(c.call.Names()), template.Matcher(), nil
 }
 
-// Direct applies RemotePostProc and ErrorFolder.
-func (c *collector) Direct(when action.When, file *source.File, step *action.Step) {
+// AddOwnActions applies RemotePostProc and ErrorFolder.
+func (c *collector) AddOwnActions(when action.When, file *source.File, step *action.Step) {
 	step.Only.Drifts = !c.CheckUnchanged
 	switch {
 	case when == action.OnFailure && c.setsAside():

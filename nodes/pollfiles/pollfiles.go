@@ -77,7 +77,7 @@ func (n *node) run(c *engine.Call) error {
 		if err != nil && !errors.As(err, &source.TooFew{}) || errors.As(err, new(*engine.Failure)) {
 			return err
 		}
-		found = found || scan.Met() > 0
+		found = found || scan.Attempted() > 0
 		left := time.Duration(n.PollingTimeout) - c.Now().Sub(start)
 		if n.PollingTimeout < 0 {
 			left = n.PollingInterval

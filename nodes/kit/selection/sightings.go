@@ -17,8 +17,8 @@ type Sightings struct {
 
 type sighting struct {
 	version uint32 // a hash of the size and the time
-	// eluded counts the runs in a row in which the file changed as it was read.
-	eluded uint32
+	// changedRuns counts the runs in a row in which the file changed as it was read.
+	changedRuns uint32
 	// since is the time, in Unix milliseconds, from which it counts as unchanged.
 	since int64
 	// lookAgain, unless 0, is when the file is to get a second look. It is not stored.
@@ -36,7 +36,7 @@ func ReadSightings(stored []byte) *Sightings {
 	order := binary.LittleEndian
 	s.previousListing = time.UnixMilli(int64(order.Uint64(stored)))
 	for b := stored[8:]; len(b) >= storedSighting; b = b[storedSighting:] {
-		s.previous[order.Uint64(b)] = sighting{version: order.Uint32(b[8:]), eluded: order.Uint32(b[12:]), since: int64(order.Uint64(b[16:]))}
+		s.previous[order.Uint64(b)] = sighting{version: order.Uint32(b[8:]), changedRuns: order.Uint32(b[12:]), since: int64(order.Uint64(b[16:]))}
 	}
 	return s
 }
@@ -46,7 +46,7 @@ func (s *Sightings) Encode() []byte {
 	order := binary.LittleEndian
 	b := order.AppendUint64(make([]byte, 0, 8+len(s.current)*storedSighting), uint64(s.listing.UnixMilli()))
 	for name, seen := range s.current {
-		b = order.AppendUint64(order.AppendUint32(order.AppendUint32(order.AppendUint64(b, name), seen.version), seen.eluded), uint64(seen.since))
+		b = order.AppendUint64(order.AppendUint32(order.AppendUint32(order.AppendUint64(b, name), seen.version), seen.changedRuns), uint64(seen.since))
 	}
 	return b
 }
@@ -82,7 +82,7 @@ func (s *Sightings) note(e store.Entry) (since, seenSince time.Time) {
 	if since.After(now) {
 		since = now
 	}
-	s.current[name] = sighting{version: versionHash(e), eluded: seen.eluded, since: since.UnixMilli()}
+	s.current[name] = sighting{version: versionHash(e), changedRuns: seen.changedRuns, since: since.UnixMilli()}
 	return since, seenSince
 }
 
@@ -97,10 +97,10 @@ func (s *Sightings) changed(now store.Entry) {
 	s.edit(now.Name, func(seen *sighting) { seen.version, seen.since = versionHash(now), time.Now().UnixMilli() })
 }
 
-// Eluded records that a file changed as it was read, and returns in how many runs in a row it has.
-func (s *Sightings) Eluded(name string) int {
-	runs := s.previous[nameHash(name)].eluded + 1
-	s.current[nameHash(name)] = sighting{eluded: runs, since: time.Now().UnixMilli()}
+// ChangedWhileRead records that a file changed as it was read, and returns in how many runs in a row it has.
+func (s *Sightings) ChangedWhileRead(name string) int {
+	runs := s.previous[nameHash(name)].changedRuns + 1
+	s.current[nameHash(name)] = sighting{changedRuns: runs, since: time.Now().UnixMilli()}
 	return int(runs)
 }
 

@@ -55,7 +55,7 @@ func (s *Scan) precheck(ctx context.Context, files []store.Entry) error {
 func (s *Scan) stepFor(when action.When, file *File, info *pins.FileInfo, taker Taker) (*action.Step, error) {
 	step := &action.Step{At: s.At.Ref, Path: batch.Path(file.Name), Only: action.VersionOf(file.Entry), Download: batch.Path(file.Local)}
 	step.Only.Digest = file.Digest
-	taker.Direct(when, file, step)
+	taker.AddOwnActions(when, file, step)
 	if err := s.rules.Add(when, step, file.Entry, info); err != nil || step.IsEmpty() {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (s *Scan) admitEarly(file *File, taker Taker, met map[string]bool) (bool, e
 	}
 	if met[identity] && (s.Needs(memory.ByName) || s.Needs(memory.ByContent)) {
 		s.Call.FileSkipped(false)
-		s.twins++
+		s.lateDuplicates++
 		return false, nil
 	}
 	met[identity] = true
@@ -139,7 +139,7 @@ func (s *Scan) fetchAll(entries []store.Entry, taker Taker) (files []*File, faul
 	err = s.Call.Interruptible(func(ctx context.Context) error {
 		return batch.Each(len(files), s.At.Concurrency(), func(i int) error {
 			faults[i] = s.fetch(ctx, taker, files[i])
-			if pins.IsBadFile(faults[i]) || files[i].eluded(faults[i]) {
+			if pins.IsBadFile(faults[i]) || files[i].hasChanged(faults[i]) {
 				return nil
 			}
 			return faults[i]

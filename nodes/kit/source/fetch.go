@@ -77,23 +77,23 @@ func (s *Scan) unchanged(ctx context.Context, file *File) error {
 	return file.Blame(err)
 }
 
-func (f *File) eluded(err error) bool {
-	elusive, ok := errors.AsType[*elusiveError](err)
-	return ok && elusive.file == f
+func (f *File) hasChanged(err error) bool {
+	changed, ok := errors.AsType[*changedError](err)
+	return ok && changed.file == f
 }
 
-// elusiveError says that a file was changed or removed while the source was at it.
-type elusiveError struct {
+// changedError says that a file was changed or removed while the source was at it.
+type changedError struct {
 	error
 	file *File
 }
 
-// Blame sorts an error from reading the file at its source: the file may be elusive, which leaves it
+// Blame sorts an error from reading the file at its source: the file may have changed, which leaves it
 // for a later run, or unreadable, which fails the file. Anything else fails the run.
 func (f *File) Blame(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrChanged):
-		return &elusiveError{err, f}
+		return &changedError{err, f}
 	case errors.Is(err, fs.ErrPermission):
 		return pins.BadFile(err)
 	}

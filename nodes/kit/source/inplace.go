@@ -56,10 +56,10 @@ func (l inPlace) Take(file *File, _ *pins.FileInfo, emit func() error) error {
 	return err
 }
 
-func (inPlace) Drop(*File)                              {}
-func (inPlace) KeepSkipped(*File) (string, error)       { return "", nil }
-func (inPlace) Direct(action.When, *File, *action.Step) {}
-func (inPlace) Plan(*File) string                       { return "pass it on" }
+func (inPlace) Drop(*File)                                     {}
+func (inPlace) KeepSkipped(*File) (string, error)              { return "", nil }
+func (inPlace) AddOwnActions(action.When, *File, *action.Step) {}
+func (inPlace) Plan(*File) string                              { return "pass it on" }
 
 // Seen is the versions that the polls of one start have dealt with. It holds only files that are still listed.
 type Seen map[string]store.Entry

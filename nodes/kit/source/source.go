@@ -85,8 +85,8 @@ type Taker interface {
 	Take(file *File, info *pins.FileInfo, emit func() error) error
 	// KeepSkipped keeps the content of a duplicate that differs, and returns its path in the data folder, or "".
 	KeepSkipped(file *File) (string, error)
-	// Direct adds to a step what the node's own settings do to the file at that moment.
-	Direct(when action.When, file *File, step *action.Step)
+	// AddOwnActions adds to a step what the node's own settings do to the file at that moment.
+	AddOwnActions(when action.When, file *File, step *action.Step)
 	// Plan says what Take would do, for a dry run.
 	Plan(file *File) string
 }
@@ -109,16 +109,16 @@ type Scan struct {
 	// Seen, unless nil, has the files that earlier polls have dealt with, and gains those of this one.
 	Seen Seen
 
-	rules      *action.Rules
-	failed     int
-	intake     Intake
-	settling   *selection.Settling
-	parts      map[string]store.Entry // the listing, if the delivery has to be whole
-	progress   host.Progress
-	taken      int
-	twins      int // the chosen files that proved to be duplicates once fetched
-	duplicates int // all that were skipped as taken before
-	takenFiles pins.FileList
+	rules          *action.Rules
+	failed         int
+	intake         Intake
+	settling       *selection.Settling
+	parts          map[string]store.Entry // the listing, if the delivery has to be whole
+	progress       host.Progress
+	taken          int
+	lateDuplicates int // the chosen files that proved to be duplicates once fetched
+	duplicates     int // all that were skipped as taken before
+	takenFiles     pins.FileList
 }
 
 // Begin opens the source's location.
@@ -161,7 +161,7 @@ func (s *Scan) run(taker Taker) error {
 		} else if err != nil || stopped {
 			return err
 		}
-		if err := cmp.Or(s.checkStillWhole(c), s.enough(len(files)-s.twins)); err != nil || !s.Files.Wired() || s.Polls && s.taken == 0 {
+		if err := cmp.Or(s.checkStillWhole(c), s.enough(len(files)-s.lateDuplicates)); err != nil || !s.Files.Wired() || s.Polls && s.taken == 0 {
 			return err
 		}
 		return s.Files.Emit(&s.takenFiles)
@@ -200,8 +200,8 @@ func (s *Scan) ready() (files []store.Entry, err error) {
 	return files, cmp.Or(s.enough(len(files)), s.checkWhole(len(files)))
 }
 
-// Met returns how many files the scan has taken, or has tried to.
-func (s *Scan) Met() int { return s.taken + s.failed }
+// Attempted returns how many files the scan has taken, or has tried to.
+func (s *Scan) Attempted() int { return s.taken + s.failed }
 
 // sample returns the files that a test run takes, and says what a real run would do to them.
 func (s *Scan) sample(files []store.Entry, taker Taker) []store.Entry {

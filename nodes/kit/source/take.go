@@ -75,7 +75,7 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 		}
 		file := ahead[0]
 		ahead[0], ahead, bytes = nil, ahead[1:], bytes-file.listedSize
-		if err := s.takeOne(file, taker, runBatch); err != nil {
+		if err := s.takeNext(file, taker, runBatch); err != nil {
 			return 0, false, err
 		}
 		s.progress.Done++
@@ -84,8 +84,8 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 	}
 }
 
-// takeOne returns an error only if the run cannot go on. The file commits with runBatch, if there is one.
-func (s *Scan) takeOne(file *File, taker Taker, runBatch *batch.Batch) error {
+// takeNext returns an error only if the run cannot go on. The file commits with runBatch, if there is one.
+func (s *Scan) takeNext(file *File, taker Taker, runBatch *batch.Batch) error {
 	defer taker.Drop(file)
 	err := <-file.fetched
 	if file.passedOver {
@@ -128,7 +128,7 @@ func (s *Scan) admit(file *File, item Item) (verdict memory.Verdict, admitted bo
 		return verdict, false, s.checkWhole(0)
 	}
 	if verdict, admitted, err = s.intake.Admit(item); !admitted {
-		s.twins++
+		s.lateDuplicates++
 		s.duplicates++
 		s.Seen.add(file.Entry)
 		s.settling.Taken(file.Name)
@@ -155,8 +155,8 @@ func (s *Scan) stage(file *File, info *pins.FileInfo, taker Taker, emit func() e
 	return err
 }
 
-// maxElusions is in how many runs in a row a file may change as it is read, before that counts as a failure.
-const maxElusions = 5
+// maxChangedRuns is in how many runs in a row a file may change as it is read, before that counts as a failure.
+const maxChangedRuns = 5
 
 // fail deals with a file that was not taken, and returns an error if the run cannot go on.
 func (s *Scan) fail(file *File, info *pins.FileInfo, taker Taker, err error) error {
@@ -164,12 +164,12 @@ func (s *Scan) fail(file *File, info *pins.FileInfo, taker Taker, err error) err
 	if c.Err() != nil || errors.As(err, new(*batch.CommitError)) {
 		return err
 	}
-	if file.eluded(err) {
-		runs := s.settling.Eluded(file.Name)
-		if runs < maxElusions && (c.Ledger().Err() == nil || s.parts != nil) {
+	if file.hasChanged(err) {
+		runs := s.settling.ChangedWhileRead(file.Name)
+		if runs < maxChangedRuns && (c.Ledger().Err() == nil || s.parts != nil) {
 			s.settling.Leave(file.Name, "it was changed or removed since it was listed", time.Time{})
 			return s.checkWhole(0)
-		} else if runs >= maxElusions { // it is not set aside, since it may be an upload after all
+		} else if runs >= maxChangedRuns { // it is not set aside, since it may be an upload after all
 			err = c.FileFailed(info, fmt.Errorf("in %d runs in a row, this file was not as the listing showed it: %w; "+
 				"if it is written all the time, leave it out with ExcludePattern, and otherwise ask the server's owner why its listing is off", runs, err))
 			s.failed++
