@@ -18,6 +18,7 @@ import (
 	"github.com/flowrun/flowrun/store/s3/s3test"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 	"github.com/flowrun/flowrun/test/realbinary"
+	"github.com/flowrun/flowrun/test/tablesuite"
 )
 
 func TestMain(m *testing.M) { realbinary.Main(m) }
@@ -159,7 +160,7 @@ func (d *desk) runBlock(language, block string) {
 		own := newDesk(d.T)
 		own.runFlow(own.aim(block))
 	case language == "json" && strings.HasPrefix(block, `{ "Id"`):
-		d.runFlow(d.chain(`"Connections": {"in": {"TransferProtocol": "Local", "RemotePath": "server/outgoing"}}`, d.aim(block)))
+		newDesk(d.T).runNodes(block)
 	case language == "json" && strings.HasPrefix(block, `"Connections"`):
 		d.runConnection(block)
 	default:
@@ -167,9 +168,23 @@ func (d *desk) runBlock(language, block string) {
 	}
 }
 
-func (d *desk) runFlow(flow string) {
+// runNodes puts nodes behind a statement that has a title, a trailer, and references to look its keys up in.
+func (d *desk) runNodes(block string) {
+	d.write("statements/monday.csv", "Account,DE02\norder,line,customer,sku,status,qty,price,Unit price,amount,email,city\n"+
+		"00417,1,7,A1,paid,200,0.12,0.12,24.00,a@example.com,Lyon\nTRL,1,24.00\n")
+	d.write("data/ref/products.csv", "code,name\nA1,bolt\n")
+	_, err := tablesuite.SQLite(filepath.Join(d.Dir, "data"), "crm.db").Query("create table customers (id text, region text)")
+	d.must(err)
+	flow := d.chain(`"Connections": {"in": {"TransferProtocol": "Local", "RemotePath": "statements"}}`, d.aim(block))
+	d.Env = append(d.Env, "FLOWRUN_SECRET_DATABASE=/crm.db")
+	d.runFlowIn("data", strings.Replace(flow, `"Id":"csv",`, `"Id":"csv","Settings":{"Footer":1},`, 1))
+}
+
+func (d *desk) runFlow(flow string) { d.runFlowIn(d.TempDir(), flow) }
+
+func (d *desk) runFlowIn(data, flow string) {
 	d.write("block.json", flow)
-	if result := d.Shell.Run(d, 0, "run", "block.json", "--once", "--data", d.TempDir()); !regexp.MustCompile(`: 1 file, .*, 1 row\n`).MatchString(result.Stdout) {
+	if result := d.Shell.Run(d, 0, "run", "block.json", "--once", "--data", data); !regexp.MustCompile(`: 1 file, .*, 1 row\n`).MatchString(result.Stdout) {
 		d.Errorf("the flow did not take the order:\n%s\n%s", result.Output(), flow)
 	}
 }

@@ -21,7 +21,7 @@ type Receipt struct {
 	Account   string `json:",omitempty"` // the user name at the source
 	Size      int64
 	Modified  time.Time `json:",omitzero"`
-	Digest    string    `json:",omitempty"` // the content's SHA-256 in hexadecimal, if it was read
+	Digest    string    `json:",omitempty"` // of the content, if it was read: the SHA-256 in hexadecimal, or "xxh64:" and a checksum
 	Entries   []string  `json:",omitempty"` // the files in it, if it is an archive
 	// Original is the path, in the data folder, at which the download was kept.
 	Original string `json:",omitempty"`

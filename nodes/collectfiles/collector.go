@@ -89,7 +89,7 @@ func (c *collector) Take(file *source.File, info *pins.FileInfo, emit func() err
 	if err != nil {
 		return err
 	}
-	origin := c.scan.At.Location().UserName + " " + c.scan.At.URL(file.Name)
+	origin := c.scan.At.Location().UserName + " " + c.scan.At.URL(file.Name) + c.scan.At.Location().JumpHost
 	return c.folder.Keep(file.Staged, wanted, origin, &file.File, info, func(original string) error {
 		file.Staged, file.Local = "", original
 		if c.LogFileInfo {

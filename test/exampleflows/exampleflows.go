@@ -94,7 +94,7 @@ func bankTrailer(x *trial) {
 	x.put(x.remote, "2.csv", rows+"TRL,2,350.40\n")
 	x.run(1, "2 rows; 1 file failed")
 	x.holds(filepath.Join(x.remote, "failed"), "1.csv")
-	x.holds(filepath.Join(x.remote, "done"), "2.csv")
+	x.holds(filepath.Join(x.remote, "done"), "2_*.csv")
 }
 
 func archiveToPartner(x *trial) { x.sendsOutbox("invoices_*.zip", "invoices_*.zip.ok") }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
@@ -272,4 +273,27 @@ func TestAFileThatAnotherSourceRemovedIsANewDelivery(t *testing.T) {
 		f.put("a.csv", "id\n1\n2\n")
 		f.expectIDs("1 1 1 2")
 	})
+}
+
+func TestALargeFileIsKnownAgainByItsChecksum(t *testing.T) {
+	f, large := newFeed(t, "Local"), strings.Repeat("\x01large\n", 10<<20)
+	f.Chain("timer", f.List(nil), Node("ReadFile", nil), Node("WriteFile", Settings{"Path": "/out/%FILENAME%"}))
+	expect := func(files int64) {
+		t.Helper()
+		if run := f.MustRun(); run.Files != files {
+			t.Fatalf("the run took %d files, want %d", run.Files, files)
+		}
+	}
+	f.put("a", large)
+	expect(1)
+	if digest := f.receipts()[0].Digest; !strings.HasPrefix(digest, "xxh64:") {
+		t.Errorf("the digest is %s", digest)
+	}
+	f.put("a", large)
+	expect(0)
+	f.Nodes[1].Settings["DeduplicateFiles"], f.Nodes[1].Settings["DeduplicateBy"] = true, "Content"
+	f.must(os.Link(filepath.Join(f.In, "a"), filepath.Join(f.In, "copy")))
+	expect(0)
+	f.put("a", large+"more")
+	f.MustFail("cut off")
 }

@@ -74,7 +74,9 @@ func (f *Folder) replaceOriginal(from, original string) error {
 }
 
 // versionOf includes the path, since an original that two files shared would go with the first one's commit.
-func versionOf(file *memory.File) string { return file.Digest[:16] + paths.Digest(file.Name)[:8] }
+func versionOf(file *memory.File) string {
+	return file.Digest[len(file.Digest)-16:] + paths.Digest(file.Name)[:8]
+}
 
 // originalFor keeps the original of a staged download, unless an only copy of the same content is kept already.
 func (f *Folder) originalFor(staged string, file *memory.File, name string) (string, error) {

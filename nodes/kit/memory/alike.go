@@ -74,6 +74,9 @@ func (r *Receipts) twinOf(file *File) (mark *state.Mark, receipt *state.Receipt,
 		mark, _, err = r.markOf(file)
 	default:
 		mark, err = state.GetMark(r.ledger, r.alikeKey(file))
+		if mark == nil && err == nil && r.DeduplicateBy == ByContent && file.checksum != "" { // it may be from before this setting
+			mark, err = state.GetMark(r.ledger, r.alikeKeyOf(state.Receipt{Digest: file.checksum}))
+		}
 	}
 	if mark == nil || err != nil {
 		return nil, nil, err

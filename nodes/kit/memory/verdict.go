@@ -156,7 +156,7 @@ func (r *Receipts) Judge(file *File) (Verdict, error) {
 	case twin != nil && (receipt == nil || r.DeduplicateBy >= ByVersion):
 		return Verdict{Skip: true}, nil
 	case twin != nil && receipt.Digest != "" && file.Digest != "":
-		return Verdict{Skip: true, Differs: receipt.Digest != file.Digest, compared: true}, nil
+		return Verdict{Skip: true, Differs: !file.has(receipt.Digest), compared: true}, nil
 	case twin != nil:
 		return Verdict{Skip: true, Differs: !isVersion(twin, file.Entry), compared: true}, nil
 	case earlier == nil, r.Repeats && (earlier.Removal == "" || !stayed(earlier)):
@@ -174,7 +174,7 @@ func (r *Receipts) Judge(file *File) (Verdict, error) {
 // sameContent trusts an object's tag where the content has not been read.
 func sameContent(earlier *state.Receipt, file *File) bool {
 	if earlier.Digest != "" && file.Digest != "" {
-		return earlier.Digest == file.Digest
+		return file.has(earlier.Digest)
 	}
 	return earlier.Tag != 0 && earlier.Tag == file.Tag && earlier.Size == file.Size
 }

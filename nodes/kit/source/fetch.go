@@ -38,6 +38,7 @@ func (s *Scan) fetch(ctx context.Context, taker Taker, file *File) (err error) {
 			return file.Blame(err)
 		}
 	}
+	file.ChecksumSuffices = !s.Touches && !s.acts() && !s.Needs(memory.ByContent) && !s.Needs(memory.ByName)
 	if err := s.Receipts.Prepare(&file.File); err != nil {
 		return err
 	}

@@ -915,7 +915,7 @@ export interface components {
             Account?: string;
             /** Format: date-time */
             Modified?: string;
-            /** @description The SHA-256 of the content, if it was read. */
+            /** @description The SHA-256 of the content, if it was read, or for a large file xxh64: and a checksum. */
             Digest?: string;
             /** @description The files in an archive. */
             Entries?: string[];
