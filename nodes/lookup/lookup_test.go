@@ -134,7 +134,7 @@ func TestARepeatedKeyAndATakenNameFailTheFile(t *testing.T) {
 func TestABadReferenceStopsTheRunAndBlamesNoFile(t *testing.T) {
 	for want, rig := range map[string]*Rig{
 		"there is no file":   looking(t, "sku\nA\n", products, Settings{"File": "/other.csv"}),
-		"did you mean name?": looking(t, "sku\nA\n", products, Settings{"Columns": "nmae"}),
+		"did you mean name?": looking(t, "sku\nA\n", products, Settings{"Columns": "namw"}),
 		"line 3":             looking(t, "sku\nA\n", "code,name\nA,x\nB,y,z\nC,x\n", Settings{"Csv": Settings{}}),
 		"it is empty":        looking(t, "sku\nA\n", "", Settings{"Csv": Settings{}}),
 	} {
