@@ -11,8 +11,9 @@ import (
 	"github.com/flowrun/flowrun/pins"
 )
 
-// Format and these other types are what a format of your own is written with. Package [formats]
-// documents each.
+// These types are what a format of your own is written with. Package [formats] documents each.
+//
+//nolint:revive // one comment serves the group
 type (
 	Format     = formats.Format
 	Opener     = formats.Opener
