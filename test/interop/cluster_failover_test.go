@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/test/realbinary"
 )
@@ -148,6 +149,16 @@ func (s *site) repartition() {
 	})
 	s.flowrun(0, "split-00029.csv", "state", "pending")
 	must(s.T, os.Chmod(s.remote("split"), 0o755))
+	s.until("the deletes no longer back off", func() bool {
+		lease, err := s.db.Take(s.Context(), "split", state.Partition{})
+		if err != nil { // a run has it
+			return false
+		}
+		defer lease.Close()
+		_, err = batch.RetryNow(lease)
+		must(s.T, err)
+		return true
+	})
 	since := time.Now()
 	s.until("it is split again", func() bool {
 		return len(s.runs("split", func(r state.Run) bool { return r.Partition == 2 && r.Start.After(since) })) > 0
