@@ -98,7 +98,7 @@ test("a pending step is shown with its cause, and given up", async () => {
   await button(page, "Run now").click();
   await page.getByRole("link", { name: "History", exact: true }).click();
   const steps = page.getByRole("table", { name: "Pending steps" });
-  await expectText(steps, /a\.csv[^]*the name is taken/);
+  await expectText(steps, /a\.csv[^]*exists already[^]*RenameIfExists/);
   await confirming(page, "Give up");
   await expectCount(steps, 0);
   expect(readdirSync(join(demo.site.ServerDir, "pending")).sort()).toEqual(["a.csv", "a.csv.processed"]);

@@ -109,7 +109,7 @@ func (t *Target) WasFree() bool { return t.seenFree }
 
 // ExistsError is the error for a name that is taken when IfExists is Fail.
 func ExistsError(at batch.Place, name string) error {
-	return fmt.Errorf("%s exists already, and IfExists is Fail; move it away, or choose another IfExists", at.URL(name))
+	return fmt.Errorf("%s exists already, and IfExists is Fail; move it away, or choose another IfExists (on CollectFiles, RenameIfExists)", at.URL(name))
 }
 
 func (t *Target) addSuffix(log *slog.Logger, at batch.Place) {
