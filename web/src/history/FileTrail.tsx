@@ -43,6 +43,10 @@ function Steps({ file }: { file: FileRecord }) {
         <Step icon={CircleAlert} title="Rolled back">
           <Notice tone="error">{file.Error}</Notice>
         </Step>
+      ) : file.Skipped ? (
+        <Step icon={CircleAlert} title="Skipped">
+          <Notice tone="warning">It counts as a duplicate, although its content differs.</Notice>
+        </Step>
       ) : (
         <Step icon={FileOutput} title={file.Outputs.length > 0 ? "Committed with" : "Committed"}>
           {file.Outputs.map((output, index) => (
@@ -50,7 +54,6 @@ function Steps({ file }: { file: FileRecord }) {
           ))}
           {file.Pending && <Notice tone="warning">Not delivered yet: {file.Pending.join(", ")}</Notice>}
           {file.GivenUp && <Notice tone="error">Given up: {file.GivenUp.join(", ")}</Notice>}
-          {file.Skipped && <Notice tone="warning">It was skipped as a duplicate, although its content differs.</Notice>}
           {file.Outputs.length === 0 && !file.Pending && !file.GivenUp && "It gave no output."}
         </Step>
       )}
@@ -81,7 +84,7 @@ export function FileTrail({ file, onChoose }: { file: FileRecord } & Choosing) {
         <section className="stack">
           {error && <Notice tone="error">{error}</Notice>}
           {forgotten && <Notice tone="success">{forgotten}</Notice>}
-          {trail && (
+          {trail && !file.Skipped && (
             <p className="muted">
               {trail.Marked
                 ? "The flow remembers this file, and will not take it again."

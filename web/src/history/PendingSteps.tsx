@@ -20,7 +20,7 @@ export function PendingSteps({ flow }: { flow: string }) {
     <section className="card">
       <header className="row">
         <h2>Pending steps</h2>
-        <span className="muted">Committed, but not yet done. Each run tries them again.</span>
+        <span className="muted">Committed, but not yet done. Later runs try them again.</span>
       </header>
       <table className="steps" aria-label="Pending steps">
         <tbody>
