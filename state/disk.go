@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,10 +18,13 @@ import (
 
 // The first byte of a key in Badger says what it is for.
 const (
-	commitKey   = "c" // present while staged chunks are committed but not yet all applied
-	latestKey   = "l" // set by every transaction, so that merging never drops the newest version
-	piecePrefix = "p" // + the key + an index: a part of a large value
-	tablePrefix = "t" // + the table + NUL + the key
+	// Receipts come before all else. Otherwise a table of Badger's with the newest receipts and a key
+	// before them would span all the older ones, and each merge of it would map and rewrite those.
+	receiptPrefix = "a" // + the key
+	commitKey     = "c" // present while staged chunks are committed but not yet all applied
+	latestKey     = "l" // set by every transaction, so that merging never drops the newest version
+	piecePrefix   = "p" // + the key + an index: a part of a large value
+	tablePrefix   = "t" // + the table + NUL + the key
 )
 
 const (
@@ -105,29 +108,6 @@ func openDisk(dir string) (*disk, error) {
 	return d, nil
 }
 
-// migrate converts the state of an earlier format. The seal changes first, so that an older flowrun
-// refuses a state that is half converted, and a file says that the conversion has to be finished.
-func (d *disk) migrate(sealed seal) error {
-	unfinished := filepath.Join(d.dir, migratingFile)
-	if sealed.format < formatVersion {
-		if err := CreateSynced(unfinished); err != nil {
-			return err
-		}
-		if _, err := d.seal.WriteAt(sealed.encode(), 0); err != nil {
-			return err
-		}
-	} else if _, err := os.Stat(unfinished); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err := d.seal.Sync(); err != nil {
-		return err
-	}
-	if err := Migrate(d); err != nil {
-		return err
-	}
-	return os.Remove(unfinished)
-}
-
 // resume finishes or drops a large write that a crash cut short, and finds the large values.
 func (d *disk) resume() error {
 	if err := d.finishStaged(); err != nil {
@@ -136,7 +116,16 @@ func (d *disk) resume() error {
 	return d.eachKey(piecePrefix, func(key []byte) { d.pieces[string(key[len(piecePrefix):len(key)-indexSize])]++ })
 }
 
+// unmovedReceipts stands for the receipts where format 1 had them, among the other tables.
+const unmovedReceipts = receiptsTable + "\x00"
+
 func appendKey(b []byte, table Table, key string) []byte {
+	switch table {
+	case receiptsTable:
+		return append(append(b, receiptPrefix...), key...)
+	case unmovedReceipts:
+		table = receiptsTable
+	}
 	b = append(append(b, tablePrefix...), table...)
 	return append(append(b, 0), key...)
 }
@@ -220,13 +209,17 @@ func (d *disk) Tables() (tables []Table, err error) {
 	}
 	defer d.endScan()
 	defer txn.Discard()
-	it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(tablePrefix)})
+	it := txn.NewIterator(badger.IteratorOptions{})
 	defer it.Close()
-	for it.Rewind(); it.Valid(); {
+	if it.Seek([]byte(receiptPrefix)); it.ValidForPrefix([]byte(receiptPrefix)) {
+		tables = append(tables, receiptsTable)
+	}
+	for it.Seek([]byte(tablePrefix)); it.ValidForPrefix([]byte(tablePrefix)); {
 		table, _, _ := strings.Cut(string(it.Item().Key()[len(tablePrefix):]), "\x00")
 		tables = append(tables, Table(table))
 		it.Seek([]byte(tablePrefix + table + "\x01"))
 	}
+	slices.Sort(tables)
 	return tables, nil
 }
 
@@ -248,7 +241,7 @@ func (d *disk) endScan() {
 }
 
 // reopenAfter is how many bytes may be written before Badger is opened anew.
-var reopenAfter = 32 << 20
+var reopenAfter = 24 << 20
 
 // reopenIfDue gives back memory during a long run. Badger writes its tables through mappings and keeps
 // those until it closes, so the process would grow by all that it stores. The caller holds d.writing.

@@ -155,13 +155,15 @@ func (s *Scan) run(taker Taker) error {
 	var left int
 	var stopped bool
 	err = c.Batch(s.BatchMode, func() (err error) {
-		left, stopped, err = s.takeAll(files, taker)
+		queue, chosen := files, len(files)
+		files = nil // so that takeAll has the only reference
+		left, stopped, err = s.takeAll(queue, taker)
 		if stopped && s.parts != nil {
 			return engine.ErrStopped
 		} else if err != nil || stopped {
 			return err
 		}
-		if err := cmp.Or(s.checkStillWhole(c), s.enough(len(files)-s.lateDuplicates)); err != nil || !s.Files.Wired() || s.Polls && s.taken == 0 {
+		if err := cmp.Or(s.checkStillWhole(c), s.enough(chosen-s.lateDuplicates)); err != nil || !s.Files.Wired() || s.Polls && s.taken == 0 {
 			return err
 		}
 		return s.Files.Emit(&s.takenFiles)

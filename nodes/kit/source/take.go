@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
@@ -16,6 +17,9 @@ import (
 
 // aheadBytes bounds what is fetched and not yet taken. The next file always fits.
 const aheadBytes = 256 << 20
+
+// largeListing is the number of files from which their list is worth shrinking during the run.
+const largeListing = 50_000
 
 // takeAll takes the files in order, and returns how many it left because of MaxFiles or a stop.
 func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool, err error) {
@@ -54,7 +58,10 @@ func (s *Scan) takeAll(files []store.Entry, taker Taker) (left int, stopped bool
 			(s.MaxFiles == 0 || s.taken+len(ahead) < s.MaxFiles)
 	}
 	s.Call.Progress(s.progress)
-	for {
+	for allocated := len(files); ; {
+		if len(files) < allocated*3/4 && allocated > largeListing { // what has been taken need not stay in memory
+			files, allocated = slices.Clone(files), len(files)
+		}
 		select {
 		case <-stopping:
 			left = len(files) + len(ahead)
