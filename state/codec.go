@@ -110,6 +110,18 @@ func scanJSON[T any](s Backend, table Table, visit func(T) bool) error {
 	return errors.Join(err, badRecord(table, bad))
 }
 
+// ListJSON returns the records of a table that a node keeps, in order. The node words the error for one that is damaged.
+func ListJSON[T any](s Backend, table Table, damaged error) (all []T, err error) {
+	err = scanJSON(s, table, func(record T) bool {
+		all = append(all, record)
+		return true
+	})
+	if errors.Is(err, ErrDamaged) {
+		err = damaged
+	}
+	return all, err
+}
+
 func badRecord(table Table, cause error) error {
 	if cause == nil {
 		return nil

@@ -118,16 +118,8 @@ func (b *Bookmark) stage(ledger *batch.Ledger, moved bool, seen []digest) {
 }
 
 // List returns a flow's bookmarks, by node.
-func List(backend state.Backend) (all []Bookmark, err error) {
-	scanErr := backend.Scan(bookmarkTable, "", func(_ string, record []byte) bool {
-		var b Bookmark
-		if json.Unmarshal(record, &b) != nil {
-			err = errDamaged
-		}
-		all = append(all, b)
-		return err == nil
-	})
-	return all, errors.Join(scanErr, err)
+func List(backend state.Backend) ([]Bookmark, error) {
+	return state.ListJSON[Bookmark](backend, bookmarkTable, errDamaged)
 }
 
 // Forget drops a node's bookmarks, so that it passes every row again, and returns how many they were.

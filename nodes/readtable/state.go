@@ -105,16 +105,8 @@ func (w *Watermark) stage(ledger *batch.Ledger, kept []fingerprint) error {
 }
 
 // List returns a flow's watermarks, by node.
-func List(backend state.Backend) (all []Watermark, err error) {
-	scanErr := backend.Scan(watermarkTable, "", func(_ string, record []byte) bool {
-		var w Watermark
-		if json.Unmarshal(record, &w) != nil {
-			err = errDamaged
-		}
-		all = append(all, w)
-		return err == nil
-	})
-	return all, errors.Join(scanErr, err)
+func List(backend state.Backend) ([]Watermark, error) {
+	return state.ListJSON[Watermark](backend, watermarkTable, errDamaged)
 }
 
 // Forget drops a node's watermarks, so that it gives every row again, and returns how many they were.
