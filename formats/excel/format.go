@@ -72,19 +72,9 @@ func (f Format) Load(ctx context.Context, file *pins.FileStream, temp spill.File
 	return func(ctx context.Context) (formats.Reader, error) { return f.reader(ctx, book) }, release, nil
 }
 
-// Open implements [formats.Format] outside a flow, with the system's temporary folder.
+// Open implements [formats.Format].
 func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
-	open, release, err := f.Load(ctx, file, spill.SystemFiles)
-	if err != nil {
-		return nil, err
-	}
-	opened, err := open(ctx)
-	if err != nil {
-		release()
-		return nil, err
-	}
-	opened.(*reader).release = release
-	return opened, nil
+	return formats.OpenLoaded(ctx, f, file)
 }
 
 func (f Format) reader(ctx context.Context, book *workbook) (formats.Reader, error) {
@@ -92,7 +82,7 @@ func (f Format) reader(ctx context.Context, book *workbook) (formats.Reader, err
 	if err != nil {
 		return nil, err
 	}
-	return &reader{ctx: ctx, format: f, book: book, tasks: tasks, release: func() {}}, nil
+	return &reader{ctx: ctx, format: f, book: book, tasks: tasks}, nil
 }
 
 // task is a sheet to read, with its settings.

@@ -18,7 +18,6 @@ type reader struct {
 	ctx       context.Context
 	format    Format
 	book      *workbook
-	release   func()
 	tasks     []task // those not yet begun
 	previewed bool
 	several   bool // more than one sheet gives rows
@@ -40,10 +39,7 @@ type reader struct {
 // UseSettings implements [formats.SettingsUser].
 func (r *reader) UseSettings(s *formats.Settings) { r.settings = s }
 
-func (r *reader) Close() error {
-	r.release()
-	return nil
-}
+func (*reader) Close() error { return nil }
 
 func (r *reader) Next(b *formats.Block) error {
 	err := r.fill(b)

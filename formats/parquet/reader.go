@@ -25,7 +25,7 @@ func (Format) Load(ctx context.Context, file *pins.FileStream, temp spill.Files)
 		return nil, nil, err
 	}
 	open := func(context.Context) (formats.Reader, error) {
-		r := &reader{name: file.Name, content: content.Reader(), release: func() {}}
+		r := &reader{name: file.Name, content: content.Reader()}
 		if err := r.guard(r.open); err != nil {
 			return nil, err
 		}
@@ -34,19 +34,9 @@ func (Format) Load(ctx context.Context, file *pins.FileStream, temp spill.Files)
 	return open, func() { content.Close() }, nil
 }
 
-// Open implements [formats.Format] outside a flow, with the system's temporary folder.
+// Open implements [formats.Format].
 func (f Format) Open(ctx context.Context, file *pins.FileStream) (formats.Reader, error) {
-	open, release, err := f.Load(ctx, file, spill.SystemFiles)
-	if err != nil {
-		return nil, err
-	}
-	opened, err := open(ctx)
-	if err != nil {
-		release()
-		return nil, err
-	}
-	opened.(*reader).release = release
-	return opened, nil
+	return formats.OpenLoaded(ctx, f, file)
 }
 
 const blockBytes = 256 << 10
@@ -55,7 +45,6 @@ const blockBytes = 256 << 10
 type reader struct {
 	name    string
 	content *io.SectionReader
-	release func()
 
 	file    *parquet.File
 	header  *formats.Header
@@ -114,7 +103,6 @@ func (r *reader) Close() error {
 	for _, c := range r.columns {
 		c.close()
 	}
-	r.release()
 	return nil
 }
 

@@ -45,17 +45,13 @@ func (r Result) String() string {
 // error that does not blame the file.
 func Read(t testing.TB, format formats.Format, settings formats.Settings, file *pins.FileStream) (r Result) {
 	t.Helper()
-	open := func(ctx context.Context) (formats.Reader, error) { return format.Open(ctx, file) }
-	if loader, ok := format.(formats.Loader); ok {
-		var release func()
-		open, release, r.Err = loader.Load(t.Context(), file, spill.SystemFiles)
-		if r.Err != nil && !pins.IsBadFile(r.Err) {
-			t.Fatal(r.Err)
-		} else if r.Err != nil {
-			return r
-		}
-		defer release()
+	open, release, err := formats.Load(t.Context(), format, file, spill.SystemFiles)
+	if err != nil && !pins.IsBadFile(err) {
+		t.Fatal(err)
+	} else if err != nil {
+		return Result{Err: err}
 	}
+	defer release()
 	r.Err = settings.Decode(t.Context(), formats.Job{
 		File: file.Name, Now: time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), Log: slog.New(slog.DiscardHandler),
 		Open: open,

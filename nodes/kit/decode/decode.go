@@ -3,8 +3,6 @@
 package decode
 
 import (
-	"context"
-
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
@@ -60,10 +58,7 @@ func (d *Decoder) Read(c *engine.Call, file *pins.FileStream, format Format) err
 
 // Load prepares a file to be read in a format. Call release when its readers are done.
 func Load(c *engine.Call, file *pins.FileStream, format Format) (open Opener, release func(), err error) {
-	if loader, ok := format.(formats.Loader); ok {
-		return loader.Load(c, file, scratch.Files(c))
-	}
-	return func(ctx context.Context) (Reader, error) { return format.Open(ctx, file) }, func() {}, nil
+	return formats.Load(c, format, file, scratch.Files(c))
 }
 
 // Run is [Decoder.Read] with the readers that open gives.
