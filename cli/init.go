@@ -13,6 +13,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
+	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/reference"
 	"github.com/flowrun/flowrun/internal/starter"
 )
@@ -111,5 +112,5 @@ func shellWord(path string) string {
 	if regexp.MustCompile(`^[\w./-]+$`).MatchString(path) {
 		return path
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return flows.ShellQuote(path)
 }

@@ -110,3 +110,6 @@ func nearest(name string, known []string) string {
 	}
 	return best
 }
+
+// ShellQuote quotes text for a command that a message suggests, so that a shell takes it as one word and runs none of it.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -35,5 +36,5 @@ func shellWord(text string) string {
 	if text != "" && strings.Trim(text, plain) == "" {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return flows.ShellQuote(text)
 }

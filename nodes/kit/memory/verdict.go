@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
@@ -186,7 +187,7 @@ func (r *Receipts) judgeLonger(file *File) Verdict {
 	// A last line without a line end was whole if one follows it now, in a file that grows or that ends likewise.
 	wholeLines := earlier.Ending == state.EndsWithLine ||
 		earlier.Ending == state.EndsMidLine && file.AtLineEnd && (inPlace || file.Ending == state.EndsMidLine)
-	forget := fmt.Sprintf("`flowrun state forget %s %s`", shellWord(r.call.FlowName()), shellWord(r.call.Redact(file.Name)))
+	forget := fmt.Sprintf("`flowrun state forget %s %s`", flows.ShellQuote(r.call.FlowName()), flows.ShellQuote(r.call.Redact(file.Name)))
 	switch {
 	case reach.WholeDelivery && reach.Appender == "": // the load replaces all that the earlier file gave
 	case !wholeLines:
@@ -212,8 +213,6 @@ type bookmark interface {
 	engine.Rememberer
 	DropsRepeatedRows() bool
 }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // Skip counts a file that Judge has skipped, and spares later runs from reading it again. Receipt is
 // for a file whose content differs, and puts it into the history.
