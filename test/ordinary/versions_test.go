@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/flowrun/flowrun/engine/enginetest"
 	"github.com/flowrun/flowrun/state"
@@ -272,6 +273,14 @@ func TestAFileThatAnotherSourceRemovedIsANewDelivery(t *testing.T) {
 		f.expectIDs("1 1")
 		f.put("a.csv", "id\n1\n2\n")
 		f.expectIDs("1 1 1 2")
+
+		sent := time.Now().Add(-48 * time.Hour)
+		for _, want := range []string{"1 1 1 2 3", "1 1 1 2 3 3"} { // an upload that keeps the file's time
+			f.Put("a.csv", "id\n3\n")
+			f.must(os.Chtimes(filepath.Join(f.In, "a.csv"), sent, sent))
+			f.expectIDs(want)
+			f.expectIDs(want)
+		}
 	})
 }
 

@@ -20,25 +20,36 @@ func (r *Receipts) readOtherRoots() (map[string]folder, error) {
 	return roots, err
 }
 
-// removedByAnother reports whether another source of the flow, such as one that only tidies up, has
-// removed a file since this one took it.
-func (r *Receipts) removedByAnother(file *File) (bool, error) {
+// otherKeys returns the keys under which the flow's other sources would have marked a file.
+func (r *Receipts) otherKeys(name string) (keys []string, err error) {
 	roots, err := r.otherRoots()
+	for source, root := range roots {
+		below := strings.TrimPrefix(r.call.Redact(r.at.FullPath(name)), strings.TrimSuffix(root.Path, "/")+"/")
+		keys = append(keys, state.Place{Source: source, Folder: root.Digest, Path: below}.Key(state.Taken))
+	}
+	return keys, err
+}
+
+// removedByAnother reports whether another source of the flow, such as one that only tidies up, has
+// removed a file since this one took it, with the receipt taken.
+func (r *Receipts) removedByAnother(name string, taken state.ReceiptRef) (bool, error) {
+	keys, err := r.otherKeys(name)
 	if err != nil {
 		return false, err
 	}
-	for source, root := range roots {
-		below := strings.TrimPrefix(r.call.Redact(r.at.FullPath(file.Name)), strings.TrimSuffix(root.Path, "/")+"/")
-		place := state.Place{Source: source, Folder: root.Digest, Path: below}
-		mark, err := state.GetMark(r.ledger, place.Key(state.Taken))
-		var other *state.Receipt
-		if mark != nil && err == nil {
+	for _, key := range keys {
+		mark, err := state.GetMark(r.ledger, key)
+		var other, own *state.Receipt
+		if mark != nil && mark.Acted && err == nil {
 			other, err = state.GetReceipt(r.ledger, mark.Receipt)
+		}
+		if other != nil && other.Removal == state.Removed && err == nil {
+			own, err = state.GetReceipt(r.ledger, taken)
 		}
 		if err != nil {
 			return false, err
 		}
-		if own := file.Earlier; other != nil && other.Removal == state.Removed && other.URL == own.URL && other.Account == own.Account && other.Time.After(own.Time) {
+		if own != nil && other.URL == own.URL && other.Account == own.Account && other.Time.After(own.Time) {
 			return true, nil
 		}
 	}

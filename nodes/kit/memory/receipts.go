@@ -163,7 +163,8 @@ func (r *Receipts) Preload(files []store.Entry) error {
 	return r.ledger.Preload(state.Marks, func(yield func(string) bool) {
 		for _, e := range files {
 			file := &File{Entry: e}
-			keys := []string{r.place(e.Name).Key(state.Taken), r.productKey(e.Name)}
+			keys, _ := r.otherKeys(e.Name) // IsDone meets the same fault
+			keys = append(keys, r.place(e.Name).Key(state.Taken), r.productKey(e.Name))
 			if r.Needs(ByName) || r.Needs(ByVersion) {
 				keys = append(keys, r.alikeKey(file))
 			}
@@ -189,7 +190,7 @@ func (r *Receipts) Prepare(file *File) error {
 	if err != nil || file.Earlier == nil || file.Earlier.Removal != "" || r.Repeats {
 		return err
 	}
-	removed, err := r.removedByAnother(file)
+	removed, err := r.removedByAnother(file.Name, mark.Receipt)
 	if removed {
 		file.Earlier.Removal = state.Removed
 	}

@@ -67,8 +67,14 @@ func (r *Receipts) IsDone(file *File) (bool, error) {
 		done = true
 	case r.Needs(ByContent):
 		done = receipt == nil || receipt.Digest == ""
-	default:
-		done = r.Deduplicates() || !r.Repeats && !mayHideChange(mark.Checked, mark, file.Entry)
+	case r.Deduplicates():
+		done = true
+	case !r.Repeats && !mayHideChange(mark.Checked, mark, file.Entry):
+		removed, err := r.removedByAnother(file.Name, mark.Receipt)
+		if err != nil {
+			return false, err
+		}
+		done = !removed
 	}
 	if done && unchanged && (moved || r.recheck[file.Name]) {
 		err = r.renewMark(file, mark.Receipt, mark.Acted)
