@@ -44,7 +44,7 @@ func ClusterDir(dataDir string) string { return filepath.Join(dataDir, ".flowrun
 
 // CreateSynced creates an empty file, and the folders above it, durably.
 func CreateSynced(path string) error {
-	if err := makeDirs(filepath.Dir(path)); err != nil {
+	if err := MakeDirs(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
 	return errors.Join(writeSynced(path, nil), SyncDir(filepath.Dir(path)))
@@ -79,7 +79,7 @@ func createFolder(dir, flow string) error {
 		return err
 	}
 	parent := filepath.Dir(dir)
-	if err := makeDirs(parent); err != nil {
+	if err := MakeDirs(parent, 0o777); err != nil {
 		return err
 	}
 	draft, err := os.MkdirTemp(parent, ".new-") // mode 0700
@@ -104,16 +104,16 @@ func createFolder(dir, flow string) error {
 	return SyncDir(parent)
 }
 
-// makeDirs is os.MkdirAll with each new folder synced to its parent.
-func makeDirs(dir string) error {
+// MakeDirs is os.MkdirAll with each new folder synced to its parent. The mode is for the last folder alone.
+func MakeDirs(dir string, mode fs.FileMode) error {
 	parent := filepath.Dir(dir)
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
 		return err
 	}
-	if err := makeDirs(parent); err != nil {
+	if err := MakeDirs(parent, 0o777); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(dir, mode); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return SyncDir(parent)
