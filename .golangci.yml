@@ -79,7 +79,7 @@ linters:
           deny: [{ pkg: github.com/flowrun/flowrun/engine/runner, desc: "it is for programs that run flows" }]
         before-server:
           list-mode: lax
-          files: ["${base-path}/internal/{document,demo,starter,preview,reference,scheduler}/**", "!$test"]
+          files: ["${base-path}/internal/{accounts,audit,document,demo,starter,preview,reference,scheduler}/**", "!$test"]
           allow: [github.com/flowrun/flowrun/internal/document]
           deny: [*internal]
         before-cluster:

@@ -21,14 +21,14 @@ FLOW is a flow's Name or its file. These commands work while the flow is running
 		a.stateAction("bookmarks [FLOW]", "List how far each Bookmark and ReadTable node has come", cobra.MaximumNArgs(1), a.showBookmarks),
 		a.stateAction("pending [FLOW]", "List the steps that are committed and not yet done", cobra.MaximumNArgs(1), a.showPending),
 		a.stateAction("host-keys [FLOW]", "List the stored SSH host keys", cobra.MaximumNArgs(1), a.showHostKeys),
-		a.forgetCommand(),
-		a.stateAction("forget-bookmark FLOW NODE", "Drop a node's bookmark, so that it passes every row again", cobra.ExactArgs(2), a.forgetBookmark),
-		a.stateAction("retry FLOW", "Have the next run try the steps that are backing off", cobra.ExactArgs(1), a.retry),
-		a.abandonCommand(),
-		a.stateAction("accept-key FLOW HOST:PORT FINGERPRINT", "Trust a server's new host key in place of the stored one", cobra.ExactArgs(3), a.acceptKey),
-		a.stateAction("forget-key FLOW HOST:PORT", "Drop a host key, so that the next one seen is trusted", cobra.ExactArgs(2), a.forgetKey),
-		a.exportCommand(),
-		a.importCommand(),
+		a.audited("forget", a.forgetCommand()),
+		a.audited("forget-bookmark", a.stateAction("forget-bookmark FLOW NODE", "Drop a node's bookmark, so that it passes every row again", cobra.ExactArgs(2), a.forgetBookmark)),
+		a.audited("retry", a.stateAction("retry FLOW", "Have the next run try the steps that are backing off", cobra.ExactArgs(1), a.retry)),
+		a.audited("abandon", a.abandonCommand()),
+		a.audited("accept-key", a.stateAction("accept-key FLOW HOST:PORT FINGERPRINT", "Trust a server's new host key in place of the stored one", cobra.ExactArgs(3), a.acceptKey)),
+		a.audited("forget-key", a.stateAction("forget-key FLOW HOST:PORT", "Drop a host key, so that the next one seen is trusted", cobra.ExactArgs(2), a.forgetKey)),
+		a.audited("export", a.exportCommand()),
+		a.audited("import", a.importCommand()),
 	)
 	a.cluster.addTo(command.PersistentFlags())
 	return command

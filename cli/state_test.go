@@ -98,12 +98,12 @@ func TestUnusableStateIsRefusedAndLeftAlone(t *testing.T) {
 			s.run(0, "run feed.json --once")
 			s.upload("a.csv")
 			must(t, os.WriteFile(filepath.Join(state.Dir(s.path("data"), "feed"), "seal"), []byte(seal), 0o600))
-			before := contents(t, s.path("data"))
+			before := contents(t, state.Dir(s.path("data"), "feed"))
 			for _, line := range []string{"run feed.json --once", "run feed.json --dry-run", "runs", "state forget feed --all"} {
 				s.refused(1, line, message)
 			}
-			if !maps.Equal(before, contents(t, s.path("data"))) {
-				t.Error("the data folder has changed")
+			if !maps.Equal(before, contents(t, state.Dir(s.path("data"), "feed"))) {
+				t.Error("the state has changed")
 			}
 		})
 	}

@@ -53,6 +53,7 @@ func onDraft[R interface{ base() draftRequest }](s *Server, work func(context.Co
 		if err := x.decode(maxBody, &request); err != nil {
 			return err
 		}
+		x.entry.Flow = request.base().ID
 		d := draft.Draft{Options: s.config.Options}
 		if browse, ok := any(request).(browseRequest); !ok || browse.Target != (draft.Target{}) { // the data folder needs no flow
 			var err error

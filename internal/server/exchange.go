@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/flowrun/flowrun/internal/audit"
 	"github.com/flowrun/flowrun/internal/scheduler"
 )
 
@@ -27,6 +28,8 @@ type exchange struct {
 	*http.Request
 	w      http.ResponseWriter
 	status int
+	// entry is what the audit log will say of the request, if its route has an action.
+	entry audit.Entry
 }
 
 // handler answers a request, or returns the error to answer with.
@@ -51,21 +54,24 @@ func unprocessable(err error) error {
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{r, w, http.StatusOK}
-	err := h(x)
-	if err == nil {
-		return
+	x := &exchange{Request: r, w: w, status: http.StatusOK}
+	if err := h(x); err != nil {
+		x.status = statusOf(err)
+		_ = x.reply(map[string]string{"Error": err.Error()}) // text always encodes
 	}
-	if failed, ok := errors.AsType[failure](err); ok {
-		x.status = failed.status
-	} else if errors.Is(err, scheduler.ErrNotFound) {
-		x.status = http.StatusNotFound
-	} else if errors.Is(err, scheduler.ErrConflict) {
-		x.status = http.StatusConflict
-	} else {
-		x.status = http.StatusInternalServerError
+}
+
+func statusOf(err error) int {
+	failed, hasStatus := errors.AsType[failure](err)
+	switch {
+	case hasStatus:
+		return failed.status
+	case errors.Is(err, scheduler.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, scheduler.ErrConflict):
+		return http.StatusConflict
 	}
-	_ = x.reply(map[string]string{"Error": err.Error()}) // text always encodes
+	return http.StatusInternalServerError
 }
 
 func (s *Server) onFlow(handle func(*exchange, *scheduler.Flow) error) handler {

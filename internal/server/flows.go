@@ -93,6 +93,7 @@ func (s *Server) createFlow(x *exchange) error {
 		return err
 	}
 	id := strings.TrimSuffix(strings.TrimSpace(request.ID), ".json")
+	x.entry.Flow = id
 	if !isID(id) {
 		return unprocessable(fmt.Errorf("%q cannot name a flow's file; start with a letter or a digit, and use at most 100 of those, spaces, dots, - and _", id))
 	}

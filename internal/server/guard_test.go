@@ -25,7 +25,7 @@ func TestEveryRouteIsDescribedAndNeedsTheToken(t *testing.T) {
 		}
 	}
 	slices.Sort(described)
-	if routes := slices.Sorted(maps.Keys(s.routes())); !slices.Equal(routes, described) {
+	if routes := slices.Sorted(maps.Keys(whoMay)); !slices.Equal(routes, described) {
 		t.Errorf("the routes are\n%v\nand the description has\n%v", routes, described)
 	}
 	for _, route := range append(described, "GET /api/unknown", "GET /assets/", "POST /") {

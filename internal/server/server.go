@@ -72,9 +72,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s.closing, s.close = context.WithCancel(ctx)
-	for pattern, handle := range s.routes() {
-		s.mux.Handle(pattern, handle)
-	}
+	s.addRoutes()
 	return s, nil
 }
 
@@ -91,45 +89,6 @@ func (s *Server) cleanScratch() {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
 			os.RemoveAll(filepath.Join(s.scratch, entry.Name()))
 		}
-	}
-}
-
-func (s *Server) routes() map[string]handler {
-	return map[string]handler{
-		"GET /healthz":          health,
-		"GET /metrics":          s.metrics,
-		"GET /api/openapi.json": describe,
-		"POST /api/session":     s.logIn,
-		"DELETE /api/session":   s.logOut,
-		"GET /api/server":       s.about,
-		"GET /api/catalog":      s.catalog,
-		"GET /api/events":       s.events,
-
-		"GET /api/flows":              s.listFlows,
-		"POST /api/flows":             s.createFlow,
-		"GET /api/flows/{id}":         s.onFlow(s.readFlow),
-		"PUT /api/flows/{id}":         s.onFlow(s.saveFlow),
-		"DELETE /api/flows/{id}":      s.onFlow(deleteFlow),
-		"POST /api/flows/{id}/pause":  s.onFlow(setPaused(true)),
-		"POST /api/flows/{id}/resume": s.onFlow(setPaused(false)),
-		"POST /api/flows/{id}/run":    s.onFlow(runFlow),
-		"POST /api/flows/{id}/stop":   s.onFlow(stopFlow),
-		"POST /api/flows/{id}/upload": s.onFlow(s.upload),
-
-		"POST /api/validate": onDraft(s, validate),
-		"POST /api/connect":  onDraft(s, connect),
-		"POST /api/browse":   onDraft(s, browse),
-		"POST /api/test":     onDraft(s, s.testRun),
-
-		"GET /api/flows/{id}/runs":                           s.onFlow(listRuns),
-		"GET /api/flows/{id}/runs/{run}/files":               s.onFlow(listFiles),
-		"GET /api/flows/{id}/runs/{run}/files/{seq}":         s.onFlow(traceFile),
-		"POST /api/flows/{id}/runs/{run}/files/{seq}/forget": s.onFlow(forgetFile),
-		"GET /api/flows/{id}/pending":                        s.onFlow(listPending),
-		"DELETE /api/flows/{id}/pending/{commit}":            s.onFlow(abandonCommit),
-		"PUT /api/flows/{id}/host-key":                       s.onFlow(acceptHostKey),
-		"GET /api/files":                                     s.searchFiles,
-		"GET /api/totals":                                    s.totals,
 	}
 }
 

@@ -40,6 +40,7 @@ func (s *Server) upload(x *exchange, f *scheduler.Flow) error {
 	if err = cmp.Or(err, spool.Close()); err != nil {
 		return err
 	}
+	x.entry.Detail = name
 	file, err := draft.Uploaded(name, size, func(context.Context) (io.ReadCloser, error) { return os.Open(spool.Name()) })
 	if err != nil {
 		return failure{http.StatusBadRequest, err}

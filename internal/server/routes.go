@@ -1,0 +1,77 @@
+package server
+
+// route is one line of the API. No field may be empty: the server does not start otherwise.
+type route struct {
+	pattern string
+	needs   access
+	// action is what the audit log calls a request, or else reads.
+	action string
+	handle handler
+}
+
+// reads is the action of a route that the audit log leaves out: it changes nothing, reaches no
+// partner's server, and hands out no file's content.
+const reads = "-"
+
+// access is who may use a route. Each role may also use the routes of those before it.
+type access int
+
+const (
+	public   access = iota + 1 // needs no login
+	viewer                     // sees flows and their history, but no secret and no file's content
+	operator                   // runs, pauses, replays, and downloads originals
+	admin                      // edits flows, secrets and accounts, and reaches partners' servers
+	scraper                    // a viewer, or a token that is limited to the metrics
+	uploader                   // an operator, or a token that is limited to uploads to the flow {id}
+)
+
+// routes is the API. Each route is also in openapi.json, and in the table of roles_test.go.
+func (s *Server) routes() []route {
+	return []route{
+		{"GET /healthz", public, reads, health},
+		{"GET /metrics", scraper, reads, s.metrics},
+		{"GET /api/openapi.json", viewer, reads, describe},
+		{"GET /api/server", viewer, reads, s.about},
+		{"GET /api/catalog", viewer, reads, s.catalog},
+		{"GET /api/events", viewer, reads, s.events},
+
+		{"POST /api/session", public, "sign-in", s.logIn},
+		{"DELETE /api/session", viewer, "sign-out", s.logOut},
+
+		{"GET /api/flows", viewer, reads, s.listFlows},
+		{"POST /api/flows", admin, "create", s.createFlow},
+		{"GET /api/flows/{id}", viewer, reads, s.onFlow(s.readFlow)},
+		{"PUT /api/flows/{id}", admin, "save", s.onFlow(s.saveFlow)},
+		{"DELETE /api/flows/{id}", admin, "delete", s.onFlow(deleteFlow)},
+		{"POST /api/flows/{id}/pause", operator, "pause", s.onFlow(setPaused(true))},
+		{"POST /api/flows/{id}/resume", operator, "resume", s.onFlow(setPaused(false))},
+		{"POST /api/flows/{id}/run", operator, "run", s.onFlow(runFlow)},
+		{"POST /api/flows/{id}/stop", operator, "stop", s.onFlow(stopFlow)},
+		{"POST /api/flows/{id}/upload", uploader, "upload", s.onFlow(s.upload)},
+
+		// A draft can name any secret and any server, so even checking one is for admins.
+		{"POST /api/validate", admin, reads, onDraft(s, validate)},
+		{"POST /api/connect", admin, "connect", onDraft(s, connect)},
+		{"POST /api/browse", admin, "browse", onDraft(s, browse)},
+		{"POST /api/test", admin, "test", onDraft(s, s.testRun)},
+
+		{"GET /api/flows/{id}/runs", viewer, reads, s.onFlow(listRuns)},
+		{"GET /api/flows/{id}/runs/{run}/files", viewer, reads, s.onFlow(listFiles)},
+		{"GET /api/flows/{id}/runs/{run}/files/{seq}", viewer, reads, s.onFlow(traceFile)},
+		{"POST /api/flows/{id}/runs/{run}/files/{seq}/forget", operator, "forget", s.onFlow(forgetFile)},
+		{"GET /api/flows/{id}/pending", viewer, reads, s.onFlow(listPending)},
+		{"DELETE /api/flows/{id}/pending/{commit}", operator, "abandon", s.onFlow(abandonCommit)},
+		{"PUT /api/flows/{id}/host-key", admin, "accept-key", s.onFlow(acceptHostKey)},
+		{"GET /api/files", viewer, reads, s.searchFiles},
+		{"GET /api/totals", viewer, reads, s.totals},
+	}
+}
+
+func (s *Server) addRoutes() {
+	for _, r := range s.routes() {
+		if r.needs == 0 || r.action == "" {
+			panic("the route " + r.pattern + " needs a role and an action")
+		}
+		s.mux.Handle(r.pattern, s.audited(r.action, r.handle))
+	}
+}
