@@ -81,7 +81,7 @@ func (e *email) recipients() ([]*mail.Address, error) {
 	return list, nil
 }
 
-func (e *email) send(c *engine.Call, network *web.Network, text string) error {
+func (e *email) send(ctx context.Context, network *web.Network, subject, text string) error {
 	from, fromErr := mail.ParseAddress(e.From)
 	to, toErr := e.recipients()
 	config, tlsErr := network.TLS()
@@ -92,10 +92,6 @@ func (e *email) send(c *engine.Call, network *web.Network, text string) error {
 		return errors.New("the password is not sent without TLS; set Security to StartTls or Tls")
 	}
 	config.ServerName = e.SMTPHost
-	subject := c.Redact(e.Subject)
-	if subject == "" {
-		subject = c.FlowName() + ": " + text
-	}
 	oneLine := []rune(strings.Join(strings.Fields(subject), " "))
 
 	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
@@ -105,8 +101,8 @@ func (e *email) send(c *engine.Call, network *web.Network, text string) error {
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
 	message.SetBodyString(gomail.TypeTextPlain, text)
 	hostname, _ := os.Hostname() // helloName does without it
-	return network.Retry(c, func() error {
-		return classify(e.deliver(c, network, config, helloName(hostname, from.Address), message))
+	return network.Retry(ctx, func() error {
+		return classify(e.deliver(ctx, network, config, helloName(hostname, from.Address), message))
 	})
 }
 
