@@ -33,24 +33,27 @@ func (a *app) options() (runner.Options, error) {
 	return options, nil
 }
 
-// load returns the flows that are free of errors, and the problems of all, alone and together.
+// load returns the flows and instances that are free of errors, and the problems of all, alone and together.
 func load(paths []string, options runner.Options) (loaded []*runner.Flow, problems flows.Problems) {
 	files := map[string]string{}
 	for _, path := range paths {
-		flow, found := runner.LoadFile(path, options)
-		problems = append(problems, found...)
-		if flow == nil {
-			continue
+		all := runner.LoadAllOfFile(path, options)
+		problems = append(problems, runner.Problems(all)...)
+		for _, one := range all {
+			if one.Flow == nil {
+				continue
+			}
+			file := one.Flow.File().File
+			if first, taken := files[one.Name]; taken {
+				problems = append(problems, flows.Problem{File: file, Instance: one.Instance, Message: fmt.Sprintf(
+					"the flow in %s also has the Name %q, so they would share their state; give each its own", first, one.Name)})
+				continue
+			}
+			files[one.Name] = flows.QualifyName(file, one.Instance)
+			loaded = append(loaded, one.Flow)
 		}
-		if first, taken := files[flow.Name()]; taken {
-			problems = append(problems, flows.Problem{File: path, Message: fmt.Sprintf(
-				"the flow in %s also has the Name %q, so they would share their state; give each its own", first, flow.Name())})
-			continue
-		}
-		files[flow.Name()] = path
-		loaded = append(loaded, flow)
 	}
-	if len(loaded) == len(paths) {
+	if !problems.HasErrors() {
 		problems = append(problems, unusedParams(loaded, options.Params)...)
 	}
 	return loaded, problems

@@ -102,7 +102,7 @@ func TestErrors(t *testing.T) {
 		`let f = Input.Add; f(1)`: "unknown function f",
 		`Input.Add(1)`:            "only times and durations have methods",
 		`Secrets`:                 "fixed name",
-		`Secrets[Params.Region]`:  "fixed name",
+		`Secrets[File.FileName]`:  "fixed name",
 		`$env.Secrets`:            "unknown name $env",
 		`Secrets.Other`:           "FLOWRUN_SECRET_OTHER",
 		`int(Secrets.Pw)`:         "int(***)",

@@ -32,11 +32,13 @@ type inspector struct {
 	err         error
 }
 
+var errSecretName = errors.New(`a secret needs a fixed name; write Secrets.Name, or choose it by parameters alone, as in Secrets[Params.Shop + "Password"]`)
+
 func inspect(tree *parser.Tree, scope Scope) (uses, error) {
 	in := &inspector{scope: scope}
 	ast.Walk(&tree.Node, in)
 	if in.err == nil && in.bareSecrets > 0 {
-		in.err = errors.New(`a secret needs a fixed name; write Secrets.Name or Secrets["Name"]`)
+		in.err = errSecretName
 	}
 	return in.uses, in.err
 }
@@ -55,12 +57,35 @@ func (in *inspector) Visit(node *ast.Node) {
 	case *ast.BuiltinNode:
 		in.varying = in.varying || n.Name == "now"
 	case *ast.MemberNode:
+		if variable, name := field(n); variable == "Secrets" && name == nil && in.err == nil {
+			in.err = in.fixSecretName(n)
+		}
 		if variable, name := field(n); name != nil && !n.Method {
 			in.err = cmp.Or(in.err, in.member(variable, name.Value))
 		}
 	case *ast.CallNode:
 		in.err = cmp.Or(in.err, checkCall(n))
 	}
+}
+
+// fixSecretName puts the name that parameters give into Secrets[...], so that the secret is checked
+// and redacted like one that is named outright.
+func (in *inspector) fixSecretName(secret *ast.MemberNode) error {
+	tree := &parser.Tree{Node: secret.Property}
+	if uses, err := inspect(tree, in.scope); err != nil || uses.varying || len(uses.secrets) > 0 {
+		return errSecretName
+	}
+	program, err := compileTree(tree, in.scope, nil)
+	if err != nil {
+		return fmt.Errorf("%w; %w", err, errSecretName)
+	}
+	result, err := program.Eval(&Env{Params: in.scope.Params})
+	name, _ := result.(string)
+	if err == nil && name == "" {
+		err = errors.New("the name of the secret comes out empty, or is no text; give the parameter a value")
+	}
+	ast.Patch(&secret.Property, &ast.StringNode{Value: name})
+	return err
 }
 
 // field takes apart Variable.Name and Variable["Name"]. The name is nil for any other node.

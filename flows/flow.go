@@ -27,6 +27,9 @@ type Flow struct {
 	Params, Connections, Layout *Value // objects, never nil
 	Nodes                       []Node
 	Wires                       []Wire
+	// Instances is all of the file's. Instance is the one that this flow is, if it comes from [Flow.Choose].
+	Instances []Instance
+	Instance  *Instance
 }
 
 // Node is one entry of a flow's Nodes.
@@ -100,7 +103,7 @@ func (p *parser) flow(root *Value) *Flow {
 	if !p.within(nodes, MaxNodes, "nodes") || !p.within(wires, MaxWires, "wires") {
 		return nil
 	}
-	p.onlyKeys(root, "", "Name", "Params", "Connections", "Nodes", "Wires", "Layout", "$schema")
+	p.onlyKeys(root, "", "Name", "Params", "Instances", "Connections", "Nodes", "Wires", "Layout", "$schema")
 	p.optional(root, "$schema", String)
 	flow := &Flow{
 		File:        p.file,
@@ -112,6 +115,7 @@ func (p *parser) flow(root *Value) *Flow {
 	if flow.Name == "" {
 		flow.Name = strings.TrimSuffix(filepath.Base(p.file), filepath.Ext(p.file))
 	}
+	flow.Instances = p.instances(root, flow)
 	first := map[string]Pos{}
 	for _, item := range nodes.Items {
 		node, ok := p.node(item)

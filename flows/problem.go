@@ -11,15 +11,16 @@ import (
 
 // Problem is one thing that is wrong with a flow.
 type Problem struct {
-	File    string
-	Pos     Pos    `json:",omitzero"` // zero when the problem concerns the whole file
-	Node    string `json:",omitempty"`
-	Setting string `json:",omitempty"`
-	Message string // the cause and the remedy
-	Warning bool   `json:",omitempty"` // the flow can run all the same
+	File     string
+	Pos      Pos    `json:",omitzero"`  // zero when the problem concerns the whole file
+	Instance string `json:",omitempty"` // set where the problems of several instances are told together
+	Node     string `json:",omitempty"`
+	Setting  string `json:",omitempty"`
+	Message  string // the cause and the remedy
+	Warning  bool   `json:",omitempty"` // the flow can run all the same
 }
 
-// String gives `file:line:col: warning: node "x": Setting: message`, less the parts that do not apply.
+// String gives `file:line:col: warning: instance "i": node "x": Setting: message`, less the parts that do not apply.
 func (p Problem) String() string {
 	var parts []string
 	if p.Pos.Line > 0 {
@@ -29,6 +30,9 @@ func (p Problem) String() string {
 	}
 	if p.Warning {
 		parts = append(parts, "warning")
+	}
+	if p.Instance != "" {
+		parts = append(parts, fmt.Sprintf("instance %q", p.Instance))
 	}
 	if p.Node != "" {
 		parts = append(parts, fmt.Sprintf("node %q", p.Node))

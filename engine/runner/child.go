@@ -71,19 +71,18 @@ func (s subflows) load(caller host.Caller, path string, params map[string]string
 		return nil, errors.New("give the path of a flow file in this flow's folder or below it, such as load.json")
 	}
 	s.options.Params = params
-	file, problems := flows.Read(filepath.Join(filepath.Dir(s.file), path))
-	if file != nil {
-		if i := slices.IndexFunc(s.callers, func(name string) bool { return strings.EqualFold(name, file.Name) }); i >= 0 {
-			return nil, fmt.Errorf("this is a recursion (%s -> %s); a flow cannot run itself or another of its Name, so let a Timer repeat it",
-				strings.Join(s.callers[i:], " -> "), file.Name)
-		}
+	relative, instance := flows.CutInstance(path)
+	s.options.Instance = instance
+	file, problems := flows.Read(filepath.Join(filepath.Dir(s.file), relative))
+	if err := s.refuseRecursion(file); err != nil {
+		return nil, err
 	}
 	child, problems := load(file, problems, s.options, slices.Clip(s.callers), caller)
 	if i := slices.IndexFunc(problems, func(p flows.Problem) bool { return !p.Warning }); i >= 0 {
 		return nil, fmt.Errorf("that flow cannot run: %s", problems[i])
 	}
 	var declared []string
-	for _, param := range file.Params.Members {
+	for _, param := range child.File().Params.Members {
 		declared = append(declared, param.Key)
 	}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
@@ -95,6 +94,21 @@ func (s subflows) load(caller host.Caller, path string, params map[string]string
 		return nil, fmt.Errorf("%s has no Timer to fire; add one, with no schedule if only this flow is to run it", path)
 	}
 	return child, nil
+}
+
+// refuseRecursion leaves a file that cannot be read, or lacks the instance, for load to report.
+func (s subflows) refuseRecursion(file *flows.Flow) error {
+	if file != nil {
+		file, _ = file.Choose(s.options.Instance)
+	}
+	if file == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(s.callers, func(name string) bool { return strings.EqualFold(name, file.Name) }); i >= 0 {
+		return fmt.Errorf("this is a recursion (%s -> %s); a flow cannot run itself or another of its Name, so let a Timer repeat it",
+			strings.Join(s.callers[i:], " -> "), file.Name)
+	}
+	return nil
 }
 
 // openAsChild waits until f's state is free. It gives up on a process that keeps the state between runs.

@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -21,6 +22,8 @@ const RunsPerRenewal = 100
 type Options struct {
 	Registry engine.Registry
 	host.Options
+	// Instance chooses one of the file's Instances. A file that has them cannot be loaded without it; see [LoadAll].
+	Instance string
 	// Opened, unless nil, returns the flow of a name that this process has open, or nil. A flow that
 	// another one runs shares that flow's state, and takes turns with it.
 	Opened func(name string) *Flow
@@ -40,8 +43,10 @@ type Flow struct {
 	runs    *int          // on that state
 }
 
-// LoadFile reads a flow file and loads it.
+// LoadFile reads a flow file and loads it. A path such as orders.json@north chooses an instance.
 func LoadFile(path string, options Options) (*Flow, flows.Problems) {
+	path, instance := flows.CutInstance(path)
+	options.Instance = cmp.Or(instance, options.Instance)
 	file, problems := flows.Read(path)
 	return ifValid(load(file, problems, options, nil, host.Caller{}))
 }
@@ -52,7 +57,7 @@ func Load(name string, content []byte, options Options) (*Flow, flows.Problems) 
 	return ifValid(Inspect(name, content, options))
 }
 
-// Inspect is [Load] for an editor. The flow is nil only if the content is no flow at all.
+// Inspect is [Load] for an editor. The flow is nil only if the content is no flow at all, or lacks the instance.
 func Inspect(name string, content []byte, options Options) (*Flow, flows.Problems) {
 	file, problems := flows.Parse(name, content)
 	return load(file, problems, options, nil, host.Caller{})
@@ -67,6 +72,11 @@ func ifValid(f *Flow, problems flows.Problems) (*Flow, flows.Problems) {
 
 // load takes the names of the flows that run this one, outermost first, and the node that does.
 func load(file *flows.Flow, problems flows.Problems, options Options, callers []string, caller host.Caller) (*Flow, flows.Problems) {
+	if file == nil {
+		return nil, problems
+	}
+	file, own := file.Choose(options.Instance)
+	problems = append(problems, own...)
 	if file == nil {
 		return nil, problems
 	}

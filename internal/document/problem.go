@@ -13,6 +13,7 @@ import (
 type Problem struct {
 	Message    string
 	Warning    bool   `json:",omitzero"`
+	Instance   string `json:",omitzero"`
 	Node       string `json:",omitzero"`
 	Setting    string `json:",omitzero"`
 	Wire       *int   `json:",omitzero"`
@@ -36,7 +37,7 @@ func Place(content []byte, problems flows.Problems) (placed []Problem) {
 		root = doc.Root
 	}
 	for _, p := range problems {
-		problem := Problem{Message: p.Message, Warning: p.Warning, Node: p.Node, Setting: p.Setting, Line: p.Pos.Line, Column: p.Pos.Column}
+		problem := Problem{Message: p.Message, Warning: p.Warning, Instance: p.Instance, Node: p.Node, Setting: p.Setting, Line: p.Pos.Line, Column: p.Pos.Column}
 		switch part := memberAt(root, p.Pos); strings.ToLower(part.Key) {
 		case "wires":
 			wires := part.Value.Items

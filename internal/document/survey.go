@@ -45,9 +45,31 @@ func pattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
 
-// survey finds a flow's literal secrets, and where each would be sent.
+// survey finds a flow's literal secrets, and where each would be sent by any of its instances.
 func survey(flow *flows.Value, options runner.Options) map[*flows.Value]*slot {
-	s := &surveyor{slots: map[*flows.Value]*slot{}, params: flow.Member("Params"), connections: flow.Member("Connections"), values: map[string]any{}}
+	params, instances := flow.Member("Params"), flow.Member("Instances").Members
+	slots := surveyWith(params, flow, options)
+	for _, instance := range instances[:min(len(instances), flows.MaxInstances)] {
+		for v, found := range surveyWith(flows.Overlay(params, instance.Value), flow, options) {
+			known := slots[v]
+			if known == nil {
+				found.where.Instance, slots[v] = instance.Key, found
+				continue
+			}
+			known.secret = known.secret || found.secret
+			for _, to := range found.reaches {
+				if !slices.Contains(known.reaches, to) {
+					known.reaches = append(known.reaches, to)
+				}
+			}
+		}
+	}
+	return slots
+}
+
+// surveyWith is survey for one set of parameters.
+func surveyWith(params, flow *flows.Value, options runner.Options) map[*flows.Value]*slot {
+	s := &surveyor{slots: map[*flows.Value]*slot{}, params: params, connections: flow.Member("Connections"), values: map[string]any{}}
 	for _, m := range s.params.Members {
 		s.values[m.Key] = m.Value.Any()
 		eachLeaf(m.Value, func(v *flows.Value) {

@@ -52,7 +52,7 @@ func (v *Vault) Hide(id string, flow *flows.Value) {
 func (v *Vault) Reveal(flow *flows.Value) (problems []Problem) {
 	revealed := map[*flows.Value]*keptSecret{}
 	var order []*flows.Value
-	for _, part := range []string{"Params", "Connections", "Nodes"} {
+	for _, part := range []string{"Params", "Instances", "Connections", "Nodes"} {
 		eachLeaf(flow.Member(part), func(value *flows.Value) {
 			if !strings.HasPrefix(value.Text, Marker) {
 				return

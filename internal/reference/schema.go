@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/flows"
 )
 
 type object = map[string]any
@@ -46,9 +47,12 @@ func Schema(registry engine.Registry) map[string]any {
 	}, "From", "To")
 
 	schema := closed(object{
-		"$schema":     text,
-		"Name":        described("string", "The name under which the flow keeps its state. By default, the file's."),
-		"Params":      described("object", "Values that expressions see as Params, and that --param overrides."),
+		"$schema": text,
+		"Name":    described("string", "The name under which the flow keeps its state. By default, the file's."),
+		"Params":  described("object", "Values that expressions see as Params, and that --param overrides."),
+		"Instances": object{"type": "object", "minProperties": 1, "description": "Sets of parameters, by name. The file runs once for each, as a flow of its own.",
+			"additionalProperties": object{"type": "object", "properties": object{
+				flows.StateNameKey: described("string", "The name under which the instance keeps its state. By default, the flow's Name, an @ and the instance's.")}}},
 		"Connections": object{"type": "object", "additionalProperties": objectSchema(engine.LocationSettings())},
 		"Nodes":       object{"type": "array", "items": node},
 		"Wires":       object{"type": "array", "items": wire},

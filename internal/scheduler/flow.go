@@ -1,11 +1,10 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"sync"
 	"time"
 
@@ -16,10 +15,12 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
-// Flow is one file of the folder, with the version of it that is in use.
+// Flow is a file of the folder, or one of that file's Instances, with the version of it that is in use.
 type Flow struct {
-	ID        string
-	scheduler *Scheduler
+	// ID is File, which is the id of the file, or else File@Instance.
+	ID, File, Instance string
+	source             *flowFile
+	scheduler          *Scheduler
 	// runLock is held for a run, and to change the version in use. It is a channel so that a wait can be cancelled.
 	runLock     chan struct{}
 	exists      context.Context // ends when the flow is removed
@@ -27,10 +28,7 @@ type Flow struct {
 	// swapLock is held while one version has closed, or is closing, and the next is not yet in use.
 	swapLock sync.Mutex
 
-	// These are guarded by the scheduler's folderLock.
-	seen        fs.FileInfo
-	wasMissing  bool
-	fingerprint fingerprint
+	fingerprint fingerprint // guarded by the scheduler's folderLock
 
 	mu             sync.Mutex
 	name, revision string
@@ -91,20 +89,16 @@ func (f *Flow) change(edit func()) {
 	f.changed = f.scheduler.changes.Add(1)
 }
 
-func (f *Flow) retryDue() bool { return !f.retryAt.IsZero() && time.Now().After(f.retryAt) }
-
-// reload reads the file and, if it is new and valid, has it used from the next run on. The caller
-// holds folderLock.
-func (f *Flow) reload() ([]byte, error) {
-	content, err := f.read()
-	revision := f.scheduler.revision(content)
+func (f *Flow) retryDue() bool {
 	f.mu.Lock()
-	same, due := revision == f.revision, f.retryDue()
-	f.mu.Unlock()
-	if same && !due {
-		return content, err
-	}
-	name, next, problems := f.load(content, err, same)
+	defer f.mu.Unlock()
+	return !f.retryAt.IsZero() && time.Now().After(f.retryAt)
+}
+
+// offer has a version used from the next run on, unless it is nil or the same as the current one. The
+// caller holds folderLock.
+func (f *Flow) offer(next *version, name, revision string, problems []document.Problem) {
+	name = cmp.Or(name, f.ID)
 	if next != nil {
 		f.updatePause(fingerprint{name, next.logic})
 	}
@@ -125,34 +119,6 @@ func (f *Flow) reload() ([]byte, error) {
 	} else if locked {
 		f.unlock()
 	}
-	return content, err
-}
-
-// load logs a file's errors unless it has been loaded before.
-func (f *Flow) load(content []byte, readErr error, again bool) (name string, v *version, problems []document.Problem) {
-	path := f.scheduler.Path(f.ID)
-	var flow *runner.Flow
-	found := flows.Problems{{File: path, Message: fmt.Sprintf("cannot read the flow: %v; it has to be a file in the folder of flows", readErr)}}
-	if readErr == nil {
-		flow, found = runner.Load(path, content, f.scheduler.options)
-	}
-	problems = document.Place(content, found)
-	if flow == nil {
-		if !again && !errors.Is(readErr, fs.ErrNotExist) {
-			f.scheduler.options.Log.Warn("a flow has errors; an earlier version of it, if any, stays in use", "error", found)
-		}
-		if file, _ := flows.Parse(path, content); file != nil {
-			return file.Name, nil, problems
-		}
-		return f.ID, nil, problems
-	}
-	doc, _ := flows.ParseDocument(path, content) // it has loaded
-	doc.Root.Delete("Layout")
-	for _, node := range doc.Root.Member("Nodes").Items {
-		node.Delete("Note")
-	}
-	logic, _ := doc.Root.MarshalJSON()
-	return flow.Name(), &version{flow: flow, timetables: sync.OnceValue(flow.Timetables), logic: fmt.Sprintf("%x", sha256.Sum256(logic))}, problems
 }
 
 func (f *Flow) tryLock() bool {
@@ -185,7 +151,7 @@ func (f *Flow) unlock() {
 				f.retryAt = time.Now().Add(retryInterval)
 			})
 			if f.startError != err.Error() {
-				f.scheduler.options.Log.Error("a flow cannot start", "file", fileOf(f.ID), "error", err)
+				f.scheduler.options.Log.Error("a flow cannot start", "file", fileOf(f.File), "flow", next.flow.Name(), "error", err)
 			}
 			f.startError = err.Error()
 		}
@@ -232,7 +198,7 @@ func (s *Scheduler) claimName(f *Flow, name string) (*History, error) {
 	}
 	s.mu.Unlock()
 	if other != nil {
-		return nil, fmt.Errorf("the flow in %s also has the Name %q, so they would share their state; give each its own", fileOf(other.ID), name)
+		return nil, fmt.Errorf("the flow in %s also has the Name %q, so they would share their state; give each its own", flows.QualifyName(fileOf(other.File), other.Instance), name)
 	}
 	h, err := s.history(f, name)
 	if err != nil {

@@ -25,29 +25,35 @@ func (s *Scheduler) revision(content []byte) string {
 }
 
 // mayHaveChanged compares the file with the last look at it. The caller holds folderLock.
-func (f *Flow) mayHaveChanged() bool {
-	info, err := f.scheduler.root.Stat(fileOf(f.ID))
+func (f *flowFile) mayHaveChanged() bool {
+	info, err := f.scheduler.root.Stat(fileOf(f.id))
 	was := f.seen
 	f.seen = info
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	return err != nil || was == nil || !os.SameFile(was, info) || was.Size() != info.Size() || !was.ModTime().Equal(info.ModTime()) ||
 		time.Since(info.ModTime()).Abs() < 3*scanInterval || // a coarse clock may hide a second change
 		f.retryDue()
 }
 
-func (f *Flow) read() ([]byte, error) {
-	if info, err := f.scheduler.root.Stat(fileOf(f.ID)); err != nil {
+func (f *flowFile) read() ([]byte, error) {
+	if info, err := f.scheduler.root.Stat(fileOf(f.id)); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a file")
 	}
-	file, err := f.scheduler.root.Open(fileOf(f.ID))
+	file, err := f.scheduler.root.Open(fileOf(f.id))
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, flows.MaxFileSize+1))
+}
+
+// reload reads the flow's file again, unless that has been taken out meanwhile. The caller holds folderLock.
+func (f *Flow) reload() ([]byte, error) {
+	if f.scheduler.files[f.File] != f.source || f.scheduler.closing() {
+		return f.source.read()
+	}
+	return f.source.reload()
 }
 
 // Read returns the flow's file as it is now, with its revision. The content is nil if it cannot be
@@ -59,13 +65,13 @@ func (f *Flow) Read() (content []byte, revision string) {
 	return content, f.scheduler.revision(content)
 }
 
-// Create adds a paused flow.
+// Create adds a paused flow, and returns it or its first instance.
 func (s *Scheduler) Create(id string, content []byte) (*Flow, error) {
 	s.folderLock.Lock()
 	defer s.folderLock.Unlock()
 	_, err := s.root.Lstat(fileOf(id))
 	for _, f := range s.Flows() {
-		if strings.EqualFold(f.ID, id) { // some file systems would take the two for one
+		if strings.EqualFold(f.File, id) { // some file systems would take the two for one
 			err = nil
 		}
 	}
@@ -82,9 +88,13 @@ func (s *Scheduler) Create(id string, content []byte) (*Flow, error) {
 	if err := s.write(fileOf(id), content, func() error { return nil }); err != nil {
 		return nil, err
 	}
-	f := s.getOrAdd(id)
-	_, err = f.reload()
-	return f, err
+	file := s.getOrAddFile(id)
+	if _, err := file.reload(); err != nil {
+		return nil, err
+	} else if len(file.flows) == 0 {
+		return nil, conflictf("another file has taken the id %q", id)
+	}
+	return file.flows[0], nil
 }
 
 // Save replaces the flow's file with what edit makes of it, unless it no longer has this revision.
@@ -103,7 +113,7 @@ func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) 
 		_, err := f.readRevision(revision)
 		return err
 	}
-	if err := f.scheduler.write(fileOf(f.ID), edited, unchanged); err != nil {
+	if err := f.scheduler.write(fileOf(f.File), edited, unchanged); err != nil {
 		return err
 	}
 	_, err = f.reload()
@@ -111,40 +121,40 @@ func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) 
 }
 
 func (f *Flow) readRevision(revision string) ([]byte, error) {
-	content, err := f.read()
+	content, err := f.source.read()
 	if errors.Is(err, fs.ErrNotExist) || err == nil && f.scheduler.revision(content) != revision {
-		return nil, conflictf("someone else has changed %s since you loaded it; load it again, and repeat your changes", fileOf(f.ID))
+		return nil, conflictf("someone else has changed %s since you loaded it; load it again, and repeat your changes", fileOf(f.File))
 	}
 	return content, err
 }
 
-// Delete removes the flow's file, if it has this revision or none is given. It returns once the
+// Delete removes the flow's file, with all its instances, if it has this revision or none is given. It returns once the
 // current file has committed.
 func (f *Flow) Delete(revision string) error {
-	done, err := f.remove(revision)
+	wait, err := f.remove(revision)
 	if err == nil {
-		<-done
+		wait()
 	}
 	return err
 }
 
-func (f *Flow) remove(revision string) (<-chan struct{}, error) {
+func (f *Flow) remove(revision string) (wait func(), err error) {
 	s := f.scheduler
 	s.folderLock.Lock()
 	defer s.folderLock.Unlock()
-	if current, err := s.Flow(f.ID); current != f {
-		return nil, errors.Join(err, ErrNotFound)
+	if s.files[f.File] != f.source {
+		return nil, s.notFound(f.File)
 	}
 	if revision != "" {
 		if _, err := f.readRevision(revision); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.root.Remove(fileOf(f.ID)); err != nil {
+	if err := s.root.Remove(fileOf(f.File)); err != nil {
 		return nil, err
 	}
 	// The mark that it is paused stays, in case the file comes back from version control.
-	return s.drop(f), state.SyncDir(s.dir)
+	return s.dropFile(f.source), state.SyncDir(s.dir)
 }
 
 // write replaces a file in one step, and keeps its mode and any link to it. A new one is private,

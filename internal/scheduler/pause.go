@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/flowrun/flowrun/state"
 )
@@ -71,15 +72,39 @@ func (f *Flow) updatePause(like fingerprint) {
 		}
 	}
 	if err != nil {
-		s.options.Log.Error("a flow is paused, but may not stay so", "file", fileOf(f.ID), "error", err)
+		s.options.Log.Error("a flow is paused, but may not stay so", "flow", f.ID, "error", err)
 	}
 }
 
-// orphanedMarker returns the path of the mark of such a flow whose file is gone, or "".
+// passPauseToInstances pauses each instance of a file that was paused before it had any, as a new file is.
+func (file *flowFile) passPauseToInstances() {
+	s := file.scheduler
+	if len(file.flows) == 0 || file.flows[0].Instance == "" || !s.isMarkedPaused(file.id) {
+		return
+	}
+	var err error
+	for _, f := range file.flows {
+		f.change(func() { f.paused = true })
+		err = errors.Join(err, s.markPaused(f.ID, &fingerprint{}))
+	}
+	if err == nil {
+		err = s.markPaused(file.id, nil)
+	}
+	if err != nil {
+		s.options.Log.Error("a flow is paused, but may not stay so", "file", fileOf(file.id), "error", err)
+	}
+}
+
+func (s *Scheduler) isMarkedPaused(id string) bool {
+	_, err := os.Stat(s.pauseMarker(id))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// orphanedMarker returns the path of the mark of such a flow whose file or instance is gone, or "".
 func (s *Scheduler) orphanedMarker(like fingerprint) string {
 	marks, _ := os.ReadDir(s.pausedFolder()) // there may be none
 	for _, mark := range marks {
-		if _, err := s.root.Lstat(mark.Name()); errors.Is(err, fs.ErrNotExist) {
+		if s.isGone(mark.Name()) {
 			path := filepath.Join(s.pausedFolder(), mark.Name())
 			if was := readFingerprint(path); was.Name == like.Name || was.Logic == like.Logic {
 				return path
@@ -87,6 +112,19 @@ func (s *Scheduler) orphanedMarker(like fingerprint) string {
 		}
 	}
 	return ""
+}
+
+// isGone reports whether the flow that a marker is named after has left the folder.
+func (s *Scheduler) isGone(marker string) bool {
+	if _, err := s.root.Lstat(marker); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	f, _ := s.Flow(strings.TrimSuffix(marker, ".json"))
+	if f == nil {
+		return true
+	}
+	_, err := s.root.Lstat(fileOf(f.File))
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func readFingerprint(path string) (like fingerprint) {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
+	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -73,9 +74,11 @@ type Scheduler struct {
 
 	// folderLock is held to read the folder or to change it.
 	folderLock sync.Mutex
-	mu         sync.RWMutex
-	flows      map[string]*Flow // by id
-	named      map[string]*Flow // by the Name whose state each has
+	files      map[string]*flowFile // by id
+
+	mu    sync.RWMutex
+	flows map[string]*Flow // by id
+	named map[string]*Flow // by the Name whose state each has
 }
 
 // Open starts the flows of a folder. Options.Observe is told of their events. Remote is nil but
@@ -86,7 +89,7 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 		return nil, fmt.Errorf("cannot open the folder of flows: %w", err)
 	}
 	s := &Scheduler{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, remote: remote, since: time.Now(), pool: state.Pool{Size: idleStores},
-		slots: make(chan struct{}, startingRuns), flows: map[string]*Flow{}, named: map[string]*Flow{}}
+		slots: make(chan struct{}, startingRuns), files: map[string]*flowFile{}, flows: map[string]*Flow{}, named: map[string]*Flow{}}
 	s.open, s.close = context.WithCancel(context.Background())
 	if !s.clustered() {
 		s.options.Opened = s.opened
@@ -120,8 +123,8 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 func (s *Scheduler) Close() error {
 	s.folderLock.Lock()
 	s.close()
-	for _, f := range s.Flows() {
-		s.drop(f)
+	for _, file := range s.files {
+		s.dropFile(file)
 	}
 	s.folderLock.Unlock()
 	s.background.Wait()
@@ -156,7 +159,16 @@ func (s *Scheduler) Flow(id string) (*Flow, error) {
 	if f := s.flows[id]; f != nil {
 		return f, nil
 	}
-	return nil, requestError{ErrNotFound, fmt.Sprintf("there is no flow %q in %s", id, s.dir)}
+	for _, f := range s.flows {
+		if f.File == id {
+			return nil, requestError{ErrNotFound, fmt.Sprintf("the flow %q has Instances; choose one, such as %q", id, f.ID)}
+		}
+	}
+	return nil, s.notFound(id)
+}
+
+func (s *Scheduler) notFound(id string) error {
+	return requestError{ErrNotFound, fmt.Sprintf("there is no flow %q in %s", id, s.dir)}
 }
 
 // Path returns the path of the file that has, or would have, an id.
@@ -225,32 +237,36 @@ func (s *Scheduler) scan() error {
 			continue
 		}
 		present[id] = true
-		if f := s.getOrAdd(id); f.mayHaveChanged() {
+		if file := s.getOrAddFile(id); file.mayHaveChanged() {
 			loading.Go(func() error {
-				_, _ = f.reload() // its status has the error
+				_, _ = file.reload() // the status of its flows has the error
 				return nil
 			})
 		}
 	}
-	for _, f := range s.Flows() {
+	for id, file := range s.files {
 		// Some editors save by removing the file first, so once is not enough.
-		if !present[f.ID] && f.wasMissing {
-			s.drop(f)
+		if !present[id] && file.wasMissing {
+			s.dropFile(file)
 		}
-		f.wasMissing = !present[f.ID]
+		file.wasMissing = !present[id]
 	}
 	return loading.Wait()
 }
 
-// getOrAdd returns the flow with this id.
-func (s *Scheduler) getOrAdd(id string) *Flow {
+// getOrAdd returns the flow that a file, or an instance of it, is. It returns nil if a flow of another
+// file has that id, as those of orders@north.json and of the instance north in orders.json do.
+func (s *Scheduler) getOrAdd(file *flowFile, instance string) *Flow {
+	id := flows.QualifyName(file.id, instance)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.flows[id] == nil {
-		f := &Flow{ID: id, scheduler: s, runLock: make(chan struct{}, 1), live: live{nodes: map[string]NodeLive{}}}
+		f := &Flow{ID: id, File: file.id, Instance: instance, source: file, scheduler: s, runLock: make(chan struct{}, 1), live: live{nodes: map[string]NodeLive{}}}
 		f.exists, f.markRemoved = context.WithCancel(context.Background())
-		_, err := os.Stat(s.pauseMarker(id))
-		f.paused, s.flows[id] = !errors.Is(err, fs.ErrNotExist), f
+		f.paused, s.flows[id] = s.isMarkedPaused(id), f
+	}
+	if s.flows[id].source != file {
+		return nil
 	}
 	return s.flows[id]
 }

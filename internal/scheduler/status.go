@@ -15,6 +15,8 @@ import (
 // Status is how a flow stands. The API's description explains its fields.
 type Status struct {
 	ID                                 string `json:"Id"`
+	File                               string
+	Instance                           string `json:",omitzero"`
 	Name, Revision, State              string
 	Paused, Stale, Stopping, Scheduled bool
 	Uploads                            []string
@@ -58,7 +60,7 @@ func (f *Flow) Changed() uint64 {
 func (f *Flow) Status() Status {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s := Status{ID: f.ID, Name: f.name, Revision: f.revision, State: "invalid", Paused: f.paused, Stopping: f.stopping,
+	s := Status{ID: f.ID, File: f.File, Instance: f.Instance, Name: f.name, Revision: f.revision, State: "invalid", Paused: f.paused, Stopping: f.stopping,
 		Problems: f.problems, Run: f.run, PendingSteps: f.pending, Nodes: maps.Clone(f.nodes), Totals: f.totals}
 	v := f.current
 	if v == nil {
@@ -109,7 +111,7 @@ func (f *Flow) catchUp(h *History) int {
 		err = h.Index.Update(h.Store)
 	}
 	if err != nil {
-		f.scheduler.options.Log.Error("cannot read the flow's history", "file", fileOf(f.ID), "error", err)
+		f.scheduler.options.Log.Error("cannot read the flow's history", "flow", f.ID, "error", err)
 	}
 	f.change(func() { f.pending = len(steps) })
 	return len(steps)

@@ -21,8 +21,9 @@ const (
 )
 
 type draftRequest struct {
-	ID   string `json:"Id"`
-	Flow jsontext.Value
+	ID       string `json:"Id"`
+	Instance string
+	Flow     jsontext.Value
 }
 
 func (s *Server) draft(request draftRequest) (draft.Draft, error) {
@@ -30,14 +31,15 @@ func (s *Server) draft(request draftRequest) (draft.Draft, error) {
 	if err != nil {
 		return draft.Draft{}, err
 	}
-	d := draft.Draft{Path: s.scheduler.Path(cmp.Or(request.ID, "draft")), Refused: r.refused, Options: s.config.Options, State: state.New(state.Memory())}
-	d.Options.Log, d.Options.Observe = nil, nil
+	file, instance := s.locateDraft(request, r.flow)
+	d := draft.Draft{Path: s.scheduler.Path(cmp.Or(file, "draft")), Refused: r.refused, Options: s.config.Options, State: state.New(state.Memory())}
+	d.Options.Log, d.Options.Observe, d.Options.Instance = nil, nil, instance
 	// Laying a flow out drops unknown keys, which the engine should report.
 	d.Content, _ = r.flow.MarshalJSON()
 	if wellFormed(d.Content) == nil {
 		d.Content = flows.Format(r.flow)
 	}
-	if f, err := s.scheduler.Flow(request.ID); err == nil {
+	if f, err := s.scheduler.Flow(flows.QualifyName(file, instance)); err == nil {
 		d.State = f.History().Store
 	}
 	return d, nil

@@ -27,12 +27,13 @@ func (s *Server) listFlows(x *exchange) error { return x.reply(s.statuses()) }
 
 func (s *Server) readFlow(x *exchange, f *scheduler.Flow) error {
 	content, revision := f.Read()
+	f = s.successorOf(f)
 	file := map[string]any{"Id": f.ID, "Revision": revision, "Status": f.Status()}
 	if _, problems := flows.Parse(f.ID, content); len(problems) == 0 {
 		doc, _ := flows.ParseDocument(f.ID, content)
 		document.Respell(doc.Root, s.config.Options.Registry)
 		document.Complete(doc.Root)
-		s.vault.Hide(f.ID, doc.Root)
+		s.vault.Hide(f.File, doc.Root)
 		file["Flow"] = doc.Root
 	}
 	return x.reply(file)
@@ -65,7 +66,7 @@ func (s *Server) receiveToSave(text jsontext.Value) (received, error) {
 	}
 	if len(r.refused) > 0 {
 		p := r.refused[0]
-		return r, unprocessable(errors.New(flows.Problem{Node: p.Node, Setting: strings.TrimPrefix(p.Connection+"."+p.Setting, "."), Message: p.Message}.String()))
+		return r, unprocessable(errors.New(flows.Problem{Instance: p.Instance, Node: p.Node, Setting: strings.TrimPrefix(p.Connection+"."+p.Setting, "."), Message: p.Message}.String()))
 	}
 	content, _ := r.flow.MarshalJSON()
 	return r, wellFormed(content)
@@ -141,18 +142,28 @@ func (s *Server) saveFlow(x *exchange, f *scheduler.Flow) error {
 }
 
 func deleteFlow(x *exchange, f *scheduler.Flow) error {
+	if f.Instance != "" && x.PathValue("id") == f.ID {
+		return failf(http.StatusConflict, "%s is an instance; save the flow without it, or delete %q to remove the file with all its instances", f.ID, f.File)
+	}
 	if err := f.Delete(x.query("revision")); err != nil {
 		return err
 	}
 	return x.done()
 }
 
-func setPaused(paused bool) func(*exchange, *scheduler.Flow) error {
-	return func(x *exchange, f *scheduler.Flow) error {
-		if err := f.SetPaused(paused); err != nil {
+// setPaused takes the id of a file for all its instances, and then answers with the first one's status.
+func (s *Server) setPaused(paused bool) handler {
+	return func(x *exchange) error {
+		chosen, err := s.scheduler.OfFile(x.PathValue("id"))
+		if err != nil {
 			return err
 		}
-		return x.reply(f.Status())
+		for _, f := range chosen {
+			if err := f.SetPaused(paused); err != nil {
+				return err
+			}
+		}
+		return x.reply(chosen[0].Status())
 	}
 }
 

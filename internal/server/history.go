@@ -103,13 +103,12 @@ func traceFile(x *exchange, f *scheduler.Flow) error {
 	return x.reply(trail)
 }
 
-// chosenFlows returns the flow that the query names, or else all.
+// chosenFlows returns the flow, or the instances of the file, that the query names, or else all.
 func (s *Server) chosenFlows(x *exchange) ([]*scheduler.Flow, error) {
 	if x.query("flow") == "" {
 		return s.scheduler.Flows(), nil
 	}
-	f, err := s.scheduler.Flow(x.query("flow"))
-	return []*scheduler.Flow{f}, err
+	return s.scheduler.OfFile(x.query("flow"))
 }
 
 func (s *Server) searchFiles(x *exchange) error {

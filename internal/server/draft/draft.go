@@ -28,12 +28,15 @@ type Validation struct {
 	Batches  []host.BatchShape
 }
 
-// Validate checks the draft.
+// Validate checks the draft with all its instances. The shapes are those of the chosen one.
 func (d Draft) Validate() (v Validation) {
 	d.Options.CheckOnly = true
 	flow, problems := runner.Inspect(d.Path, d.Content, d.Options)
 	if flow != nil {
 		v.Nodes, v.Batches = flow.Shape()
+	}
+	if flow != nil && d.Options.Instance != "" {
+		problems = runner.Problems(runner.LoadAll(d.Path, d.Content, d.Options))
 	}
 	v.Problems = d.place(problems)
 	return v
