@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -74,12 +73,19 @@ func (a *app) join(options runner.Options) (joined *cluster.Cluster, err error) 
 	if config.TLS, err = a.cluster.tlsConfig(); err != nil {
 		return nil, err
 	}
-	if slices.Contains(options.Secrets.Names(), strings.ToUpper(apiKeySecret)) {
-		if config.APIKey, err = options.Secrets.Lookup(apiKeySecret); err != nil {
+	if options.Secrets.Describe(apiKeySecret).Source != "" {
+		key, err := options.Secrets.Lookup(apiKeySecret)
+		if err != nil {
 			return nil, usagef("%v", err)
 		}
+		if strings.TrimSpace(key) != "" {
+			config.APIKey = func(context.Context) (string, error) {
+				key, err := options.Secrets.Lookup(apiKeySecret)
+				return strings.TrimSpace(key), err
+			}
+		}
 	}
-	config.APIKey, config.DataDir, config.Log = strings.TrimSpace(config.APIKey), a.dataDir, options.Log
+	config.DataDir, config.Log = a.dataDir, options.Log
 	joined, err = cluster.Join(context.Background(), config)
 	return joined, blameURL(err)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/internal/secretstore"
 )
 
 // options returns what the common flags say about loading flows.
@@ -30,6 +31,7 @@ func (a *app) options() (runner.Options, error) {
 	if options.Secrets, err = expr.LoadSecrets(os.Environ(), a.secrets); err != nil {
 		return options, usagef("%v", err)
 	}
+	options.Secrets.AddStored(secretstore.In(a.dataDir).Read, options.Log)
 	return options, nil
 }
 

@@ -27,7 +27,8 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run flows until they are stopped, or once",
 		Long: `Run flows on their timers until they are stopped, or once.
 
-The first SIGINT or SIGTERM lets the current file commit, and then stops. The second rolls back at once.`,
+The first SIGINT or SIGTERM lets the current file commit, and then stops. The second rolls back at once.
+SIGHUP reads the secrets anew.`,
 		Args:              needFlowFiles,
 		ValidArgsFunction: completeFlowFiles,
 		RunE:              func(_ *cobra.Command, paths []string) error { return a.run(paths, once || dryRun, dryRun) },
@@ -81,6 +82,9 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 		}
 	})
 	defer release()
+	if !once {
+		defer reloadOnHangup(options)()
+	}
 	for i, flow := range loaded {
 		if err := flow.Open(); err != nil {
 			return errors.Join(err, closeAll(loaded[:i]))

@@ -57,6 +57,7 @@ With --temporal and --state, a cluster's workers run the flows, and this shows a
 			if err != nil {
 				return err
 			}
+			defer reloadOnHangup(options)()
 			return a.serve(append(args, "flows")[0], options, flags)
 		},
 	}

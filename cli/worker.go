@@ -34,6 +34,7 @@ func (a *app) work(dir string, maxRuns int) error {
 	if err != nil {
 		return err
 	}
+	defer reloadOnHangup(options)()
 	a.summarizeRuns(&options)
 	joined, err := a.join(options)
 	if err != nil {

@@ -20,6 +20,8 @@ type decoder struct {
 	unknown    []string
 	// computed is the source of the expression whose result is being decoded.
 	computed string
+	// secretUses counts how often an expression has read a secret.
+	secretUses int
 }
 
 // object decodes an object's members into the struct target, whose settings are fields.
@@ -42,11 +44,14 @@ func (d *decoder) object(fields []Setting, object *flows.Value, target reflect.V
 		} else if s.Required {
 			d.report(object.Pos, f.name, "this setting is required. "+s.Doc)
 		}
-		outer := d.unresolved
+		outer, secretUses := d.unresolved, d.secretUses
 		d.unresolved = false
 		d.field(f)
 		if d.env == nil {
 			d.node.noteSetting(f, d.unresolved, prefix == "")
+		}
+		if d.env == nil && prefix == "" && d.secretUses > secretUses && !d.unresolved {
+			d.node.fromSecrets = append(d.node.fromSecrets, f)
 		}
 		if d.unresolved {
 			d.unknown = append(d.unknown, f.name)
@@ -112,8 +117,8 @@ func (d *decoder) value(s *Setting, name string, v *flows.Value, target reflect.
 	case s.Type == TypeMap:
 		target.Set(reflect.MakeMap(target.Type()))
 		item := *s.Item
-		item.Secret = s.Secret
 		for _, m := range v.Members {
+			item.Secret = s.Secret && d.isSecretEntry(m)
 			element := reflect.New(target.Type().Elem()).Elem()
 			d.value(&item, name+"."+m.Key, m.Value, element)
 			target.SetMapIndex(reflect.ValueOf(m.Key), element)
@@ -137,16 +142,5 @@ func (d *decoder) value(s *Setting, name string, v *flows.Value, target reflect.
 	}
 	if template, ok := target.Addr().Interface().(*expr.Template); ok && template.IsNumbered() && !s.numbered {
 		d.report(v.Pos, name, errNotNumbered.Error())
-	}
-}
-
-// hide keeps a secret setting out of logs: the parts that its value names, or else all its text.
-func (d *decoder) hide(text string, target reflect.Value) {
-	secrets := []string{text}
-	if partly, ok := target.Addr().Interface().(interface{ Secrets() []string }); ok {
-		secrets = partly.Secrets()
-	}
-	for _, secret := range secrets {
-		d.node.flow.redactor.Add(secret)
 	}
 }

@@ -19,6 +19,7 @@ func (d *decoder) expression(s *Setting, name string, v *flows.Value, source str
 		d.unresolved = true
 		return
 	}
+	d.secretUses += len(program.Secrets())
 	result, err := program.Eval(cmp.Or(d.env, d.node.flow.constants()))
 	var computed *flows.Value
 	if err == nil {
@@ -31,7 +32,7 @@ func (d *decoder) expression(s *Setting, name string, v *flows.Value, source str
 		d.report(v.Pos, name, err.Error())
 		return
 	}
-	if text, isText := result.(string); isText && program.Static() && len(program.Secrets()) > 0 {
+	if text, isText := result.(string); isText && program.Static() && len(program.Secrets()) > 0 && !s.showsWhole(text) {
 		if redactor := &d.node.flow.redactor; redactor.String(text) == text {
 			redactor.Add(text) // a secret in another form, such as Base64
 		}
@@ -60,7 +61,7 @@ func (d *decoder) compile(s *Setting, name string, v *flows.Value, source string
 		return nil, false
 	}
 	n.programs[v] = program
-	return program, d.require(program, name, v, source) && (d.env != nil || program.Static())
+	return program, d.require(program, s, name, v, source) && (d.env != nil || program.Static())
 }
 
 // needs is what a compiled expression depends on.
@@ -70,12 +71,12 @@ type needs interface {
 }
 
 // require reports what an expression needs and the flow lacks. It returns whether its secrets were found.
-func (d *decoder) require(program needs, name string, v *flows.Value, source string) bool {
+func (d *decoder) require(program needs, s *Setting, name string, v *flows.Value, source string) bool {
 	n := d.node
 	n.flow.sources = append(n.flow.sources, source)
 	found := true
 	for _, secret := range program.Secrets() {
-		found = n.flow.loadSecret(secret, flows.Problem{Pos: v.Pos, Node: n.id, Setting: name}) && found
+		found = n.flow.loadSecret(secret, s, flows.Problem{Pos: v.Pos, Node: n.id, Setting: name}) && found
 	}
 	if program.UsesFile() && !n.hasFile {
 		d.report(v.Pos, name, "File is the current source file, and no file leads here; wire the node behind a source's Output")

@@ -96,18 +96,5 @@ func (f *flow) UsesParam(name string) bool {
 	})
 }
 
-// loadSecret fetches a secret that an expression uses, or reports at the given place that it is missing.
-func (f *flow) loadSecret(name string, at flows.Problem) (found bool) {
-	secret, err := f.options.Secrets.Lookup(name)
-	if err != nil {
-		at.Message, at.Warning = err.Error(), f.options.CheckOnly
-		f.report(at)
-		return false
-	}
-	f.secrets[name] = secret
-	f.redactor.Add(secret)
-	return true
-}
-
 // constants is what expressions see at load.
 func (f *flow) constants() *expr.Env { return &expr.Env{Secrets: f.secrets, Params: f.params} }

@@ -35,15 +35,16 @@ type node struct {
 	inUnits      []*node // nil until it is worked out
 
 	// The settings.
-	given     map[string]flows.Pos
-	programs  map[*flows.Value]*expr.Program
-	varying   []field
-	unknown   []string // those that have no value at load
-	locations []nodeLocation
-	mode      *BatchMode
-	scopeName *BatchScope
-	scope     *node
-	outer     *outerBatches
+	given       map[string]flows.Pos
+	programs    map[*flows.Value]*expr.Program
+	varying     []field
+	fromSecrets []field  // those that read a secret, and do not vary
+	unknown     []string // those that have no value at load
+	locations   []nodeLocation
+	mode        *BatchMode
+	scopeName   *BatchScope
+	scope       *node
+	outer       *outerBatches
 	// boundToRun is set for a RunWide consumer that has no source's batch around it.
 	boundToRun bool
 

@@ -204,7 +204,7 @@ func (d *decoder) checkRowProgram(s *Setting, name string, v *flows.Value, progr
 		d.report(v.Pos, name, fmt.Sprintf("this gives a value of the type %s; a condition gives true or false, as Row.qty > 5 does", program.Type()))
 		return
 	}
-	d.require(program, name, v, rowSource(v))
+	d.require(program, s, name, v, rowSource(v))
 }
 
 // pinsFor lists the pins of a node with these settings: those of its type, and the outlets that the

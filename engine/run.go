@@ -55,6 +55,7 @@ type origin struct {
 func (f *flow) Run(ctx context.Context, saved *state.Store, start host.Start) state.Run {
 	trigger := find(f.triggers(), start.Trigger, nodeID)
 	f.state = saved
+	secretsErr := f.refreshSecrets(f.connections.Close)
 	f.connections.BeginRun(saved)
 	defer f.connections.EndRun()
 
@@ -77,7 +78,7 @@ func (f *flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 	f.warnings.Store(0)
 	f.notify(host.Event{Kind: host.RunStarted, Run: new(r.counts)})
 
-	err = cmp.Or(f.state.Write([]state.Change{r.counts.Change()}), err)
+	err = cmp.Or(f.state.Write([]state.Change{r.counts.Change()}), err, secretsErr)
 	if err == nil {
 		err = r.ledger.Run(func() error {
 			if trigger == nil {

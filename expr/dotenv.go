@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // readDotEnv reads NAME=value lines. The usual libraries expand $name, cut values at # and quote
 // the file in their errors, none of which a password survives.
-func (set secretSet) readDotEnv(path string) error {
+func (set secretSet) readDotEnv(path string, changed time.Time) error {
 	text, err := readText(path)
 	if err != nil {
 		return err
@@ -22,7 +23,7 @@ func (set secretSet) readDotEnv(path string) error {
 			if name, value, after, err = cutAssignment(rest); err != nil {
 				return fmt.Errorf("%s:%d: %w", path, 1+strings.Count(text[:len(text)-len(rest)], "\n"), err)
 			}
-			set.add(name, secret{value: value})
+			set.add(name, secret{Secret: Secret{value, changed}})
 		}
 		rest = after
 	}

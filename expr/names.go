@@ -2,7 +2,6 @@ package expr
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -24,14 +23,4 @@ func Fields(value any) (names []string) {
 		}
 	}
 	return names
-}
-
-// Names lists the secrets that are set, in upper case. s may be nil.
-func (s *Secrets) Names() []string {
-	if s == nil {
-		return nil
-	}
-	all := maps.Clone(s.vars)
-	maps.Copy(all, s.fromPath)
-	return slices.Sorted(maps.Keys(all))
 }

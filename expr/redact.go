@@ -35,17 +35,28 @@ func (r *Redactor) Add(secret string) {
 	if trimmed == "" {
 		return
 	}
-	r.adding.Lock()
-	defer r.adding.Unlock()
-	known := r.known()
-	all := slices.Clip(known)
+	var spellings []spelling
 	quoted := strconv.Quote(trimmed)
 	inJSON, _ := json.Marshal(trimmed) // a string always encodes
 	for _, text := range []string{
 		trimmed, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]),
 		url.QueryEscape(trimmed), url.PathEscape(trimmed), (&url.URL{Path: trimmed}).EscapedPath(), url.User(trimmed).String(),
 	} {
-		if s := (spelling{text, utf8.RuneCountInString(text) < shortSecret}); !slices.Contains(all, s) {
+		spellings = append(spellings, spelling{text, utf8.RuneCountInString(text) < shortSecret})
+	}
+	r.add(spellings)
+}
+
+// AddAll makes the secrets of another redactor known.
+func (r *Redactor) AddAll(other *Redactor) { r.add(other.known()) }
+
+func (r *Redactor) add(spellings []spelling) {
+	r.adding.Lock()
+	defer r.adding.Unlock()
+	known := r.known()
+	all := slices.Clip(known)
+	for _, s := range spellings {
+		if !slices.Contains(all, s) {
 			all = append(all, s)
 		}
 	}

@@ -1,69 +1,163 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
-	"io"
+	"log/slog"
+	"maps"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"sync"
+	"time"
 )
 
 const (
-	secretPrefix  = "FLOWRUN_SECRET_"
-	maxSecretFile = 1 << 20
+	secretPrefix = "FLOWRUN_SECRET_"
+	// rereadAfter spares the disk when many flows start their runs together.
+	rereadAfter = 100 * time.Millisecond
 )
 
-// Secrets finds secrets by name. Those at the path given to LoadSecrets win over the environment's.
+// The sources of secrets, as [SecretInfo] names them. Each wins over those after it.
+const (
+	SourceStored      = "stored"
+	SourceFile        = "file"
+	SourceEnvironment = "environment"
+)
+
+// Secrets finds secrets by name, and follows the changes to their sources. It is safe for concurrent use.
 type Secrets struct {
-	path           string
-	fromPath, vars secretSet
+	path string
+
+	mu      sync.Mutex
+	sources []*secretSource // the winner first
+	readAt  time.Time
+	log     *slog.Logger
+}
+
+// Secret is a value, with the time at which it was set if that is known.
+type Secret struct {
+	Value   string
+	Changed time.Time
+}
+
+// secret may also be a fault, which matters only once a flow asks for that value.
+type secret struct {
+	Secret
+	err error
 }
 
 // secretSet maps upper-case names to secrets.
 type secretSet map[string]secret
 
-// secret is a value, or a fault that matters only once a flow asks for that value.
-type secret struct {
-	value string
-	err   error
-}
+// SecretKey returns the form in which names of secrets are compared.
+func SecretKey(name string) string { return strings.TrimPrefix(strings.ToUpper(name), secretPrefix) }
 
 func (set secretSet) add(name string, s secret) {
-	key := strings.TrimPrefix(strings.ToUpper(name), secretPrefix)
-	if earlier, ok := set[key]; ok && earlier != s {
+	key := SecretKey(name)
+	if earlier, ok := set[key]; ok && (earlier.Value != s.Value || earlier.err != nil) {
 		s = secret{err: fmt.Errorf("the secret %s is set twice, with different values (letter case is ignored); remove one", key)}
 	}
 	set[key] = s
 }
 
+type secretSource struct {
+	name string
+	read func() (secretSet, error) // nil for a source that cannot change
+	set  secretSet                 // nil until it has been read
+	err  error                     // of the latest reading
+}
+
 // LoadSecrets gathers the FLOWRUN_SECRET_ variables of environ and, unless path is empty, the
 // secrets in a .env file or in a folder with a file for each.
 func LoadSecrets(environ []string, path string) (*Secrets, error) {
-	s := &Secrets{path: path, fromPath: secretSet{}, vars: secretSet{}}
+	variables := secretSet{}
 	for _, variable := range environ {
 		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(strings.ToUpper(name), secretPrefix) {
-			s.vars.add(name, secret{value: value})
+			variables.add(name, secret{Secret: Secret{Value: value}})
 		}
 	}
+	s := &Secrets{path: path, sources: []*secretSource{{name: SourceEnvironment, set: variables}}, log: slog.New(slog.DiscardHandler)}
 	if path == "" {
 		return s, nil
 	}
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		err = fmt.Errorf("%w; give --secrets a .env file or a folder", err)
-	case info.IsDir():
-		err = s.fromPath.readFolder(path)
-	default:
-		err = s.fromPath.readDotEnv(path)
-	}
+	set, err := readSecretsAt(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the secrets: %w", err)
+		return nil, err
 	}
+	file := &secretSource{name: SourceFile, set: set}
+	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Mode().IsRegular()) { // a pipe can be read only once
+		file.read = func() (secretSet, error) { return readSecretsAt(path) }
+	}
+	s.sources = slices.Insert(s.sources, 0, file)
 	return s, nil
+}
+
+// AddStored adds the secrets that read returns, which win over all others. Log is told when a source
+// can no longer be read, and when a stored secret overrides another value.
+func (s *Secrets) AddStored(read func() (map[string]Secret, error), log *slog.Logger) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.log, s.readAt = log, time.Time{}
+	s.sources = slices.Insert(s.sources, 0, &secretSource{name: SourceStored, read: func() (secretSet, error) {
+		stored, err := read()
+		set := secretSet{}
+		for name, value := range stored {
+			set.add(name, secret{Secret: value})
+		}
+		return set, err
+	}})
+}
+
+// Reload reads the sources at once; the other methods do so unless that has only just been done.
+// A source that cannot be read keeps its values.
+func (s *Secrets) Reload() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readAt = time.Time{}
+	s.refresh()
+	for _, source := range s.sources {
+		err = errors.Join(err, source.err)
+	}
+	return err
+}
+
+func (s *Secrets) refresh() {
+	if time.Since(s.readAt) < rereadAfter {
+		return
+	}
+	changed := map[string]bool{}
+	for _, source := range s.sources {
+		if source.read == nil {
+			continue
+		}
+		set, err := source.read()
+		if err == nil {
+			source.replace(set, changed)
+		} else if source.err == nil && source.set != nil {
+			s.log.Warn("the secrets keep the values that were last read", "error", err)
+		}
+		source.err = err
+	}
+	s.readAt = time.Now()
+	for key := range changed {
+		if info := s.describe(key); len(info.Overrides) > 0 {
+			s.log.Warn("a secret has different values in two sources; change it in the one that is used, or remove it there",
+				"secret", key, "used", info.Source, "ignored", strings.Join(info.Overrides, ", "))
+		}
+	}
+}
+
+// replace takes a new reading, and adds the names whose values are new to changed.
+func (source *secretSource) replace(set secretSet, changed map[string]bool) {
+	for key, now := range set {
+		if was, ok := source.set[key]; !ok || was.Value != now.Value {
+			changed[key] = true
+		} else if now.err == nil && source.name == SourceFile {
+			set[key] = secret{Secret: was.Secret} // its file may have changed only for another secret
+		}
+	}
+	source.set = set
 }
 
 // Lookup returns the secret of that name, in any letter case. s may be nil.
@@ -71,55 +165,80 @@ func (s *Secrets) Lookup(name string) (string, error) {
 	if s == nil {
 		return "", missingSecret(name)
 	}
-	for _, set := range []secretSet{s.fromPath, s.vars} {
-		if found, ok := set[strings.ToUpper(name)]; ok {
-			return found.value, found.err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refresh()
+	for _, source := range s.sources {
+		if source.set == nil { // it may well have this one
+			return "", fmt.Errorf("cannot read the %s secrets: %w", source.name, source.err)
+		}
+		if found, ok := source.set[strings.ToUpper(name)]; ok {
+			return found.Value, found.err
 		}
 	}
 	if s.path != "" {
-		return "", fmt.Errorf("the secret %s is not set; set the variable %s%s, or add it to %s (--secrets)",
+		return "", fmt.Errorf("the secret %s is not set; set the variable %s%s, add it to %s (--secrets), or run `flowrun secrets set %[1]s`",
 			name, secretPrefix, strings.ToUpper(name), s.path)
 	}
 	return "", missingSecret(name)
 }
 
 func missingSecret(name string) error {
-	return fmt.Errorf("the secret %s is not set; set the variable %s%s, or give --secrets a .env file or a folder that has it",
+	return fmt.Errorf("the secret %s is not set; set the variable %s%s, give --secrets a .env file or a folder that has it, or run `flowrun secrets set %[1]s`",
 		name, secretPrefix, strings.ToUpper(name))
 }
 
-func (set secretSet) readFolder(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		// Stat follows links, which is what Kubernetes mounts secrets as.
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-			continue
-		}
-		text, err := readText(path)
-		if err != nil {
-			err = fmt.Errorf("cannot read the secret %s: %w", entry.Name(), err)
-		}
-		if line, ok := strings.CutSuffix(text, "\n"); ok {
-			text = strings.TrimSuffix(line, "\r")
-		}
-		set.add(entry.Name(), secret{text, err})
-	}
-	return nil
+// SecretInfo is what may be shown of a secret.
+type SecretInfo struct {
+	Name    string // in upper case
+	Source  string
+	Changed time.Time `json:",omitzero"`
+	// Overrides is the other sources that give it a different value.
+	Overrides []string `json:",omitempty"`
 }
 
-func readText(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
+// List describes the secrets that are set, in the order of their names. s may be nil.
+func (s *Secrets) List() (all []SecretInfo) {
+	if s == nil {
+		return nil
 	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxSecretFile+1))
-	if len(data) > maxSecretFile {
-		return "", fmt.Errorf("%s is larger than %d MiB, the limit for a file of secrets", path, maxSecretFile>>20)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refresh()
+	union := secretSet{}
+	for _, source := range s.sources {
+		maps.Copy(union, source.set)
 	}
-	return string(data), err
+	for _, key := range slices.Sorted(maps.Keys(union)) {
+		all = append(all, s.describe(key))
+	}
+	return all
+}
+
+// Describe is List for one name. Its Source is empty if the secret is not set.
+func (s *Secrets) Describe(name string) SecretInfo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refresh()
+	return s.describe(SecretKey(name))
+}
+
+func (s *Secrets) describe(key string) SecretInfo {
+	info, used := SecretInfo{Name: key}, ""
+	for _, source := range s.sources {
+		if found, ok := source.set[key]; ok && info.Source == "" {
+			info.Source, info.Changed, used = source.name, found.Changed, found.Value
+		} else if ok && found.Value != used {
+			info.Overrides = append(info.Overrides, source.name)
+		}
+	}
+	return info
+}
+
+// Names lists the secrets that are set, in upper case. s may be nil.
+func (s *Secrets) Names() (names []string) {
+	for _, info := range s.List() {
+		names = append(names, info.Name)
+	}
+	return names
 }

@@ -64,7 +64,7 @@ func TestSecretsFolder(t *testing.T) {
 
 func TestLookupErrors(t *testing.T) {
 	_, err := (*Secrets)(nil).Lookup("Pw")
-	wantError(t, err, "the secret Pw is not set; set the variable FLOWRUN_SECRET_PW, or give --secrets")
+	wantError(t, err, "the secret Pw is not set; set the variable FLOWRUN_SECRET_PW, give --secrets")
 	secrets, _ := LoadSecrets([]string{"FLOWRUN_SECRET_pw=hunter2", "FLOWRUN_SECRET_PW=other"}, "")
 	_, err = secrets.Lookup("Pw")
 	wantError(t, err, "set twice")

@@ -29,9 +29,10 @@ type Config struct {
 	State               string // PostgreSQL's URL
 	Temporal, Namespace string
 	// Queue tells the workers of one folder from those of others.
-	Queue   string
-	TLS     *tls.Config // nil for none
-	APIKey  string
+	Queue string
+	TLS   *tls.Config // nil for none
+	// APIKey, unless nil, is asked for each request, so that the key can be rotated.
+	APIKey  func(context.Context) (string, error)
 	DataDir string
 	Log     *slog.Logger
 }
@@ -66,8 +67,8 @@ func Join(ctx context.Context, config Config) (_ *Cluster, err error) {
 func (c *Cluster) dial(ctx context.Context, config Config) (err error) {
 	options := client.Options{HostPort: config.Temporal, Namespace: config.Namespace, Identity: c.Holder,
 		Logger: log.NewStructuredLogger(slog.New(onlyWarnings{config.Log.Handler()})), ConnectionOptions: client.ConnectionOptions{TLS: config.TLS}}
-	if config.APIKey != "" {
-		options.Credentials = client.NewAPIKeyStaticCredentials(config.APIKey) // which turns TLS on
+	if config.APIKey != nil {
+		options.Credentials = client.NewAPIKeyDynamicCredentials(config.APIKey) // which turns TLS on
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

@@ -23,6 +23,7 @@ import (
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/internal/secretstore"
 	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 	"github.com/flowrun/flowrun/test/realbinary"
@@ -59,6 +60,7 @@ func newSite(t testing.TB, partner sftptest.Config) *site {
 func (s *site) start() {
 	secrets, err := expr.LoadSecrets([]string{"FLOWRUN_SECRET_Other=another-secret"}, "")
 	s.must(err)
+	secrets.AddStored(secretstore.In(filepath.Join(s.dir, "data")).Read, slog.New(slog.DiscardHandler))
 	s.Server, err = New(s.Context(), Config{
 		FlowDir: filepath.Join(s.dir, "flows"), Token: token, MaxUpload: 1000, Hosts: []string{"flows.example"},
 		Assets:  fstest.MapFS{"index.html": {Data: []byte("the page")}, "assets/a.js": {}},

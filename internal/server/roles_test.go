@@ -36,6 +36,9 @@ var whoMay = map[string]string{
 	"GET /api/flows/{id}/pending":                        "viewer operator admin",
 	"DELETE /api/flows/{id}/pending/{commit}":            "operator admin",
 	"PUT /api/flows/{id}/host-key":                       "admin",
+	"GET /api/secrets":                                   "admin",
+	"PUT /api/secrets/{name}":                            "admin",
+	"DELETE /api/secrets/{name}":                         "admin",
 	"GET /api/files":                                     "viewer operator admin",
 	"GET /api/totals":                                    "viewer operator admin",
 }

@@ -64,6 +64,10 @@ func (s *Server) routes() []route {
 		{"PUT /api/flows/{id}/host-key", admin, "accept-key", s.onFlow(acceptHostKey)},
 		{"GET /api/files", viewer, reads, s.searchFiles},
 		{"GET /api/totals", viewer, reads, s.totals},
+
+		{"GET /api/secrets", admin, reads, s.listSecrets},
+		{"PUT /api/secrets/{name}", admin, "set-secret", s.setSecret},
+		{"DELETE /api/secrets/{name}", admin, "remove-secret", s.removeSecret},
 	}
 }
 

@@ -93,6 +93,9 @@ func (n *node) run(c *engine.Call) error {
 		if err := wait(c, min(left, n.PollingInterval)); err != nil {
 			return err
 		}
+		if err := c.RefreshSecrets(); err != nil {
+			return err
+		}
 	}
 }
 

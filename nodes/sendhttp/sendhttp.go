@@ -37,7 +37,8 @@ type node struct {
 	OAuth          *clientLogin      `doc:"Log in with OAuth 2 client credentials."`
 	web.Network
 
-	client *web.Client
+	client    *web.Client
+	clientFor web.Network // the settings that it was made with, which a new secret may change
 }
 
 type method int
@@ -86,12 +87,12 @@ func (n *node) NewEncoder(w io.Writer) formats.Encoder {
 
 // Deliver implements deliver.Deliverer.
 func (n *node) Deliver(ctx context.Context, d *deliver.Delivery) error {
-	if n.client == nil {
+	if n.client == nil || n.clientFor != n.Network {
 		client, err := n.NewClient()
 		if err != nil {
 			return err
 		}
-		n.client = client
+		n.client, n.clientFor = client, n.Network
 	}
 	request := web.Request{URL: n.URL, Method: n.Method.Choices()[n.Method-1], Headers: n.headers(d), Content: d.Body}
 	mayHaveArrived := d.MayBeDone

@@ -51,8 +51,9 @@ func Path(t testing.TB) string {
 
 // Shell is where commands run.
 type Shell struct {
-	Dir string   // the working folder
-	Env []string // variables besides the test's own
+	Dir   string   // the working folder
+	Env   []string // variables besides the test's own
+	Stdin string
 }
 
 // Result is how a command ended. Status is -1 when a signal killed it.
@@ -83,6 +84,9 @@ func (s Shell) Start(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := &Process{t: t, command: exec.Command(Path(t), args...), ended: make(chan struct{})}
 	p.command.Dir, p.command.Env = s.Dir, append(os.Environ(), s.Env...)
+	if s.Stdin != "" {
+		p.command.Stdin = strings.NewReader(s.Stdin)
+	}
 	p.command.Stdout, p.command.Stderr = &p.stdout, &p.stderr
 	if err := p.command.Start(); err != nil {
 		t.Fatal(err)

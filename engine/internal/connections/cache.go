@@ -161,6 +161,16 @@ func (c *Cache) EndRun() {
 	}
 }
 
+// CloseAtEndOfRun is Close for the middle of a run, which may still use the stores that it has opened.
+func (c *Cache) CloseAtEndOfRun() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.byRef)
+	for _, s := range c.sessions {
+		s.stayConnected = 0
+	}
+}
+
 // Close closes all sessions.
 func (c *Cache) Close() {
 	c.mu.Lock()

@@ -30,6 +30,9 @@ func (c *Cache) Declare(l store.Location, varies func(setting string) bool) {
 	}})
 }
 
+// Redeclare takes over the locations of a newer load of the same flow. No step may be under way.
+func (c *Cache) Redeclare(newer *Cache) { c.declared = newer.declared }
+
 // textParts returns the settings that a reference names, but for the protocol and the port.
 func textParts(l *store.Location) map[string]*string {
 	return map[string]*string{
