@@ -111,6 +111,7 @@ func newDesk(t *testing.T) *desk {
 	d.write("server/outgoing/monday.csv", sample)
 	d.write("server/outgoing/eu/monday.csv", sample)
 	d.write("orders.csv", sample)
+	d.write("password.txt", "the-readers-password\n")
 	var err error
 	d.server, err = sftptest.Start(sftptest.Config{Dir: filepath.Join(d.Dir, "server"), User: "orders"})
 	d.must(err)

@@ -56,6 +56,10 @@ func (d *desk) runWords(words []string) {
 
 // flowrun runs a command. A server stays up for the rest of the page, and a flow is stopped after one run.
 func (d *desk) flowrun(args []string) {
+	if file, redirected := strings.CutPrefix(args[len(args)-1], "<"); redirected {
+		d.Stdin, args = read(d.T, d.Dir+"/"+file), args[:len(args)-1]
+		defer func() { d.Stdin = "" }()
+	}
 	for i := range args {
 		args[i] = d.aim(args[i])
 	}
