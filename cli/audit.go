@@ -14,6 +14,44 @@ import (
 	"github.com/flowrun/flowrun/internal/audit"
 )
 
+const viaCommand = "command"
+
+func (a *app) auditCommand() *cobra.Command {
+	var query audit.Query
+	command := &cobra.Command{
+		Use: "audit [FLOW]", Short: "Show who did what, newest first", Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				query.Flow = flowID(args[0])
+			}
+			return a.showAudit(query)
+		},
+	}
+	command.Flags().StringVar(&query.Who, "who", "", "only what the account, token or user of this `name` did")
+	command.Flags().StringVar(&query.Action, "action", "", "only this `action`, such as save, run or pause")
+	command.Flags().IntVar(&query.Limit, "limit", 50, "how many entries to show")
+	return command
+}
+
+func (a *app) showAudit(query audit.Query) error {
+	if query.Limit < 1 {
+		return usagef("--limit has to be 1 or more")
+	}
+	entries, more, err := audit.In(a.dataDir).Find(query)
+	if err != nil {
+		return err
+	}
+	showList(a, entries, "The audit log in "+a.dataDir+" has no such entry.", "TIME,WHO,VIA,FROM,ACTION,FLOW,OUTCOME,DETAIL", func(e audit.Entry) []any {
+		return []any{clock(e.Time), e.Who, e.Via, e.From, e.Action, e.Flow, e.Outcome, e.Detail}
+	})
+	if more && !a.json {
+		a.console.notef("There are older entries; raise --limit to see them.")
+	}
+	return nil
+}
+
+func flowID(nameOrPath string) string { return strings.TrimSuffix(filepath.Base(nameOrPath), ".json") }
+
 // audited has the audit log record each use of a command that changes something, but for a
 // --dry-run. The entry has the arguments and the command's own flags, so these must hold no secret.
 // If the first argument in the command's Use is FLOW, that is the entry's flow.
@@ -49,9 +87,9 @@ func (a *app) record(entry *audit.Entry, outcome audit.Outcome) error {
 
 func describeCommand(action string, command *cobra.Command, args []string) audit.Entry {
 	machine, _ := os.Hostname()
-	entry := audit.Entry{Who: systemUser(), Via: "command", From: machine, Action: action}
+	entry := audit.Entry{Who: systemUser(), Via: viaCommand, From: machine, Action: action}
 	if use := strings.Fields(command.Use); len(args) > 0 && len(use) > 1 && strings.Trim(use[1], "[]") == "FLOW" {
-		entry.Flow, args = strings.TrimSuffix(filepath.Base(args[0]), ".json"), args[1:]
+		entry.Flow, args = flowID(args[0]), args[1:]
 	}
 	words := append([]string{}, args...)
 	var ofCluster pflag.FlagSet // --state may hold a password

@@ -21,6 +21,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowrun/flowrun/engine/runner"
+	"github.com/flowrun/flowrun/internal/accounts"
 	"github.com/flowrun/flowrun/internal/server"
 	"github.com/flowrun/flowrun/web"
 )
@@ -73,6 +74,11 @@ func (a *app) serve(dir string, options runner.Options, flags serveFlags) error 
 	if err != nil {
 		return err
 	}
+	config.TokenIsGenerated = !tokenGiven
+	ways, err := accounts.In(options.DataDir).Ways()
+	if err != nil {
+		return err
+	}
 	if a.cluster.given() {
 		joined, err := a.join(options)
 		if err != nil {
@@ -87,7 +93,7 @@ func (a *app) serve(dir string, options runner.Options, flags serveFlags) error 
 	}
 	defer listener.Close()
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && flags.certFile == "" {
-		options.Log.Warn("other machines can reach this server, and the token travels unencrypted; give --tls-cert and --tls-key, or put a proxy with TLS in front")
+		options.Log.Warn("other machines can reach this server, and tokens and passwords travel unencrypted; give --tls-cert and --tls-key, or put a proxy with TLS in front")
 	}
 
 	ctx, abort := context.WithCancel(context.Background())
@@ -102,7 +108,7 @@ func (a *app) serve(dir string, options runner.Options, flags serveFlags) error 
 	front := &http.Server{Handler: api, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(options.Log.Handler(), slog.LevelDebug)}
 	go func() { ended <- front.Serve(listener) }()
-	if !tokenGiven {
+	if !tokenGiven && ways.ServeToken {
 		link += "?token=" + config.Token
 	}
 	if a.json {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowrun/flowrun/internal/cluster"
+	"github.com/flowrun/flowrun/internal/versions"
 )
 
 func (a *app) workerCommand() *cobra.Command {
@@ -41,6 +42,8 @@ func (a *app) work(dir string, maxRuns int) error {
 		return err
 	}
 	defer joined.Close()
+	stopKeepingVersions := versions.Folder{FlowDir: dir, DataDir: a.dataDir}.Watch(options.Log)
+	defer stopKeepingVersions()
 	ctx, abort := context.WithCancel(context.Background())
 	defer abort()
 	stop := make(chan struct{})

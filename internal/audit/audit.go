@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/state/datafile"
 )
 
@@ -43,7 +44,7 @@ type Entry struct {
 	ID   string `json:"Id"`
 	Time time.Time
 	Who  string
-	// Via is how Who is known: by a "password", "sso", a "token", or as the user who ran a "command" or owns a "file".
+	// Via is how Who is known: by a "password", "sso" or a "token", or as the user who ran a "command". It is "file" for an edit on disk.
 	Via string
 	// From is the client's address, or the machine's name.
 	From    string
@@ -58,12 +59,6 @@ type Log struct{ dir string }
 
 // In returns the log of a data folder. The first entry creates it.
 func In(dataDir string) Log { return Log{datafile.Path(dataDir, "audit")} }
-
-// Exists reports whether anything has been recorded.
-func (l Log) Exists() bool {
-	_, err := os.Stat(l.dir)
-	return err == nil
-}
 
 // Record adds an entry, and gives it its ID and Time. Recording it again replaces it, so that an
 // action can be recorded as Started, and leaves a trace even if its process dies.
@@ -101,7 +96,7 @@ func (l Log) append(e *Entry) error {
 	if _, err = file.Write(append(line, '\n')); err == nil && e.Outcome != Started {
 		err = file.Sync()
 	}
-	return errors.Join(err, file.Close())
+	return errors.Join(err, datafile.InheritOwner(file.Name()), file.Close())
 }
 
 // endsMidLine reports whether a crash or a full disk has cut the last line short.
@@ -125,7 +120,9 @@ type Query struct {
 
 func (q Query) matches(e Entry) bool {
 	is := func(wanted, found string) bool { return wanted == "" || strings.EqualFold(wanted, found) }
-	return is(q.Who, e.Who) && is(q.Action, e.Action) && is(q.Flow, e.Flow) && (q.Before == "" || e.ID < q.Before)
+	file := func(id string) string { return strings.SplitN(id, flows.InstanceSeparator, 2)[0] }
+	ofFlow := is(q.Flow, e.Flow) || is(q.Flow, file(e.Flow)) || is(file(q.Flow), e.Flow) // what is done to a file is done to its instances
+	return is(q.Who, e.Who) && is(q.Action, e.Action) && ofFlow && (q.Before == "" || e.ID < q.Before)
 }
 
 // Find returns the newest entries that match, newest first, and whether there are more.

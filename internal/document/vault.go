@@ -48,6 +48,19 @@ func (v *Vault) Hide(id string, flow *flows.Value) {
 	}
 }
 
+// Open returns a saved flow as an editor needs it, and without its literal secrets. It returns nil
+// for content that is not well formed, in which secrets cannot be told from the rest.
+func (v *Vault) Open(id string, content []byte) *flows.Value {
+	if _, problems := flows.Parse(id, content); len(problems) > 0 {
+		return nil
+	}
+	doc, _ := flows.ParseDocument(id, content)
+	Respell(doc.Root, v.options.Registry)
+	Complete(doc.Root)
+	v.Hide(id, doc.Root)
+	return doc.Root
+}
+
 // Reveal puts the secrets back, in place. Where a marker is not honoured, it leaves empty text and a problem.
 func (v *Vault) Reveal(flow *flows.Value) (problems []Problem) {
 	revealed := map[*flows.Value]*keptSecret{}

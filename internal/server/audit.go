@@ -1,7 +1,6 @@
 package server
 
 import (
-	"net"
 	"net/http"
 	"strings"
 
@@ -15,25 +14,32 @@ func (s *Server) audited(action string, handle handler) handler {
 		return handle
 	}
 	return func(x *exchange) error {
-		from, _, _ := net.SplitHostPort(x.RemoteAddr)
-		x.entry = audit.Entry{Who: TokenSecret, Via: "token", From: from, Action: action, Flow: x.PathValue("id"), Detail: parameters(x)}
-		s.record(&x.entry, audit.Started)
+		x.entry = audit.Entry{From: clientAddress(x.Request), Action: action, Flow: x.PathValue("id")}
+		if x.caller.Name != "" { // a sign-in's query holds its proof
+			x.entry.Detail = parameters(x)
+		}
+		s.record(x, audit.Started)
 		err := handle(x)
 		switch status := statusOf(err); {
 		case err == nil:
-			s.record(&x.entry, audit.Done)
+			s.record(x, audit.Done)
 		case status == http.StatusUnauthorized, status == http.StatusForbidden:
-			s.record(&x.entry, audit.Refused)
+			s.record(x, audit.Refused)
 		default:
-			s.record(&x.entry, audit.Failed)
+			s.record(x, audit.Failed)
 		}
 		return err
 	}
 }
 
-// record only logs a failure, since a full disk must not keep anyone from pausing a flow.
-func (s *Server) record(e *audit.Entry, outcome audit.Outcome) {
-	e.Outcome = outcome
+// record leaves out a request that names nobody, so that strangers cannot fill the disk. It only
+// logs a failure, since a full disk must not keep anyone from pausing a flow.
+func (s *Server) record(x *exchange, outcome audit.Outcome) {
+	if x.caller.Name == "" {
+		return
+	}
+	e := &x.entry
+	e.Who, e.Via, e.Outcome = x.caller.Name, x.caller.Via, outcome
 	if err := audit.In(s.config.Options.DataDir).Record(e); err != nil {
 		s.config.Options.Log.Error(err.Error(), "who", e.Who, "action", e.Action, "flow", e.Flow, "detail", e.Detail, "outcome", outcome)
 	}
@@ -48,4 +54,17 @@ func parameters(x *exchange) string {
 		}
 	}
 	return strings.TrimSpace(strings.Join(append(words, x.URL.RawQuery), " "))
+}
+
+func (s *Server) readAudit(x *exchange) error {
+	limit, err := x.number("limit", 100, 1000)
+	if err != nil {
+		return err
+	}
+	query := audit.Query{Who: x.query("who"), Action: x.query("action"), Flow: x.query("flow"), Before: x.query("before"), Limit: limit}
+	entries, more, err := audit.In(s.config.Options.DataDir).Find(query)
+	if err != nil {
+		return err
+	}
+	return x.reply(map[string]any{"Entries": entries, "More": more})
 }

@@ -9,6 +9,8 @@ import (
 
 const (
 	eventInterval = 100 * time.Millisecond
+	// recheckInterval is how long a stream may outlive its session.
+	recheckInterval = time.Second
 	// heartbeat keeps proxies from closing a quiet stream.
 	heartbeat = 20 * time.Second
 )
@@ -20,7 +22,13 @@ func (s *Server) events(x *exchange) error {
 	stream := eventStream{scheduler: s.scheduler}
 	ticker := time.NewTicker(eventInterval)
 	defer ticker.Stop()
-	for lastSent := time.Now(); s.isLoggedIn(x.Request); {
+	for lastSent, lastChecked := time.Now(), time.Now(); ; {
+		if time.Since(lastChecked) > recheckInterval {
+			lastChecked = time.Now()
+			if _, err := s.identify(x.Request); err != nil {
+				break
+			}
+		}
 		text := stream.nextEvents()
 		if len(text) == 0 && time.Since(lastSent) > heartbeat {
 			text = []byte(":\n\n")

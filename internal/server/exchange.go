@@ -12,8 +12,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/flowrun/flowrun/internal/accounts"
 	"github.com/flowrun/flowrun/internal/audit"
 	"github.com/flowrun/flowrun/internal/scheduler"
+	"github.com/flowrun/flowrun/internal/versions"
 )
 
 const (
@@ -28,6 +30,7 @@ type exchange struct {
 	*http.Request
 	w      http.ResponseWriter
 	status int
+	caller accounts.Caller // the zero value on a public route, until someone signs in
 	// entry is what the audit log will say of the request, if its route has an action.
 	entry audit.Entry
 }
@@ -66,10 +69,16 @@ func statusOf(err error) int {
 	switch {
 	case hasStatus:
 		return failed.status
-	case errors.Is(err, scheduler.ErrNotFound):
+	case errors.Is(err, scheduler.ErrNotFound), errors.Is(err, accounts.ErrNotFound), errors.Is(err, versions.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, scheduler.ErrConflict):
+	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, accounts.ErrConflict):
 		return http.StatusConflict
+	case errors.Is(err, accounts.ErrInvalid):
+		return http.StatusUnprocessableEntity
+	case errors.Is(err, accounts.ErrUnknownCaller):
+		return http.StatusUnauthorized
+	case errors.Is(err, accounts.ErrTooManyGuesses):
+		return http.StatusTooManyRequests
 	}
 	return http.StatusInternalServerError
 }

@@ -29,12 +29,8 @@ func (s *Server) readFlow(x *exchange, f *scheduler.Flow) error {
 	content, revision := f.Read()
 	f = s.successorOf(f)
 	file := map[string]any{"Id": f.ID, "Revision": revision, "Status": f.Status()}
-	if _, problems := flows.Parse(f.ID, content); len(problems) == 0 {
-		doc, _ := flows.ParseDocument(f.ID, content)
-		document.Respell(doc.Root, s.config.Options.Registry)
-		document.Complete(doc.Root)
-		s.vault.Hide(f.File, doc.Root)
-		file["Flow"] = doc.Root
+	if flow := s.vault.Open(f.File, content); flow != nil {
+		file["Flow"] = flow
 	}
 	return x.reply(file)
 }
@@ -106,7 +102,11 @@ func (s *Server) createFlow(x *exchange) error {
 	if err := wellFormed(content); err != nil {
 		return err
 	}
-	f, err := s.scheduler.Create(id, content)
+	var f *scheduler.Flow
+	err = s.changeFile(x, id, func() (err error) {
+		f, err = s.scheduler.Create(id, content)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (s *Server) saveFlow(x *exchange, f *scheduler.Flow) error {
 	if err != nil {
 		return err
 	}
-	err = f.Save(request.Revision, func(content []byte) ([]byte, error) {
+	rewrite := func(content []byte) ([]byte, error) {
 		doc, problems := flows.ParseDocument(f.ID, content)
 		if doc == nil {
 			return nil, failf(http.StatusConflict, "%v; put that right in a text editor first", problems[0])
@@ -134,18 +134,18 @@ func (s *Server) saveFlow(x *exchange, f *scheduler.Flow) error {
 		document.Respell(doc.Root, s.config.Options.Registry)
 		content = doc.Rewrite(r.flow, r.renamed)
 		return content, wellFormed(content)
-	})
-	if err != nil {
+	}
+	if err := s.changeFile(x, f.File, func() error { return f.Save(request.Revision, rewrite) }); err != nil {
 		return err
 	}
 	return s.readFlow(x, f)
 }
 
-func deleteFlow(x *exchange, f *scheduler.Flow) error {
+func (s *Server) deleteFlow(x *exchange, f *scheduler.Flow) error {
 	if f.Instance != "" && x.PathValue("id") == f.ID {
 		return failf(http.StatusConflict, "%s is an instance; save the flow without it, or delete %q to remove the file with all its instances", f.ID, f.File)
 	}
-	if err := f.Delete(x.query("revision")); err != nil {
+	if err := s.changeFile(x, f.File, func() error { return f.Delete(x.query("revision")) }); err != nil {
 		return err
 	}
 	return x.done()

@@ -1,31 +1,23 @@
 package server
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
 	"io/fs"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"time"
+
+	"github.com/flowrun/flowrun/internal/accounts"
 )
 
 const (
-	sessionLife = 7 * 24 * time.Hour
-	maxSessions = 1000
-
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; img-src 'self' data:; " +
 		"font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 
 // ServeHTTP lets a request through to its route only if it is for this server, from its own page or
-// from no page at all, and has the token or a session.
+// from no page at all. The route then asks who is calling.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set("Content-Security-Policy", contentPolicy)
@@ -43,15 +35,15 @@ func (s *Server) guard(x *exchange) error {
 	case route == "GET /healthz":
 	case !s.isOwnHost(x.Host):
 		return failf(http.StatusMisdirectedRequest, "this server does not answer to the name %q; start it with --host and that name", x.Host)
+	case route == "GET /api/sso/start", route == "GET /api/sso/callback": // a provider's page leads here
 	case !s.isOwnOrigin(x.Request):
 		return failf(http.StatusForbidden, "the request comes from another site's page")
-	case route == "POST /api/session":
 	case route == "" && s.serveAsset(x):
 		return nil
-	case !s.isLoggedIn(x.Request):
-		x.w.Header().Set("WWW-Authenticate", "Bearer")
-		return failf(http.StatusUnauthorized, "open the link that flowrun serve printed, or send its token as Authorization: Bearer TOKEN")
 	case route == "":
+		if err := s.authenticate(x); err != nil {
+			return err
+		}
 		return failf(http.StatusNotFound, "there is no route %s %s; /api/openapi.json lists them", x.Method, x.URL.Path)
 	}
 	s.mux.ServeHTTP(x.w, x.Request)
@@ -79,17 +71,38 @@ func (s *Server) isOwnOrigin(r *http.Request) bool {
 	return site == "" || site == "none" || site == "same-origin" || r.Method == http.MethodGet && r.URL.Path == "/"
 }
 
-func (s *Server) isToken(text string) bool {
-	given, own := sha256.Sum256([]byte(strings.TrimSpace(text))), sha256.Sum256([]byte(s.config.Token))
-	return subtle.ConstantTimeCompare(given[:], own[:]) == 1
+// restricted handles a route's requests if their callers may use it.
+func (s *Server) restricted(r route) handler {
+	if r.needs == public {
+		return s.audited(r.action, r.handle)
+	}
+	authorized := s.audited(r.action, func(x *exchange) error {
+		if !r.needs.admits(x.caller, x.PathValue("id")) {
+			return failf(http.StatusForbidden, "%s has the role %s, which may not do this; ask an admin",
+				x.caller.Name, strings.TrimSuffix(string(x.caller.Role)+" for "+x.caller.Flow, " for "))
+		}
+		return r.handle(x)
+	})
+	return func(x *exchange) error {
+		if err := s.authenticate(x); err != nil {
+			return err
+		}
+		return authorized(x)
+	}
 }
 
-func (s *Server) isLoggedIn(r *http.Request) bool {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return s.isToken(token)
+func (a access) admits(c accounts.Caller, flow string) bool {
+	switch a {
+	case viewer:
+		return c.Role.Includes(accounts.Viewer)
+	case operator:
+		return c.Role.Includes(accounts.Operator)
+	case scraper:
+		return c.Role.Includes(accounts.Viewer) || c.Role == accounts.Metrics
+	case uploader:
+		return c.Role.Includes(accounts.Operator) || c.Role == accounts.Upload && c.Flow == flow
 	}
-	cookie, err := r.Cookie(cookieName(r))
-	return err == nil && s.sessions.has(cookie.Value)
+	return c.Role == accounts.Admin
 }
 
 // serveAsset answers with a file of the page, if the request is for one.
@@ -99,11 +112,8 @@ func (s *Server) serveAsset(x *exchange) bool {
 		return false
 	}
 	if name == "" && x.URL.Query().Has("token") {
-		if s.isToken(x.query("token")) {
-			setCookie(x, s.sessions.begin(), sessionLife)
-		}
-		x.w.Header().Set("Location", "./") // the token must not stay in the address bar
-		x.w.WriteHeader(http.StatusSeeOther)
+		_ = s.audited("sign-in", s.followLink)(x) // the page asks for the token if this one is wrong
+		_ = x.redirect("./")                      // the token must not stay in the address bar
 		return true
 	}
 	if info, err := fs.Stat(s.config.Assets, name); name != "" && (err != nil || info.IsDir()) {
@@ -111,67 +121,4 @@ func (s *Server) serveAsset(x *exchange) bool {
 	}
 	http.ServeFileFS(x.w, x.Request, s.config.Assets, "/"+name)
 	return true
-}
-
-// cookieName has the port, since the servers of one host share their cookies.
-func cookieName(r *http.Request) string {
-	if own, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
-		return "flowrun_" + strconv.Itoa(own.Port)
-	}
-	return "flowrun"
-}
-
-func setCookie(x *exchange, value string, life time.Duration) {
-	http.SetCookie(x.w, &http.Cookie{Name: cookieName(x.Request), Value: value, Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: x.TLS != nil || x.Header.Get("X-Forwarded-Proto") == "https"})
-}
-
-func (s *Server) logIn(x *exchange) error {
-	var request struct{ Token string }
-	if x.decode(4<<10, &request) != nil || !s.isToken(request.Token) {
-		return failf(http.StatusUnauthorized, "that is not the token; flowrun serve prints it as it starts")
-	}
-	setCookie(x, s.sessions.begin(), sessionLife)
-	return x.done()
-}
-
-func (s *Server) logOut(x *exchange) error {
-	if cookie, err := x.Cookie(cookieName(x.Request)); err == nil {
-		s.sessions.end(cookie.Value)
-	}
-	setCookie(x, "", -time.Second)
-	return x.done()
-}
-
-// sessions holds the end of each session, by the digest of its id.
-type sessions struct {
-	mu   sync.Mutex
-	ends map[[sha256.Size]byte]time.Time
-}
-
-func (s *sessions) begin() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.ends == nil {
-		s.ends = map[[sha256.Size]byte]time.Time{}
-	}
-	if len(s.ends) >= maxSessions {
-		first := slices.MinFunc(slices.Collect(maps.Values(s.ends)), time.Time.Compare)
-		maps.DeleteFunc(s.ends, func(_ [sha256.Size]byte, end time.Time) bool { return end.Equal(first) })
-	}
-	id := rand.Text()
-	s.ends[sha256.Sum256([]byte(id))] = time.Now().Add(sessionLife)
-	return id
-}
-
-func (s *sessions) has(id string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return time.Now().Before(s.ends[sha256.Sum256([]byte(id))])
-}
-
-func (s *sessions) end(id string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.ends, sha256.Sum256([]byte(id)))
 }

@@ -29,7 +29,7 @@ func TestEveryRouteIsDescribedAndNeedsTheToken(t *testing.T) {
 		t.Errorf("the routes are\n%v\nand the description has\n%v", routes, described)
 	}
 	for _, route := range append(described, "GET /api/unknown", "GET /assets/", "POST /") {
-		if route != "GET /healthz" {
+		if !strings.Contains(whoMay[route], "anonymous") {
 			s.send(401, route, "")
 			s.send(401, route, "", "Authorization", "Bearer wrong")
 		}

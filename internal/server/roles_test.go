@@ -1,20 +1,48 @@
 package server
 
 import (
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/flowrun/flowrun/internal/accounts"
+	"github.com/flowrun/flowrun/store/sftp/sftptest"
 )
 
 // whoMay lists, for every route, the callers that it lets in. "metrics" and "upload" are limited tokens.
 var whoMay = map[string]string{
-	"GET /healthz":                                       "anonymous viewer operator admin metrics upload",
-	"GET /metrics":                                       "viewer operator admin metrics",
-	"GET /api/openapi.json":                              "viewer operator admin",
-	"GET /api/server":                                    "viewer operator admin",
-	"GET /api/catalog":                                   "viewer operator admin",
-	"GET /api/events":                                    "viewer operator admin",
-	"POST /api/session":                                  "anonymous viewer operator admin metrics upload",
-	"DELETE /api/session":                                "viewer operator admin",
+	"GET /healthz":          "anonymous viewer operator admin metrics upload",
+	"GET /metrics":          "viewer operator admin metrics",
+	"GET /api/openapi.json": "viewer operator admin",
+	"GET /api/server":       "viewer operator admin",
+	"GET /api/catalog":      "viewer operator admin",
+	"GET /api/events":       "viewer operator admin",
+	"POST /api/session":     "anonymous viewer operator admin metrics upload",
+	"DELETE /api/session":   "viewer operator admin",
+
+	"GET /api/session":                                "anonymous viewer operator admin metrics upload",
+	"PUT /api/session/password":                       "viewer operator admin",
+	"GET /api/sso/start":                              "anonymous viewer operator admin metrics upload",
+	"GET /api/sso/callback":                           "anonymous viewer operator admin metrics upload",
+	"GET /api/accounts":                               "admin",
+	"POST /api/accounts":                              "admin",
+	"PATCH /api/accounts/{name}":                      "admin",
+	"DELETE /api/accounts/{name}":                     "admin",
+	"GET /api/tokens":                                 "admin",
+	"POST /api/tokens":                                "admin",
+	"DELETE /api/tokens/{name}":                       "admin",
+	"PUT /api/serve-token":                            "admin",
+	"GET /api/sso":                                    "admin",
+	"PUT /api/sso":                                    "admin",
+	"DELETE /api/sso":                                 "admin",
+	"GET /api/audit":                                  "admin",
+	"GET /api/flows/{id}/versions":                    "viewer operator admin",
+	"GET /api/flows/{id}/versions/{version}":          "admin",
+	"POST /api/flows/{id}/versions/{version}/restore": "admin",
+
 	"GET /api/flows":                                     "viewer operator admin",
 	"POST /api/flows":                                    "admin",
 	"GET /api/flows/{id}":                                "viewer operator admin",
@@ -56,5 +84,48 @@ func TestEveryRouteHasARoleAndChangesAreAudited(t *testing.T) {
 	}
 	if len(routes) != len(whoMay) {
 		t.Errorf("there are %d routes, and whoMay has %d", len(routes), len(whoMay))
+	}
+}
+
+func TestEveryRouteAgainstEveryRole(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sftptest.Config{})
+	logins := map[string][]string{"anonymous": nil, "metrics": s.bearer("metrics", "metrics", ""),
+		"upload": s.bearer("upload", "upload", "x"), "upload-elsewhere": s.bearer("upload-elsewhere", "upload", "y")}
+	for _, role := range []string{"viewer", "operator", "admin"} {
+		s.addPerson(role, role)
+		logins[role], logins[role+"-token"] = s.signIn(role, phrase), s.bearer(role+"-token", role, "")
+	}
+	// Signing out comes last. No request has a body or names a thing that exists, so the others change little.
+	routes := slices.DeleteFunc(slices.Sorted(maps.Keys(whoMay)), func(route string) bool { return route == "DELETE /api/session" })
+	for _, route := range append(routes, "DELETE /api/session") {
+		allowed := strings.Fields(whoMay[route])
+		method, path, _ := strings.Cut(regexp.MustCompile(`\{.*?\}`).ReplaceAllString(route, "x"), " ")
+		for caller, headers := range logins {
+			request, err := http.NewRequest(method, s.url+path, nil)
+			s.must(err)
+			if headers != nil {
+				request.Header.Set(headers[0], headers[1])
+			}
+			response, err := http.DefaultTransport.RoundTrip(request)
+			s.must(err)
+			response.Body.Close()
+			got := "let in"
+			if response.StatusCode == 403 || response.Header.Get("WWW-Authenticate") != "" {
+				got = response.Status
+			}
+			want := "403 Forbidden"
+			if slices.Contains(allowed, "anonymous") || slices.Contains(allowed, strings.TrimSuffix(caller, "-token")) {
+				want = "let in"
+			} else if caller == "anonymous" {
+				want = "401 Unauthorized"
+			}
+			if got != want {
+				t.Errorf("%s for %s: %s, want %s", route, caller, got, want)
+			}
+		}
+	}
+	if access(0).admits(accounts.Caller{Role: accounts.Operator}, "") || viewer.admits(accounts.Caller{Role: "unheard-of"}, "") {
+		t.Error("an unknown role lets someone in")
 	}
 }

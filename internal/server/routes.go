@@ -36,18 +36,40 @@ func (s *Server) routes() []route {
 		{"GET /api/events", viewer, reads, s.events},
 
 		{"POST /api/session", public, "sign-in", s.logIn},
+		{"GET /api/session", public, reads, s.whoAmI},
 		{"DELETE /api/session", viewer, "sign-out", s.logOut},
+		{"PUT /api/session/password", viewer, "change-password", s.changeOwnPassword},
+		{"GET /api/sso/start", public, reads, s.startSSO},
+		{"GET /api/sso/callback", public, "sign-in", s.finishSSO},
+
+		{"GET /api/accounts", admin, reads, s.listAccounts},
+		{"POST /api/accounts", admin, "add-account", s.addAccount},
+		{"PATCH /api/accounts/{name}", admin, "change-account", s.changeAccount},
+		{"DELETE /api/accounts/{name}", admin, "remove-account", s.removeAccount},
+		{"GET /api/tokens", admin, reads, s.listTokens},
+		{"POST /api/tokens", admin, "add-token", s.addToken},
+		{"DELETE /api/tokens/{name}", admin, "remove-token", s.removeToken},
+		{"PUT /api/serve-token", admin, "set-serve-token", s.setServeToken},
+		{"GET /api/sso", admin, reads, s.readSSO},
+		{"PUT /api/sso", admin, "set-sso", s.setSSO},
+		{"DELETE /api/sso", admin, "remove-sso", s.removeSSO},
+		{"GET /api/audit", admin, reads, s.readAudit},
 
 		{"GET /api/flows", viewer, reads, s.listFlows},
 		{"POST /api/flows", admin, "create", s.createFlow},
 		{"GET /api/flows/{id}", viewer, reads, s.onFile(s.readFlow)},
 		{"PUT /api/flows/{id}", admin, "save", s.onFile(s.saveFlow)},
-		{"DELETE /api/flows/{id}", admin, "delete", s.onFile(deleteFlow)},
+		{"DELETE /api/flows/{id}", admin, "delete", s.onFile(s.deleteFlow)},
 		{"POST /api/flows/{id}/pause", operator, "pause", s.setPaused(true)},
 		{"POST /api/flows/{id}/resume", operator, "resume", s.setPaused(false)},
 		{"POST /api/flows/{id}/run", operator, "run", s.onFlow(runFlow)},
 		{"POST /api/flows/{id}/stop", operator, "stop", s.onFlow(stopFlow)},
 		{"POST /api/flows/{id}/upload", uploader, "upload", s.onFlow(s.upload)},
+
+		{"GET /api/flows/{id}/versions", viewer, reads, s.listVersions},
+		// An old version may have a password in a note, which was removed for that reason.
+		{"GET /api/flows/{id}/versions/{version}", admin, reads, s.readVersion},
+		{"POST /api/flows/{id}/versions/{version}/restore", admin, "restore-version", s.restoreVersion},
 
 		// A draft can name any secret and any server, so even checking one is for admins.
 		{"POST /api/validate", admin, reads, onDraft(s, validate)},
@@ -76,6 +98,6 @@ func (s *Server) addRoutes() {
 		if r.needs == 0 || r.action == "" {
 			panic("the route " + r.pattern + " needs a role and an action")
 		}
-		s.mux.Handle(r.pattern, s.audited(r.action, r.handle))
+		s.mux.Handle(r.pattern, s.restricted(r))
 	}
 }

@@ -18,16 +18,18 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/flowrun/flowrun/engine/runner"
+	"github.com/flowrun/flowrun/internal/accounts"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/internal/server/draft"
+	"github.com/flowrun/flowrun/internal/versions"
 )
 
 //go:embed openapi.json
 var description string
 
 // TokenSecret names the secret that gives the token, in place of a generated one.
-const TokenSecret = "ServeToken"
+const TokenSecret = accounts.ServeTokenName
 
 // Config is what a server serves, and to whom.
 type Config struct {
@@ -38,6 +40,8 @@ type Config struct {
 	Assets  fs.FS
 	Version string
 	Token   string
+	// TokenIsGenerated says that the next start will have another Token.
+	TokenIsGenerated bool
 	// Hosts is the names under which browsers may reach the server, besides localhost and IP addresses.
 	Hosts     []string
 	MaxUpload int64
@@ -45,14 +49,16 @@ type Config struct {
 
 // Server is an [http.Handler] with the running flows behind it.
 type Server struct {
-	config    Config
-	scheduler *scheduler.Scheduler
-	vault     *document.Vault
-	sessions  sessions
-	mux       *http.ServeMux
-	scratch   string
-	testRuns  *semaphore.Weighted
-	uploads   *semaphore.Weighted
+	config              Config
+	scheduler           *scheduler.Scheduler
+	vault               *document.Vault
+	accounts            *accounts.Store
+	versions            versions.Folder
+	mux                 *http.ServeMux
+	scratch             string
+	testRuns            *semaphore.Weighted
+	uploads             *semaphore.Weighted
+	stopKeepingVersions func()
 	// closing ends the requests that would otherwise go on for ever.
 	closing context.Context
 	close   context.CancelFunc
@@ -67,11 +73,14 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; give a folder of flows and a --data folder that you can write to", err)
 	}
+	s.accounts = accounts.In(config.Options.DataDir)
 	s.cleanScratch()
 	if s.scheduler, err = scheduler.Open(ctx, config.FlowDir, config.Options, config.Remote); err != nil {
 		return nil, err
 	}
 	s.closing, s.close = context.WithCancel(ctx)
+	s.versions = versions.Folder{FlowDir: config.FlowDir, DataDir: config.Options.DataDir}
+	s.stopKeepingVersions = s.versions.Watch(config.Options.Log)
 	s.addRoutes()
 	return s, nil
 }
@@ -79,6 +88,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 // Close ends event streams and test runs, lets each current file commit, and releases the flows.
 func (s *Server) Close() error {
 	s.close()
+	defer s.stopKeepingVersions()
 	return s.scheduler.Close()
 }
 

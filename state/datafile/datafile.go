@@ -4,12 +4,14 @@
 package datafile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -63,7 +65,13 @@ func Lock(path string) (unlock func(), err error) {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"))
-	return func() { _ = lock.Close() }, lock.Lock()
+	if err := lock.Lock(); err != nil {
+		return nil, err
+	}
+	if err := InheritOwner(lock.Path()); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return func() { _ = lock.Close() }, nil
 }
 
 // Replace gives a file new content, durably and in one step, so that readers need no lock.
@@ -77,7 +85,7 @@ func Replace(path string, content []byte) error {
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err := errors.Join(err, InheritOwner(draft.Name()), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(draft.Name(), path); err != nil {
@@ -86,4 +94,19 @@ func Replace(path string, content []byte) error {
 	return state.SyncDir(filepath.Dir(path))
 }
 
-func makeFolder(path string) error { return state.MakeDirs(filepath.Dir(path), 0o700) }
+// makeFolder makes the folders that a path lacks.
+func makeFolder(path string) error {
+	dir := filepath.Dir(path)
+	var missing []string
+	for at := dir; at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Stat(at); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = append(missing, at)
+	}
+	err := state.MakeDirs(dir, 0o700)
+	for _, made := range slices.Backward(missing) {
+		err = cmp.Or(err, InheritOwner(made))
+	}
+	return err
+}
