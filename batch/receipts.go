@@ -6,6 +6,9 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
+// Rejects is an [Output] that can tell whether it holds the rows that a node has rejected.
+type Rejects interface{ HoldsRejects() bool }
+
 // listOutputs puts a file's outputs on its receipt, and the receipt on their steps.
 func (l *Ledger) listOutputs(file *stagedReceipt) {
 	for _, e := range file.outputs {
@@ -14,6 +17,9 @@ func (l *Ledger) listOutputs(file *stagedReceipt) {
 		}
 		e.Credit.Seqs = append(e.Credit.Seqs, file.Seq)
 		file.Outputs = append(file.Outputs, e.Credit.Output)
+		if output, ok := e.step.(Rejects); ok && output.HoldsRejects() {
+			file.Rejects = append(file.Rejects, e.Credit.Output)
+		}
 	}
 }
 
@@ -32,8 +38,10 @@ func (l *Ledger) renameOutputs(steps []*entry) ([]state.Change, error) {
 		}
 		for _, ref := range e.Credit.Refs() {
 			edits.Edit(ref, func(r *state.Receipt) {
-				if i := slices.Index(r.Outputs, e.Credit.Output); i >= 0 {
-					r.Outputs[i] = name
+				for _, names := range [][]string{r.Outputs, r.Rejects} {
+					if i := slices.Index(names, e.Credit.Output); i >= 0 {
+						names[i] = name
+					}
 				}
 			})
 		}

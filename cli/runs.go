@@ -157,7 +157,12 @@ func filesWith(s *state.Store, run, text string, visit func(state.Receipt)) erro
 
 // fate says what has become of a file.
 func fate(f state.Receipt) string {
-	if f.Error != "" {
+	if f.IsReplay() {
+		f.Replays = state.ReceiptRef{}
+		return "replayed: " + fate(f)
+	} else if f.SetAside {
+		return "set aside: " + f.Error
+	} else if f.Error != "" {
 		return "failed: " + repeated(f.Error, f.Repeats, f.First)
 	}
 	parts := []string{cmp.Or(strings.Join(f.Outputs, ", "), "taken")}

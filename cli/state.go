@@ -20,6 +20,7 @@ FLOW is a flow's Name or its file. These commands work while the flow is running
 		a.stateAction("marks [FLOW]", "List the files that count as taken", cobra.MaximumNArgs(1), a.showMarks),
 		a.stateAction("bookmarks [FLOW]", "List how far each Bookmark and ReadTable node has come", cobra.MaximumNArgs(1), a.showBookmarks),
 		a.stateAction("pending [FLOW]", "List the steps that are committed and not yet done", cobra.MaximumNArgs(1), a.showPending),
+		a.stateAction("aside [FLOW]", "List the files that are set aside", cobra.MaximumNArgs(1), a.showSetAside),
 		a.stateAction("host-keys [FLOW]", "List the stored SSH host keys", cobra.MaximumNArgs(1), a.showHostKeys),
 		a.audited("forget", a.forgetCommand()),
 		a.audited("forget-bookmark", a.stateAction("forget-bookmark FLOW NODE", "Drop a node's bookmark, so that it passes every row again", cobra.ExactArgs(2), a.forgetBookmark)),

@@ -44,6 +44,18 @@ func Downstream[T any](c interface{ self() *node }) (found []T) {
 func (c *Call) self() *node    { return c.node }
 func (c *Checker) self() *node { return c.node }
 
+// TakesOnlyRejects reports whether every path to the node leads through a Rejected pin.
+func (c *Call) TakesOnlyRejects() bool { return c.node.takesOnlyRejects() }
+
+func (n *node) takesOnlyRejects() bool {
+	for _, o := range n.feeds {
+		if o.Name != "Rejected" && !o.node.takesOnlyRejects() {
+			return false
+		}
+	}
+	return len(n.feeds) > 0
+}
+
 // Feeders returns those of the nodes wired to the checked node's inlet that are a T.
 func Feeders[T any](c *Checker) (feeders []T) {
 	for _, o := range c.node.feeds {

@@ -162,6 +162,9 @@ func (n *node) evaluateSettings(in pins.Value) error {
 
 // receive is one hop along a wire.
 func (n *node) receive(in pins.Value) error {
+	if n.call.IsReplay() && n.kind.Role() == "source" { // a replay brings its own files, and reaches no source
+		return nil
+	}
 	err := n.work(in)
 	if n.kind.consumer || !n.done.wired() && !n.failed.wired() {
 		return n.blame(err)

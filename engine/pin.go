@@ -87,7 +87,7 @@ func (o *outlet) emit(value pins.Value) error {
 	}
 	switch v := value.(type) {
 	case *pins.FileInfo:
-		r.origin = origin{file: v, name: v.FileName, path: v.RelativePath, receipt: outer.receipt, old: outer.old}
+		r.origin = origin{file: v, name: v.FileName, path: v.RelativePath, receipt: outer.receipt, old: outer.old, replayed: outer.replayed}
 	case *pins.FileStream:
 		r.noteEntry(o, v)
 		r.origin.stream, r.origin.name, r.origin.path = v, v.Name, v.RelativePath

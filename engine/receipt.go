@@ -44,17 +44,21 @@ func (c *Call) Receipt() *state.Receipt { return c.run.origin.receipt }
 // NewReceipt returns a receipt in the node's name, for a file that has no unit. The caller stores it.
 func (c *Call) NewReceipt(file *pins.FileInfo) *state.Receipt {
 	c.run.receipts++
-	return &state.Receipt{Run: c.RunID(), Seq: c.run.receipts, Node: c.node.id, URL: c.Redact(file.Url),
+	return &state.Receipt{Run: c.RunID(), Seq: c.run.receipts, Node: c.node.id, URL: c.Redact(file.Url), Path: c.Redact(file.RelativePath),
 		Size: file.Size, Modified: file.ModifiedDateTime, Time: time.Now()}
 }
 
-// FileFailed puts a file that failed into the run's history. It returns err, naming the file.
-func (c *Call) FileFailed(file *pins.FileInfo, err error) error {
+// FileFailed puts a file that failed into the run's history, once complete has added what the source
+// knows of it. It returns err, naming the file.
+func (c *Call) FileFailed(file *pins.FileInfo, err error, complete ...func(*state.Receipt)) error {
 	if !errors.As(err, new(*Failure)) {
 		err = &Failure{Node: c.node.id, File: file.RelativePath, Err: err}
 	}
 	receipt := c.NewReceipt(file)
 	receipt.Error = c.Redact(err.Error())
+	for _, add := range complete {
+		add(receipt)
+	}
 	c.run.counts.FailedFiles++
 	c.run.failures = append(c.run.failures, *receipt)
 	return err

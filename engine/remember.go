@@ -31,10 +31,7 @@ func (c *Call) StateID() string {
 func (r *run) assignStateIDs() error {
 	f := r.flow
 	flow := identity.Flow{Name: f.Name(), File: f.file.File, State: f.state, Dir: f.ownDir(f.options.DataDir),
-		ReadOnly: f.sandbox.DropCommits, Shared: f.options.Shared != nil, Visit: f.visit, Log: f.log,
-		Has: func(id string) bool {
-			return slices.ContainsFunc(f.file.Nodes, func(n flows.Node) bool { return strings.EqualFold(n.ID, id) })
-		}}
+		ReadOnly: f.sandbox.DropCommits, Shared: f.options.Shared != nil, Visit: f.visit, Log: f.log, Has: f.hasNode}
 	r.identities = map[*node]*identity.Node{}
 	for _, n := range f.nodes {
 		impl, ok := n.impl.(Rememberer)
@@ -63,6 +60,11 @@ func (r *run) assignStateIDs() error {
 		flow.Nodes = append(flow.Nodes, r.identities[n])
 	}
 	return flow.AssignStateIDs()
+}
+
+// hasNode reports whether the file has a node of this Id, even a disabled one.
+func (f *flow) hasNode(id string) bool {
+	return slices.ContainsFunc(f.file.Nodes, func(n flows.Node) bool { return strings.EqualFold(n.ID, id) })
 }
 
 // inherited spells the node's own settings of these names, or else those of the sources before it.

@@ -48,8 +48,9 @@ type origin struct {
 	stream     *pins.FileStream
 	name, path string // of the current stream
 	schema     string
-	receipt    *state.Receipt // of the current unit
-	old        *oldRows       // nil unless the file has grown
+	receipt    *state.Receipt   // of the current unit
+	old        *oldRows         // nil unless the file has grown
+	replayed   *host.ReplayFile // nil unless the file is replayed
 }
 
 func (f *flow) Run(ctx context.Context, saved *state.Store, start host.Start) state.Run {
@@ -66,6 +67,8 @@ func (f *flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 	r.roundStart = r.counts.Start
 	if trigger != nil {
 		r.counts.Trigger = trigger.id
+	} else if start.Replay != nil {
+		r.counts.Trigger = state.ReplayTrigger
 	}
 	for _, n := range f.nodes {
 		config.Nodes = append(config.Nodes, n.impl)
@@ -81,7 +84,9 @@ func (f *flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 	err = cmp.Or(f.state.Write([]state.Change{r.counts.Change()}), err, secretsErr)
 	if err == nil {
 		err = r.ledger.Run(func() error {
-			if trigger == nil {
+			if start.Replay != nil {
+				return r.replay()
+			} else if trigger == nil {
 				return nil
 			}
 			if err := r.assignStateIDs(); err != nil {

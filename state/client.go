@@ -17,12 +17,16 @@ type client struct {
 	out  *gob.Encoder
 }
 
-func dial(dir string) (*client, error) {
-	var conn net.Conn
-	err := withSocketAddress(dir, func(address string) (err error) {
+func dialSocket(dir, socket string) (conn net.Conn, err error) {
+	err = withSocketAddress(dir, socket, func(address string) (err error) {
 		conn, err = net.DialTimeout("unix", address, lockPatience)
 		return err
 	})
+	return conn, err
+}
+
+func dial(dir string) (*client, error) {
+	conn, err := dialSocket(dir, socketFile)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,8 @@ const (
 	storeLockFile = "store.lock"  // held by whoever has Badger open
 	ownerLockFile = "owner.lock"  // held while the flow runs
 	pidFile       = "owner.pid"
-	socketFile    = "owner.sock"
+	socketFile    = "owner.sock"    // see server
+	requestsFile  = "requests.sock" // see LazyStore.Answer
 )
 
 // Dir returns the folder of a flow's state. Only [Own] may create it: a folder without its content

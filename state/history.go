@@ -16,6 +16,9 @@ const (
 	Interrupted Status = "interrupted" // its process ended before it did
 )
 
+// ReplayTrigger is the Trigger of a run that takes kept originals, and visits no source.
+const ReplayTrigger = "replay"
+
 // Run is the history's record of one run.
 type Run struct {
 	ID                                                 string // a UUIDv7, so that ids sort by time

@@ -18,6 +18,8 @@ type LazyStore struct {
 	store  *Store // nil while it is closed
 	users  int
 	closed bool
+	// answer is for the requests of other processes, and nil until [LazyStore.Answer] is called.
+	answer Answerer
 }
 
 // Pool lets the stores that were used last stay open.

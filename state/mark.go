@@ -29,6 +29,8 @@ const (
 	Compared MarkKind = "c"
 	// Produced leads from the new place of a file that flowrun has renamed, moved or copied.
 	Produced MarkKind = "p"
+	// Aside leads from a place to the file that has been set aside there.
+	Aside MarkKind = "s"
 	// Alike leads from a name, a version or a content. Only DeduplicateBy needs these.
 	Alike MarkKind = "a"
 )
@@ -106,7 +108,7 @@ func ScanMarks(from Reader, prefix string, visit func(key string, mark Mark)) (e
 }
 
 // Remembered reports whether a later run can be influenced by the receipt.
-func (r Receipt) Remembered() bool { return r.Place != Place{} && !r.Forgotten }
+func (r Receipt) Remembered() bool { return r.Place != Place{} && !r.Forgotten && r.Error == "" }
 
 // CountsAsTaken reports whether the receipt may keep a source from taking a file.
 func (r Receipt) CountsAsTaken() bool {

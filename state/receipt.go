@@ -1,9 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -35,18 +37,28 @@ type Receipt struct {
 	First   time.Time `json:",omitzero"`
 	// Skipped says that the file was passed over as a duplicate, although its content is new.
 	Skipped bool `json:",omitempty"`
+	// SetAside says that the file failed, and that its source has been told to pass over it.
+	SetAside bool `json:",omitempty"`
+	// Replays is the first receipt of a file that a replay has taken again from its original.
+	Replays ReceiptRef `json:",omitzero"`
 	// Outputs have been delivered. Pending ones are committed and wait, and those given up will never come.
 	Outputs []string `json:",omitempty"`
 	Pending []string `json:",omitempty"`
 	GivenUp []string `json:",omitempty"`
+	// Rejects are those of the outputs that hold rejected rows.
+	Rejects []string `json:",omitempty"`
 	Removal Removal  `json:",omitempty"`
 	// MovedTo is where RemotePostProc has put the file or its copy, relative to the source's folder.
 	MovedTo string `json:",omitempty"`
 
-	// Place is zero unless later runs are to know the file again.
+	// Place is zero unless later runs are to know the file again, or it has failed and can be set aside.
 	Place Place `json:"-"`
-	// Previous is the receipt of the file that was in this place before.
+	// Path and LocalName are what the flow was given as the file's RelativePath and FileName. They are
+	// empty where they follow from Place; see [Receipt.Names].
+	Path, LocalName string `json:"-"`
+	// Previous is the receipt of the file that was in this place before. Grown says that this is that file, with more rows.
 	Previous ReceiptRef `json:"-"`
+	Grown    bool       `json:"-"`
 	// Delivery, for a part of a delivery that has to be whole, is the Seq of its first part.
 	Delivery int    `json:"-"`
 	Tag      uint32 `json:"-"`
@@ -106,17 +118,36 @@ func (r Receipt) Name() string {
 	return name
 }
 
+// Names returns the RelativePath and the FileName with which the file entered the flow.
+func (r Receipt) Names() (relativePath, fileName string) {
+	relativePath = cmp.Or(r.Path, r.Place.Path, r.Name())
+	return relativePath, cmp.Or(r.LocalName, path.Base(relativePath))
+}
+
+// IsAfter reports whether this receipt was made after another.
+func (r ReceiptRef) IsAfter(other ReceiptRef) bool {
+	return r.Run > other.Run || r.Run == other.Run && r.Seq > other.Seq
+}
+
+// IsReplay reports whether a replay has made the receipt.
+func (r Receipt) IsReplay() bool { return r.Replays != ReceiptRef{} }
+
+// Committed reports whether the file went through the flow, and neither failed nor was skipped.
+func (r Receipt) Committed() bool { return r.Error == "" && !r.Skipped }
+
 // The bits of a stored receipt's flags.
 const (
 	flagSkipped = 1 << iota
 	flagLasting
 	flagForgotten
+	flagSetAside
+	flagGrown
 )
 
 // Change returns the change that stores the receipt. It is not JSON, as a run may write a million.
 func (r Receipt) Change() Change {
 	var flags int64
-	for bit, set := range [...]bool{r.Skipped, r.Lasting, r.Forgotten} {
+	for bit, set := range [...]bool{r.Skipped, r.Lasting, r.Forgotten, r.SetAside, r.Grown} {
 		if set {
 			flags |= 1 << bit
 		}
@@ -128,7 +159,8 @@ func (r Receipt) Change() Change {
 	b = appendNumbers(b, flags, r.Rejected, int64(r.Repeats), int64(r.Tag), int64(r.Ending))
 	b = appendFields(b, r.Account, r.Digest, r.Original, string(r.Removal), r.MovedTo, r.Place.Source, r.Place.Folder, r.Place.Path)
 	b = appendTexts(appendTexts(appendTime(appendTime(b, r.Modified), r.First), r.Entries), r.GivenUp)
-	return Change{receiptsTable, r.Ref().key(), appendNumbers(appendRef(b, r.Previous), int64(r.Delivery))}
+	b = appendNumbers(appendRef(b, r.Previous), int64(r.Delivery))
+	return Change{receiptsTable, r.Ref().key(), appendTexts(appendFields(appendRef(b, r.Replays), r.Path, r.LocalName), r.Rejects)}
 }
 
 func decodeReceipt(key string, value []byte) (Receipt, error) {
@@ -150,7 +182,10 @@ func decodeReceipt(key string, value []byte) (Receipt, error) {
 		r.Account, r.Digest, r.Original, r.Removal, r.MovedTo = in.text(), in.text(), in.text(), Removal(in.text()), in.text()
 		r.Place = Place{in.text(), in.text(), in.text()}
 		r.Modified, r.First, r.Entries, r.GivenUp, r.Previous = in.time(), in.time(), in.texts(), in.texts(), in.ref()
-		r.Delivery = int(in.unsigned())
+		r.Delivery, r.SetAside, r.Grown = int(in.unsigned()), flags&flagSetAside != 0, flags&flagGrown != 0
+	}
+	if len(in.rest) > 0 {
+		r.Replays, r.Path, r.LocalName, r.Rejects = in.ref(), in.text(), in.text(), in.texts()
 	}
 	return r, badRecord(receiptsTable, in.err)
 }

@@ -64,7 +64,7 @@ func (s *Store) Failures(failed []Receipt) (changes []Change, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if earlier != nil && earlier.Error == r.Error && earlier.Size == r.Size {
+		if earlier != nil && !earlier.SetAside && earlier.Error == r.Error && earlier.Size == r.Size {
 			r.Repeats, r.First = earlier.Repeats+1, earlier.First
 			if r.First.IsZero() {
 				r.First = earlier.Time
@@ -77,7 +77,7 @@ func (s *Store) Failures(failed []Receipt) (changes []Change, err error) {
 }
 
 func failureKey(r Receipt) string {
-	sum := sha256.Sum256([]byte(r.Node + "\x00" + r.URL))
+	sum := sha256.Sum256([]byte(r.Node + "\x00" + r.URL + r.Replays.Run))
 	return string(sum[:16])
 }
 
@@ -210,7 +210,7 @@ func (p *pruning) shorten(queue string, places *span, keep int) {
 	}
 }
 
-// dropRun removes a run's record, and the receipts of its failures.
+// dropRun removes a run's record, and the receipts of its failures, but for those that are set aside.
 func (p *pruning) dropRun(id string) {
 	var r Run
 	_, err := getJSON(p.store, runsTable, runKey(id), &r)
@@ -220,7 +220,7 @@ func (p *pruning) dropRun(id string) {
 		return
 	}
 	p.eachReceipt(id, func(receipt Receipt) {
-		if receipt.Error == "" {
+		if receipt.Error == "" || receipt.SetAside {
 			return
 		}
 		p.remove(receiptsTable, receipt.Ref().key())

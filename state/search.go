@@ -218,3 +218,26 @@ func (s *Store) Search(runID, part string, limit int) (found []ReceiptRef, err e
 	slices.Reverse(found)
 	return found, err
 }
+
+// Matching returns the receipts whose file has this name or, if none has, those whose URL or entries hold
+// the text. Letter case does not count. So a.csv does not also mean data.csv.
+func Matching(receipts []Receipt, text string) []Receipt {
+	var named, holding []Receipt
+	for _, r := range receipts {
+		if relativePath, _ := r.Names(); strings.EqualFold(r.Name(), text) || strings.EqualFold(relativePath, text) {
+			named = append(named, r)
+		} else if r.Mentions(text) {
+			holding = append(holding, r)
+		}
+	}
+	if named != nil {
+		return named
+	}
+	return holding
+}
+
+// Mentions reports whether the file's URL, its path or one of its entries holds a text, in any letter case.
+func (r Receipt) Mentions(text string) bool {
+	relativePath, _ := r.Names()
+	return strings.Contains(strings.ToLower(r.URL+"\n"+relativePath)+"\n"+r.searchText(), strings.ToLower(text))
+}

@@ -60,19 +60,22 @@ const (
 	visitorGrace = time.Second
 )
 
-// server lets visitors use the owner's store. The folder's mode keeps other users out.
+// server answers other processes at a socket in a flow's folder, whose mode keeps other users out.
 type server struct {
-	disk     *disk
 	path     string
 	listener *net.UnixListener
 	evict    context.CancelFunc
 	busy     sync.WaitGroup
 }
 
-func serve(dir string, d *disk) (*server, error) {
-	s := &server{disk: d, path: filepath.Join(dir, socketFile)}
+// serve lets visitors use the owner's store.
+func serve(dir string, d *disk) (*server, error) { return listen(dir, socketFile, d.serveVisitor) }
+
+// listen calls handle for each connection. Its context ends, and the connection closes, soon after the server does.
+func listen(dir, socket string, handle func(context.Context, net.Conn)) (*server, error) {
+	s := &server{path: filepath.Join(dir, socket)}
 	os.Remove(s.path) // left by a crash, if there at all
-	err := withSocketAddress(dir, func(address string) (err error) {
+	err := withSocketAddress(dir, socket, func(address string) (err error) {
 		s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: address})
 		return err
 	})
@@ -91,7 +94,11 @@ func serve(dir string, d *disk) (*server, error) {
 			case err != nil: // out of file descriptors, for now
 				time.Sleep(100 * time.Millisecond)
 			default:
-				s.busy.Go(func() { s.serveVisitor(evicted, conn) })
+				s.busy.Go(func() {
+					defer conn.Close()
+					defer context.AfterFunc(evicted, func() { conn.Close() })()
+					handle(evicted, conn)
+				})
 			}
 		}
 	})
@@ -107,41 +114,39 @@ func (s *server) close() error {
 	return err
 }
 
-func (s *server) serveVisitor(evicted context.Context, conn net.Conn) {
-	defer conn.Close()
-	defer context.AfterFunc(evicted, func() { conn.Close() })()
+func (d *disk) serveVisitor(_ context.Context, conn net.Conn) {
 	in, out := gob.NewDecoder(conn), gob.NewEncoder(conn)
 	for err := out.Encode(formatVersion); err == nil; {
 		var req request
 		if err = in.Decode(&req); err == nil {
-			err = out.Encode(s.answer(req))
+			err = out.Encode(d.answer(req))
 		}
 	}
 }
 
-func (s *server) answer(req request) (r reply) {
+func (d *disk) answer(req request) (r reply) {
 	var err error
 	switch req.Verb {
 	case verbGet:
 		var value []byte
-		value, err = s.disk.Get(req.Table, req.Key)
+		value, err = d.Get(req.Table, req.Key)
 		r.Entries = []entry{entryOf(Change{Value: value})}
 	case verbScan:
 		size := 0
-		err = s.disk.scanFrom(req.Table, req.Key, req.From, func(key string, value []byte) bool {
+		err = d.scanFrom(req.Table, req.Key, req.From, func(key string, value []byte) bool {
 			r.Entries = append(r.Entries, entryOf(Change{Key: key, Value: bytes.Clone(value)}))
 			size += len(key) + len(value)
 			r.More = len(r.Entries) == pageEntries || size > pageBytes
 			return !r.More
 		})
 	case verbTables:
-		r.Tables, err = s.disk.Tables()
+		r.Tables, err = d.Tables()
 	case verbWrite:
 		changes := make([]Change, len(req.Entries))
 		for i, e := range req.Entries {
 			changes[i] = e.change()
 		}
-		err = s.disk.Write(changes)
+		err = d.Write(changes)
 	}
 	if err != nil {
 		return reply{Error: err.Error()}
@@ -149,14 +154,14 @@ func (s *server) answer(req request) (r reply) {
 	return r
 }
 
-// withSocketAddress calls use with a path to the folder's socket that fits a socket address.
-func withSocketAddress(dir string, use func(address string) error) error {
+// withSocketAddress calls use with a path to a socket of the folder that fits a socket address.
+func withSocketAddress(dir, socket string, use func(address string) error) error {
 	const longestAddress = 100
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
 	}
-	if address := filepath.Join(dir, socketFile); len(address) <= longestAddress {
+	if address := filepath.Join(dir, socket); len(address) <= longestAddress {
 		return use(address)
 	}
 	if runtime.GOOS == "linux" {
@@ -165,7 +170,7 @@ func withSocketAddress(dir string, use func(address string) error) error {
 			return err
 		}
 		defer f.Close()
-		return use(fmt.Sprintf("/proc/self/fd/%d/%s", f.Fd(), socketFile))
+		return use(fmt.Sprintf("/proc/self/fd/%d/%s", f.Fd(), socket))
 	}
 	short, err := os.MkdirTemp("", "flowrun")
 	if err != nil {
@@ -176,5 +181,5 @@ func withSocketAddress(dir string, use func(address string) error) error {
 	if err := os.Symlink(dir, link); err != nil {
 		return err
 	}
-	return use(filepath.Join(link, socketFile))
+	return use(filepath.Join(link, socket))
 }

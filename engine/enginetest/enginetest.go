@@ -17,6 +17,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -143,14 +144,34 @@ func (r *Rig) Load() (*runner.Flow, flows.Problems) {
 // Run runs the flow once. It fails the test only if the flow is not valid or cannot be opened.
 func (r *Rig) Run() state.Run {
 	r.t.Helper()
+	flow := r.open()
+	runs := flow.RunOnce(r.t.Context())
+	r.must(flow.Close())
+	return runs[0]
+}
+
+func (r *Rig) open() *runner.Flow {
+	r.t.Helper()
 	flow, problems := r.Load()
 	if flow == nil {
 		r.t.Fatalf("the flow is not valid:\n%v", problems)
 	}
 	r.must(flow.Open())
-	runs := flow.RunOnce(r.t.Context())
-	r.must(flow.Close())
-	return runs[0]
+	return flow
+}
+
+// Replay replays files, and fails the test unless that has this outcome, and an account that holds each of the words.
+func (r *Rig) Replay(request host.ReplayRequest, want host.ReplayOutcome, words ...string) *host.Replay {
+	r.t.Helper()
+	flow := r.open()
+	replay, err := flow.Replay(r.t.Context(), request)
+	r.must(errors.Join(err, flow.Close()))
+	account, err := json.Marshal(replay)
+	r.must(err)
+	if replay.Outcome != want || slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(account, []byte(word)) }) {
+		r.t.Fatalf("want a replay that is %s, with %q, got %s", want, words, account)
+	}
+	return replay
 }
 
 // MustRun is Run, and fails the test unless the run succeeds.

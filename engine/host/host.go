@@ -59,6 +59,9 @@ type Flow interface {
 	Probe(context.Context, *state.Store) []ConnectionCheck
 	// Run carries out one run. Ending the context rolls it back. The caller allows one run at a time.
 	Run(context.Context, *state.Store, Start) state.Run
+	// PlanReplay finds the files that a request means, and says what a replay would do with each. It changes
+	// nothing, and must not be called during a run.
+	PlanReplay(context.Context, *state.Store, ReplayRequest) ([]*ReplayFile, error)
 	// Disconnect closes the connections that the flow keeps between runs.
 	Disconnect()
 }
@@ -75,6 +78,8 @@ type Start struct {
 	Trigger string
 	// File is for an engine.Receiver.
 	File *pins.FileInfo
+	// Replay, in place of a trigger, has these files of [Flow.PlanReplay] taken from their originals.
+	Replay []*ReplayFile
 	// Stop, once closed, lets the current file commit, and no further one start.
 	Stop <-chan struct{}
 	// Lease is for a cluster. The caller closes it.

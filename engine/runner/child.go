@@ -154,13 +154,7 @@ func (f *Flow) openOrBorrow(ctx context.Context, stop <-chan struct{}) (release 
 		if owner == nil || owner == tried {
 			break
 		}
-		err := retryWhileRunning(ctx, stop, turnPollInterval, func() error {
-			if !owner.running.TryLock() {
-				return state.ErrRunning
-			}
-			return nil
-		})
-		if err != nil {
+		if err := owner.lockUnless(ctx, stop); err != nil {
 			return nil, err
 		}
 		if owner.state != nil {

@@ -15,10 +15,8 @@ const leasePollInterval = 250 * time.Millisecond
 // runLeased carries out a run on a cluster. One that comes without a lease waits for that of the whole flow.
 func (f *Flow) runLeased(ctx context.Context, start host.Start) state.Run {
 	if start.Lease == nil {
-		err := retryWhileRunning(ctx, start.Stop, leasePollInterval, func() (err error) {
-			start.Lease, err = f.options.Shared.Take(ctx, f.Name(), state.Partition{})
-			return err
-		})
+		var err error
+		start.Lease, err = f.awaitLease(ctx, start.Stop)
 		if errors.Is(err, engine.ErrStopped) {
 			return state.Run{Status: state.Stopped}
 		} else if err != nil {
@@ -43,6 +41,15 @@ func (f *Flow) runLeased(ctx context.Context, start host.Start) state.Run {
 	}()
 	start.Stop = stop
 	return f.Run(lease.Context(), state.New(lease), start)
+}
+
+// awaitLease waits for the lease of the whole flow.
+func (f *Flow) awaitLease(ctx context.Context, stop <-chan struct{}) (lease state.Lease, err error) {
+	err = retryWhileRunning(ctx, stop, leasePollInterval, func() (err error) {
+		lease, err = f.options.Shared.Take(ctx, f.Name(), state.Partition{})
+		return err
+	})
+	return lease, err
 }
 
 // retryWhileRunning calls try until its error is not [state.ErrRunning].

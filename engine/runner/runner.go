@@ -137,6 +137,9 @@ func (f *Flow) OpenWith(opened state.Backend) error {
 		opened = ignoreWrites{opened}
 	}
 	f.state = state.New(opened)
+	if owned, ok := opened.(*state.LazyStore); ok {
+		f.answerRequests(owned)
+	}
 	return nil
 }
 
@@ -164,6 +167,21 @@ func (f *Flow) Stop() { f.stop() }
 func (f *Flow) Fire(ctx context.Context, start host.Start) state.Run {
 	f.running.Lock()
 	defer f.running.Unlock()
+	return f.fire(ctx, start)
+}
+
+// lockUnless waits for the end of any run that is under way, unless ctx ends or stop closes first.
+func (f *Flow) lockUnless(ctx context.Context, stop <-chan struct{}) error {
+	return retryWhileRunning(ctx, stop, turnPollInterval, func() error {
+		if !f.running.TryLock() {
+			return state.ErrRunning
+		}
+		return nil
+	})
+}
+
+// fire is Fire for a caller that holds f.running.
+func (f *Flow) fire(ctx context.Context, start host.Start) state.Run {
 	if f.options.Shared != nil {
 		return f.runLeased(ctx, start)
 	}

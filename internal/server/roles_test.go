@@ -43,6 +43,13 @@ var whoMay = map[string]string{
 	"GET /api/flows/{id}/versions/{version}":          "admin",
 	"POST /api/flows/{id}/versions/{version}/restore": "admin",
 
+	"POST /api/flows/{id}/replay":                         "operator admin",
+	"GET /api/flows/{id}/set-aside":                       "viewer operator admin",
+	"POST /api/flows/{id}/set-aside":                      "operator admin",
+	"GET /api/flows/{id}/runs/{run}/files/{seq}/original": "operator admin",
+	"GET /api/flows/{id}/runs/{run}/files/{seq}/output":   "operator admin",
+	"GET /api/flows/{id}/runs/{run}/files/{seq}/rejected": "operator admin",
+
 	"GET /api/flows":                                     "viewer operator admin",
 	"POST /api/flows":                                    "admin",
 	"GET /api/flows/{id}":                                "viewer operator admin",

@@ -84,6 +84,12 @@ func (s *Server) routes() []route {
 		{"GET /api/flows/{id}/pending", viewer, reads, s.onFlow(listPending)},
 		{"DELETE /api/flows/{id}/pending/{commit}", operator, "abandon", s.onFlow(abandonCommit)},
 		{"PUT /api/flows/{id}/host-key", admin, "accept-key", s.onFlow(acceptHostKey)},
+		{"POST /api/flows/{id}/replay", operator, "replay", s.onFlow(replayFiles)},
+		{"GET /api/flows/{id}/set-aside", viewer, reads, s.onFlow(listSetAside)},
+		{"POST /api/flows/{id}/set-aside", operator, "set-aside", s.onFlow(s.setAside)},
+		{"GET /api/flows/{id}/runs/{run}/files/{seq}/original", operator, "download-original", s.onFlow(s.downloadOriginal)},
+		{"GET /api/flows/{id}/runs/{run}/files/{seq}/output", operator, "download-output", s.onFlow(s.downloadOutput)},
+		{"GET /api/flows/{id}/runs/{run}/files/{seq}/rejected", operator, "download-rejected", s.onFlow(s.downloadRejected)},
 		{"GET /api/files", viewer, reads, s.searchFiles},
 		{"GET /api/totals", viewer, reads, s.totals},
 

@@ -42,6 +42,12 @@ func (*node) Remembers(engine.Reach) engine.Memory {
 // DropsRepeatedRows tells the source that a file which has grown can be read from its start.
 func (*node) DropsRepeatedRows() bool { return true }
 
+// PlanReplay implements engine.ReplayPlanner. A replay has to pass every row, or it would do nothing.
+func (*node) PlanReplay(_ *engine.Call, plan *engine.ReplayPlan) error {
+	plan.Ask("passes every row of the file, also any that other files have delivered; the bookmark does not move back")
+	return nil
+}
+
 func anyBookmark(backend state.Backend) (bool, error) {
 	bookmarks, err := List(backend)
 	return len(bookmarks) > 0, err
@@ -86,6 +92,7 @@ func (n *node) pass(c *engine.Call, block *pins.Records) error {
 		rowDigest := n.digests.of(block, row)
 		file.add(rowDigest)
 		switch since, _ := before.compare(at); {
+		case c.IsReplay():
 		case since < 0:
 			file.below++
 			continue
@@ -100,7 +107,7 @@ func (n *node) pass(c *engine.Call, block *pins.Records) error {
 		if order > 0 {
 			highest.at, highest.Value, moved, atHighest = at, string(text), true, atHighest[:0]
 		}
-		if order >= 0 {
+		if order > 0 || order == 0 && !(c.IsReplay() && before.hasPassed(rowDigest, true)) {
 			atHighest = append(atHighest, rowDigest)
 		}
 	}

@@ -141,5 +141,5 @@ func (f *fetch) take() error {
 			c.Log().Warn("could not act on the file that failed", "file", f.entry.Name, "error", err)
 		}
 	}
-	return c.FileFailed(info, err)
+	return c.FileFailed(info, err, f.receipts.Failure(f.file, false))
 }

@@ -54,6 +54,9 @@ func (tx *transaction) apply(ctx context.Context, l *load) error {
 	if err == nil && l.needsSwap(tx.dialect) {
 		err = tx.redirect(ctx, l, isNew)
 	}
+	if err == nil && isNew {
+		err = tx.deleteSuperseded(ctx, l)
+	}
 	var target *mapping
 	if err == nil && isNew {
 		target, err = tx.prepare(ctx, l)

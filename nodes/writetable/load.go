@@ -23,6 +23,8 @@ type load struct {
 	// File has the parts' rows, one part after the other. It is empty when there are no rows.
 	File  batch.Path `json:",omitempty"`
 	Parts []part
+	// Supersedes are the rows that a replay deletes before it adds its own.
+	Supersedes []earlierRows `json:",omitempty"`
 
 	// These serve the load's first trial, and are not journalled.
 	headers  []*header

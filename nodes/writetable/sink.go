@@ -30,6 +30,7 @@ func (s *sink) Add(block *pins.Records) error {
 	if err != nil {
 		return err
 	}
+	staged.noteReplayed(s.call)
 	s.buffer, err = staged.encode(s.buffer[:0], block, sourceName(s.call))
 	if err != nil || len(s.buffer) == 0 {
 		return err
@@ -90,6 +91,7 @@ func (s *sink) Finish() error {
 	for _, staged := range s.stages {
 		l := staged.finish()
 		s.replaceOnce(l)
+		staged.supersedeOnce(s.call)
 		ledger.Undo(func() {
 			database.forget(l)
 			l.discard(ledger.Data)

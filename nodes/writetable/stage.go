@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -23,6 +24,7 @@ type stage struct {
 	dialect  database.Dialect
 	names    []string // of the load's columns
 	profiles []profile
+	replayed []*host.ReplayFile // the files of a replay whose rows it has
 
 	schema    *pins.Schema // of the latest block
 	positions []int        // where its columns are among the load's

@@ -128,6 +128,8 @@ func Run(t *testing.T, open Opener) {
 		"columns":                       updatesColumns,
 		"no rows":                       noRows,
 		"Replace":                       replaces,
+		"a replay replaces its rows":    replayReplacesRows,
+		"a replay asks before doubling": replayAsks,
 		"Replace twice":                 replacesOnce,
 		"Replace with a bad part":       replacesWithNoBadPart,
 		"Replace with a load per file":  replacesInOneTransaction,

@@ -137,8 +137,8 @@ func (f *Folder) Keep(staged, wanted, origin string, file *memory.File, info *pi
 	if err != nil {
 		return err
 	}
-	f.call.Receipt().Original = original
-	info.FileName, info.FilePath = path.Base(copyPath), paths.OnDisk(f.data, copyPath)
+	file.Original, file.LocalName = original, path.Base(copyPath)
+	info.FileName, info.FilePath = file.LocalName, paths.OnDisk(f.data, copyPath)
 	info.Open = func(context.Context) (io.ReadCloser, error) { return openCopy(onDisk, copyPath, downloaded) }
 	if err = emit(original); err == nil {
 		return nil

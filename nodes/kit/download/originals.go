@@ -12,8 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
+	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store/local"
 )
 
@@ -137,4 +140,14 @@ func (f *Folder) tidyOriginals() {
 			f.call.Log().Warn("could not remove old originals", "error", err)
 		}
 	}
+}
+
+// KeepSetAside keeps the original of a file that was set aside without one, and returns its path in the data folder.
+func KeepSetAside(c *engine.Call, receipt *state.Receipt, file *pins.FileInfo) (string, error) {
+	content, err := file.Open(c)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	return receipt.KeepForGood(paths.OnDisk(c.Ledger().Data, ""), path.Dir(c.Ledger().Staging), content)
 }

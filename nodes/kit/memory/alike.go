@@ -45,7 +45,7 @@ func (r *Receipts) updateIndex() (err error) {
 	}
 	if wanted != 0 {
 		scanErr := state.ScanReceipts(r.ledger, "", func(receipt state.Receipt) bool {
-			if receipt.Place.Source == r.source && !receipt.Forgotten && (receipt.Digest != "" || wanted < ByContent) {
+			if receipt.Place.Source == r.source && receipt.Remembered() && (receipt.Digest != "" || wanted < ByContent) {
 				mark := state.Mark{Receipt: receipt.Ref(), Size: receipt.Size, Modified: receipt.Modified, Tag: receipt.Tag}
 				changes = append(changes, mark.Change(r.alikeKeyOf(receipt)))
 			}

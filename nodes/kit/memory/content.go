@@ -26,6 +26,8 @@ type File struct {
 	ChecksumSuffices bool
 	// Content is zero until the file has been read through an [Inspector].
 	Content
+	// Original and LocalName are set once a download has been kept: its original's path in the data folder, and its name.
+	Original, LocalName string
 	// Removal is what the source has done, or is going to do, to the file.
 	Removal state.Removal
 	// HasStep says that a step is going to act on the file, and may find it replaced.
@@ -58,7 +60,7 @@ const (
 	headSize = 512
 	// From checksumSize on, a checksum may stand in for the SHA-256, which costs as much CPU as the download.
 	checksumSize   = 64 << 20
-	checksumPrefix = "xxh64:"
+	checksumPrefix = state.ChecksumPrefix
 )
 
 // Inspect returns a writer for all of the file's bytes.

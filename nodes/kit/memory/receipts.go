@@ -37,6 +37,9 @@ type Receipts struct {
 	again   map[string]bool // the files that KeepPartsTogether wants taken
 	recheck map[string]bool // the files whose marks are to be renewed if they prove unchanged
 
+	// aside has the marks of the files that are set aside, by their keys. It is only read.
+	aside map[string]state.Mark
+
 	// delivery is the Seq of the call's first receipt, if its files are the parts of a whole.
 	delivery   int
 	otherRoots func() (map[string]folder, error)
@@ -86,7 +89,7 @@ func (m *Memory) Open(c *engine.Call, location *engine.Location, at batch.Place)
 		r.profile.Folders = folders[max(len(folders)-maxFolders, 0):]
 		r.ledger.Note(r.profileChange())
 	}
-	return r, r.updateIndex()
+	return r, cmp.Or(r.readSetAside(), r.updateIndex())
 }
 
 // sourceKey stands for the source. An edit of its host or user leaves it as it is, since that is the
@@ -209,8 +212,11 @@ func (r *Receipts) Remember(file *File) {
 	if file.Digest != "" { // in Ascii mode, that is of another size than the listing shows
 		receipt.Size = file.Length
 	}
-	if file.Earlier != nil {
-		receipt.Previous = file.Earlier.Ref()
+	if receipt.Path == file.Name {
+		receipt.Path = ""
+	}
+	if key, _, found := r.asideMark(file.Name); found { // this is its correction
+		r.ledger.Set(state.Change{Table: state.Marks, Key: key})
 	}
 	mark := markFor(file.Entry, receipt.Ref(), file.Removal != "" || file.HasStep)
 	r.ledger.Set(mark.Change(receipt.Place.Key(state.Taken)))
@@ -231,6 +237,16 @@ func (r *Receipts) Remember(file *File) {
 func (r *Receipts) describe(receipt *state.Receipt, file *File) {
 	receipt.Account = r.call.Redact(r.at.Location().UserName)
 	receipt.Modified, receipt.Tag, receipt.Digest, receipt.Ending = file.Modified, file.Tag, file.Digest, file.Ending
+	if file.Original != "" {
+		receipt.Original = file.Original
+	}
+	if file.LocalName != path.Base(file.Name) {
+		receipt.LocalName = r.call.Redact(file.LocalName)
+	}
+	if earlier := file.Earlier; earlier != nil {
+		receipt.Previous = earlier.Ref()
+		receipt.Grown = file.Extends && !r.Repeats && (stayed(earlier) || earlier.Removal == state.RemovalReplaced)
+	}
 }
 
 // ExpectsLineEnds reports whether the source's text files have so far ended with a line end.

@@ -131,7 +131,8 @@ func (r *Receipts) NeedsContent(file *File) bool {
 	if r.Deduplicates() && r.DeduplicateBy >= ByContent || !r.Repeats && file.Earlier != nil && file.Earlier.Digest != "" {
 		return true
 	}
-	return r.HasTwin(file)
+	_, _, isAside := r.asideMark(file.Name)
+	return isAside || r.HasTwin(file)
 }
 
 // HasTwin reports whether DeduplicateBy makes the file a duplicate, as far as its Content is known.

@@ -119,6 +119,9 @@ type Target struct {
 func (d *Destination) Target(c *engine.Call) (Target, error) {
 	at, root, err := d.Folder(c)
 	t := Target{at: at, ifExists: d.IfExists, direct: d.Direct}
+	if c.IsReplay() {
+		t.ifExists = d.ifExistsInReplay()
+	}
 	if err != nil {
 		return t, err
 	}

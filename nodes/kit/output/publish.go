@@ -26,6 +26,8 @@ type publish struct {
 	at     *store.Store // nil for the data folder; only for naming the output
 	growth *growth      // nil if the staged file was whole from the start
 	isNew  bool         // this process has published it, under a name that was free
+	// rejects says that the file has rejected rows. It is needed only before the commit.
+	rejects bool
 }
 
 // UnmarshalJSON also reads the first release's steps, which have To in place of Path, and no Skipped.
@@ -46,6 +48,9 @@ func (*publish) Kind() string     { return "publish/1" }
 func (p *publish) Place() string  { return p.At }
 func (p *publish) Staged() string { return string(p.From) }
 func (p *publish) String() string { return "publish " + p.Output() }
+
+// HoldsRejects implements batch.Rejects.
+func (p *publish) HoldsRejects() bool { return p.rejects }
 
 func (p *publish) Output() string {
 	if p.at == nil {

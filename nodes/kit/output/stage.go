@@ -103,6 +103,7 @@ func (f *File) end() error {
 func (f *File) newStep() *publish {
 	t := f.target
 	step := &publish{From: batch.Path(f.path), Target: placement.Target{At: t.at.Ref, Path: batch.Path(t.Path), IfExists: t.ifExists, Direct: t.direct}}
+	step.rejects = f.call.TakesOnlyRejects()
 	if step.At != "" {
 		step.at = t.at.Store
 	}

@@ -62,9 +62,9 @@ func (s *Scan) stepFor(when action.When, file *File, info *pins.FileInfo, taker 
 	return step, nil
 }
 
-// setAside deals with a file that has failed for its own fault. If the run ends with it, that must
+// actOnFailure deals with a file that has failed for its own fault. If the run ends with it, that must
 // outlive the rollback.
-func (s *Scan) setAside(file *File, info *pins.FileInfo, taker Taker, goesOn bool) error {
+func (s *Scan) actOnFailure(file *File, info *pins.FileInfo, taker Taker, goesOn bool) error {
 	step, err := s.stepFor(action.OnFailure, file, info, taker)
 	switch ledger := s.Call.Ledger(); {
 	case step == nil:

@@ -73,6 +73,11 @@ func (s *Scan) wanted(ctx context.Context, files []store.Entry) ([]store.Entry, 
 		files, err = s.Sort(ctx, s.At.Store, files)
 		files = files[:min(len(files), 1)]
 	}
+	if err == nil {
+		listed := len(files)
+		files, err = s.Receipts.WithoutSetAside(files)
+		s.setAside = listed - len(files)
+	}
 	if err == nil && s.Seen != nil {
 		files = s.unseen(files)
 	}
@@ -137,6 +142,9 @@ func (s *Scan) enough(ready int) error {
 	remedy := "check that the delivery has come"
 	if s.duplicates > 0 {
 		remedy += fmt.Sprintf(", and is no repeat (skipped as taken before: %d)", s.duplicates)
+	}
+	if s.setAside > 0 {
+		remedy += fmt.Sprintf(", and is not the file that failed (set aside: %d)", s.setAside)
 	}
 	if s.settling.Left > 0 {
 		remedy += fmt.Sprintf(", and that its upload has ended (left for a later run: %d)", s.settling.Left)

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/kit/download"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
@@ -35,6 +36,9 @@ type Item struct {
 
 // Admit reports whether a file is to be taken, and otherwise counts it as skipped.
 func (in *Intake) Admit(item Item) (verdict memory.Verdict, take bool, err error) {
+	if isAside, err := in.passOverIfSetAside(item); isAside || err != nil {
+		return verdict, false, err
+	}
 	if verdict, err = in.Receipts.Judge(item.File); err != nil || !verdict.Skip {
 		return verdict, err == nil, err
 	}
@@ -48,6 +52,21 @@ func (in *Intake) Admit(item Item) (verdict memory.Verdict, take bool, err error
 		}
 	}
 	return verdict, false, in.Receipts.Skip(item.File, verdict, receipt)
+}
+
+// passOverIfSetAside reports whether the file is one that has been set aside. Its original is kept now, if
+// the source did not have one when the file failed.
+func (in *Intake) passOverIfSetAside(item Item) (bool, error) {
+	receipt, err := in.Receipts.SetAsideAs(item.File)
+	if receipt == nil || err != nil {
+		return false, err
+	}
+	if receipt.Original == "" && item.Digest != "" && !in.Call.Trial() {
+		if receipt.Original, err = download.KeepSetAside(in.Call, receipt, item.Info); err != nil {
+			return false, err
+		}
+	}
+	return true, in.Receipts.PassOver(item.File, receipt)
 }
 
 // Take passes on a file that Admit has let in.

@@ -118,6 +118,7 @@ type Scan struct {
 	taken          int
 	lateDuplicates int // the chosen files that proved to be duplicates once fetched
 	duplicates     int // all that were skipped as taken before
+	setAside       int // those that the listing showed to be set aside
 	takenFiles     pins.FileList
 }
 

@@ -99,6 +99,12 @@ func (s *Scan) takeNext(file *File, taker Taker, runBatch *batch.Batch) error {
 		return nil
 	}
 	item := s.itemFor(file, taker)
+	if pins.IsBadFile(err) { // it cannot be read, and may have been set aside for that
+		if isAside, asideErr := s.intake.passOverIfSetAside(item); isAside || asideErr != nil {
+			s.countLateDuplicate(file)
+			return asideErr
+		}
+	}
 	if err == nil {
 		verdict, admitted, admitErr := s.admit(file, item)
 		if !admitted {
@@ -135,12 +141,16 @@ func (s *Scan) admit(file *File, item Item) (verdict memory.Verdict, admitted bo
 		return verdict, false, s.checkWhole(0)
 	}
 	if verdict, admitted, err = s.intake.Admit(item); !admitted {
-		s.lateDuplicates++
-		s.duplicates++
-		s.Seen.add(file.Entry)
-		s.settling.Taken(file.Name)
+		s.countLateDuplicate(file)
 	}
 	return verdict, admitted, err
+}
+
+func (s *Scan) countLateDuplicate(file *File) {
+	s.lateDuplicates++
+	s.duplicates++
+	s.Seen.add(file.Entry)
+	s.settling.Taken(file.Name)
 }
 
 // stage is the work of a file's unit.
@@ -176,7 +186,7 @@ func (s *Scan) fail(file *File, info *pins.FileInfo, taker Taker, err error) err
 		if runs < maxChangedRuns && (c.Ledger().Err() == nil || s.parts != nil) {
 			s.settling.Leave(file.Name, "it was changed or removed since it was listed", time.Time{})
 			return s.checkWhole(0)
-		} else if runs >= maxChangedRuns { // it is not set aside, since it may be an upload after all
+		} else if runs >= maxChangedRuns { // it is not moved away, since it may be an upload after all
 			err = c.FileFailed(info, fmt.Errorf("in %d runs in a row, this file was not as the listing showed it: %w; "+
 				"if it is written all the time, leave it out with ExcludePattern, and otherwise ask the server's owner why its listing is off", runs, err))
 			s.failed++
@@ -187,19 +197,20 @@ func (s *Scan) fail(file *File, info *pins.FileInfo, taker Taker, err error) err
 			return nil
 		}
 	}
-	err = c.FileFailed(info, err)
+	isPart := s.parts != nil && s.progress.Total-s.duplicates > 1
+	err = c.FileFailed(info, err, s.Receipts.Failure(&file.File, isPart))
 	s.failed++
 	switch {
 	case !pins.IsBadFile(err):
 		return err
 	case s.intake.Tolerant && s.parts == nil && c.Ledger().Err() == nil:
 		c.Tolerate(err)
-		return s.setAside(file, info, taker, true)
-	case s.parts != nil && s.progress.Total-s.duplicates > 1: // without it, the next run would take the other parts for the whole
+		return s.actOnFailure(file, info, taker, true)
+	case isPart: // without it, the next run would take the other parts for the whole
 		return err
 	case s.rules.Any(action.OnFailure) || s.intake.Tolerant && s.parts != nil:
-		if asideErr := s.setAside(file, info, taker, false); asideErr != nil {
-			c.Log().Warn("could not act on the file that failed", "file", file.Name, "error", asideErr)
+		if actErr := s.actOnFailure(file, info, taker, false); actErr != nil {
+			c.Log().Warn("could not act on the file that failed", "file", file.Name, "error", actErr)
 		}
 	}
 	return err

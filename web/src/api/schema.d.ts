@@ -62,15 +62,260 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /** Say who is signed in, and which ways of signing in exist */
+        get: operations["whoAmI"];
         put?: never;
         /**
-         * Exchange the token for a session cookie
-         * @description The printed link, /?token=TOKEN, does the same and leads on to /.
+         * Exchange a token, or a name and a password, for a session cookie
+         * @description The printed link, /?token=TOKEN, does the same and leads on to /. 429 after too many wrong passwords.
          */
         post: operations["logIn"];
         /** End the session */
         delete: operations["logOut"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/session/password": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Change the caller's password, and end their other sessions */
+        put: operations["changeOwnPassword"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sso/start": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Send a browser to the provider of single sign-on */
+        get: operations["startSso"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sso/callback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Take a browser back from the provider, sign it in, and lead on to / */
+        get: operations["finishSso"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sso": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read the settings of single sign-on
+         * @description 404 when it is not set up.
+         */
+        get: operations["readSso"];
+        /**
+         * Set up single sign-on
+         * @description The client secret goes in the secret SsoClientSecret. A change ends the sessions of single sign-on.
+         */
+        put: operations["setSso"];
+        post?: never;
+        /** Turn single sign-on off */
+        delete: operations["removeSso"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/accounts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the accounts, by Name */
+        get: operations["listAccounts"];
+        put?: never;
+        /** Add an account, with either a Password or Sso */
+        post: operations["addAccount"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/accounts/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove an account, and end its sessions */
+        delete: operations["removeAccount"];
+        options?: never;
+        head?: never;
+        /**
+         * Change an account's role or password
+         * @description A lower role or a new password ends its sessions. 409 when no admin could sign in afterwards.
+         */
+        patch: operations["changeAccount"];
+        trace?: never;
+    };
+    "/api/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the named tokens, by Name */
+        get: operations["listTokens"];
+        put?: never;
+        /** Make a named token */
+        post: operations["addToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tokens/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove a named token */
+        delete: operations["removeToken"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/serve-token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Turn the server's own token on or off
+         * @description 409 when no admin could sign in without it.
+         */
+        put: operations["setServeToken"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/audit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List who did what, newest first */
+        get: operations["readAudit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/flows/{id}/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the versions of a flow's file, newest first, even if it has been deleted */
+        get: operations["listVersions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/flows/{id}/versions/{version}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read a version, with markers in place of its literal secrets
+         * @description Flow is absent when the version is not well formed.
+         */
+        get: operations["readVersion"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/flows/{id}/versions/{version}/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Write a version back, as a new version
+         * @description A flow that had been deleted comes back paused.
+         */
+        post: operations["restoreVersion"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -412,6 +657,95 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/flows/{id}/runs/{run}/files/{seq}/original": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file's kept original */
+        get: operations["downloadOriginal"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/flows/{id}/runs/{run}/files/{seq}/output": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download one of a file's outputs, as it is now */
+        get: operations["downloadOutput"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/flows/{id}/runs/{run}/files/{seq}/rejected": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file's rejected rows */
+        get: operations["downloadRejected"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/flows/{id}/replay": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take kept originals through the flow as it is now, after any run that is under way
+         * @description Without DryRun, it changes nothing and answers 422 if a file has a Problem, or 409 if an effect is a Risk and Confirmed is not set.
+         */
+        post: operations["replayFiles"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/flows/{id}/set-aside": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the files that are set aside */
+        get: operations["listSetAside"];
+        put?: never;
+        /** Have the source pass over files that keep failing, and keep their originals */
+        post: operations["setAside"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/flows/{id}/pending": {
         parameters: {
             query?: never;
@@ -466,6 +800,41 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/secrets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The secrets that are set, by name, without their values */
+        get: operations["listSecrets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/secrets/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Store a secret, which wins over the other sources from each flow's next run on */
+        put: operations["setSecret"];
+        post?: never;
+        /** Remove a stored secret; one from another source gets 409 */
+        delete: operations["removeSecret"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/files": {
         parameters: {
             query?: never;
@@ -509,6 +878,91 @@ export interface components {
             /** @description The cause and the remedy. */
             Error: string;
         };
+        /** @enum {string} */
+        AccountRole: "viewer" | "operator" | "admin";
+        /** @enum {string} */
+        TokenRole: "viewer" | "operator" | "admin" | "metrics" | "upload";
+        Session: {
+            /** @description Absent when nobody is signed in. */
+            Caller?: {
+                Name: string;
+                Role: components["schemas"]["TokenRole"];
+                /** @enum {string} */
+                Via: "password" | "sso" | "token";
+                Flow?: string;
+            };
+            Ways: {
+                /** @description The server's own token is on. Named tokens always work. */
+                ServeToken: boolean;
+                Password: boolean;
+                /** @description A link to /api/sso/start signs in. */
+                Sso: boolean;
+            };
+        };
+        Account: {
+            Name: string;
+            Role: components["schemas"]["AccountRole"];
+            Sso: boolean;
+            /** @description Single sign-on made it, and sets its role at each sign-in. */
+            FromGroups: boolean;
+            /** Format: date-time */
+            Created: string;
+        };
+        Token: {
+            Name: string;
+            Role: components["schemas"]["TokenRole"];
+            /** @description The id of the flow or instance that the role upload is for. */
+            Flow?: string;
+            /** Format: date-time */
+            Created: string;
+            CreatedBy: string;
+            /** @description The token itself. Only the answer that makes it has this. */
+            Text?: string;
+        };
+        /** @description Viewers, Operators and Admins list the provider's groups whose members need no account. */
+        SsoSettings: {
+            Issuer: string;
+            ClientId: string;
+            /** @description Where browsers reach the editor. */
+            Url: string;
+            /** @description By default, email. */
+            NameClaim?: string;
+            /** @description By default, groups. */
+            GroupsClaim?: string;
+            /** @description Besides openid, email and profile. */
+            Scopes?: string[];
+            Viewers?: string[];
+            Operators?: string[];
+            Admins?: string[];
+        };
+        Sso: {
+            Settings: components["schemas"]["SsoSettings"];
+            /** @description The address to register with the provider. */
+            RedirectUrl: string;
+        };
+        AuditEntry: {
+            Id: string;
+            /** Format: date-time */
+            Time: string;
+            Who: string;
+            Via: components["schemas"]["Via"];
+            /** @description The client's address, or the name of the machine that ran the command. */
+            From: string;
+            Action: string;
+            Flow: string;
+            Detail: string;
+            /** @enum {string} */
+            Outcome: "started" | "done" | "failed" | "refused";
+        };
+        FlowVersion: {
+            Number: number;
+            /** Format: date-time */
+            Time: string;
+            Who: string;
+            Via: components["schemas"]["Via"];
+        };
+        /** @enum {string} */
+        Via: "password" | "sso" | "token" | "command" | "file";
         Server: {
             Version: string;
             FlowDir: string;
@@ -517,12 +971,32 @@ export interface components {
             /** @description The names of the secrets that are set, in upper case; letter case does not matter in Secrets.X. */
             Secrets: string[];
         };
+        Secret: {
+            /** @description In upper case. */
+            Name: string;
+            /**
+             * @description Where the value in use comes from; file means --secrets. Empty once no source has it.
+             * @enum {string}
+             */
+            Source: "stored" | "file" | "environment" | "";
+            /**
+             * Format: date-time
+             * @description Unknown for the environment.
+             */
+            Changed?: string;
+            /** @description The other sources that give it a different value. */
+            Overrides?: string[];
+        };
         /** @description A flow file as plain JSON. Keys and node types come back in their declared letter case; values come back as written, so a choice may be a name in any case or a number from 1, a list may be a single item, and any setting may be an expression (a string that starts with one '='). A literal in a secret setting (or in a parameter that one uses) comes back as a marker, a string that starts with '@kept:'. Send it back unchanged, in any node of any flow, to keep the value; it is honoured only while the server's address is what it was saved for, and is otherwise a Problem on that setting and a 422 on saving. */
         FlowDocument: {
             $schema?: string;
             /** @description Names the flow's state; defaults to its file's name. Changing it starts with empty marks and history. */
             Name?: string;
             Params?: {
+                [key: string]: unknown;
+            };
+            /** @description By name, an object of parameters with which the file runs as a flow of its own. Its key $Name, if any, names that flow's state. Literal secrets are markers, as in Params. */
+            Instances?: {
                 [key: string]: unknown;
             };
             Connections?: {
@@ -563,8 +1037,12 @@ export interface components {
             Status: components["schemas"]["FlowStatus"];
         };
         FlowStatus: {
-            /** @description The file's name, less '.json'. */
+            /** @description File, or for an instance File@Instance. */
             Id: string;
+            /** @description The file's name, less '.json'. As an id it reads, saves or deletes the file, and pauses, resumes or searches all its instances. */
+            File: string;
+            /** @description Its key under the file's Instances, if that has any. */
+            Instance?: string;
             Name: string;
             /** @description Of the file as it now is. */
             Revision: string;
@@ -625,6 +1103,8 @@ export interface components {
             Message: string;
             /** @description The flow can run all the same. */
             Warning?: boolean;
+            /** @description The one instance of a draft that has the problem; missing if all have. */
+            Instance?: string;
             Node?: string;
             /** @description As the engine names it: 'RemoteHost', 'Destination.Port', 'Params.Region'. The part before the first '.' or '[' is the node's own setting. */
             Setting?: string;
@@ -706,6 +1186,8 @@ export interface components {
         Draft: {
             /** @description The saved flow that this is a draft of, if any: its host keys and marks are read. */
             Id?: string;
+            /** @description Which of the draft's Instances to use. Missing: that of Id, or else the first. */
+            Instance?: string;
             Flow: components["schemas"]["FlowDocument"];
         };
         Validation: {
@@ -738,6 +1220,8 @@ export interface components {
         ConnectRequest: {
             /** @description The saved flow that this is a draft of, if any: its host keys and marks are read. */
             Id?: string;
+            /** @description Which of the draft's Instances to use. Missing: that of Id, or else the first. */
+            Instance?: string;
             Flow: components["schemas"]["FlowDocument"];
             Node?: string;
             Connection?: string;
@@ -769,6 +1253,8 @@ export interface components {
         BrowseRequest: {
             /** @description The saved flow that this is a draft of, if any: its host keys and marks are read. */
             Id?: string;
+            /** @description Which of the draft's Instances to use. Missing: that of Id, or else the first. */
+            Instance?: string;
             Flow?: components["schemas"]["FlowDocument"];
             Node?: string;
             Connection?: string;
@@ -800,6 +1286,8 @@ export interface components {
         TestRequest: {
             /** @description The saved flow that this is a draft of, if any: its host keys and marks are read. */
             Id?: string;
+            /** @description Which of the draft's Instances to use. Missing: that of Id, or else the first. */
+            Instance?: string;
             Flow: components["schemas"]["FlowDocument"];
             /** @description For each source: 5 unless given, 50 at most. */
             MaxFiles?: number;
@@ -867,7 +1355,7 @@ export interface components {
         };
         Run: {
             ID: string;
-            /** @description A node's id, or 'recovery'. */
+            /** @description A node's id, 'recovery' or 'replay'. */
             Trigger: string;
             /** Format: date-time */
             Start: string;
@@ -935,6 +1423,15 @@ export interface components {
             /** @description Outputs that are committed, and wait. */
             Pending?: string[];
             GivenUp?: string[];
+            /** @description Those of the outputs that hold rejected rows. */
+            Rejects?: string[];
+            /** @description It failed, and its source has been told to pass over it. */
+            SetAside?: boolean;
+            /** @description If a replay took it: the file's first receipt. */
+            Replays?: {
+                Run: string;
+                Seq: number;
+            };
             /**
              * @description Of the source file; missing if that is meant to stay.
              * @enum {string}
@@ -946,6 +1443,56 @@ export interface components {
         Files: {
             Files: components["schemas"]["File"][];
             More: boolean;
+        };
+        SetAsideRequest: {
+            /** @description A name, or a part of one. Without it, the files of the latest run in which any failed. */
+            File?: string;
+            /** @description Have the source try the files again. */
+            Undo?: boolean;
+            /** @description Also if a table is then replaced with the rest of a delivery. Otherwise that is a 409. */
+            Confirmed?: boolean;
+        };
+        /** @description A file has to meet every condition, and at least one is needed. */
+        ReplayRequest: {
+            /** @description A name, or else a part of a URL or of an archive's entry, in any letter case. */
+            File?: string;
+            /** @description A date or a time from which files were first taken, in the server's zone unless it has an offset. */
+            Since?: string;
+            /** @description Likewise. A date includes that day. */
+            Until?: string;
+            Run?: string;
+            /** @description With Run, one file. */
+            Seq?: number;
+            DryRun?: boolean;
+            /** @description Accept the effects that are a Risk. */
+            Confirmed?: boolean;
+        };
+        Replay: {
+            /**
+             * @description The first two are for a dry run. incomplete: the last of Runs failed or was stopped.
+             * @enum {string}
+             */
+            Outcome: "impossible" | "planned" | "incomplete" | "done";
+            Files: components["schemas"]["ReplayFile"][];
+            Runs: components["schemas"]["Run"][];
+        };
+        ReplayFile: {
+            File: components["schemas"]["File"];
+            /** @description What has delivered its rows so far, oldest first. */
+            Passes: components["schemas"]["File"][];
+            /** @description Why it cannot be replayed. */
+            Problem?: string;
+            Effects: {
+                Node: string;
+                /** @description A sentence without its subject, which is the node. */
+                Text: string;
+                /** @description It may double data, or put old data in the place of newer. */
+                Risk?: boolean;
+            }[];
+            /** @description Its new receipt. */
+            Result?: components["schemas"]["File"];
+            /** @description Its earlier outputs that the replay has not written to. */
+            LeftAlone: string[];
         };
         FileTrail: {
             File: components["schemas"]["File"];
@@ -1067,6 +1614,27 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    whoAmI: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     logIn: {
         parameters: {
             query?: never;
@@ -1077,7 +1645,9 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": {
-                    Token: string;
+                    Token?: string;
+                    Name?: string;
+                    Password?: string;
                 };
             };
         };
@@ -1107,6 +1677,449 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    changeOwnPassword: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    Current: string;
+                    /** @description 12 to 256 characters. */
+                    New: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    startSso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Go on to Location. */
+            303: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    finishSso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Go on to Location. */
+            303: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    readSso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sso"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    setSso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SsoSettings"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sso"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeSso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listAccounts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Account"][];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    addAccount: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    Name: string;
+                    Role: components["schemas"]["AccountRole"];
+                    /** @description 12 to 256 characters. */
+                    Password?: string;
+                    Sso?: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description Done. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Account"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeAccount: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    changeAccount: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    Role?: components["schemas"]["AccountRole"];
+                    /** @description 12 to 256 characters. */
+                    Password?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Account"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listTokens: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Token"][];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    addToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    Name: string;
+                    Role: components["schemas"]["TokenRole"];
+                    Flow?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Done. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Token"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    setServeToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    On: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    readAudit: {
+        parameters: {
+            query?: {
+                /** @description An account, a token or a user. */
+                who?: string;
+                /** @description Such as save, run or pause. */
+                action?: string;
+                /** @description A flow's or an instance's id. */
+                flow?: string;
+                /** @description The Id of the last entry of the page before. */
+                before?: string;
+                /** @description 100 by default, and 1000 at most. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        Entries: components["schemas"]["AuditEntry"][];
+                        More: boolean;
+                    };
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listVersions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FlowVersion"][];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    readVersion: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        Version: components["schemas"]["FlowVersion"];
+                        /** @description Missing when the file is too broken to be edited without loss; Status.Problems says why. */
+                        Flow?: components["schemas"]["FlowDocument"];
+                    };
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    restoreVersion: {
+        parameters: {
+            query?: {
+                /** @description Refuse with 409 unless the file still has this Revision. */
+                revision?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FlowFile"];
+                };
             };
             default: components["responses"]["Error"];
         };
@@ -1651,6 +2664,164 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    downloadOriginal: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                run: string;
+                seq: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An attachment. The status is 404 if it is not on this machine. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": unknown;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    downloadOutput: {
+        parameters: {
+            query?: {
+                /** @description One of the file's Outputs; by default, the first. */
+                name?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+                run: string;
+                seq: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An attachment. The status is 404 if it is not on this machine. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": unknown;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    downloadRejected: {
+        parameters: {
+            query?: {
+                /** @description One of the file's Rejects; by default, the first. */
+                name?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+                run: string;
+                seq: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An attachment. The status is 404 if it is not on this machine. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": unknown;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    replayFiles: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReplayRequest"];
+            };
+        };
+        responses: {
+            /** @description The plan, or the result. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Replay"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listSetAside: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Files"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    setAside: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SetAsideRequest"];
+            };
+        };
+        responses: {
+            /** @description The files concerned. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Files"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     listPending: {
         parameters: {
             query?: never;
@@ -1724,6 +2895,79 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Changed"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listSecrets: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The secrets. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Secret"][];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    setSecret: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    Value: string;
+                };
+            };
+        };
+        responses: {
+            /** @description How the secret now stands. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Secret"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeSecret: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description How the secret now stands. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Secret"];
                 };
             };
             default: components["responses"]["Error"];
