@@ -8,6 +8,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
+import { findIllegibleText } from "./legibility";
 
 interface Site {
   Host: string;
@@ -52,7 +53,7 @@ export async function startDemo() {
   const flowFile = (id: string) => join(site.FlowDir, `${id}.json`);
   const writeFlow = (id: string, text: string) => writeFileSync(flowFile(id), text);
 
-  /** Script errors, breaches of the content policy, and requests to anywhere else. */
+  /** Script errors, breaches of the content policy, requests to anywhere else, and illegible text at any click. */
   const faults: string[] = [];
   const newPage = async () => {
     const page = await browser.newPage({ viewport: { width: 1600, height: 900 } });
@@ -64,6 +65,9 @@ export async function startDemo() {
     page.on("request", (request) => {
       if (new URL(request.url()).origin !== new URL(site.Link).origin) faults.push(request.url());
     });
+    await page.addInitScript(
+      `addEventListener("click", () => (${String(findIllegibleText)})().forEach((fault) => console.error(fault)), true)`,
+    );
     return page;
   };
 

@@ -1,17 +1,38 @@
 // What a user does, in the words of the tests.
 
+import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { expect } from "vitest";
+import { findIllegibleText } from "./legibility";
 
 export const node = (page: Page, id: string) => page.getByRole("group", { name: new RegExp(`^[A-Z]\\w+ ${id}$`) });
 export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
 export const field = (within: Page | Locator, name: string) => within.getByLabel(name, { exact: true });
 export const wires = (page: Page) => page.locator(".react-flow__edge");
 
-export const expectText = (locator: Locator, text: string | RegExp) =>
-  expect.poll(async () => (await locator.allInnerTexts()).join("\n")).toMatch(text);
+/** Fails on text that is clipped, squeezed or overlapping. The steps below call it, and so does every click. */
+export const expectLegible = (page: Page) => expect.poll(() => page.evaluate(findIllegibleText)).toEqual([]);
 
-export const expectCount = (locator: Locator, count: number) => expect.poll(() => locator.count()).toBe(count);
+export async function expectText(locator: Locator, text: string | RegExp) {
+  const shown = (all: HTMLElement[]) => all.flatMap((one) => (one.checkVisibility() ? one.innerText : [])).join("\n");
+  await expect.poll(() => locator.evaluateAll(shown)).toMatch(text);
+  await expectLegible(locator.page());
+}
+
+export async function expectCount(locator: Locator, count: number) {
+  await expect.poll(() => locator.count()).toBe(count);
+  await expectLegible(locator.page());
+}
+
+/** Checks a state of the page. If SCREENSHOTS names a folder, it leaves a light and a dark picture there. */
+export async function look(page: Page, name: string) {
+  await expectLegible(page);
+  if (!process.env.SCREENSHOTS) return;
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`) });
+  }
+}
 
 /** Adds a node from the palette, by keyboard. */
 export async function add(page: Page, search: string) {

@@ -36,7 +36,7 @@ function RunRow({ flow, run, ...choosing }: { flow: string; run: Run } & Choosin
       </tr>
       {open && (
         <tr>
-          <td colSpan={6} className="nested">
+          <td colSpan={6} className="opened">
             <RunFiles flow={flow} run={run} {...choosing} />
           </td>
         </tr>
