@@ -91,3 +91,12 @@ func (s *Store) Runs(limit int) ([]Run, error) {
 	}
 	return runs, err
 }
+
+// OldestRun returns the id of the first run that the history still has, or "".
+func OldestRun(from Reader) (id string, err error) {
+	err = from.Scan(runsTable, "", func(key string, _ []byte) bool {
+		id = runKey(key)
+		return true
+	})
+	return id, err
+}

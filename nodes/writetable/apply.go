@@ -21,11 +21,18 @@ import (
 // loadsTable has a row for each load, written in the load's own transaction.
 const loadsTable = "flowrun_loads"
 
-const insertLoad = "INSERT INTO " + loadsTable + " (id, loaded_at, run_id, table_name, mode, source, row_count) VALUES ($1, $2, $3, $4, $5, $6, $7)"
-
 var loadsColumns = []column{
 	{Name: "id", Kind: textKind}, {Name: "loaded_at", Kind: instantKind}, {Name: "run_id", Kind: textKind}, {Name: "table_name", Kind: textKind},
-	{Name: "mode", Kind: textKind}, {Name: "source", Kind: textKind}, {Name: "row_count", Kind: integerKind},
+	{Name: "mode", Kind: textKind}, {Name: "source", Kind: textKind}, {Name: "row_count", Kind: integerKind}, {Name: "files", Kind: textKind},
+}
+
+// insertLoad returns the statement that fills so many of the loadsColumns.
+func insertLoad(values int) string {
+	var names, parameters []string
+	for i, c := range loadsColumns[:values] {
+		names, parameters = append(names, c.Name), append(parameters, "$"+strconv.Itoa(i+1))
+	}
+	return "INSERT INTO " + loadsTable + " (" + strings.Join(names, ", ") + ") VALUES (" + strings.Join(parameters, ", ") + ")"
 }
 
 // transaction is an open transaction, with the loads that it has applied.
@@ -83,7 +90,8 @@ func (tx *transaction) insertParts(ctx context.Context, l *load, target *mapping
 	var offset int64
 	before := map[string]int64{}
 	for _, p := range l.Parts {
-		if p.Rows == 0 {
+		if p.Rows == 0 || p.Loaded {
+			offset += p.Bytes
 			continue
 		}
 		r := target.rows(p, io.NewSectionReader(file, offset, p.Bytes))
@@ -101,16 +109,22 @@ func (tx *transaction) insertParts(ctx context.Context, l *load, target *mapping
 func (tx *transaction) record(ctx context.Context, l *load) (isNew bool, err error) {
 	t, err := tx.table(ctx, loadsTable)
 	if err == nil && t == nil {
-		_, err = tx.create(ctx, loadsTable, loadsColumns, []string{"id"})
+		t, err = tx.create(ctx, loadsTable, loadsColumns, []string{"id"})
 	}
 	if err == nil {
 		var sources []string
 		for _, p := range l.Parts {
-			sources = append(sources, strings.ToValidUTF8(strings.ReplaceAll(p.Source, "\x00", ""), "\uFFFD"))
+			if !p.Loaded {
+				sources = append(sources, strings.ToValidUTF8(strings.ReplaceAll(p.Source, "\x00", ""), "\uFFFD"))
+			}
 		}
 		count, _ := l.size()
-		isNew, err = tx.addLoad(ctx, []string{l.ID, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.Run, l.Table, l.Mode.String(),
-			strings.Join(slices.Compact(sources), ", "), strconv.FormatInt(count, 10)})
+		values := []string{l.ID, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.Run, l.Table, l.Mode.String(),
+			strings.Join(slices.Compact(sources), ", "), strconv.FormatInt(count, 10)}
+		if listsFiles(t) {
+			values = append(values, l.Files)
+		}
+		isNew, err = tx.addLoad(ctx, values)
 	}
 	if err != nil {
 		return false, fmt.Errorf("record it in %s: %w", loadsTable, err)

@@ -89,7 +89,7 @@ func (s standardSQL) widening(column string) string {
 }
 
 func (s standardSQL) addLoad(ctx context.Context, values []string) (isNew bool, err error) {
-	entered, err := s.own.Query(ctx, insertLoad+" ON CONFLICT DO NOTHING RETURNING 1", values...)
+	entered, err := s.own.Query(ctx, insertLoad(len(values))+" ON CONFLICT DO NOTHING RETURNING 1", values...)
 	return len(entered) > 0, err
 }
 

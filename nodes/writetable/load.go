@@ -25,6 +25,8 @@ type load struct {
 	Parts []part
 	// Supersedes are the rows that a replay deletes before it adds its own.
 	Supersedes []earlierRows `json:",omitempty"`
+	// Files is for the table of loads; see restored.go.
+	Files string `json:",omitempty"`
 
 	// These serve the load's first trial, and are not journalled.
 	headers  []*header
@@ -51,6 +53,10 @@ type part struct {
 	Source      string
 	Columns     []int // positions in the load's Columns
 	Rows, Bytes int64
+	// Loaded says that the table has these rows already.
+	Loaded bool `json:",omitempty"`
+
+	file string // its fingerprint
 }
 
 func (*load) Kind() string     { return "load/1" }
@@ -63,9 +69,13 @@ func (l *load) String() string {
 	return fmt.Sprintf("load %d rows into the table %s of %s", rows, quote(l.Table), l.Database)
 }
 
+// size returns the number of rows to load, and the length of the staged file.
 func (l *load) size() (rows, bytes int64) {
 	for _, p := range l.Parts {
-		rows, bytes = rows+p.Rows, bytes+p.Bytes
+		bytes += p.Bytes
+		if !p.Loaded {
+			rows += p.Rows
+		}
 	}
 	return rows, bytes
 }

@@ -112,7 +112,7 @@ func (m *mysql) uniqueKeys(ctx context.Context, table string) ([][]string, error
 func (m *mysql) addLoad(ctx context.Context, values []string) (isNew bool, err error) {
 	const loadedAt, duplicateKey = 1, 1062
 	values[loadedAt] = strings.TrimSuffix(values[loadedAt], "Z")
-	_, err = m.Query(ctx, insertLoad, values...)
+	_, err = m.Query(ctx, insertLoad(len(values)), values...)
 	if database.MySQLError(err) == duplicateKey {
 		return false, nil
 	}

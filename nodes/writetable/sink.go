@@ -31,7 +31,8 @@ func (s *sink) Add(block *pins.Records) error {
 		return err
 	}
 	staged.noteReplayed(s.call)
-	s.buffer, err = staged.encode(s.buffer[:0], block, sourceName(s.call))
+	source := sourceName(s.call)
+	s.buffer, err = staged.encode(s.buffer[:0], block, source, fingerprint(s.call, staged.Table, source))
 	if err != nil || len(s.buffer) == 0 {
 		return err
 	}
@@ -90,7 +91,11 @@ func (s *sink) Finish() error {
 	}
 	for _, staged := range s.stages {
 		l := staged.finish()
-		s.replaceOnce(l)
+		if done, err := skipOrphans(s.call, database, l); err != nil {
+			return err
+		} else if !done {
+			s.replaceOnce(l)
+		}
 		staged.supersedeOnce(s.call)
 		ledger.Undo(func() {
 			database.forget(l)

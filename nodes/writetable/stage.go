@@ -141,14 +141,14 @@ func (s *stage) noteHeader(block *pins.Records, source string) {
 }
 
 // encode counts a block into the load, and appends its rows to out in the form of staged files.
-func (s *stage) encode(out []byte, block *pins.Records, source string) ([]byte, error) {
+func (s *stage) encode(out []byte, block *pins.Records, source, file string) ([]byte, error) {
 	if block.Len() > 0 && block.Schema != s.schema {
 		if err := s.useSchema(block.Schema); err != nil {
 			return nil, pins.BadFile(err)
 		}
 	}
 	s.noteHeader(block, source)
-	p := s.part(source)
+	p := s.part(source, file)
 	data, start := block.Data(), len(out)
 	for row := range block.Len() {
 		cells := block.Row(row)
@@ -180,14 +180,14 @@ func (s *stage) encode(out []byte, block *pins.Records, source string) ([]byte, 
 }
 
 // part returns the part that takes the next rows.
-func (s *stage) part(source string) *part {
+func (s *stage) part(source, file string) *part {
 	last := len(s.Parts) - 1
-	if last < 0 || s.Parts[last].Source != source {
+	if last < 0 || s.Parts[last].Source != source || s.Parts[last].file != file {
 		s.sourceRow = 0
 	} else if slices.Equal(s.Parts[last].Columns, s.positions) {
 		return &s.Parts[last]
 	}
-	s.Parts = append(s.Parts, part{Source: source, Columns: s.positions})
+	s.Parts = append(s.Parts, part{Source: source, Columns: s.positions, file: file})
 	return &s.Parts[last+1]
 }
 

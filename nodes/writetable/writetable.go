@@ -156,7 +156,7 @@ func (n *node) vet(c *engine.Call, block *pins.Records) error {
 	if err != nil {
 		return err
 	}
-	rows, err := staged.encode(nil, block, "")
+	rows, err := staged.encode(nil, block, "", "")
 	if err != nil || block.Len() == 0 && n.Mode != Replace {
 		return err
 	}

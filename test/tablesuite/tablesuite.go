@@ -149,6 +149,9 @@ func Run(t *testing.T, open Opener) {
 		"a later node fails":            rollsBack,
 		"a stop at each write of state": survivesStops,
 		"a load that waits":             findsItsDatabase,
+		"an older state is restored":    loadsOnceAfterRestore,
+		"Replace after a restore":       replacesRightlyAfterRestore,
+		"the first release's loads":     upgradesTheLoadsTable,
 	} {
 		t.Run(name, func(t *testing.T) { test(NewTrial(t, open)) })
 	}
