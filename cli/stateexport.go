@@ -28,6 +28,9 @@ func (a *app) export(args []string) error {
 		if a.db != nil {
 			s = a.db.Visit(name) // which has the history of all partitions
 		}
+		if err := s.CheckNoStepPending(); err != nil {
+			return 0, "", err
+		}
 		file, err := os.OpenFile(args[1], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return 0, "", usagef("%v; give the name of a new file", err)
@@ -60,24 +63,16 @@ func (a *app) importState(path string, replace bool) error {
 	if err != nil {
 		return usagef("%s: %v", path, err)
 	}
-	var s *state.Store
 	db, err := a.database(true)
 	if db != nil {
-		s, err = a.lease(exported.Flow)
+		err = db.Import(exported, replace)
 	} else if err == nil {
-		s, err = state.Own(a.dataDir, exported.Flow)
+		err = state.Restore(a.dataDir, exported, replace)
 	}
-	if err != nil {
-		return err
-	}
-	n, err := s.Import(exported, replace)
 	if errors.Is(err, state.ErrHasState) {
-		err = fmt.Errorf("flow %q %w; to drop that, and with it the marks of the files taken here, give --replace", exported.Flow, err)
-	} else if err == nil && db != nil {
-		err = db.DropPartitions(exported.Flow)
-	}
-	if err = errors.Join(err, s.Close()); err == nil {
-		a.showEdit(edited{exported.Flow, n, "imported " + count(n, "record")})
+		return fmt.Errorf("flow %q %w; to drop that, and with it the marks of the files taken here, give --replace", exported.Flow, err)
+	} else if err == nil {
+		a.showEdit(edited{exported.Flow, exported.Records(), "imported " + count(exported.Records(), "record")})
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 
 // turns is a cluster's state for one run at a time, each of which gets the partition next.
 type turns struct {
+	state.Shared
 	state.Backend
 	next state.Partition
 	// onScan is called before a table is read.

@@ -25,6 +25,9 @@ type Backend interface {
 	Reader
 	// Tables returns, in order, the tables that have keys.
 	Tables() ([]Table, error)
+	// Snapshot visits every record as it was at one moment, whatever is written meanwhile, until visit
+	// returns false. A value is valid only during its visit, which must not call the Backend.
+	Snapshot(visit func(Change) bool) error
 	// Write applies any number of changes, in order, all or none, and durably before it returns.
 	// It is the only way in which state changes.
 	Write(changes []Change) error
@@ -58,4 +61,8 @@ func (use onDemand) Tables() (tables []Table, err error) {
 
 func (use onDemand) Write(changes []Change) error {
 	return use(func(b Backend) error { return b.Write(changes) })
+}
+
+func (use onDemand) Snapshot(visit func(Change) bool) error {
+	return use(func(b Backend) error { return b.Snapshot(visit) })
 }

@@ -43,14 +43,19 @@ func dial(dir string) (*client, error) {
 	return c, nil
 }
 
-func (c *client) call(req request) (r reply, err error) {
+func (c *client) call(req request) (reply, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err = c.out.Encode(req); err == nil {
+	return c.receive(c.out.Encode(req))
+}
+
+// receive reads the next reply, unless sending the request has failed.
+func (c *client) receive(sendErr error) (r reply, err error) {
+	if err = sendErr; err == nil {
 		err = c.in.Decode(&r)
 	}
 	if err != nil {
-		return r, fmt.Errorf("the flow stopped while its state was in use (%w); run the command again", err)
+		return r, fmt.Errorf("%w (%w); run the command again", ErrOwnerLeft, err)
 	}
 	if r.Error != "" {
 		return r, errors.New(r.Error)
@@ -83,6 +88,21 @@ func (c *client) Scan(table Table, prefix string, visit func(key string, value [
 		}
 	}
 	return nil
+}
+
+func (c *client) Snapshot(visit func(Change) bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r, err := c.receive(c.out.Encode(request{Verb: verbSnapshot}))
+	for wanted := true; err == nil; r, err = c.receive(nil) {
+		for _, e := range r.Entries {
+			wanted = wanted && visit(e.change())
+		}
+		if !r.More {
+			break
+		}
+	}
+	return err
 }
 
 func (c *client) Tables() ([]Table, error) {

@@ -182,12 +182,15 @@ func (d *disk) Scan(table Table, prefix string, visit func(key string, value []b
 
 // scanFrom is Scan without the keys before from.
 func (d *disk) scanFrom(table Table, prefix, from string, visit func(key string, value []byte) bool) (err error) {
-	txn, err := d.snapshot()
+	txn, err := d.beginScan()
 	if err != nil {
 		return err
 	}
-	defer d.endScan()
-	defer txn.Discard()
+	defer d.endScan(txn)
+	return d.scanIn(txn, table, prefix, from, visit)
+}
+
+func (d *disk) scanIn(txn *badger.Txn, table Table, prefix, from string, visit func(key string, value []byte) bool) (err error) {
 	it := txn.NewIterator(badger.IteratorOptions{Prefix: appendKey(nil, table, prefix)})
 	defer it.Close()
 	keyStart, value := len(appendKey(nil, table, "")), []byte{}
@@ -202,13 +205,35 @@ func (d *disk) scanFrom(table Table, prefix, from string, visit func(key string,
 	return nil
 }
 
-func (d *disk) Tables() (tables []Table, err error) {
-	txn, err := d.snapshot()
+func (d *disk) Snapshot(visit func(Change) bool) error {
+	txn, err := d.beginScan()
+	if err != nil {
+		return err
+	}
+	defer d.endScan(txn)
+	more := true
+	for _, table := range tablesIn(txn) {
+		err = d.scanIn(txn, table, "", "", func(key string, value []byte) bool {
+			more = visit(Change{table, key, value})
+			return more
+		})
+		if err != nil || !more {
+			break
+		}
+	}
+	return err
+}
+
+func (d *disk) Tables() ([]Table, error) {
+	txn, err := d.beginScan()
 	if err != nil {
 		return nil, err
 	}
-	defer d.endScan()
-	defer txn.Discard()
+	defer d.endScan(txn)
+	return tablesIn(txn), nil
+}
+
+func tablesIn(txn *badger.Txn) (tables []Table) {
 	it := txn.NewIterator(badger.IteratorOptions{})
 	defer it.Close()
 	if it.Seek([]byte(receiptPrefix)); it.ValidForPrefix([]byte(receiptPrefix)) {
@@ -220,11 +245,11 @@ func (d *disk) Tables() (tables []Table, err error) {
 		it.Seek([]byte(tablePrefix + table + "\x01"))
 	}
 	slices.Sort(tables)
-	return tables, nil
+	return tables
 }
 
-// snapshot starts a scan, which holds no lock so that its visits can write.
-func (d *disk) snapshot() (*badger.Txn, error) {
+// beginScan starts a scan, which holds no lock so that its visits can write.
+func (d *disk) beginScan() (*badger.Txn, error) {
 	d.gate.RLock()
 	defer d.gate.RUnlock()
 	if d.unusable != nil {
@@ -235,7 +260,8 @@ func (d *disk) snapshot() (*badger.Txn, error) {
 	return d.db.NewTransaction(false), nil
 }
 
-func (d *disk) endScan() {
+func (d *disk) endScan(txn *badger.Txn) {
+	txn.Discard()
 	d.scanning.Add(-1)
 	d.scans.Done()
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,38 +23,31 @@ type (
 	}
 )
 
-// Export writes all that a flow remembers, and returns the number of records. No run may be under way.
+// Export writes all that a flow remembers at one moment, and returns the number of records.
 func (s *Store) Export(flow string, to io.Writer) (records int, err error) {
-	tables, err := s.tablesIfNoStepPending()
-	if err != nil {
-		return 0, err
-	}
 	buffered := bufio.NewWriter(to)
 	out := json.NewEncoder(buffered)
-	err = out.Encode(exportHeader{formatVersion, flow})
-	for _, table := range tables {
-		if table == retentionTable { // each partition has its own, so Import works it out afresh
-			continue
-		}
-		scanErr := s.Scan(table, "", func(key string, value []byte) bool {
+	writeErr := out.Encode(exportHeader{formatVersion, flow})
+	err = s.Snapshot(func(c Change) bool {
+		if c.Table != retentionTable && writeErr == nil { // each partition has its own, so Import works it out afresh
 			records++
-			err = errors.Join(err, out.Encode(exportLine{Table: table, Key: []byte(key), Value: value}))
-			return err == nil
-		})
-		if err = errors.Join(err, scanErr); err != nil {
-			return 0, err
+			writeErr = out.Encode(exportLine{Table: c.Table, Key: []byte(c.Key), Value: c.Value})
 		}
+		return writeErr == nil
+	})
+	if err = cmp.Or(err, writeErr); err != nil {
+		return 0, err
 	}
-	return records, errors.Join(err, out.Encode(exportLine{Records: &records}), buffered.Flush())
+	return records, errors.Join(out.Encode(exportLine{Records: &records}), buffered.Flush())
 }
 
-// tablesIfNoStepPending refuses a flow with pending steps, whose staged files cannot move with them.
-func (s *Store) tablesIfNoStepPending() ([]Table, error) {
+// CheckNoStepPending refuses a flow whose state cannot be moved or replaced, since staged files belong to it.
+func (s *Store) CheckNoStepPending() error {
 	tables, err := s.Tables()
 	if slices.Contains(tables, Journal) {
-		return nil, errors.New("the flow has pending steps; run it until they are done, or give them up with `flowrun state abandon`")
+		return errors.New("the flow has pending steps; run it until they are done, or give them up with `flowrun state abandon`")
 	}
-	return tables, err
+	return err
 }
 
 // Exported is an export that has been read whole.
@@ -61,6 +55,9 @@ type Exported struct {
 	Flow    string
 	changes []Change
 }
+
+// Records returns how many records the export has.
+func (e *Exported) Records() int { return len(e.changes) }
 
 // ReadExport reads what [Store.Export] wrote.
 func ReadExport(from io.Reader) (*Exported, error) {
@@ -100,38 +97,37 @@ func (e *Exported) migrate(format int) error {
 		return err
 	}
 	e.changes = nil
-	tables, err := scratch.Tables()
-	for _, table := range tables {
-		err = errors.Join(err, scratch.Scan(table, "", func(key string, value []byte) bool {
-			e.changes = append(e.changes, Change{table, key, value})
-			return true
-		}))
-	}
-	return err
+	return scratch.Snapshot(func(c Change) bool {
+		e.changes = append(e.changes, c)
+		return true
+	})
 }
 
 // ErrHasState is why [Store.Import] refuses a flow that has run.
 var ErrHasState = errors.New("has state here already")
 
-// Import stores an export, all or none, and returns the number of records. With replace, it drops
-// what the flow remembers now.
-func (s *Store) Import(e *Exported, replace bool) (records int, err error) {
-	tables, err := s.tablesIfNoStepPending()
-	if len(tables) > 0 && !replace {
-		return 0, ErrHasState
+// Import stores an export, all or none. With replace, it drops what the flow remembers now.
+func (s *Store) Import(e *Exported, replace bool) error {
+	if err := s.checkReplaceable(replace); err != nil {
+		return err
 	}
 	var changes []Change
-	for _, table := range tables {
-		err = errors.Join(err, s.Scan(table, "", func(key string, _ []byte) bool {
-			changes = append(changes, Change{Table: table, Key: key})
-			return true
-		}))
-	}
+	err := s.Snapshot(func(c Change) bool {
+		changes = append(changes, Change{Table: c.Table, Key: c.Key})
+		return true
+	})
 	if err == nil {
 		err = s.Write(append(changes, e.changes...))
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return len(e.changes), s.recordEndedRuns(nil)
+	return s.recordEndedRuns(nil)
+}
+
+func (s *Store) checkReplaceable(replace bool) error {
+	if tables, _ := s.Tables(); len(tables) > 0 && !replace { // the next call has the error
+		return ErrHasState
+	}
+	return s.CheckNoStepPending()
 }

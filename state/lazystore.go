@@ -66,7 +66,7 @@ func (s *LazyStore) acquire() (*Store, error) {
 	}
 	if s.store == nil {
 		h := &diskStore{}
-		store, err := h.openAsOwner(s.dir, s.flow)
+		store, err := h.openAsOwner(s.dir, s.flow, s.closeIfIdle)
 		if err != nil {
 			return nil, errors.Join(err, h.Close())
 		}

@@ -45,6 +45,19 @@ func (m *memory) Tables() ([]Table, error) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.tables)), func(t Table) bool { return len(m.tables[t]) == 0 }), nil
 }
 
+func (m *memory) Snapshot(visit func(Change) bool) error {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, table := range slices.Sorted(maps.Keys(m.tables)) {
+		for _, key := range slices.Sorted(maps.Keys(m.tables[table])) {
+			if !visit(Change{table, key, m.tables[table][key]}) {
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
 func (m *memory) Write(changes []Change) error {
 	if err := CheckKeys(changes); err != nil {
 		return err

@@ -51,7 +51,7 @@ func newerFormat(dir string, format int) error {
 	return fmt.Errorf("the state in %s was %w (format %d; this one knows %d); upgrade flowrun", dir, ErrNewerFormat, format, formatVersion)
 }
 
-const damageRemedy = "restore the folder from a backup, or move it away to start afresh, after which the flow takes files again that it has taken before"
+const damageRemedy = "put a backup in its place with `flowrun restore`, or move the folder away to start afresh, after which the flow takes files again that it has taken before"
 
 func damaged(dir string, cause error) error {
 	return fmt.Errorf("the state in %s is %w: %w; %s", dir, ErrDamaged, cause, damageRemedy)

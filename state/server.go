@@ -28,6 +28,7 @@ type (
 		Tables  []Table
 		More    bool // the scan has another page
 		Error   string
+		size    int // of the entries
 	}
 	// entry is a Change for gob, which cannot tell an empty value from none.
 	entry struct {
@@ -42,6 +43,8 @@ const (
 	verbScan
 	verbWrite
 	verbTables
+	verbSnapshot // has as many replies as it has pages
+	verbRelease  // asks the owner to close the store if no run has it
 )
 
 func entryOf(c Change) entry { return entry{c, c.Value != nil} }
@@ -69,7 +72,15 @@ type server struct {
 }
 
 // serve lets visitors use the owner's store.
-func serve(dir string, d *disk) (*server, error) { return listen(dir, socketFile, d.serveVisitor) }
+func serve(dir string, d *disk, release func()) (*server, error) {
+	return listen(dir, socketFile, owned{d, release}.serveVisitor)
+}
+
+// owned is a store as its owner offers it to visitors, one of whom may ask the owner to release it.
+type owned struct {
+	*disk
+	release func()
+}
 
 // listen calls handle for each connection. Its context ends, and the connection closes, soon after the server does.
 func listen(dir, socket string, handle func(context.Context, net.Conn)) (*server, error) {
@@ -114,17 +125,27 @@ func (s *server) close() error {
 	return err
 }
 
-func (d *disk) serveVisitor(_ context.Context, conn net.Conn) {
+func (d owned) serveVisitor(_ context.Context, conn net.Conn) {
 	in, out := gob.NewDecoder(conn), gob.NewEncoder(conn)
 	for err := out.Encode(formatVersion); err == nil; {
 		var req request
 		if err = in.Decode(&req); err == nil {
-			err = out.Encode(d.answer(req))
+			err = out.Encode(d.answer(req, out))
 		}
 	}
 }
 
-func (d *disk) answer(req request) (r reply) {
+// add appends a record to a page, and reports whether there is room for more.
+func (r *reply) add(c Change) bool {
+	c.Value = bytes.Clone(c.Value)
+	r.Entries = append(r.Entries, entryOf(c))
+	r.size += len(c.Key) + len(c.Value)
+	r.More = len(r.Entries) == pageEntries || r.size > pageBytes
+	return !r.More
+}
+
+// answer returns the last reply to a request, and sends any earlier ones to out.
+func (d owned) answer(req request, out *gob.Encoder) (r reply) {
 	var err error
 	switch req.Verb {
 	case verbGet:
@@ -132,13 +153,18 @@ func (d *disk) answer(req request) (r reply) {
 		value, err = d.Get(req.Table, req.Key)
 		r.Entries = []entry{entryOf(Change{Value: value})}
 	case verbScan:
-		size := 0
-		err = d.scanFrom(req.Table, req.Key, req.From, func(key string, value []byte) bool {
-			r.Entries = append(r.Entries, entryOf(Change{Key: key, Value: bytes.Clone(value)}))
-			size += len(key) + len(value)
-			r.More = len(r.Entries) == pageEntries || size > pageBytes
-			return !r.More
+		err = d.scanFrom(req.Table, req.Key, req.From, func(key string, value []byte) bool { return r.add(Change{Key: key, Value: value}) })
+	case verbSnapshot:
+		err = d.Snapshot(func(c Change) bool {
+			if r.add(c) {
+				return true
+			}
+			page := r
+			r = reply{}
+			return out.Encode(page) == nil // after a failure, the last reply fails too
 		})
+	case verbRelease:
+		go d.release() // it waits for this visitor to leave
 	case verbTables:
 		r.Tables, err = d.Tables()
 	case verbWrite:

@@ -20,6 +20,10 @@ type Shared interface {
 	// Take leases a partition of a flow for one run, or fails with [ErrRunning]. The lease is of the
 	// whole flow instead while steps are pending from before the number of partitions changed.
 	Take(ctx context.Context, flow string, p Partition) (Lease, error)
+	// Flows returns, in order, the names of the flows that have state.
+	Flows() ([]string, error)
+	// Import is [Store.Import] under a lease of the whole flow. It fails with [ErrRunning] during a run.
+	Import(e *Exported, replace bool) error
 }
 
 // Lease is the right to run a flow, and that run's view of the state. It renews itself until it is

@@ -21,6 +21,7 @@ var (
 	ErrDamaged     = errors.New("damaged")
 	ErrNewerFormat = errors.New("written by a newer flowrun")
 	ErrDiskFull    = errors.New("the disk is nearly full")
+	ErrOwnerLeft   = errors.New("the flow stopped while its state was in use")
 )
 
 // MaxKeySize is the limit, in bytes, for a table's name and a key together.
@@ -61,7 +62,7 @@ func (s *Store) Owned() bool { return s.served }
 func Own(dataDir, flow string) (store *Store, err error) {
 	dir, h := Dir(dataDir, flow), &diskStore{}
 	if err = h.claim(dir, flow); err == nil {
-		store, err = h.openAsOwner(dir, flow)
+		store, err = h.openAsOwner(dir, flow, func() {})
 	}
 	if err != nil {
 		h.Close()
@@ -69,13 +70,13 @@ func Own(dataDir, flow string) (store *Store, err error) {
 	return store, err
 }
 
-// openAsOwner opens the store for its owner, and serves visitors.
-func (h *diskStore) openAsOwner(dir, flow string) (*Store, error) {
+// openAsOwner opens the store for its owner, and serves visitors. One that needs the store to itself has release called.
+func (h *diskStore) openAsOwner(dir, flow string, release func()) (*Store, error) {
 	lock := flock.New(filepath.Join(dir, storeLockFile))
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
 	defer cancel()
 	if _, err := lock.TryLockContext(ctx, lockRetry); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("the state of flow %q is in use by `flowrun runs` or `flowrun state`; let that command finish and try again", flow)
+		return nil, fmt.Errorf("the state of flow %q is in use by a command such as `flowrun runs` or `flowrun backup`; let that command finish and try again", flow)
 	} else if err != nil {
 		return nil, lockError(dir, err)
 	}
@@ -87,7 +88,7 @@ func (h *diskStore) openAsOwner(dir, flow string) (*Store, error) {
 		return nil, err
 	}
 	// A file system without sockets keeps visitors out while the flow runs, but need not stop the flow.
-	if server, err := serve(dir, h.disk); err == nil {
+	if server, err := serve(dir, h.disk, release); err == nil {
 		h.onClose(server.close)
 	}
 	return store, nil

@@ -63,10 +63,19 @@ func (db *DB) VisitKnown(flow string) (*state.Store, error) {
 	return db.Visit(flow), err
 }
 
-// DropPartitions removes the history of a flow's partitions, which a lease of the whole flow does not see.
-// It is for the holder of such a lease.
-func (db *DB) DropPartitions(flow string) error {
-	_, err := collect(context.Background(), db.pool, pgx.RowTo[int], "DELETE FROM flowrun.records WHERE flow = $1 AND partition <> 0 RETURNING 1", flowID(flow))
+// Import implements [state.Shared].
+func (db *DB) Import(e *state.Exported, replace bool) error {
+	ctx := context.Background()
+	lease, err := db.Take(ctx, e.Flow, state.Partition{})
+	if err != nil {
+		return err
+	}
+	defer lease.Close()
+	if err := state.New(lease).Import(e, replace); err != nil {
+		return err
+	}
+	// A lease of the whole flow does not see the history of its partitions.
+	_, err = collect(ctx, db.pool, pgx.RowTo[int], "DELETE FROM flowrun.records WHERE flow = $1 AND partition <> 0 RETURNING 1", flowID(e.Flow))
 	return err
 }
 
@@ -144,6 +153,25 @@ func beyond(prefix string) []byte {
 
 func (r *records) Tables() ([]state.Table, error) {
 	return collect(r.ctx, r.db, pgx.RowTo[state.Table], "SELECT DISTINCT tbl FROM flowrun.records WHERE flow = $1 ORDER BY tbl", r.flow)
+}
+
+// Snapshot is one statement, which sees the database as it was when that began.
+func (r *records) Snapshot(visit func(state.Change) bool) error {
+	rows, _ := r.db.Query(r.ctx, "SELECT tbl, coalesce(long_key, key), value FROM flowrun.records WHERE flow = $1 AND (partition = 0 OR $2 IN (partition, -1)) ORDER BY tbl, key",
+		r.flow, r.partition) // the rows have the error
+	defer rows.Close()
+	for rows.Next() {
+		var c state.Change
+		var key []byte
+		if err := rows.Scan(&c.Table, &key, &c.Value); err != nil {
+			return err
+		}
+		c.Key = string(key)
+		if !visit(c) {
+			break
+		}
+	}
+	return rows.Err()
 }
 
 type tableKey struct {

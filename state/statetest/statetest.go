@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -31,6 +30,7 @@ func Run(t *testing.T, open func(*testing.T) *state.Store) {
 		"HostKeys":                         testHostKeys,
 		"RecordsComeBackAsWritten":         testRecordsComeBackAsWritten,
 		"ExportAndImport":                  testExportAndImport,
+		"SnapshotIsOfOneMoment":            testSnapshotIsOfOneMoment,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })
 	}
@@ -164,16 +164,42 @@ func testExportAndImport(t *testing.T, s *state.Store) {
 	check(t, err)
 
 	check(t, s.Write([]state.Change{set("marks", "other", []byte("x"))}))
-	_, err = s.Import(exported, false)
-	same(t, errors.Is(err, state.ErrHasState), true)
-	records, err := s.Import(exported, true)
-	check(t, err)
-	same(t, []any{records, export(s)}, []any{4, text})
+	same(t, errors.Is(s.Import(exported, false), state.ErrHasState), true)
+	check(t, s.Import(exported, true))
+	same(t, []any{exported.Records(), export(s)}, []any{4, text})
 
 	check(t, s.Write([]state.Change{set(state.Journal, "1/1", []byte("{}"))}))
-	_, exportErr := s.Export("orders", io.Discard)
-	_, importErr := s.Import(exported, true)
-	same(t, strings.Count(fmt.Sprint(exportErr, importErr), "pending steps"), 2)
+	same(t, strings.Count(fmt.Sprint(s.CheckNoStepPending(), s.Import(exported, true)), "pending steps"), 2)
+}
+
+func testSnapshotIsOfOneMoment(t *testing.T, s *state.Store) {
+	const keys = 1500 // several pages
+	write := func(version byte) {
+		var changes []state.Change
+		for i := range keys {
+			changes = append(changes, set("a", fmt.Sprint(i), []byte{version}), set("b", fmt.Sprint(i), []byte{version}))
+		}
+		check(t, s.Write(changes))
+	}
+	write(0)
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	writer.Go(func() {
+		for version := range byte(5) {
+			write(version)
+		}
+	})
+	for range 10 {
+		versions, records := map[byte]bool{}, 0
+		check(t, s.Snapshot(func(c state.Change) bool {
+			versions[c.Value[0]] = true
+			records++
+			return true
+		}))
+		same(t, []int{len(versions), records}, []int{1, 2 * keys})
+	}
+	check(t, s.Snapshot(func(state.Change) bool { return false }))
+	same(t, len(get(t, s, "a", "0")), 1)
 }
 
 func set(table state.Table, key string, value []byte) state.Change {

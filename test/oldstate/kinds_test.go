@@ -38,7 +38,7 @@ func TestAnExportOfTheFirstReleaseIsImported(t *testing.T) {
 	must(t, err)
 	stored, err := state.Own(k.Options.DataDir, "test")
 	must(t, err)
-	_, err = stored.Import(exported, false)
+	err = stored.Import(exported, false)
 	must(t, errors.Join(err, stored.Close()))
 	k.ExpectNothingTwice()
 }

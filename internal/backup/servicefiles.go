@@ -1,0 +1,27 @@
+package backup
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// units matches the start of the path of each file that a backup has besides the state: the markers of
+// paused flows, and what package datafile keeps.
+var units = regexp.MustCompile(`^\.flowrun/(paused[^/]*|service/[^/]+)`)
+
+// serviceUnit returns the file or folder that is restored as a whole with the file at this path, or ""
+// if a backup leaves that out. It leaves out the secrets, which nobody may read, and the sessions.
+func serviceUnit(name string) string {
+	unit := units.FindString(name)
+	isTemporary := strings.HasPrefix(path.Base(name), ".")
+	if !fs.ValidPath(name) || isTemporary || strings.Contains(unit, "/secrets") || strings.Contains(unit, "/sessions") {
+		return ""
+	}
+	return unit
+}
+
+func mayHoldServiceFiles(dir string) bool {
+	return dir == ".flowrun" || dir == ".flowrun/service" || serviceUnit(dir) != ""
+}
