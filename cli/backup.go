@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"time"
 
@@ -55,6 +56,9 @@ func (a *app) backUp(path string) error {
 			a.complain("the backup lacks " + flow.Flow + ": " + flow.Error)
 			err = exitError{status: exitFailed}
 		}
+	}
+	if whole == 0 {
+		return errors.Join(errors.New("no backup was written"), os.Remove(path))
 	}
 	if a.json {
 		a.console.printJSON(saved, "  ")

@@ -113,7 +113,7 @@ func (a *app) rootCommand() *cobra.Command {
 		cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp))
 
 	root.AddCommand(a.demoCommand(), a.initCommand(), a.testCommand(), a.runCommand(), a.serveCommand(), a.workerCommand(), a.validateCommand(), a.previewCommand(), a.nodesCommand(), a.schemaCommand(),
-		a.graphCommand(), a.runsCommand(), a.stateCommand(), a.backupCommand(), a.restoreCommand(), a.secretsCommand(), a.versionCommand())
+		a.graphCommand(), a.runsCommand(), a.stateCommand(), a.audited("backup", a.backupCommand()), a.audited("restore", a.restoreCommand()), a.secretsCommand(), a.versionCommand())
 	root.AddCommand(a.replayCommand(), a.setAsideCommand(), a.downloadCommand())
 	root.AddCommand(a.accountsCommand(), a.tokensCommand(), a.ssoCommand(), a.auditCommand(), a.versionsCommand())
 	return root

@@ -53,17 +53,27 @@ func Restore(dataDir string, e *Exported, replace bool) error {
 // lockBetweenRuns takes the lock of a flow's store, which its owner gives up on request unless it is in a run.
 func lockBetweenRuns(dir string) (unlock func(), err error) {
 	lock := flock.New(filepath.Join(dir, storeLockFile))
-	for start := time.Now(); time.Since(start) < lockPatience; time.Sleep(10 * lockRetry) {
-		if locked, err := lock.TryLock(); err != nil {
-			return nil, lockError(dir, err)
-		} else if locked {
-			return func() { _ = lock.Close() }, nil
-		}
+	release := func() { _ = lock.Close() }
+	locked := make(chan error, 1)
+	go func() { locked <- lock.Lock() }() // a wait in the kernel gets its turn even between runs that follow closely
+	for start := time.Now(); time.Since(start) < lockPatience; {
 		if owner, err := dial(dir); err == nil {
 			_, _ = owner.call(request{Verb: verbRelease}) // the lock shows whether that has worked
 			owner.Close()
 		}
+		select {
+		case err := <-locked:
+			if err != nil {
+				return nil, lockError(dir, err)
+			}
+			return release, nil
+		case <-time.After(2 * lockRetry):
+		}
 	}
+	go func() {
+		<-locked
+		release()
+	}()
 	return nil, fmt.Errorf("the flow is %w; try again when its run has ended, or stop it", ErrRunning)
 }
 

@@ -52,7 +52,7 @@ type Restored struct {
 	// Saved is when the backup of the flow was made. It is zero unless the flow has been restored.
 	Saved time.Time `json:",omitzero"`
 	// Kept says that the flow has sound state of its own, which has stayed.
-	Kept  bool   `json:",omitempty"`
+	Kept  bool   `json:",omitzero"`
 	Error string `json:",omitempty"`
 }
 

@@ -9,7 +9,7 @@ import (
 
 // units matches the start of the path of each file that a backup has besides the state: the markers of
 // paused flows, and what package datafile keeps.
-var units = regexp.MustCompile(`^\.flowrun/(paused[^/]*|service/[^/]+)`)
+var units = regexp.MustCompile(`^\.flowrun/(paused[^/]*|service/.+)`)
 
 // serviceUnit returns the file or folder that is restored as a whole with the file at this path, or ""
 // if a backup leaves that out. It leaves out the secrets, which nobody may read, and the sessions.

@@ -75,6 +75,8 @@ var whoMay = map[string]string{
 	"PUT /api/secrets/{name}":                            "admin",
 	"DELETE /api/secrets/{name}":                         "admin",
 	"GET /api/files":                                     "viewer operator admin",
+	"GET /api/backup":                                    "admin",
+	"POST /api/restore":                                  "admin",
 	"GET /api/totals":                                    "viewer operator admin",
 }
 

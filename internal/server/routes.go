@@ -96,6 +96,9 @@ func (s *Server) routes() []route {
 		{"GET /api/secrets", admin, reads, s.listSecrets},
 		{"PUT /api/secrets/{name}", admin, "set-secret", s.setSecret},
 		{"DELETE /api/secrets/{name}", admin, "remove-secret", s.removeSecret},
+
+		{"GET /api/backup", admin, "backup", s.backUp},
+		{"POST /api/restore", admin, "restore", s.restore},
 	}
 }
 
