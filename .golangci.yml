@@ -79,8 +79,8 @@ linters:
           deny: [{ pkg: github.com/flowrun/flowrun/engine/runner, desc: "it is for programs that run flows" }]
         before-server:
           list-mode: lax
-          files: ["${base-path}/internal/{accounts,audit,versions,document,demo,starter,preview,reference,scheduler}/**", "!$test"]
-          allow: [github.com/flowrun/flowrun/internal/audit, github.com/flowrun/flowrun/internal/document]
+          files: ["${base-path}/internal/{accounts,audit,backup,versions,document,demo,starter,preview,reference,scheduler}/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/internal/accounts, github.com/flowrun/flowrun/internal/audit, github.com/flowrun/flowrun/internal/document]
           deny: [*internal]
         before-cluster:
           list-mode: lax

@@ -76,6 +76,20 @@ func (a *app) audited(action string, command *cobra.Command) *cobra.Command {
 	return command
 }
 
+// auditedOnceLogged is audited for a command that must not be the one to start a log, since a lone
+// run from cron has no use for one.
+func (a *app) auditedOnceLogged(action string, command *cobra.Command) *cobra.Command {
+	plain := command.RunE
+	recorded := a.audited(action, command).RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if audit.In(a.dataDir).Exists() {
+			return recorded(command, args)
+		}
+		return plain(command, args)
+	}
+	return command
+}
+
 // record leaves alone a folder that flowrun has never used, such as a mistyped --data.
 func (a *app) record(entry *audit.Entry, outcome audit.Outcome) error {
 	if _, err := os.Stat(filepath.Join(a.dataDir, ".flowrun")); err != nil {
@@ -88,7 +102,7 @@ func (a *app) record(entry *audit.Entry, outcome audit.Outcome) error {
 func describeCommand(action string, command *cobra.Command, args []string) audit.Entry {
 	machine, _ := os.Hostname()
 	entry := audit.Entry{Who: systemUser(), Via: viaCommand, From: machine, Action: action}
-	if use := strings.Fields(command.Use); len(args) > 0 && len(use) > 1 && strings.Trim(use[1], "[]") == "FLOW" {
+	if use := strings.Fields(command.Use); len(args) > 0 && len(use) > 1 && strings.Trim(use[1], "[].") == "FLOW" {
 		entry.Flow, args = flowID(args[0]), args[1:]
 	}
 	words := append([]string{}, args...)

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,8 +24,6 @@ import (
 	"github.com/flowrun/flowrun/internal/server"
 	"github.com/flowrun/flowrun/web"
 )
-
-const shortestToken = 16
 
 // serveFlags says how the editor and the API are reached.
 type serveFlags struct {
@@ -70,11 +67,13 @@ With --temporal and --state, a cluster's workers run the flows, and this shows a
 func (a *app) serve(dir string, options runner.Options, flags serveFlags) error {
 	a.summarizeRuns(&options)
 	config := server.Config{FlowDir: dir, Options: options, Assets: web.Assets, Version: version().Version, Token: rand.Text()}
-	tokenGiven, err := flags.configure(&config)
-	if err != nil {
+	if err := flags.configure(&config); err != nil {
 		return err
 	}
-	config.TokenIsGenerated = !tokenGiven
+	token := accounts.FindServeToken(options.Secrets, config.Token)
+	if token.Fault != nil {
+		return usagef("%v", token.Fault)
+	}
 	ways, err := accounts.In(options.DataDir).Ways()
 	if err != nil {
 		return err
@@ -108,7 +107,7 @@ func (a *app) serve(dir string, options runner.Options, flags serveFlags) error 
 	front := &http.Server{Handler: api, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(options.Log.Handler(), slog.LevelDebug)}
 	go func() { ended <- front.Serve(listener) }()
-	if !tokenGiven && ways.ServeToken {
+	if token.Generated && ways.ServeToken {
 		link += "?token=" + config.Token
 	}
 	if a.json {
@@ -126,27 +125,17 @@ func (a *app) serve(dir string, options runner.Options, flags serveFlags) error 
 	return err
 }
 
-func (f serveFlags) configure(config *server.Config) (tokenGiven bool, err error) {
+func (f serveFlags) configure(config *server.Config) error {
 	size, err := humanize.ParseBytes(f.maxUpload)
 	if err != nil || size == 0 || size > 1<<50 {
-		return false, usagef("--max-upload %q is no size; give one such as 500MiB", f.maxUpload)
+		return usagef("--max-upload %q is no size; give one such as 500MiB", f.maxUpload)
 	}
 	config.MaxUpload = int64(size)
 	for _, host := range f.hosts {
 		_, afterScheme, _ := strings.Cut(host, "://")
 		config.Hosts = append(config.Hosts, (&url.URL{Host: strings.TrimSuffix(cmp.Or(afterScheme, host), "/")}).Hostname())
 	}
-	if !slices.Contains(config.Options.Secrets.Names(), strings.ToUpper(server.TokenSecret)) {
-		return false, nil
-	}
-	token, err := config.Options.Secrets.Lookup(server.TokenSecret)
-	if config.Token = strings.TrimSpace(token); err == nil && len(config.Token) < shortestToken {
-		err = fmt.Errorf("the secret %s is too short to be safe; give it at least %d random characters", server.TokenSecret, shortestToken)
-	}
-	if err != nil {
-		return false, usagef("%v", err)
-	}
-	return true, nil
+	return nil
 }
 
 // open listens, adds the names that follow from the flags to config, and returns the page's address.

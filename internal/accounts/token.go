@@ -1,23 +1,48 @@
 package accounts
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/flowrun/flowrun/expr"
 )
 
 // ServeTokenName is the name of the server's own token, and of the secret that fixes it.
 const ServeTokenName = "ServeToken"
+
+const shortestServeToken = 16
 
 // ServeToken is the server's own token, which is an admin's until it is turned off.
 type ServeToken struct {
 	Text string
 	// Generated says that it changes at each start. Its sessions then outlive it.
 	Generated bool
+	// Fault is why the secret cannot serve as the token. There is then none.
+	Fault error
+}
+
+// FindServeToken returns the secret as it is now, or else the token that was generated for this start.
+func FindServeToken(secrets *expr.Secrets, generated string) ServeToken {
+	if !slices.Contains(secrets.Names(), expr.SecretKey(ServeTokenName)) {
+		return ServeToken{Text: generated, Generated: true}
+	}
+	text, err := secrets.Lookup(ServeTokenName)
+	return ServeToken{Text: strings.TrimSpace(text), Fault: cmp.Or(err, CheckServeToken(text))}
+}
+
+// CheckServeToken refuses a value of the secret that could be guessed.
+func CheckServeToken(text string) error {
+	if len(strings.TrimSpace(text)) < shortestServeToken {
+		return fmt.Errorf("the secret %s is too short to be safe; give it at least %d random characters", ServeTokenName, shortestServeToken)
+	}
+	return nil
 }
 
 func (d *directory) serveTokenCaller(own ServeToken) (c Caller, on bool) {
@@ -25,7 +50,7 @@ func (d *directory) serveTokenCaller(own ServeToken) (c Caller, on bool) {
 	if !own.Generated {
 		c.stamp += " " + own.Text
 	}
-	return c, !d.ServeTokenOff && own.Text != ""
+	return c, !d.ServeTokenOff && own.Text != "" && own.Fault == nil
 }
 
 // SetServeToken turns the server's own token on or off.
@@ -122,8 +147,11 @@ func (s *Store) CheckToken(text string, own ServeToken) (Caller, error) {
 			return t.caller(), nil
 		}
 	}
-	if d.ServeTokenOff {
+	switch {
+	case d.ServeTokenOff:
 		return Caller{}, refuse(ErrUnknownCaller, "that is no named token, and the server's own is turned off; sign in with your account, or ask an admin for a token")
+	case own.Fault != nil:
+		return Caller{}, refuse(ErrUnknownCaller, "that is no named token, and the secret %s is too short or cannot be read; set it anew", ServeTokenName)
 	}
 	return Caller{}, refuse(ErrUnknownCaller, "that is not the token; flowrun serve prints it as it starts, and `flowrun tokens add` makes others")
 }

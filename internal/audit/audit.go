@@ -60,6 +60,12 @@ type Log struct{ dir string }
 // In returns the log of a data folder. The first entry creates it.
 func In(dataDir string) Log { return Log{datafile.Path(dataDir, "audit")} }
 
+// Exists reports whether anything has been recorded.
+func (l Log) Exists() bool {
+	_, err := os.Stat(l.dir)
+	return err == nil
+}
+
 // Record adds an entry, and gives it its ID and Time. Recording it again replaces it, so that an
 // action can be recorded as Started, and leaves a trace even if its process dies.
 func (l Log) Record(e *Entry) error {

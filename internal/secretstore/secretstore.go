@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/internal/accounts"
 	"github.com/flowrun/flowrun/state/datafile"
 )
 
@@ -53,6 +54,9 @@ func (s Store) Set(name, value string) error {
 		return fmt.Errorf("%w: the value is larger than %d MiB, the limit", ErrInvalid, expr.MaxSecretSize>>20)
 	case !utf8.ValidString(value):
 		return fmt.Errorf("%w: the value is not text in UTF-8; give a key in its armoured form", ErrInvalid)
+	}
+	if err := accounts.CheckServeToken(value); err != nil && expr.SecretKey(name) == expr.SecretKey(accounts.ServeTokenName) {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	return datafile.Update(s.path, func(stored *byKey) error {
 		if *stored == nil {

@@ -153,10 +153,13 @@ func TestTheServersTokenGoesOffOnlyWhileAnAdminCanSignIn(t *testing.T) {
 	s.as(sessionOf(byLink), 401, "GET /api/flows")
 
 	_, byLink = s.send(303, "GET /?token="+token, "")
-	s.stop()
-	s.start()
-	s.config.Token = "a-rotated-token-for-the-tests"
-	s.as(sessionOf(byLink), 401, "GET /api/flows")
+	s.call(422, "PUT /api/secrets/servetoken", `{"Value": "short"}`)
+	for _, rotated := range []string{"a-rotated-token-for-the-tests", "and-yet-another-one-after-that"} {
+		s.as(sessionOf(byLink), 200, "PUT /api/secrets/ServeToken", `{"Value": "`+rotated+`"}`)
+		s.as(sessionOf(byLink), 401, "GET /api/flows")
+		_, byLink = s.send(303, "GET /?token="+rotated, "")
+	}
+	s.call(401, "GET /api/flows")
 }
 
 func TestNamedTokens(t *testing.T) {

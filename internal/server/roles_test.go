@@ -120,7 +120,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			s.must(err)
 			response.Body.Close()
 			got := "let in"
-			if response.StatusCode == 403 || response.Header.Get("WWW-Authenticate") != "" {
+			if response.StatusCode == http.StatusForbidden || response.Header.Get("WWW-Authenticate") != "" {
 				got = response.Status
 			}
 			want := "403 Forbidden"

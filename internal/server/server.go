@@ -39,9 +39,8 @@ type Config struct {
 	Remote  scheduler.Remote
 	Assets  fs.FS
 	Version string
-	Token   string
-	// TokenIsGenerated says that the next start will have another Token.
-	TokenIsGenerated bool
+	// Token is the one that counts while the secret TokenSecret is not set.
+	Token string
 	// Hosts is the names under which browsers may reach the server, besides localhost and IP addresses.
 	Hosts     []string
 	MaxUpload int64

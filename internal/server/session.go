@@ -22,7 +22,7 @@ const (
 )
 
 func (s *Server) serveToken() accounts.ServeToken {
-	return accounts.ServeToken{Text: s.config.Token, Generated: s.config.TokenIsGenerated}
+	return accounts.FindServeToken(s.config.Options.Secrets, s.config.Token)
 }
 
 // identify returns the caller whose token or session a request has.

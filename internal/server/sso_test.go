@@ -17,7 +17,6 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 	"golang.org/x/oauth2"
 
-	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 )
 
@@ -35,9 +34,8 @@ type grant struct{ challenge, idToken string }
 
 func newProvider(t *testing.T) *provider {
 	p := &provider{site: newSite(t, sftptest.Config{})}
+	p.call(200, "PUT /api/secrets/SsoClientSecret", `{"Value": "another-secret"}`)
 	var err error
-	p.config.Options.Secrets, err = expr.LoadSecrets([]string{"FLOWRUN_SECRET_SsoClientSecret=another-secret"}, "")
-	p.must(err)
 	p.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	p.must(err)
 	discovery := &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: p.key.Public(), KeyID: "k", Algorithm: oidc.ES256}}, Algorithms: []string{oidc.ES256}}
