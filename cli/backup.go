@@ -13,7 +13,7 @@ import (
 
 func (a *app) backupCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "backup FILE", Short: "Write all that flowrun remembers to a new file, while the flows run", Args: cobra.ExactArgs(1),
+		Use: "backup ZIP", Short: "Write all that flowrun remembers to a new file, while the flows run", Args: cobra.ExactArgs(1),
 		Long: `Write all that flowrun remembers to a new file: each flow's state as of one moment, the accounts,
 the audit log, the saved versions and the pauses. The flows go on running.
 
@@ -71,7 +71,7 @@ func (a *app) backUp(path string) error {
 func (a *app) restoreCommand() *cobra.Command {
 	var replace bool
 	command := &cobra.Command{
-		Use: "restore FILE [FLOW...]", Short: "Put back the state that is missing or damaged, from a backup", Args: cobra.MinimumNArgs(1),
+		Use: "restore ZIP [FLOW...]", Short: "Put back the state that is missing or damaged, from a backup", Args: cobra.MinimumNArgs(1),
 		Long: `Put back the state that is missing or damaged, from a file that "flowrun backup" has written.
 The flows go on running: each one's state changes between two of its runs.
 

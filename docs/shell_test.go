@@ -63,6 +63,9 @@ func (d *desk) flowrun(args []string) {
 	for i := range args {
 		args[i] = d.aim(args[i])
 	}
+	if args[0] == "backup" { // which needs state
+		d.Shell.Run(d, 0, "run", "orders.json", "--once")
+	}
 	switch has := func(arg string) bool { return slices.Contains(args, arg) }; {
 	case has("worker"):
 		d.Errorf("`flowrun %s` needs real servers; have an interop test claim the block", strings.Join(args, " "))
