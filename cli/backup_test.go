@@ -29,7 +29,7 @@ func TestBackupBesideARunningFlowMendsDamage(t *testing.T) {
 
 	must(t, os.RemoveAll(filepath.Join(state.Dir(s.path("data"), "feed"), "db")))
 	s.refused(1, "run feed.json --once", "damaged", "flowrun restore")
-	s.run(1, "backup third.zip", "the backup lacks feed", "no backup was written")
+	has(t, s.run(1, "backup third.zip").Stderr, "the backup lacks feed", "no backup was written")
 	s.refused(2, "restore feed.json", "no backup")
 	s.refused(2, "restore second.zip fed", "did you mean feed")
 	s.run(0, "restore second.zip", "feed: restored")

@@ -49,13 +49,16 @@ func (c *turns) Write(changes []state.Change) error {
 }
 
 // byName is a cluster's state for several flows.
-type byName map[string]*turns
+type byName struct {
+	state.Shared
+	flows map[string]*turns
+}
 
 func (c byName) of(flow string) *turns {
-	if c[flow] == nil {
-		c[flow] = &turns{Backend: state.Memory()}
+	if c.flows[flow] == nil {
+		c.flows[flow] = &turns{Backend: state.Memory()}
 	}
-	return c[flow]
+	return c.flows[flow]
 }
 
 func (c byName) Visit(flow string) *state.Store { return c.of(flow).Visit(flow) }

@@ -115,7 +115,7 @@ func TestARenamedFlowIsRefused(t *testing.T) {
 func TestARenamedFlowIsRefusedInAnotherWorkersFolder(t *testing.T) {
 	const refused = `set the flow's Name to "first"`
 	r := twoFolders(t)
-	r.Options.DataDir, r.Options.Shared = r.In, byName{}
+	r.Options.DataDir, r.Options.Shared = r.In, byName{flows: map[string]*turns{}}
 	flow, one, other := listing(r, "a:x"), t.TempDir(), t.TempDir()
 	runFile(t, r, one+"/first.json", flow, "1 files.")
 	runFile(t, r, other+"/second.json", flow, refused)

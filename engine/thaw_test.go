@@ -21,6 +21,7 @@ import (
 
 // succession is a cluster's state in which each lease ends the one before.
 type succession struct {
+	state.Shared
 	state.Backend
 	last *term
 }
