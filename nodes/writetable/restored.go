@@ -34,8 +34,8 @@ type orphan struct {
 	Found time.Time
 }
 
-// loadHistory is what a run knows of its flow's earlier loads into one database.
-type loadHistory struct {
+// earlierLoads is what a run knows of its flow's earlier loads into one database.
+type earlierLoads struct {
 	flow    string // starts the column files in each of the flow's loads
 	prefix  string // of the keys in the state
 	newest  string
@@ -62,7 +62,7 @@ func skipOrphans(c *engine.Call, database *session, l *load) (done bool, err err
 	if files = slices.DeleteFunc(slices.Compact(files), func(file string) bool { return file == "" }); len(files) == 0 {
 		return false, nil
 	}
-	histories := engine.PerRunMap[map[*session]*loadHistory](c)
+	histories := engine.PerRunMap[map[*session]*earlierLoads](c)
 	if histories[database] == nil {
 		if histories[database], err = readHistory(c, database, l.Ref); err != nil {
 			return false, err
@@ -88,7 +88,7 @@ func skipOrphans(c *engine.Call, database *session, l *load) (done bool, err err
 }
 
 // claim uses up an orphan for each of the files that has one, and returns the ids of the loads that still stand for them.
-func (h *loadHistory) claim(c *engine.Call, l *load, files []string) (loaded map[string]string) {
+func (h *earlierLoads) claim(c *engine.Call, l *load, files []string) (loaded map[string]string) {
 	loaded = map[string]string{}
 	missing := map[string]int{} // how many of each orphan's files are not in this load
 	for _, file := range files {
@@ -114,13 +114,13 @@ func (h *loadHistory) claim(c *engine.Call, l *load, files []string) (loaded map
 	return loaded
 }
 
-func (h *loadHistory) newestChange(c *engine.Call) state.Change {
+func (h *earlierLoads) newestChange(c *engine.Call) state.Change {
 	return state.Change{Table: newestTable, Key: fmt.Sprint(h.prefix, c.Partition().Number), Value: []byte(h.newest)}
 }
 
 // readHistory looks for new orphans in the database, and stores them with the earlier ones.
-func readHistory(c *engine.Call, database *session, ref string) (*loadHistory, error) {
-	h := &loadHistory{flow: paths.Digest(c.FlowName()), prefix: paths.Digest(ref) + "/", orphans: map[string][]orphan{}}
+func readHistory(c *engine.Call, database *session, ref string) (*earlierLoads, error) {
+	h := &earlierLoads{flow: paths.Digest(c.FlowName()), prefix: paths.Digest(ref) + "/", orphans: map[string][]orphan{}}
 	if err := h.readNewest(c); err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func readHistory(c *engine.Call, database *session, ref string) (*loadHistory, e
 
 // readNewest finds the id up to which the state knows the flow's loads. The database may have had another
 // address, and a state with no load yet knows all until its first run. Ids of loads and of runs sort by time.
-func (h *loadHistory) readNewest(c *engine.Call) (err error) {
+func (h *earlierLoads) readNewest(c *engine.Call) (err error) {
 	var here, anywhere string
 	err = c.Ledger().Scan(newestTable, "", func(key string, id []byte) bool {
 		anywhere = max(anywhere, string(id))
