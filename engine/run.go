@@ -156,7 +156,7 @@ func (r *run) setStatus(err error, stopped bool) {
 
 func (r *run) env(in pins.Value) *expr.Env {
 	env := r.flow.constants()
-	env.Input, env.File = in, r.origin.file
+	env.Input, env.File, env.SideBySide = in, r.origin.file, sideBySide
 	env.Run = expr.Run{ID: r.counts.ID, Start: r.counts.Start, Files: r.counts.Files, Bytes: r.counts.Bytes, Rows: r.counts.Rows}
 	return env
 }

@@ -53,6 +53,7 @@ func CompileAggregate(source string, scope Scope) (*Aggregate, error) {
 			if err != nil {
 				return nil, err
 			}
+			program.compileTwin = argumentCompiler(source, scope, len(a.terms))
 			c.define(name, a.addTerm(term{aggregateFunctions[call.Name], program}))
 		}
 		ast.Patch(place, &ast.IdentifierNode{Value: name})
@@ -62,6 +63,17 @@ func CompileAggregate(source string, scope Scope) (*Aggregate, error) {
 	}
 	a.result, err = c.program(tree.Node)
 	return a, err
+}
+
+// argumentCompiler returns the function that compiles the argument of one term again.
+func argumentCompiler(source string, scope Scope, term int) func() (*RowProgram, error) {
+	return func() (*RowProgram, error) {
+		twin, err := CompileAggregate(source, scope)
+		if err != nil {
+			return nil, err
+		}
+		return twin.terms[term].argument, nil
+	}
 }
 
 // withCountArguments writes count() as count(Row), since the library's parser insists on an argument.
@@ -126,8 +138,11 @@ func (a *Aggregate) Arguments() (arguments []*RowProgram) {
 // Add gives one term of a tally a row of the block to which its argument is bound.
 func (a *Aggregate) Add(tally Tally, term, row int) error {
 	t := &a.terms[term]
-	t.argument.row = t.argument.block.Row(row)
-	v, err := t.argument.eval()
+	// The plain path words an error, since only its values know their columns.
+	if known := t.argument.known(row); known != nil && t.function.add(&tally[term], t.argument.asValue(known), &a.best, 1) == nil {
+		return nil
+	}
+	v, err := t.argument.evalRow(t.argument.root, row)
 	if err != nil {
 		return err
 	}
@@ -148,7 +163,7 @@ func (a *Aggregate) UsesPassedOver() bool { return a.result.passedOver }
 // Value returns the result for a tally. The text is valid until the next call, or the tally's next row.
 func (a *Aggregate) Value(tally Tally) (pins.Type, []byte, error) {
 	a.tally = tally
-	result, err := a.result.eval()
+	result, err := a.result.eval(a.result.root)
 	if err != nil {
 		return pins.Null, nil, err
 	}
@@ -158,7 +173,7 @@ func (a *Aggregate) Value(tally Tally) (pins.Type, []byte, error) {
 // Test returns the result for a tally as a condition.
 func (a *Aggregate) Test(tally Tally) (bool, error) {
 	a.tally = tally
-	result, err := a.result.eval()
+	result, err := a.result.eval(a.result.root)
 	if err != nil {
 		return false, err
 	}

@@ -36,6 +36,9 @@ type Env struct {
 	Run     Run
 	Input   any
 	File    *pins.FileInfo
+
+	// SideBySide lets a row expression use several cores. It may be nil.
+	SideBySide SideBySide
 }
 
 // Scope says what an expression's Env will hold.

@@ -50,7 +50,7 @@ func (c *rowCompiler) function(n *ast.BuiltinNode) step {
 	case "lower/1":
 		return textual(argument(0), recased(unicode.ToLower))
 	case "trim/1":
-		return textual(argument(0), func(out, text []byte) []byte { return append(out, bytes.TrimSpace(text)...) })
+		return textual(argument(0), trimmed)
 	case "len/1":
 		return unary(argument(0), always(pins.Integer), length)
 	case "indexOf/2":
@@ -99,10 +99,20 @@ func textual(operand step, apply func(out, text []byte) []byte) step {
 	})
 }
 
+func trimmed(out, text []byte) []byte { return append(out, bytes.TrimSpace(text)...) }
+
 func recased(recase func(rune) rune) func(out, text []byte) []byte {
+	var ascii [utf8.RuneSelf]byte
+	for r := range rune(utf8.RuneSelf) {
+		ascii[r] = byte(recase(r))
+	}
 	return func(out, text []byte) []byte {
 		for _, r := range string(text) {
-			out = utf8.AppendRune(out, recase(r))
+			if r < utf8.RuneSelf {
+				out = append(out, ascii[r])
+			} else {
+				out = utf8.AppendRune(out, recase(r))
+			}
 		}
 		return out
 	}

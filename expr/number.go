@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math/big"
 	"math/bits"
-	"slices"
 	"strconv"
 )
 
@@ -88,12 +87,10 @@ func powerOfTen(exponent int) number {
 	if exponent >= smallDigits {
 		return number{large: new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(exponent)), nil)}
 	}
-	power := number{small: 1}
-	for range exponent {
-		power.small *= 10
-	}
-	return power
+	return number{small: smallPowers[exponent]}
 }
+
+var smallPowers = [smallDigits]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17}
 
 // widened returns the same number with at least so many decimals.
 func (n number) widened(scale int) number {
@@ -190,7 +187,12 @@ func (n number) trimmed(least int) number {
 	return n
 }
 
+// rounded takes halves away from zero.
 func (n number) rounded(decimals int) number {
+	if dropped := n.scale - decimals; n.large == nil && decimals >= 0 && dropped >= 0 && dropped < smallDigits {
+		unit := smallPowers[dropped]
+		return number{small: (n.small + unit/2*int64(n.sign())) / unit, scale: decimals}
+	}
 	n, _ = n.over(number{small: 1}, decimals)
 	return n
 }
@@ -221,10 +223,17 @@ func (n number) append(out []byte) []byte {
 	if out[first] == '-' {
 		first++
 	}
-	if missing := n.scale + 1 - (len(out) - first); missing > 0 {
-		out = slices.Insert(out, first, bytes.Repeat([]byte("0"), missing)...)
+	for len(out)-first <= n.scale {
+		out = insertByte(out, first, '0')
 	}
-	return slices.Insert(out, len(out)-n.scale, '.')
+	return insertByte(out, len(out)-n.scale, '.')
+}
+
+func insertByte(text []byte, at int, b byte) []byte {
+	text = append(text, 0)
+	copy(text[at+1:], text[at:])
+	text[at] = b
+	return text
 }
 
 // float returns the nearest float.

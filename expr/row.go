@@ -31,6 +31,8 @@ type RowProgram struct {
 
 	evaluations int // how many have begun
 	items       int // of lists, gone through in the current one
+
+	fastPath
 }
 
 // Column is a column that an expression names.
@@ -57,7 +59,12 @@ func CompileRow(source string, scope Scope) (*RowProgram, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newRowCompiler(tree.Source, scope).program(tree.Node)
+	p, err := newRowCompiler(tree.Source, scope).program(tree.Node)
+	if err != nil {
+		return nil, err
+	}
+	p.compileTwin = func() (*RowProgram, error) { return CompileRow(source, scope) }
+	return p, nil
 }
 
 func parseRow(source string) (*parser.Tree, error) {
@@ -79,6 +86,7 @@ func (p *RowProgram) Columns() []Column { return p.columns }
 func (p *RowProgram) Bind(env *Env, block *pins.Records, positions []int) {
 	p.env, p.block, p.positions = env, block, positions
 	p.blocks++
+	p.window.start, p.window.end = 0, 0
 }
 
 // Type returns the type of the results for the bound block, or Null if it varies or is not known.
@@ -87,8 +95,10 @@ func (p *RowProgram) Type() pins.Type { return p.root.kind() }
 
 // Test evaluates a condition on a row of the bound block.
 func (p *RowProgram) Test(row int) (bool, error) {
-	p.row = p.block.Row(row)
-	result, err := p.eval()
+	if known := p.known(row); known != nil && known.kind == pins.Boolean {
+		return known.text[0] == 't', nil
+	}
+	result, err := p.evalRow(p.root, row)
 	if err != nil {
 		return false, err
 	}
@@ -97,22 +107,29 @@ func (p *RowProgram) Test(row int) (bool, error) {
 
 // Value evaluates the expression on a row of the bound block. The text is valid until the next call.
 func (p *RowProgram) Value(row int) (pins.Type, []byte, error) {
-	p.row = p.block.Row(row)
-	result, err := p.eval()
+	if known := p.known(row); known != nil {
+		return known.kind, p.asValue(known).bytes(), nil
+	}
+	result, err := p.evalRow(p.root, row)
 	if err != nil {
 		return pins.Null, nil, err
 	}
 	return result.kind, result.bytes(), nil
 }
 
-func (p *RowProgram) eval() (_ *value, err error) {
+func (p *RowProgram) evalRow(plain step, row int) (*value, error) {
+	p.row = p.block.Row(row)
+	return p.eval(plain)
+}
+
+func (p *RowProgram) eval(plain step) (_ *value, err error) {
 	defer func() { // the library's operators panic at operands that do not fit
 		if cause := recover(); cause != nil {
 			err = errors.New(oneLine(fmt.Sprint(cause)))
 		}
 	}()
 	p.evaluations, p.items = p.evaluations+1, 0
-	return p.root.eval()
+	return plain.eval()
 }
 
 // position returns the index of a column in p.columns, where it is added if need be.
@@ -140,6 +157,14 @@ func (p *RowProgram) cell(column Column) step {
 			return pins.Null
 		},
 	}
+}
+
+// cellAt returns a cell of the bound block, or null for the position -1.
+func (p *RowProgram) cellAt(row, position int) pins.Cell {
+	if position < 0 {
+		return 0
+	}
+	return p.block.Row(row)[position]
 }
 
 // FindColumn returns the position of the column with this name, or else of the only one that differs

@@ -42,13 +42,14 @@ func (c *rowCompiler) program(root ast.Node) (_ *RowProgram, err error) {
 		return nil, err
 	}
 	c.defineTable(&root)
+	p.fast = columnCompiler{p, c.steps}.compile(root)
 	p.root = c.compile(root)
 	if c.err != nil {
 		return nil, c.err
 	}
 	p.Bind(&Env{Params: c.scope.Params}, &pins.Records{}, slices.Repeat([]int{-1}, len(p.columns)))
 	if p.Static() && len(p.secrets) == 0 && len(p.named) == 0 {
-		_, err = p.eval()
+		_, err = p.eval(p.root)
 	}
 	return p, err
 }

@@ -35,7 +35,7 @@ var aggregateFunctions = map[string]aggregateFunction{
 }
 
 // add takes a value that stands for so many rows: one, or all those of another accumulator.
-// Best is room for the value that v is compared with.
+// Best is room for the value that v is compared with. After an error, the accumulator is as it was.
 func (f aggregateFunction) add(a *Accumulator, v, best *value, rows int64) error {
 	if v.isEmpty() {
 		return nil

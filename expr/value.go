@@ -164,9 +164,11 @@ func (v *value) bytes() []byte {
 func (v *value) isNumber() bool { return v.kind == pins.Integer || v.kind == pins.Decimal }
 func (v *value) isTime() bool   { return v.kind == pins.Date || v.kind == pins.DateTime }
 
-// isEmpty reports whether the value is null or blank, which formats such as CSV cannot tell apart.
-func (v *value) isEmpty() bool {
-	return v.kind == pins.Null || v.kind == pins.Text && (len(v.text) == 0 || v.text[0] <= ' ' && len(bytes.TrimSpace(v.text)) == 0)
+func (v *value) isEmpty() bool { return isEmpty(v.kind, v.text) }
+
+// isEmpty reports whether a value is null or blank, which formats such as CSV cannot tell apart.
+func isEmpty(kind pins.Type, text []byte) bool {
+	return kind == pins.Null || kind == pins.Text && (len(text) == 0 || text[0] <= ' ' && len(bytes.TrimSpace(text)) == 0)
 }
 
 // readNumber reports whether the value is a number or spells one, and fills v.number.
