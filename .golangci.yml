@@ -29,7 +29,7 @@ linters:
       rules:
         pins:
           list-mode: lax
-          files: ["${base-path}/pins/**", "!$test"]
+          files: ["${base-path}/pins/**", "${base-path}/deadline/**", "!$test"]
           deny: &project [{ pkg: github.com/flowrun/flowrun, desc: "it comes later in the table of ARCHITECTURE.md" }]
         expr:
           list-mode: lax
@@ -79,8 +79,8 @@ linters:
           deny: [{ pkg: github.com/flowrun/flowrun/engine/runner, desc: "it is for programs that run flows" }]
         before-server:
           list-mode: lax
-          files: ["${base-path}/internal/{accounts,audit,backup,versions,document,demo,starter,preview,reference,scheduler}/**", "!$test"]
-          allow: [github.com/flowrun/flowrun/internal/accounts, github.com/flowrun/flowrun/internal/audit, github.com/flowrun/flowrun/internal/document]
+          files: ["${base-path}/internal/{accounts,alerts,audit,backup,versions,document,demo,starter,preview,reference,scheduler}/**", "!$test"]
+          allow: [github.com/flowrun/flowrun/internal/accounts, github.com/flowrun/flowrun/internal/alerts, github.com/flowrun/flowrun/internal/audit, github.com/flowrun/flowrun/internal/document]
           deny: [*internal]
         before-cluster:
           list-mode: lax

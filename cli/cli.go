@@ -114,7 +114,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(a.demoCommand(), a.initCommand(), a.testCommand(), a.auditedOnceLogged("run", a.runCommand()), a.serveCommand(), a.workerCommand())
 	root.AddCommand(a.validateCommand(), a.previewCommand(), a.nodesCommand(), a.schemaCommand(), a.graphCommand(), a.versionCommand())
-	root.AddCommand(a.runsCommand(), a.stateCommand(), a.audited("backup", a.backupCommand()), a.audited("restore", a.restoreCommand()), a.secretsCommand())
+	root.AddCommand(a.runsCommand(), a.alertsCommand(), a.stateCommand(), a.audited("backup", a.backupCommand()), a.audited("restore", a.restoreCommand()), a.secretsCommand())
 	root.AddCommand(a.replayCommand(), a.setAsideCommand(), a.downloadCommand())
 	root.AddCommand(a.accountsCommand(), a.tokensCommand(), a.ssoCommand(), a.auditCommand(), a.versionsCommand())
 	return root

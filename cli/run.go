@@ -65,6 +65,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 		}
 		report.observe(event)
 	}
+	trouble := a.newRunAlerts(paths, &options)
 	loaded, problems := load(paths, options)
 	for _, flow := range loaded {
 		if !once && !flow.Repeats() {
@@ -73,6 +74,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 		}
 	}
 	if err := a.refuse(problems); err != nil {
+		trouble.refused(ctx, problems)
 		return err
 	}
 
@@ -87,9 +89,11 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	}
 	for i, flow := range loaded {
 		if err := flow.Open(); err != nil {
+			trouble.notOpened(ctx, flow, err)
 			return errors.Join(err, closeAll(loaded[:i]))
 		}
 	}
+	finishAlerts := trouble.watch(ctx, loaded)
 	var running sync.WaitGroup
 	for _, flow := range loaded {
 		running.Go(func() {
@@ -106,6 +110,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 		})
 	}
 	running.Wait()
+	finishAlerts()
 	if err := closeAll(loaded); err != nil {
 		return err
 	}

@@ -44,6 +44,7 @@ func (a *app) validate(ctx context.Context, paths []string, connect bool) error 
 	}
 	options.CheckOnly, options.Sandbox = !connect, host.DryRun()
 	loaded, problems := load(paths, options)
+	problems = withSharedProblems(problems, paths, options)
 	result := verdict{Valid: !problems.HasErrors(), Problems: append(flows.Problems{}, problems...)}
 	var outcome error
 	if !result.Valid {

@@ -164,6 +164,11 @@ func (d *desk) runBlock(language, block string) {
 		newDesk(d.T).runNodes(block)
 	case language == "json" && strings.HasPrefix(block, `"Connections"`):
 		d.runConnection(block)
+	case language == "json" && strings.HasPrefix(block, `"Deadline"`):
+		d.runFlow(strings.Replace(read(d.T, filepath.Join(d.Dir, "orders.json")), "{", "{"+block+",", 1))
+	case language == "json" && strings.Contains(block, `"Alerts"`):
+		d.write("flowrun.conf", block)
+		d.Shell.Run(d, 0, "validate", "orders.json")
 	default:
 		d.Errorf("this test does not know how to run this block; teach it, or have an interop test claim it:\n%s", block)
 	}

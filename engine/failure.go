@@ -16,6 +16,9 @@ import (
 // The run does not count as failed, and neither Continue nor Failed fires.
 var ErrStopped = errors.New("the flow is stopping")
 
+// ErrAborted is the error of a run whose context ended.
+var ErrAborted = errors.New("the run was aborted; what had not committed was rolled back")
+
 // Failure is an error, with the node and the file where it arose.
 type Failure struct {
 	Node string

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/flowrun/flowrun/deadline"
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/internal/connections"
 	"github.com/flowrun/flowrun/expr"
@@ -25,6 +26,7 @@ type flow struct {
 
 	nodes       []*node
 	partitioned *node // the source that has Partitions
+	deadline    *deadline.Deadline
 	params      map[string]any
 	secrets     map[string]string
 	sources     []string // of its expressions

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flowrun/flowrun/deadline"
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/internal/connections"
 	"github.com/flowrun/flowrun/expr"
@@ -29,6 +30,9 @@ func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.O
 	f.connections.Config = connections.Config{Flow: file.Name, Options: options, Drivers: r.Drivers, Log: f.log, Redact: f.Redact}
 	f.setParams()
 	f.checkConnections()
+	if file.Deadline != nil {
+		f.deadline = decodeSection[deadline.Deadline](f, "Deadline", file.Deadline)
+	}
 	f.buildGraph()
 	for _, n := range f.nodes {
 		n.inherit()
@@ -57,7 +61,7 @@ func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.O
 }
 
 func (f *flow) report(p flows.Problem) {
-	p.File = f.file.File
+	p.File = cmp.Or(p.File, p.Pos.File, f.file.File)
 	f.problems = append(f.problems, p)
 }
 

@@ -76,11 +76,15 @@ func (d *decoder) group(name string, at flows.Pos, setting string) []flows.Membe
 	if group == nil {
 		known := names(connections.Members, func(m flows.Member) string { return m.Key })
 		d.report(at, setting, flows.Unknown("connection", name, known))
+		d.node.flow.reportOnce(d.node.flow.file.SharedProblems)
 		d.unknown = append(d.unknown, names(locationSettings(), settingName)...)
 		return nil
 	}
+	if group.Pos.File != "" {
+		d.node.flow.reportOnce(unknownSettings(*group))
+	}
 	return slices.DeleteFunc(slices.Clone(group.Value.Members), func(m flows.Member) bool {
-		return find(LocationSettings(), m.Key, settingName).Name == "" // reported once, by checkConnections
+		return find(LocationSettings(), m.Key, settingName).Name == "" // it has been reported
 	})
 }
 
@@ -121,14 +125,22 @@ type nodeLocation struct {
 	varies bool // with the run
 }
 
-// checkConnections reports what is wrong in the groups themselves, whether or not a node uses them.
+// checkConnections reports what is wrong in the flow's own groups, whether or not a node uses them.
 func (f *flow) checkConnections() {
-	known := names(LocationSettings(), settingName)
 	for _, group := range f.file.Connections.Members {
-		for _, m := range group.Value.Members {
-			if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, m.Key) }) {
-				f.report(flows.Problem{Pos: m.Pos, Setting: "Connections." + group.Key, Message: flows.Unknown("setting", m.Key, known)})
+		if group.Pos.File == "" {
+			for _, p := range unknownSettings(group) {
+				f.report(p)
 			}
+		}
+	}
+}
+
+// reportOnce is for problems that each node with a certain connection comes upon.
+func (f *flow) reportOnce(problems flows.Problems) {
+	for _, p := range problems {
+		if !slices.Contains(f.problems, p) {
+			f.report(p)
 		}
 	}
 }

@@ -125,7 +125,7 @@ func (r *run) end(err error) {
 	stopped := errors.Is(err, ErrStopped)
 	switch {
 	case err != nil && r.ctx.Err() != nil:
-		err = errors.New("the run was aborted; what had not committed was rolled back")
+		err = ErrAborted
 	case stopped:
 		err = r.ledger.Flush() // nothing is left to wait for, but a failed commit counts
 	}

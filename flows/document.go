@@ -21,7 +21,7 @@ type Document struct {
 
 // ParseDocument reads JSON with comments. The document is nil if there are problems.
 func ParseDocument(file string, data []byte) (*Document, Problems) {
-	p := &parser{file: file, pos: Pos{1, 1}}
+	p := &parser{file: file, pos: Pos{Line: 1, Column: 1}}
 	root := p.document(data)
 	if root == nil || !p.is(root, Object, "a flow") || len(p.problems) > 0 {
 		return nil, p.problems

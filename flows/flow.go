@@ -27,6 +27,9 @@ type Flow struct {
 	Params, Connections, Layout *Value // objects, never nil
 	Nodes                       []Node
 	Wires                       []Wire
+	Deadline                    *Value // an object, or nil
+	// SharedProblems are those of the folder's [SharedFile]. They explain a connection that is missing.
+	SharedProblems Problems
 	// Instances is all of the file's. Instance is the one that this flow is, if it comes from [Flow.Choose].
 	Instances []Instance
 	Instance  *Instance
@@ -75,7 +78,7 @@ func readLimited(path string) ([]byte, error) {
 // Parse reads a flow and reports all its problems, in order. Nodes and wires that are unusable are
 // left out. The flow is nil only when the data is no JSON object, or is past a limit.
 func Parse(file string, data []byte) (*Flow, Problems) {
-	p := &parser{file: file, pos: Pos{1, 1}}
+	p := &parser{file: file, pos: Pos{Line: 1, Column: 1}}
 	var flow *Flow
 	if root := p.document(data); root != nil && p.is(root, Object, "a flow") {
 		flow = p.flow(root)
@@ -103,7 +106,7 @@ func (p *parser) flow(root *Value) *Flow {
 	if !p.within(nodes, MaxNodes, "nodes") || !p.within(wires, MaxWires, "wires") {
 		return nil
 	}
-	p.onlyKeys(root, "", "Name", "Params", "Instances", "Connections", "Nodes", "Wires", "Layout", "$schema")
+	p.onlyKeys(root, "", "Name", "Params", "Instances", "Connections", "Nodes", "Wires", "Deadline", "Layout", "$schema")
 	p.optional(root, "$schema", String)
 	flow := &Flow{
 		File:        p.file,
@@ -111,6 +114,7 @@ func (p *parser) flow(root *Value) *Flow {
 		Params:      p.optional(root, "Params", Object),
 		Connections: p.optional(root, "Connections", Object),
 		Layout:      p.optional(root, "Layout", Object),
+		Deadline:    p.section(root, "Deadline"),
 	}
 	if flow.Name == "" {
 		flow.Name = strings.TrimSuffix(filepath.Base(p.file), filepath.Ext(p.file))

@@ -35,9 +35,9 @@ func TestParse(t *testing.T) {
 	}
 	same(t, flow.Name, "orders")
 	same(t, flow.Params.Any(), any(map[string]any{"Région": "eu", "N": 5, "List": []any{1.5, true, nil}}))
-	same(t, flow.Nodes[0], Node{Pos{4, 5}, "timer", "Timer", Pos{4, 42}, "é", true, &Value{Pos: Pos{4, 5}, Kind: Object}})
+	same(t, flow.Nodes[0], Node{Pos{Line: 4, Column: 5}, "timer", "Timer", Pos{Line: 4, Column: 42}, "é", true, &Value{Pos: Pos{Line: 4, Column: 5}, Kind: Object}})
 	same(t, flow.Nodes[1].Settings.Get("message").Value.Text, `C:\temp`)
-	same(t, flow.Wires, []Wire{{End{Pos{7, 22}, "timer", "Output"}, End{Pos{7, 44}, "log", ""}}})
+	same(t, flow.Wires, []Wire{{End{Pos{Line: 7, Column: 22}, "timer", "Output"}, End{Pos{Line: 7, Column: 44}, "log", ""}}})
 
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for _, saved := range []string{"\ufeff" + sample, utf16, strings.ReplaceAll(sample, "\n", "\r\n")} {
@@ -115,7 +115,7 @@ func TestUnknown(t *testing.T) {
 }
 
 func TestValueOf(t *testing.T) {
-	v, err := ValueOf(map[string]any{"a": []uint8{1}, "b": 2e6, "c": time.Minute, "d": time.Unix(0, 0).UTC(), "e": nil}, Pos{1, 2})
+	v, err := ValueOf(map[string]any{"a": []uint8{1}, "b": 2e6, "c": time.Minute, "d": time.Unix(0, 0).UTC(), "e": nil}, Pos{Line: 1, Column: 2})
 	if err != nil {
 		t.Fatal(err)
 	}

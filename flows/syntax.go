@@ -101,7 +101,7 @@ func isMangledPath(literal []byte, text string) bool {
 func (p *parser) position(offset int) Pos {
 	for _, r := range string(p.text[p.offset:offset]) {
 		if p.pos.Column++; r == '\n' {
-			p.pos = Pos{p.pos.Line + 1, 1}
+			p.pos.Line, p.pos.Column = p.pos.Line+1, 1
 		}
 	}
 	p.offset = offset

@@ -11,7 +11,11 @@ import (
 )
 
 // Pos is a place in a flow file. Both numbers start at 1, and columns count characters.
-type Pos struct{ Line, Column int }
+type Pos struct {
+	Line, Column int
+	// File is empty unless the place is in a folder's [SharedFile].
+	File string `json:"-"`
+}
 
 // Kind is the JSON type of a Value.
 type Kind int

@@ -144,6 +144,11 @@ func SyncDir(dir string) error {
 // spaceReserve is what Badger may write on its own, as it flushes and merges tables.
 const spaceReserve = 32 << 20
 
+func freeSpace(dir string) (uint64, error) {
+	free, _, err := DiskSpace(dir)
+	return free, err
+}
+
 // checkSpace comes before any write, because Badger writes to mapped files, where a full disk
 // kills the process.
 func checkSpace(free func(dir string) (uint64, error), dir string, need uint64) error {

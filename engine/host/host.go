@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/flowrun/flowrun/deadline"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/pins"
@@ -48,6 +49,8 @@ type Flow interface {
 	SourcePath(id string) SourcePath
 	// Partitions returns among how many runs a cluster is to share the flow's files, or 0.
 	Partitions() int
+	// Deadline returns nil if the flow states none.
+	Deadline() *deadline.Deadline
 
 	// Shape returns the nodes of known types by their ids, and the batches, outer ones first.
 	Shape() (map[string]NodeShape, []BatchShape)

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -27,12 +29,17 @@ type Options struct {
 	// Opened, unless nil, returns the flow of a name that this process has open, or nil. A flow that
 	// another one runs shares that flow's state, and takes turns with it.
 	Opened func(name string) *Flow
+	// AfterRun, unless nil, is told of each real run, before the flow's next one can begin.
+	AfterRun func(Ended)
+
+	folders []string // of the flows that run this one, innermost first
 }
 
 // Flow is a loaded flow. Open it, run it with [Flow.RunOnce], [Flow.Serve] or [Flow.Fire], and close it.
 type Flow struct {
 	host.Flow
 	options  Options
+	called   bool // by another flow
 	stopping context.Context
 	stop     func()
 	lease    atomic.Pointer[state.Lease] // that of the current run, on a cluster
@@ -51,8 +58,8 @@ func LoadFile(path string, options Options) (*Flow, flows.Problems) {
 	return ifValid(load(file, problems, options, nil, host.Caller{}))
 }
 
-// Load checks a flow file's content, touching neither the network nor the disk, and returns every
-// problem. The flow is nil if any of them is an error.
+// Load checks a flow file's content, with what its folder shares, and returns every problem. It touches
+// neither the network nor the state. The flow is nil if any of them is an error.
 func Load(name string, content []byte, options Options) (*Flow, flows.Problems) {
 	return ifValid(Inspect(name, content, options))
 }
@@ -80,10 +87,12 @@ func load(file *flows.Flow, problems flows.Problems, options Options, callers []
 	if file == nil {
 		return nil, problems
 	}
+	options.folders = slices.Compact(append([]string{filepath.Dir(file.File)}, options.folders...))
+	file.AddSharedConnections(options.folders...)
 	if s := options.Sandbox; s != nil && s.Edit != nil {
 		s.Edit(file)
 	}
-	f := &Flow{options: options, runs: new(int)}
+	f := &Flow{options: options, called: len(callers) > 0, runs: new(int)}
 	f.stopping, f.stop = context.WithCancel(context.Background())
 	children := subflows{options, file.File, append(callers, file.Name)}
 	options.Observe = f.observe
@@ -183,14 +192,14 @@ func (f *Flow) lockUnless(ctx context.Context, stop <-chan struct{}) error {
 // fire is Fire for a caller that holds f.running.
 func (f *Flow) fire(ctx context.Context, start host.Start) state.Run {
 	if f.options.Shared != nil {
-		return f.runLeased(ctx, start)
+		return f.afterRun(f.runLeased(ctx, start))
 	}
 	lazy, isLazy := f.state.Backend.(*state.LazyStore)
 	if !isLazy {
-		return f.Run(ctx, f.state, start)
+		return f.afterRun(f.Run(ctx, f.state, start))
 	}
 	release, _ := lazy.KeepOpen() // the run's first write meets the same error
-	run := f.Run(ctx, f.state, start)
+	run := f.afterRun(f.Run(ctx, f.state, start))
 	release()
 	*f.runs++
 	if *f.runs%RunsPerRenewal == 0 {

@@ -2,6 +2,7 @@ package document
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"sort"
 	"strings"
@@ -37,6 +38,10 @@ func Place(content []byte, problems flows.Problems) (placed []Problem) {
 		root = doc.Root
 	}
 	for _, p := range problems {
+		if filepath.Base(p.File) == flows.SharedFile { // its position means nothing in the flow
+			placed = append(placed, Problem{Message: p.String(), Warning: p.Warning, Node: p.Node})
+			continue
+		}
 		problem := Problem{Message: p.Message, Warning: p.Warning, Instance: p.Instance, Node: p.Node, Setting: p.Setting, Line: p.Pos.Line, Column: p.Pos.Column}
 		switch part := memberAt(root, p.Pos); strings.ToLower(part.Key) {
 		case "wires":

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/flowrun/flowrun/deadline"
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/flows"
 )
@@ -54,6 +55,7 @@ func Schema(registry engine.Registry) map[string]any {
 			"additionalProperties": object{"type": "object", "properties": object{
 				flows.StateNameKey: described("string", "The name under which the instance keeps its state. By default, the flow's Name, an @ and the instance's.")}}},
 		"Connections": object{"type": "object", "additionalProperties": objectSchema(engine.LocationSettings())},
+		"Deadline":    objectSchema(engine.SettingsOf[deadline.Deadline]()),
 		"Nodes":       object{"type": "array", "items": node},
 		"Wires":       object{"type": "array", "items": wire},
 		"Layout":      described("object", "Where an editor shows the nodes."),

@@ -92,7 +92,7 @@ func (file *flowFile) reload() ([]byte, error) {
 		}
 		var next *version
 		if flow := all[i].Flow; flow != nil {
-			next = &version{flow: flow, timetables: sync.OnceValue(flow.Timetables), logic: logic()(f.Instance)}
+			next = &version{flow: flow, timetables: sync.OnceValue(flow.Timetables), logic: logic()(f.Instance) + sharedDigest(flow)}
 		}
 		f.offer(next, all[i].Name, revision, document.Place(content, all[i].Problems))
 	}

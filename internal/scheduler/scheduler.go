@@ -22,6 +22,7 @@ import (
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/internal/alerts"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -67,14 +68,18 @@ type Scheduler struct {
 	close      func()
 	background sync.WaitGroup
 
+	monitor         *alerts.Monitor
+	sendLastNotices func(context.Context)
+
 	// These are for a server on a cluster.
 	remote  Remote
 	indexes string // a temporary folder
 	since   time.Time
 
 	// folderLock is held to read the folder or to change it.
-	folderLock sync.Mutex
-	files      map[string]*flowFile // by id
+	folderLock     sync.Mutex
+	files          map[string]*flowFile // by id
+	sharedRevision string
 
 	mu    sync.RWMutex
 	flows map[string]*Flow // by id
@@ -91,6 +96,8 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 	s := &Scheduler{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, remote: remote, since: time.Now(), pool: state.Pool{Size: idleStores},
 		slots: make(chan struct{}, startingRuns), files: map[string]*flowFile{}, flows: map[string]*Flow{}, named: map[string]*Flow{}}
 	s.open, s.close = context.WithCancel(context.Background())
+	s.monitor = alerts.NewMonitor(dir, options.Options)
+	s.options.AfterRun = s.monitor.AfterRun
 	if !s.clustered() {
 		s.options.Opened = s.opened
 		s.options.Observe = func(event host.Event) {
@@ -111,6 +118,7 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 	if err != nil {
 		return nil, errors.Join(err, root.Close(), os.RemoveAll(s.indexes))
 	}
+	s.sendLastNotices = s.monitor.Watch(s.open, s.watched)
 	// Polling also works on network shares and mounted ConfigMaps.
 	s.poll(scanInterval, "the flows go on as they are", s.scan)
 	if remote != nil {
@@ -128,6 +136,9 @@ func (s *Scheduler) Close() error {
 	}
 	s.folderLock.Unlock()
 	s.background.Wait()
+	patience, cancel := context.WithTimeout(s.ctx, noticePatience)
+	defer cancel()
+	s.sendLastNotices(patience)
 	return errors.Join(s.root.Close(), os.RemoveAll(s.indexes))
 }
 
@@ -228,6 +239,7 @@ func (s *Scheduler) scan() error {
 	if s.clustered() {
 		s.reloadPauses()
 	}
+	s.followSharedFile()
 	present := map[string]bool{}
 	var loading errgroup.Group
 	loading.SetLimit(startingRuns)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/internal/alerts"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
 )
@@ -24,6 +25,7 @@ type Status struct {
 	Run, LastRun                       *state.Run `json:",omitzero"`
 	LastFile                           time.Time  `json:",omitzero"`
 	PendingSteps                       int
+	Deadline                           alerts.Standing `json:",omitzero"`
 	Nodes                              map[string]NodeLive
 
 	// Totals covers the runs since the process started.
@@ -43,6 +45,7 @@ type live struct {
 	nodes        map[string]NodeLive
 	totals       state.Total
 	pending      int
+	deadline     alerts.Standing
 	stop, abort  func() // nil between runs
 	stopping     bool
 	stops        atomic.Int64 // how often it was asked to stop
@@ -61,7 +64,7 @@ func (f *Flow) Status() Status {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := Status{ID: f.ID, File: f.File, Instance: f.Instance, Name: f.name, Revision: f.revision, State: "invalid", Paused: f.paused, Stopping: f.stopping,
-		Problems: f.problems, Run: f.run, PendingSteps: f.pending, Nodes: maps.Clone(f.nodes), Totals: f.totals}
+		Problems: f.problems, Run: f.run, PendingSteps: f.pending, Deadline: f.deadline, Nodes: maps.Clone(f.nodes), Totals: f.totals}
 	v := f.current
 	if v == nil {
 		return s

@@ -77,6 +77,10 @@ var whoMay = map[string]string{
 	"GET /api/files":                                     "viewer operator admin",
 	"GET /api/backup":                                    "admin",
 	"POST /api/restore":                                  "admin",
+	"GET /api/alerts":                                    "viewer operator admin",
+	"POST /api/alerts/{alert}/acknowledge":               "operator admin",
+	"POST /api/alerts/{alert}/close":                     "operator admin",
+	"POST /api/alerts/test":                              "operator admin",
 	"GET /api/totals":                                    "viewer operator admin",
 }
 

@@ -1,5 +1,7 @@
 package server
 
+import "github.com/flowrun/flowrun/internal/alerts"
+
 // route is one line of the API. No field may be empty: the server does not start otherwise.
 type route struct {
 	pattern string
@@ -92,6 +94,11 @@ func (s *Server) routes() []route {
 		{"GET /api/flows/{id}/runs/{run}/files/{seq}/rejected", operator, "download-rejected", s.onFlow(s.downloadRejected)},
 		{"GET /api/files", viewer, reads, s.searchFiles},
 		{"GET /api/totals", viewer, reads, s.totals},
+
+		{"GET /api/alerts", viewer, reads, s.listAlerts},
+		{"POST /api/alerts/{alert}/acknowledge", operator, "acknowledge-alert", s.onAlert((*alerts.Book).Acknowledge)},
+		{"POST /api/alerts/{alert}/close", operator, "close-alert", s.onAlert((*alerts.Book).Close)},
+		{"POST /api/alerts/test", operator, "test-alerts", s.testAlerts},
 
 		{"GET /api/secrets", admin, reads, s.listSecrets},
 		{"PUT /api/secrets/{name}", admin, "set-secret", s.setSecret},

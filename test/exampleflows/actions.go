@@ -115,14 +115,22 @@ func twoRegions(x *trial) {
 
 func missingFileAlarm(x *trial) {
 	alarmed := x.webhook()
-	x.put(x.remote, "orders_2020-01-01.csv", goodOrder)
-	x.run(1, "0 files")
-	alarmed("The orders of today are missing")
-	for days := range 2 { // midnight may pass
-		x.put(x.remote, "orders_"+time.Now().UTC().AddDate(0, 0, days).Format(time.DateOnly)+".csv", goodOrder)
+	x.must(os.WriteFile(filepath.Join(x.work, "flowrun.conf"), []byte(`{"Alerts": {"Url": "=Secrets.Webhook"}}`), 0o666))
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	x.must(err)
+	by := func(due time.Time) []string {
+		return []string{"--param", "By=" + due.In(berlin).Format(time.TimeOnly), "--param", "Days=Mon-Sun", "--param", "Holidays="}
 	}
-	x.run(0, "1 file")
-	x.holds(x.out(), "orders_*.csv")
+	x.run(0, "0 files", by(time.Now().Add(time.Hour))...)
+	// The deadline passes while flowrun is down.
+	due := time.Now().Truncate(time.Second).Add(time.Second)
+	time.Sleep(time.Until(due))
+	x.run(0, "0 files", by(due)...)
+	alarmed("was missed")
+	x.put(x.remote, "orders_1.csv", goodOrder)
+	x.run(0, "1 file", by(due)...)
+	alarmed("OVER")
+	x.holds(x.out(), "orders_1.csv")
 }
 
 // webhook serves the secret Webhook. Each alarm has to be claimed, by a part of its text.
