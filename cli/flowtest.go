@@ -28,7 +28,7 @@ It uses neither the network nor the data folder. The cases of orders.json lie be
 
   orders.tests/CASE/input/      the samples; with several sources, in a folder for each one's id
   orders.tests/CASE/expected/   what the flow should do; --update writes it
-  orders.tests/CASE/case.json   optional: Params, Now, Modified, and Fails for an expected error`,
+  orders.tests/CASE/case.json   optional: Instance, Params, Now, Modified, and Fails for an expected error`,
 		Args:              needFlowFiles,
 		ValidArgsFunction: completeFlowFiles,
 		RunE: func(c *cobra.Command, paths []string) error {

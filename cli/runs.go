@@ -96,7 +96,7 @@ func (a *app) showRun(flow []string, id, text string) error {
 	err := a.visit(flow, func(name string, s *state.Store) error {
 		runs, err := s.Runs(0)
 		i := slices.IndexFunc(runs, func(r state.Run) bool { return r.ID == id || id == lastRun })
-		if err != nil || i < 0 {
+		if err != nil || i < 0 || runs[i].Start.Before(found.Run.Start) {
 			return err
 		}
 		found.Flow, found.Run, found.Files = name, runs[i], []state.Receipt{}

@@ -24,6 +24,9 @@ type edited struct {
 
 // edit applies a change to the state of the flow in args[0], and then says what it did.
 func (a *app) edit(args []string, change func(flow string, s *state.Store) (changed int, message string, err error)) error {
+	if err := a.requireOneFlow(args); err != nil {
+		return err
+	}
 	var result edited
 	err := a.visit(args, func(name string, s *state.Store) (err error) {
 		result.Flow = name

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,24 +13,53 @@ import (
 )
 
 // flowNames returns the flow that the first argument names, by its Name or its file, or with no
-// arguments all the flows in the data folder.
+// arguments all the flows in the data folder. A flow that has Instances stands for those that have run.
 func (a *app) flowNames(args []string) ([]string, error) {
 	known, err := a.knownFlows()
 	if err != nil || len(args) == 0 {
 		return known, err
 	}
 	name := args[0]
-	if info, err := os.Stat(name); err == nil && !info.IsDir() && !slices.Contains(known, name) {
-		file, problems := flows.Read(name)
-		if file == nil {
-			return nil, a.refuse(problems)
-		}
-		return []string{file.Name}, nil
+	if slices.Contains(known, name) {
+		return []string{name}, nil
+	}
+	path, instance := flows.CutInstance(name)
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return a.namesInFile(path, instance, known)
+	}
+	instances := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return !strings.HasPrefix(other, name+flows.InstanceSeparator) })
+	if len(instances) > 0 {
+		return instances, nil
 	}
 	if _, err := os.Stat(state.Dir(a.dataDir, name)); err != nil && len(known) > 0 && !slices.Contains(known, name) {
 		return nil, usagef("in %s: %s", a.where(), flows.Unknown("flow", name, known))
 	}
 	return []string{name}, nil
+}
+
+func (a *app) namesInFile(path, instance string, known []string) ([]string, error) {
+	file, problems := flows.Read(path)
+	if file != nil && instance != "" {
+		file, problems = file.Choose(instance)
+	}
+	if file == nil {
+		return nil, a.refuse(problems)
+	} else if file.Instance != nil {
+		return []string{file.Name}, nil
+	}
+	if haveRun := slices.DeleteFunc(file.FlowNames(), func(name string) bool { return !slices.Contains(known, name) }); len(haveRun) > 0 {
+		return haveRun, nil
+	}
+	return file.FlowNames(), nil
+}
+
+// requireOneFlow refuses a first argument that stands for several instances, for a command that changes state.
+func (a *app) requireOneFlow(args []string) error {
+	names, err := a.flowNames(args)
+	if len(names) > 1 {
+		return usagef("%s has Instances; choose one, such as %s", args[0], names[0])
+	}
+	return err
 }
 
 // knownFlows returns the names of the flows that have state.

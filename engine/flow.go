@@ -31,6 +31,7 @@ type flow struct {
 	secrets     map[string]string
 	sources     []string // of its expressions
 	problems    flows.Problems
+	claims      []host.Claim
 	redactor    expr.Redactor
 	log         *slog.Logger
 	warnings    atomic.Int64

@@ -18,11 +18,18 @@ type Location struct {
 	store.Location
 
 	computed []string // the settings that are expressions
+	fixed    []string // those of them that an instance's parameters decide
 }
 
 // Computed reports whether an expression gives one of the named settings.
 func (l *Location) Computed(settings ...string) bool {
 	return slices.ContainsFunc(settings, func(name string) bool { return slices.Contains(l.computed, name) })
+}
+
+// Varies is Computed without the settings that an instance's parameters decide, which for that instance
+// are as fixed as a literal.
+func (l *Location) Varies(settings ...string) bool {
+	return slices.ContainsFunc(settings, func(name string) bool { return l.Computed(name) && !slices.Contains(l.fixed, name) })
 }
 
 // namesOnlyAFolder reports whether RemotePath is a plain path, with neither a server nor an account beside it.
@@ -112,6 +119,9 @@ func (d *decoder) locate(l *Location, given *flows.Value, prefix string) {
 	varies := func(setting string) bool { return slices.Contains(d.unknown, prefix+setting) }
 	at := nodeLocation{Location: l, prefix: prefix, varies: d.env != nil || slices.ContainsFunc(l.computed, varies)}
 	n := d.node
+	if d.env == nil && n.flow.hasFixedParams() {
+		l.fixed = slices.DeleteFunc(slices.Clone(l.computed), varies)
+	}
 	n.locations = append(slices.DeleteFunc(n.locations, func(other nodeLocation) bool { return other.prefix == prefix }), at)
 	if d.env == nil {
 		n.flow.connections.Declare(l.Location, varies)

@@ -32,6 +32,9 @@ func (r *run) assignStateIDs() error {
 	f := r.flow
 	flow := identity.Flow{Name: f.Name(), File: f.file.File, State: f.state, Dir: f.ownDir(f.options.DataDir),
 		ReadOnly: f.sandbox.DropCommits, Shared: f.options.Shared != nil, Visit: f.visit, Log: f.log, Has: f.hasNode}
+	if f.file.Instance != nil {
+		flow.Instance, flow.Siblings = f.file.Instance.Name, f.file.FlowNames()
+	}
 	r.identities = map[*node]*identity.Node{}
 	for _, n := range f.nodes {
 		impl, ok := n.impl.(Rememberer)
@@ -42,21 +45,26 @@ func (r *run) assignStateIDs() error {
 		if memory.Kind == "" {
 			continue
 		}
-		account := n.inherited("RemoteHost", "UserName", "Bucket", "Share", "SasUri")
-		place := account + n.inherited("Port", "RemotePath", "Endpoint", "Url", "Query")
-		if at, err := url.Parse(n.written("RemotePath")); err == nil {
-			account += at.User.Username() + at.Hostname()
+		// The instances of a file are written alike, and differ only in what their parameters make of that.
+		spell := (*node).written
+		if f.file.Instance != nil {
+			spell = (*node).resolved
 		}
+		account, place := n.accountAndPlace(spell)
+		_, resolved := n.accountAndPlace((*node).resolved)
+		params, _ := f.file.Params.MarshalJSON()
 		if strings.Contains(place, "Params") {
-			params, _ := f.file.Params.MarshalJSON()
 			place += string(params)
+		}
+		if resolved == "" && f.file.Instance != nil {
+			resolved = string(params)
 		}
 		if n.delivers() { // flows of two partners may well write to one account
 			account = ""
 		}
 		r.identities[n] = &identity.Node{ID: n.id, Memory: memory, Unused: memory.Unused,
 			Series: digest(memory.Kind + "\x00" + n.written(memory.Series)),
-			Place:  digest(place), Account: digest(account), Pattern: digest(n.inherited("FileNamePattern"))}
+			Place:  digest(place), Resolved: digest(resolved), Account: digest(account), Pattern: digest(n.inherited(spell, "FileNamePattern"))}
 		flow.Nodes = append(flow.Nodes, r.identities[n])
 	}
 	return flow.AssignStateIDs()
@@ -67,16 +75,26 @@ func (f *flow) hasNode(id string) bool {
 	return slices.ContainsFunc(f.file.Nodes, func(n flows.Node) bool { return strings.EqualFold(n.ID, id) })
 }
 
+// accountAndPlace says where a node's files come from, and the part of that which tells one partner from another.
+func (n *node) accountAndPlace(spell func(*node, string) string) (account, place string) {
+	account = n.inherited(spell, "RemoteHost", "UserName", "Bucket", "Share", "SasUri")
+	place = account + n.inherited(spell, "Port", "RemotePath", "Endpoint", "Url", "Query")
+	if at, err := url.Parse(spell(n, "RemotePath")); err == nil {
+		account += at.User.Username() + at.Hostname()
+	}
+	return account, place
+}
+
 // inherited spells the node's own settings of these names, or else those of the sources before it.
-func (n *node) inherited(settings ...string) (all string) {
+func (n *node) inherited(spell func(*node, string) string, settings ...string) (all string) {
 	for _, setting := range settings {
-		if text := n.written(setting); text != "" {
+		if text := spell(n, setting); text != "" {
 			all += setting + "\x00" + text + "\x00"
 		}
 	}
 	if _, hasOwn := n.impl.(locator); all == "" && !hasOwn {
 		for _, source := range n.units() {
-			all += source.inherited(settings...)
+			all += source.inherited(spell, settings...)
 		}
 	}
 	return all

@@ -51,6 +51,8 @@ type Flow interface {
 	Partitions() int
 	// Deadline returns nil if the flow states none.
 	Deadline() *deadline.Deadline
+	// Claims returns what an instance should not share with another. A flow that is no instance has none.
+	Claims() []Claim
 
 	// Shape returns the nodes of known types by their ids, and the batches, outer ones first.
 	Shape() (map[string]NodeShape, []BatchShape)
@@ -67,6 +69,14 @@ type Flow interface {
 	PlanReplay(context.Context, *state.Store, ReplayRequest) ([]*ReplayFile, error)
 	// Disconnect closes the connections that the flow keeps between runs.
 	Disconnect()
+}
+
+// Claim is something that a flow uses, such as the folder of its downloads.
+type Claim struct {
+	// Key is the same for the same thing.
+	Key string
+	// Clash is the problem of two flows that have it. Its message follows "they would".
+	Clash flows.Problem
 }
 
 // Trigger is a node that begins runs. Node is its struct.

@@ -52,6 +52,7 @@ func loadAll(file *flows.Flow, shared flows.Problems, options Options) (all []Lo
 		loaded.Flow, loaded.Problems = ifValid(flow, problems)
 		all = append(all, loaded)
 	}
+	reportClashes(all, options)
 	return all
 }
 

@@ -3,6 +3,7 @@
 package flowtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -36,6 +37,7 @@ type Case struct {
 	dir      string
 	samples  files
 	database string // the content of databaseFile
+	instance string
 	params   map[string]string
 	now      time.Time
 	modified map[string]time.Time // by the sample's path
@@ -45,10 +47,18 @@ type Case struct {
 func casesDir(flow string) string { return strings.TrimSuffix(flow, filepath.Ext(flow)) + ".tests" }
 
 // FirstInput suggests the folder for a flow's first samples.
-func FirstInput(flow string) string { return filepath.Join(casesDir(flow), "first", inputDir) }
+func FirstInput(path string) string {
+	flow, _ := flows.CutInstance(path)
+	return filepath.Join(casesDir(flow), "first", inputDir)
+}
 
-// Cases reads the cases of a flow.
-func Cases(flow string) (cases []*Case, err error) {
+// Cases reads the cases of a flow. A path such as orders.json@north gives those of one instance.
+func Cases(path string) (cases []*Case, err error) {
+	flow, only := flows.CutInstance(path)
+	first := ""
+	if file, _ := flows.Read(flow); file != nil && len(file.Instances) > 0 { // loading reports the problems
+		first = file.Instances[0].Name
+	}
 	entries, err := os.ReadDir(casesDir(flow))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -63,7 +73,10 @@ func Cases(flow string) (cases []*Case, err error) {
 		if err := c.read(); err != nil {
 			return nil, err
 		}
-		cases = append(cases, c)
+		c.instance = cmp.Or(c.instance, first)
+		if only == "" || strings.EqualFold(only, c.instance) {
+			cases = append(cases, c)
+		}
 	}
 	return cases, nil
 }
@@ -115,6 +128,10 @@ func (c *Case) configure(root *flows.Value) (flows.Pos, error) {
 		switch key := strings.ToLower(m.Key); {
 		case key == "now":
 			c.now, err = moment(m.Value)
+		case key == "instance" && m.Value.Kind == flows.String:
+			c.instance = m.Value.Text
+		case key == "instance":
+			err = errors.New(`Instance is the name of one of the flow's Instances, such as "north"`)
 		case key == "fails" && m.Value.Kind == flows.String && m.Value.Text != "":
 			c.fails = m.Value.Text
 		case key == "fails":
@@ -137,7 +154,7 @@ func (c *Case) configure(root *flows.Value) (flows.Pos, error) {
 				}
 			}
 		default:
-			err = errors.New(flows.Unknown("key", m.Key, []string{"Params", "Now", "Modified", "Fails"}))
+			err = errors.New(flows.Unknown("key", m.Key, []string{"Instance", "Params", "Now", "Modified", "Fails"}))
 		}
 		if err != nil {
 			return m.Pos, err

@@ -1,6 +1,7 @@
 package flowtest
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,7 +21,7 @@ type editor struct {
 }
 
 func newEditor(registry engine.Registry) *editor {
-	return &editor{registry: registry, secret: regexp.MustCompile(`\bSecrets\s*(?:\??\.\s*(\w+)|\[\s*["']([^"']+)["']\s*\])`)}
+	return &editor{registry: registry, secret: regexp.MustCompile(`\bSecrets\s*(?:\??\.\s*(\w+)|\[\s*["']([^"']+)["']\s*\]|\[(?:[^\[\]]|\[[^\]]*\])+\])`)}
 }
 
 func (e *editor) edit(flow *flows.Flow) {
@@ -70,7 +71,9 @@ func (e *editor) standIn(s engine.Setting, v *flows.Value) {
 	if !isExpression || found == "" {
 		return
 	}
-	nameIn := func(use string) string { return strings.ToLower(e.secret.ReplaceAllString(use, "$1$2")) }
+	nameIn := func(use string) string {
+		return cmp.Or(strings.ToLower(e.secret.ReplaceAllString(use, "$1$2")), "secret") // parameters may choose it
+	}
 	form, hasForm := map[string]string{
 		"RemotePath": "/%s", "Url": "https://%s.invalid/", "TokenUrl": "https://%s.invalid/", "SasUri": "https://account.invalid/%s?sig=withheld",
 		"From": "%s@example.invalid", "To": "%s@example.invalid",

@@ -46,7 +46,7 @@ func (r *caseRun) load(options runner.Options) error {
 	registry, sandbox := options.Registry, host.FlowTest(r.now, standIns(r.scratch))
 	sandbox.Edit, sandbox.Relocate, sandbox.Sampling = newEditor(registry).edit, relocate, r.sampling
 	sandbox.Skip = func(nodeType string) bool { return !harmless(registry.Node(nodeType)) }
-	options.Sandbox = sandbox
+	options.Sandbox, options.Instance = sandbox, r.instance
 	if registry.Node(encrypt.Type.Name) == encrypt.Type {
 		options.Registry = registry.With(encrypt.StandIn)
 	}

@@ -74,6 +74,9 @@ func (n *node) address() *database.Address {
 
 // Check applies the rules between the settings.
 func (n *node) Check(c *engine.Checker) {
+	if n.Mode == Replace || n.SchemaUpdate == Recreate {
+		c.Claim(engine.Claim{Settings: []string{"Table", "Database", "Schema"}, Clash: "wipe out each other's rows; give each a table of its own, as in ='orders_' + Params.Shop"})
+	}
 	if n.Table.UsesFile() && !c.HasFile() {
 		c.Errorf("Table", "no file leads to this node, so its name tokens stand for nothing; give a fixed name or %%SCHEMA%%")
 	}

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 // without opening that state.
 type note struct {
 	Name, File string
+	Instance   string  `json:",omitempty"`
 	Nodes      []*Node `json:"Members"`
 }
 
@@ -38,7 +40,7 @@ func (f *Flow) saveNote() error {
 	if err != nil {
 		return err
 	}
-	text, _ := json.Marshal(note{f.Name, file, f.Nodes}) // only text
+	text, _ := json.Marshal(note{f.Name, file, f.Instance, f.Nodes}) // only text
 	path := filepath.Join(f.Dir, noteFile)
 	if old, _ := os.ReadFile(path); bytes.Equal(old, text) {
 		return nil
@@ -63,7 +65,7 @@ func (f *Flow) checkSharedName() error {
 		!slices.ContainsFunc(f.Nodes, remembers) || !slices.ContainsFunc(was.Nodes, remembers) {
 		return nil
 	}
-	if other, _ := flows.Read(was.File); other == nil || other.Name != f.Name {
+	if other, _ := flows.Read(was.File); other == nil || !slices.Contains(other.FlowNames(), f.Name) {
 		return nil
 	}
 	return fmt.Errorf("%s is also named %q and takes its files from another server or account, so the two would mix up their receipts. "+
@@ -78,18 +80,18 @@ func (f *Flow) checkRenamedFlow() error {
 	own, _ := os.Lstat(f.File)      // links to one file are flows of their own, named after the links
 	for _, other := range others {
 		was, ok := readNote(filepath.Join(folder, other.Name()))
-		if !ok || was.Name == f.Name {
+		if !ok || was.Name == f.Name || slices.Contains(f.Siblings, was.Name) {
 			continue
 		}
 		if f.Shared {
 			was.File = filepath.Join(filepath.Dir(f.File), filepath.Base(was.File))
 		}
 		file, err := os.Lstat(was.File)
-		gone := errors.Is(err, fs.ErrNotExist)
+		gone, sameFile := errors.Is(err, fs.ErrNotExist), os.SameFile(file, own)
 		for _, n := range f.Nodes {
-			samePlace := func(old *Node) bool { return old.Series == n.Series && old.Place == n.Place }
-			if (os.SameFile(file, own) || gone && n.Place != "") && slices.ContainsFunc(was.Nodes, samePlace) {
-				if err := f.checkFormerState(n, was.Name); err != nil {
+			isFormerSelf := func(old *Node) bool { return f.mayContinue(n, old, was, sameFile) }
+			if (sameFile || gone && n.Place != "") && slices.ContainsFunc(was.Nodes, isFormerSelf) {
+				if err := f.checkFormerState(n, was); err != nil {
 					return fmt.Errorf("%s: %w", n.ID, err)
 				}
 			}
@@ -98,12 +100,25 @@ func (f *Flow) checkRenamedFlow() error {
 	return nil
 }
 
+// mayContinue reports whether a node may be a former flow's node old.
+func (f *Flow) mayContinue(n, old *Node, was note, sameFile bool) bool {
+	switch {
+	case old.Series != n.Series:
+		return false
+	case sameFile && was.Instance == "" && f.Instance != "":
+		return true // turning literals into parameters often respells the place, so any instance may be the one
+	case was.Instance != "" && f.Instance != "":
+		return old.Resolved == n.Resolved
+	}
+	return old.Place == n.Place || cmp.Or(old.Resolved, old.Place) == n.Resolved
+}
+
 // checkFormerState refuses if the former flow's state is all that keeps a node from repeating something.
-func (f *Flow) checkFormerState(n *Node, formerName string) error {
+func (f *Flow) checkFormerState(n *Node, was note) error {
 	if hasOwn, err := n.Memory.Exists(f.State); hasOwn || err != nil {
 		return err
 	}
-	former, err := f.Visit(formerName)
+	former, err := f.Visit(was.Name)
 	if errors.Is(err, state.ErrNoState) {
 		return nil
 	} else if err != nil {
@@ -118,6 +133,14 @@ func (f *Flow) checkFormerState(n *Node, formerName string) error {
 	} else if err = errors.Join(err, stepsErr); err != nil || !exists || n.Unused {
 		return err
 	}
-	return fmt.Errorf("this flow seems to be %[1]q under a new name, and would repeat what that one has done. "+
-		"To go on where it left off, set the flow's Name to %[1]q; its file can have any name. To start afresh, %[2]s", formerName, afresh)
+	switch {
+	case f.Instance == "":
+		return fmt.Errorf("this flow seems to be %[1]q under a new name, and would repeat what that one has done. "+
+			"To go on where it left off, set the flow's Name to %[1]q; its file can have any name. To start afresh, %[2]s", was.Name, afresh)
+	case was.Instance == "":
+		return fmt.Errorf("this has run as the flow %[1]q, and an instance would repeat what that has done. "+
+			"Add %[2]q: %[1]q to the instance that is to go on where it left off. To start all of them afresh, %[3]s", was.Name, flows.StateNameKey, afresh)
+	}
+	return fmt.Errorf("this instance seems to be %[1]q under a new name, and would repeat what that one has done. "+
+		"To go on where it left off, add %[2]q: %[1]q to its parameters. To start afresh, %[3]s", was.Name, flows.StateNameKey, afresh)
 }

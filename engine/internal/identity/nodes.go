@@ -19,13 +19,14 @@ import (
 type Node struct {
 	ID string
 	// StateID is the id under which the node keeps its records: as a rule, the first that it had.
-	StateID string `json:"MemoryID"`
-	Series  string // the kind of its records
-	Place   string // where its files come from; empty if they are handed in
-	Account string // the part of that which tells one partner from another
-	Pattern string // which files it takes there
-	Unused  bool   `json:",omitempty"` // its settings switch its records off
-	Gone    bool   `json:",omitempty"` // the flow has run without it
+	StateID  string `json:"MemoryID"`
+	Series   string // the kind of its records
+	Place    string // where its files come from; empty if they are handed in
+	Resolved string `json:",omitempty"` // the same with the parameters applied; for files that are handed in to an instance, its parameters
+	Account  string // the part of that which tells one partner from another
+	Pattern  string // which files it takes there
+	Unused   bool   `json:",omitempty"` // its settings switch its records off
+	Gone     bool   `json:",omitempty"` // the flow has run without it
 
 	Memory Memory `json:"-"`
 }
@@ -51,8 +52,11 @@ const nodesKey = "nodes"
 // Flow is a flow as it is about to run.
 type Flow struct {
 	Name, File string
-	State      state.Backend
-	Nodes      []*Node
+	// Instance is its key in the file, and Siblings has the Name of each instance there. Both are empty without Instances.
+	Instance string
+	Siblings []string
+	State    state.Backend
+	Nodes    []*Node
 	// Has reports whether the flow's file has a node with this id, even a disabled one.
 	Has func(id string) bool
 	// Dir is the flow's own folder. ReadOnly keeps it as it is.

@@ -35,6 +35,8 @@ func (s *Settings) Check(c *engine.Checker) {
 	if text := s.LocalNameTemplate.String(); text == "" || strings.HasSuffix(text, "/") {
 		c.Errorf("LocalNameTemplate", "this gives no name; use a template such as %%FILENAME%%")
 	}
+	c.Claim(engine.Claim{Settings: []string{"LocalFileGroup", "LocalNameTemplate"}, AnyServer: true,
+		Clash: "replace each other's downloads; give each a folder of its own, as in ='/inbound/' + Params.Shop"})
 	for _, writer := range engine.Downstream[dataFolderWriter](c) {
 		for _, name := range []string{"a.csv", "a.dat"} {
 			names := expr.Names{File: name, Source: name}

@@ -2,7 +2,6 @@ package memory
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -56,6 +55,8 @@ type profile struct {
 	// MidLine says that some text has ended without a line end. Lines counts the files since that had one.
 	MidLine bool `json:",omitempty"`
 	Lines   int  `json:",omitempty"`
+	// OutsideInstance is the key that the source would have if its flow were no instance, where that is another.
+	OutsideInstance []byte `json:",omitempty"`
 }
 
 // folder is a RemotePath without its secrets, and a digest of all of it.
@@ -70,17 +71,13 @@ const (
 // Open returns the receipts of the files at a location. A source without a folder gives an empty
 // location and the data folder.
 func (m *Memory) Open(c *engine.Call, location *engine.Location, at batch.Place) (*Receipts, error) {
-	r := &Receipts{Memory: *m, Repeats: m.repeats(c.Reach()), call: c, ledger: c.Ledger(), at: at, source: m.sourceKey(c, location, at),
-		folder: paths.Digest(at.FullPath("")), fixed: !location.Computed("RemotePath"), recheck: map[string]bool{}}
+	r := &Receipts{Memory: *m, Repeats: m.repeats(c.Reach()), call: c, ledger: c.Ledger(), at: at,
+		folder: paths.Digest(at.FullPath("")), fixed: !location.Varies("RemotePath"), recheck: map[string]bool{}}
 	r.otherRoots = sync.OnceValues(r.readOtherRoots)
 	if m.ForgetWhenGone {
 		r.listed = map[string]bool{}
 	}
-	stored, err := r.ledger.Get(profileTable, r.source)
-	if r.IsFirstRun = stored == nil; stored != nil {
-		err = json.Unmarshal(stored, &r.profile)
-	}
-	if err != nil {
+	if err := r.findProfile(location); err != nil {
 		return nil, fmt.Errorf("cannot read what the source remembers: %w", err)
 	}
 	root, folders := folder{c.Redact(at.FullPath("")), r.folder}, r.profile.Folders
@@ -90,22 +87,6 @@ func (m *Memory) Open(c *engine.Call, location *engine.Location, at batch.Place)
 		r.ledger.Note(r.profileChange())
 	}
 	return r, cmp.Or(r.readSetAside(), r.updateIndex())
-}
-
-// sourceKey stands for the source. An edit of its host or user leaves it as it is, since that is the
-// same partner at a new address; an expression there serves several partners.
-func (m *Memory) sourceKey(c *engine.Call, location *engine.Location, at batch.Place) string {
-	scope := strings.ToLower(c.StateID()) + "\x00" + m.DeduplicateHashSalt
-	resolved := at.Location()
-	byURL := location.Computed("RemotePath") && strings.Contains(location.RemotePath, "://")
-	if byURL || location.Computed("RemoteHost", "UserName") {
-		scope += "\x00" + strings.ToLower(resolved.RemoteHost) + "\x00" + resolved.UserName
-	}
-	if place := resolved.Place(); place.Bucket+place.Share != "" && location.Computed("RemotePath", "Bucket", "Share", "Endpoint", "SasUri") {
-		scope += "\x00" + place.Endpoint + "\x00" + place.Bucket + place.Share
-	}
-	sum := sha256.Sum256([]byte(scope))
-	return string(sum[:8])
 }
 
 // FolderKey stands for this source and its folder, and on a cluster for the run's partition.

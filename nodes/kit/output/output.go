@@ -59,6 +59,7 @@ func (d *Destination) Check(c *engine.Checker) {
 		c.Errorf("StagingFolder", "%v", err)
 	}
 	d.checkSequence(c)
+	c.Claim(d.claimOnPath())
 	const overwrites = "this would let one partition overwrite an output of another"
 	c.RefuseInPartitions("IfExists", d.IfExists.MayReplace(), overwrites)
 	c.RefuseInPartitions("Direct", d.Direct, overwrites)
@@ -70,6 +71,12 @@ func (d *Destination) Check(c *engine.Checker) {
 	} else if done != "" && d.DoneFile.Expand(expr.Names{File: "a.b"}) == "a.b" {
 		c.Errorf("DoneFile", "this is the file's own name; add an ending, as in %%FILENAME%%.ok")
 	}
+}
+
+// claimOnPath lets instances share names only where no file is lost by it, and no number given twice.
+func (d *Destination) claimOnPath() engine.Claim {
+	return engine.Claim{Settings: []string{"Path"}, Tolerable: d.IfExists == placement.KeepBoth && !d.Direct && !d.Path.IsNumbered(),
+		Clash: "write to the same names; put a parameter into the path, as in ='/out/' + Params.Shop + '/%FILENAME%'"}
 }
 
 // Writer is a node that embeds a [Destination].

@@ -54,6 +54,16 @@ func (s *Source) CheckAs(c *engine.Checker, origin action.Origin) {
 	s.Memory.Check(c, origin.RemovesTaken())
 	s.checkPartitions(c)
 	s.checkDelivery(c, origin.RemovesTaken())
+	c.Claim(claimOnFiles(origin.RemovesTaken()))
+}
+
+func claimOnFiles(removes bool) engine.Claim {
+	settings := []string{"RemotePath", "FileNamePattern", "ExcludePattern"}
+	if removes {
+		return engine.Claim{Settings: settings, Clash: "take the same files, and each remove some before the other has them; give each its own account, folder or pattern"}
+	}
+	return engine.Claim{Settings: append(settings, "DeduplicateHashSalt"),
+		Clash: "take the same files; give each its own account, folder or pattern or, if all are meant to get them, its own DeduplicateHashSalt"}
 }
 
 // File is a file on its way through a source.
