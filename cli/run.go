@@ -49,6 +49,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	var failed atomic.Bool
 	var loaded []*runner.Flow
 	options.Once, options.Log = once, report.flowLog()
+	options.Pool, options.Starts = &state.Pool{Size: runner.IdleStores}, runner.NewStartLimiter()
 	if dryRun {
 		options.Sandbox = host.DryRun()
 	}
@@ -73,7 +74,8 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 				Message: "nothing would ever start this flow; give its Timer an Interval or a Cron, or run it with --once"})
 		}
 	}
-	if err := a.refuse(problems); err != nil {
+	problems = slices.Compact(problems) // a file's instances repeat that one
+	if err := a.refuseUnlessInstances(loaded, problems); err != nil {
 		trouble.refused(ctx, problems)
 		return err
 	}
@@ -87,15 +89,15 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	if !once {
 		defer reloadOnHangup(options)()
 	}
-	for i, flow := range loaded {
-		if err := flow.Open(); err != nil {
-			trouble.notOpened(ctx, flow, err)
-			return errors.Join(err, closeAll(loaded[:i]))
-		}
+	opened, unopened, err := openAll(loaded, options.Log)
+	if err != nil {
+		trouble.refused(ctx, unopened)
+		return err
 	}
-	finishAlerts := trouble.watch(ctx, loaded)
+	failed.Store(once && (problems.HasErrors() || len(opened) < len(loaded)))
+	finishAlerts := trouble.watch(ctx, opened, append(problems, unopened...))
 	var running sync.WaitGroup
-	for _, flow := range loaded {
+	for _, flow := range opened {
 		running.Go(func() {
 			if once {
 				flow.RunOnce(ctx)
@@ -111,7 +113,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	}
 	running.Wait()
 	finishAlerts()
-	if err := closeAll(loaded); err != nil {
+	if err := closeAll(opened); err != nil {
 		return err
 	}
 	if failed.Load() {

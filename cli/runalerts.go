@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +12,6 @@ import (
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/alerts"
-	"github.com/flowrun/flowrun/state"
 )
 
 // noticePatience is how long run waits at its end for the last notices. The next start sends what is left.
@@ -63,18 +62,25 @@ func alertID(file, instance string) string {
 	return flows.QualifyName(strings.TrimSuffix(filepath.Base(file), ".json"), instance)
 }
 
-// watch looks after open flows until finish is called. The end of ctx cuts the last notices short.
-func (r *runAlerts) watch(ctx context.Context, opened []*runner.Flow) (finish func()) {
+// watch looks after open flows, and the instances that problems have left out, until finish is called.
+// The end of ctx cuts the last notices short.
+func (r *runAlerts) watch(ctx context.Context, opened []*runner.Flow, problems flows.Problems) (finish func()) {
 	byFolder := map[string][]alerts.Watched{}
-	for _, flow := range opened {
-		file, instance := flow.File(), ""
-		if file.Instance != nil {
-			instance = file.Instance.Name
+	add := func(file, instance string, w alerts.Watched) {
+		dir := filepath.Dir(file)
+		w.ID = alertID(file, instance)
+		w.Name = cmp.Or(w.Name, w.ID)
+		if !slices.ContainsFunc(byFolder[dir], func(other alerts.Watched) bool { return other.ID == w.ID }) {
+			byFolder[dir] = append(byFolder[dir], w)
 		}
-		dir := filepath.Dir(file.File)
-		byFolder[dir] = append(byFolder[dir], alerts.Watched{ID: alertID(file.File, instance), Name: flow.Name(), Flow: flow, History: flow.State(), Running: true})
-		if instance != "" { // the file as a whole has started too
-			byFolder[dir] = append(byFolder[dir], alerts.Watched{ID: alertID(file.File, ""), Name: flow.Name()})
+	}
+	for _, flow := range opened {
+		add(flow.File().File, instanceOf(flow), alerts.Watched{Name: flow.Name(), Flow: flow, History: flow.State(), Running: true})
+		add(flow.File().File, "", alerts.Watched{}) // a file with Instances has started as a whole too
+	}
+	for _, p := range problems {
+		if !p.Warning {
+			add(p.File, p.Instance, alerts.Watched{Problem: p.String()})
 		}
 	}
 	return r.watchFolders(ctx, byFolder)
@@ -96,8 +102,11 @@ func (r *runAlerts) watchFolders(ctx context.Context, byFolder map[string][]aler
 	}
 }
 
-// refused alerts that the command does not start, for the first of the errors.
+// refused alerts that the command does not start, for the first of the errors, if there is one.
 func (r *runAlerts) refused(ctx context.Context, problems flows.Problems) {
+	if !problems.HasErrors() {
+		return
+	}
 	first := problems[slices.IndexFunc(problems, func(p flows.Problem) bool { return !p.Warning })]
 	path := r.paths[max(0, slices.IndexFunc(r.paths, func(path string) bool {
 		file, _ := flows.CutInstance(path)
@@ -110,13 +119,6 @@ func (r *runAlerts) refused(ctx context.Context, problems flows.Problems) {
 	_, unshared := os.Stat(filepath.Join(dir, flows.SharedFile))
 	if !r.attended && (unused == nil || unshared == nil) {
 		r.watchFolders(ctx, map[string][]alerts.Watched{dir: {{ID: id, Name: id, Problem: first.String()}}})()
-	}
-}
-
-// notOpened is refused for a flow whose state cannot be opened. Overlapping starts from cron are no trouble.
-func (r *runAlerts) notOpened(ctx context.Context, flow *runner.Flow, err error) {
-	if !errors.Is(err, state.ErrRunning) {
-		r.refused(ctx, flows.Problems{{File: flow.File().File, Message: flow.Redact(err.Error())}})
 	}
 }
 

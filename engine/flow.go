@@ -87,5 +87,6 @@ func (c *Call) RunFlow(path string, params map[string]string) error {
 	f := c.run.flow
 	secrets := slices.AppendSeq(slices.Clone(f.caller.Secrets), maps.Values(f.secrets))
 	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return f.Redact(secret) == secret })
-	return f.subflows.Run(c, host.Caller{Source: f.SourcePath(c.node.id), Secrets: secrets, Stop: c.run.start.Stop, Log: c.log}, path, params)
+	caller := host.Caller{Source: f.SourcePath(c.node.id), Secrets: secrets, Stop: c.run.start.Stop, Log: c.log, Ended: c.run.counts.Called.Add}
+	return f.subflows.Run(c, caller, path, params)
 }

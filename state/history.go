@@ -34,12 +34,23 @@ type Run struct {
 	Differing int64 `json:",omitempty"`
 	// Waiting counts the files that were left for a later run, because their upload may not have ended.
 	Waiting int64 `json:",omitempty"`
+	// Called sums up the files of the flows that it ran with RunFlow, which have their own history.
+	Called Called `json:",omitzero"`
 	// Repeats counts the runs since First that failed in the same way, and whose place this one has taken.
 	Repeats int       `json:",omitempty"`
 	First   time.Time `json:",omitzero"`
 	// On a cluster: the process that ran it, and the number of its partition if it had one.
 	Worker    string `json:",omitempty"`
 	Partition int    `json:",omitempty"`
+}
+
+// Called is the counts of the runs that another run has started.
+type Called struct{ Files, FailedFiles, Bytes, Rows int64 }
+
+// Add adds a run, and those that it has started in turn.
+func (c *Called) Add(r Run) {
+	all := r.TotalWithCalled()
+	*c = Called{c.Files + all.Files, c.FailedFiles + all.FailedFiles, c.Bytes + all.Bytes, c.Rows + all.Rows}
 }
 
 // Count adds a file that has committed.

@@ -62,6 +62,13 @@ func (r Run) Total() Total {
 	return t
 }
 
+// TotalWithCalled is Total with the files of the flows that the run has called.
+func (r Run) TotalWithCalled() Total {
+	t := r.Total()
+	t.Add(Total{Files: r.Called.Files, FailedFiles: r.Called.FailedFiles, Bytes: r.Called.Bytes, Rows: r.Called.Rows})
+	return t
+}
+
 // Range is a stretch of time up to the present, in steps.
 type Range struct {
 	Name  string
@@ -169,7 +176,8 @@ func (s *summary) count(r Run) {
 	if end.IsZero() {
 		end = r.Start
 	}
-	if s.LastRun = &r; r.Files > 0 {
+	s.LastRun = &r
+	if r.Files+r.Called.Files > 0 {
 		s.LastFile = end
 	}
 	if s.Totals == nil {

@@ -170,7 +170,7 @@ func (p *pruning) enqueue(r Run) int {
 	}
 	queue, places := idleQueue, &p.Idle
 	switch {
-	case entry.Files > 0:
+	case entry.Files > 0 || r.Called.Files > 0:
 		queue, places = busyQueue, &p.Busy
 	case r.FailedFiles > 0 || r.Status == Failed || r.Status == Interrupted:
 		queue, places = failedQueue, &p.Failed

@@ -112,4 +112,6 @@ type Caller struct {
 	Secrets []string
 	Stop    <-chan struct{}
 	Log     *slog.Logger
+	// Ended is told of each run of the flow that it calls.
+	Ended func(state.Run)
 }

@@ -41,22 +41,28 @@ func (s subflows) Run(ctx context.Context, caller host.Caller, path string, para
 	if err != nil {
 		return err
 	}
+	endTurn, err := child.awaitTurn(ctx, caller.Stop)
+	if err != nil {
+		return err
+	}
+	defer endTurn()
 	release, err := child.openAsChild(ctx, caller)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return errors.Join(child.fireTimers(ctx, caller.Stop), child.Close())
+	return errors.Join(child.fireTimers(ctx, caller), child.Close())
 }
 
-func (f *Flow) fireTimers(ctx context.Context, stop <-chan struct{}) error {
+func (f *Flow) fireTimers(ctx context.Context, caller host.Caller) error {
 	for _, timer := range f.timers() {
 		select {
-		case <-stop:
+		case <-caller.Stop:
 			return engine.ErrStopped
 		default:
 		}
-		run := f.Fire(ctx, host.Start{Trigger: timer.ID, Stop: stop})
+		run := f.Fire(ctx, host.Start{Trigger: timer.ID, Stop: caller.Stop})
+		caller.Ended(run)
 		if run.Status == state.Stopped {
 			return engine.ErrStopped
 		} else if run.Status != state.Succeeded {
@@ -70,7 +76,7 @@ func (s subflows) load(caller host.Caller, path string, params map[string]string
 	if !filepath.IsLocal(path) {
 		return nil, errors.New("give the path of a flow file in this flow's folder or below it, such as load.json")
 	}
-	s.options.Params = params
+	s.options.Params, s.options.Starts = params, nil // the caller has had a slot
 	relative, instance := flows.CutInstance(path)
 	s.options.Instance = instance
 	file, problems := flows.Read(filepath.Join(filepath.Dir(s.file), relative))

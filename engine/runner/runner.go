@@ -29,6 +29,10 @@ type Options struct {
 	// Opened, unless nil, returns the flow of a name that this process has open, or nil. A flow that
 	// another one runs shares that flow's state, and takes turns with it.
 	Opened func(name string) *Flow
+	// Pool and Starts bound the memory of a process with many flows. Without the first, a flow keeps its
+	// state open between runs; without the second, [Flow.Fire] waits for no other flow.
+	Pool   *state.Pool
+	Starts *StartLimiter
 	// AfterRun, unless nil, is told of each real run, before the flow's next one can begin.
 	AfterRun func(Ended)
 
@@ -43,6 +47,8 @@ type Flow struct {
 	stopping context.Context
 	stop     func()
 	lease    atomic.Pointer[state.Lease] // that of the current run, on a cluster
+
+	lastRun atomic.Pointer[state.Run]
 
 	running sync.Mutex
 	state   *state.Store  // nil unless the flow is open
@@ -101,6 +107,9 @@ func load(file *flows.Flow, problems flows.Problems, options Options, callers []
 }
 
 func (f *Flow) observe(event host.Event) {
+	if event.Kind == host.RunEnded {
+		f.lastRun.Store(event.Run)
+	}
 	if lease := f.lease.Load(); lease != nil && event.Node != "" {
 		(*lease).Show(event.Node, event) // to whoever watches the cluster
 	}
@@ -128,7 +137,7 @@ func (f *Flow) Open() error {
 	case o.Shared != nil:
 		f.owned = o.Shared.Visit(f.Name()) // for use between runs; each run has its lease
 	default:
-		lazy, err := (&state.Pool{Size: 1}).Own(o.DataDir, f.Name())
+		lazy, err := cmp.Or(o.Pool, &state.Pool{Size: 1}).Own(o.DataDir, f.Name())
 		if err != nil {
 			return err
 		}
@@ -174,6 +183,13 @@ func (f *Flow) Stop() { f.stop() }
 
 // Fire carries out one run, after any that is under way. To roll it back at once, end ctx.
 func (f *Flow) Fire(ctx context.Context, start host.Start) state.Run {
+	if starts := f.options.Starts; starts != nil {
+		release, ok := starts.Take(start.Stop, f.lastRun.Load())
+		if !ok {
+			return state.Run{Status: state.Stopped}
+		}
+		defer release()
+	}
 	f.running.Lock()
 	defer f.running.Unlock()
 	return f.fire(ctx, start)

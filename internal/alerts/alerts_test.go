@@ -66,15 +66,19 @@ func newRig(t *testing.T, topKeys, sourceSettings string) *rig {
 		{"Id": "read", "Type": "ReadFile"}, {"Id": "csv", "Type": "CsvDecoder"},
 		{"Id": "write", "Type": "WriteRecords", "Settings": {"Path": "/out/%BASENAME%.jsonl"}}],
 		"Wires": [{"From": "timer", "To": "collect"}, {"From": "collect", "To": "read"}, {"From": "read", "To": "csv"}, {"From": "csv", "To": "write"}]}`)
-	flow, problems := runner.LoadFile(r.path("orders.json"), r.options)
-	if flow == nil {
-		t.Fatal(problems)
-	}
-	r.must(flow.Open())
-	t.Cleanup(func() { r.must(flow.Close()) })
-	r.flow = flow
+	r.flow = r.open("orders.json")
 	r.restart()
 	return r
+}
+
+func (r *rig) open(name string) *runner.Flow {
+	flow, problems := runner.LoadFile(r.path(name), r.options)
+	if flow == nil {
+		r.Fatal(problems)
+	}
+	r.must(flow.Open())
+	r.Cleanup(func() { r.must(flow.Close()) })
+	return flow
 }
 
 func (r *rig) must(err error) {
@@ -341,6 +345,21 @@ func TestLateFilesFromCronGiveOneNotice(t *testing.T) {
 	r.write("in/b.csv", goodFile)
 	r.run()
 	r.hears("deadline-missed closed ALERT, ALREADY OVER*was missed*after all")
+}
+
+func TestADeadlineCountsTheFilesOfAFlowThatItRuns(t *testing.T) {
+	r := newRig(t, "", "")
+	r.write("caller.json", `{`+deadlineIn(time.Hour)+` "Nodes": [{"Id": "timer", "Type": "Timer"},
+		{"Id": "call", "Type": "RunFlow", "Settings": {"Flow": "orders.json"}}], "Wires": [{"From": "timer", "To": "call"}]}`)
+	child := r.flow
+	r.options.Opened = func(string) *runner.Flow { return child }
+	r.flow = r.open("caller.json")
+	r.write("in/a.csv", goodFile)
+	r.run()
+	r.stands("waiting", 1)
+	r.write("in/b.csv", goodFile)
+	r.run()
+	r.stands("met", 2)
 }
 
 func TestANewDeadlineHasNotBeenMissed(t *testing.T) {

@@ -122,6 +122,9 @@ func (m *Monitor) countFiles(w Watched, p deadline.Period, known count) count {
 func takenBetween(history *state.Store, from, until time.Time, most int) (times []time.Time, err error) {
 	runs, err := history.Runs(0)
 	for _, run := range slices.Backward(runs) {
+		if !run.End.Before(from) && run.End.Before(until) { // the receipts of these are in other flows' histories
+			times = append(times, slices.Repeat([]time.Time{run.End}, min(int(run.Called.Files), most))...)
+		}
 		hasEnded := !run.End.IsZero()
 		if err != nil || len(times) >= most || !run.Start.Before(until) || hasEnded && (run.Files == 0 || run.End.Before(from)) {
 			continue
@@ -134,7 +137,7 @@ func takenBetween(history *state.Store, from, until time.Time, most int) (times 
 		})
 	}
 	slices.SortFunc(times, time.Time.Compare)
-	return times, err
+	return times[:min(len(times), most)], err
 }
 
 func standing(d *deadline.Deadline, current deadline.Period, known count, now time.Time) Standing {

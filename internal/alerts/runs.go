@@ -37,7 +37,7 @@ type outcome struct {
 // AfterRun opens and closes the alerts that a run gives cause for. It is for [runner.Options].
 func (m *Monitor) AfterRun(ended runner.Ended) {
 	name := ended.Flow.Name()
-	if ended.Flow.Deadline() != nil && ended.Run.Files > 0 {
+	if ended.Flow.Deadline() != nil && ended.Run.TotalWithCalled().Files > 0 {
 		m.checkDeadline(Watched{Flow: ended.Flow, History: ended.State}, true)
 	}
 	if ended.Run.Error == engine.ErrAborted.Error() { // somebody has stopped it

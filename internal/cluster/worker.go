@@ -38,7 +38,8 @@ func (c *Cluster) Work(ctx context.Context, dir string, options runner.Options, 
 		WorkerStopTimeout: longestRun, OnFatalError: func(err error) { fatal <- err },
 	})
 	w.RegisterWorkflowWithOptions(runFlow, workflow.RegisterOptions{Name: workflowName})
-	w.RegisterActivityWithOptions(func(ctx context.Context, j job) (outcome, error) { return c.run(ctx, flows, j) }, activity.RegisterOptions{Name: activityName})
+	stalled := newStalledRuns(maxRuns)
+	w.RegisterActivityWithOptions(func(ctx context.Context, j job) (outcome, error) { return c.run(ctx, flows, stalled, j) }, activity.RegisterOptions{Name: activityName})
 
 	schedules := &schedules{Cluster: c, flows: flows}
 	if err = requireUsableFlow(flows, dir); err == nil {
@@ -78,7 +79,7 @@ func requireUsableFlow(flows *scheduler.Scheduler, dir string) error {
 }
 
 // run is the activity. Its errors are fixed texts, and have Temporal hand the job out again.
-func (c *Cluster) run(ctx context.Context, flows *scheduler.Scheduler, j job) (outcome, error) {
+func (c *Cluster) run(ctx context.Context, flows *scheduler.Scheduler, stalled stalledRuns, j job) (outcome, error) {
 	var run state.Run
 	var cancelled bool
 	f, err := flows.Flow(j.Flow)
@@ -89,7 +90,10 @@ func (c *Cluster) run(ctx context.Context, flows *scheduler.Scheduler, j job) (o
 		cancel, requestStop := context.WithCancel(context.Background())
 		defer requestStop()
 		go heartbeat(ctx, requestStop)
-		run, cancelled, err = f.Work(cancel, j.Trigger, j.Partition)
+		err = stalled.admit(f, func() (err error) {
+			run, cancelled, err = f.Work(cancel, j.Trigger, j.Partition)
+			return err
+		})
 	}
 	retry := func(why string) (outcome, error) {
 		return outcome{}, temporal.NewApplicationErrorWithOptions(why, "Again", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})

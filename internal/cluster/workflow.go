@@ -27,7 +27,7 @@ const (
 type (
 	// request asks for a run of each trigger in turn.
 	request struct {
-		Flow       string // the file's id
+		Flow       string // the id of the file or instance
 		Triggers   []string
 		Partitions int  `json:",omitempty"`
 		Scheduled  bool `json:",omitempty"`

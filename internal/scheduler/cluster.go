@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -48,6 +49,12 @@ func (f *Flow) Plan() (Plan, bool) {
 		plan.Timetables = v.timetables()
 	}
 	return plan, true
+}
+
+// Stalled reports whether the flow's last run, on any worker, was [runner.Stalled].
+func (f *Flow) Stalled() bool {
+	runs, _ := f.History().Runs(1) // the run meets the same fault
+	return len(runs) > 0 && runner.Stalled(&runs[0])
 }
 
 // Work carries out a run under a lease of its own. The end of cancel lets the current file commit, and

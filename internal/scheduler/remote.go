@@ -34,7 +34,7 @@ func (s *Scheduler) sharedHistory(f *Flow, name string) (*History, error) {
 	h.Index = state.OpenIndex(s.indexes, name)
 	h.Index.Ended = func(run state.Run) {
 		if run.Start.After(s.since) {
-			f.change(func() { f.totals.Add(run.Total()) })
+			f.change(func() { f.totals.Add(run.TotalWithCalled()) })
 		}
 	}
 	return h, nil

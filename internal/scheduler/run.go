@@ -41,7 +41,7 @@ func (f *Flow) restartTimers() {
 
 // whenFree calls work with the flow's run lock and a slot of the scheduler, unless ctx ends first.
 func (f *Flow) whenFree(ctx context.Context, work func()) {
-	release, ok := f.scheduler.takeSlot(ctx)
+	release, ok := f.scheduler.starts.Take(ctx.Done(), f.Status().LastRun)
 	if !ok {
 		return
 	}

@@ -30,10 +30,7 @@ const (
 	scanInterval = time.Second
 	// retryInterval is for a flow that could not be loaded or started, since the reason may lie outside its file.
 	retryInterval = 5 * time.Second
-	// An open store takes about 8 MiB. These bound how many are open when many timers fire together.
-	idleStores     = 4
-	startingRuns   = 8
-	startingPeriod = 5 * time.Second // after which a slow run no longer delays others
+	loadingFiles  = 8 // at once
 )
 
 // Why a request cannot be met; test for them with errors.Is.
@@ -62,7 +59,7 @@ type Scheduler struct {
 	salt       string
 	options    runner.Options
 	pool       state.Pool
-	slots      chan struct{}
+	starts     *runner.StartLimiter
 	changes    atomic.Uint64
 	open       context.Context // ends with Close
 	close      func()
@@ -93,8 +90,8 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the folder of flows: %w", err)
 	}
-	s := &Scheduler{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, remote: remote, since: time.Now(), pool: state.Pool{Size: idleStores},
-		slots: make(chan struct{}, startingRuns), files: map[string]*flowFile{}, flows: map[string]*Flow{}, named: map[string]*Flow{}}
+	s := &Scheduler{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, remote: remote, since: time.Now(), pool: state.Pool{Size: runner.IdleStores},
+		starts: runner.NewStartLimiter(), files: map[string]*flowFile{}, flows: map[string]*Flow{}, named: map[string]*Flow{}}
 	s.open, s.close = context.WithCancel(context.Background())
 	s.monitor = alerts.NewMonitor(dir, options.Options)
 	s.options.AfterRun = s.monitor.AfterRun
@@ -242,7 +239,7 @@ func (s *Scheduler) scan() error {
 	s.followSharedFile()
 	present := map[string]bool{}
 	var loading errgroup.Group
-	loading.SetLimit(startingRuns)
+	loading.SetLimit(loadingFiles)
 	for _, entry := range entries {
 		id := strings.TrimSuffix(entry.Name(), ".json")
 		if fileOf(id) != entry.Name() || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
@@ -295,19 +292,4 @@ func (s *Scheduler) drop(f *Flow) <-chan struct{} {
 		f.shutDown()
 	})
 	return done
-}
-
-// takeSlot limits how many scheduled runs start together. A slot is free again after startingPeriod at most.
-func (s *Scheduler) takeSlot(ctx context.Context) (release func(), ok bool) {
-	select {
-	case s.slots <- struct{}{}:
-	case <-ctx.Done():
-		return nil, false
-	}
-	free := sync.OnceFunc(func() { <-s.slots })
-	timer := time.AfterFunc(startingPeriod, free)
-	return func() {
-		timer.Stop()
-		free()
-	}, true
 }

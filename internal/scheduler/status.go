@@ -28,7 +28,7 @@ type Status struct {
 	Deadline                           alerts.Standing `json:",omitzero"`
 	Nodes                              map[string]NodeLive
 
-	// Totals covers the runs since the process started.
+	// Totals covers the runs since the process started, with the files of the flows that they called.
 	Totals state.Total `json:"-"`
 }
 
@@ -101,7 +101,7 @@ func (f *Flow) observe(event host.Event) {
 		}
 		f.change(func() {
 			maps.DeleteFunc(f.nodes, func(_ string, n NodeLive) bool { return n.Progress != nil })
-			f.totals.Add(event.Run.Total())
+			f.totals.Add(event.Run.TotalWithCalled())
 			f.run, f.lastRun = nil, event.Run
 		})
 	}

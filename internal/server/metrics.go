@@ -32,7 +32,7 @@ func flowMetrics() []flowMetric {
 	return []flowMetric{
 		{"runs_total", "Runs that have ended.", func(s scheduler.Status) float64 { return float64(s.Totals.Runs) }},
 		{"failed_runs_total", "Runs that failed.", func(s scheduler.Status) float64 { return float64(s.Totals.FailedRuns) }},
-		{"files_total", "Source files that committed.", func(s scheduler.Status) float64 { return float64(s.Totals.Files) }},
+		{"files_total", "Source files that committed, also in the flows that this one ran.", func(s scheduler.Status) float64 { return float64(s.Totals.Files) }},
 		{"failed_files_total", "Source files that failed.", func(s scheduler.Status) float64 { return float64(s.Totals.FailedFiles) }},
 		{"bytes_total", "Bytes of the source files that committed.", func(s scheduler.Status) float64 { return float64(s.Totals.Bytes) }},
 		{"rows_total", "Rows decoded from them.", func(s scheduler.Status) float64 { return float64(s.Totals.Rows) }},
