@@ -62,5 +62,5 @@ func TestStartsFromCronAlertOnce(t *testing.T) {
 	s.keptSecrets()
 
 	s.write("flowrun.conf", `{"Alerts": {"Ulr": "x"}}`)
-	has(t, s.run(2, "validate feed.json").Output(), "flowrun.conf:1:13", "did you mean Url?")
+	has(t, s.run(2, "validate feed.json").Output(), "flowrun.conf:1:13", "unknown setting Ulr")
 }

@@ -157,6 +157,14 @@ func (d *desk) runBlock(language, block string) {
 		for line := range strings.Lines(strings.ReplaceAll(block, "\\\n", " ")) {
 			d.runLine(line)
 		}
+	case language == "json" && strings.Contains(block, `"Instances"`):
+		for _, shop := range []string{"north", "south"} {
+			d.write("server/outgoing/"+shop+"/monday.csv", sample)
+			d.Env = append(d.Env, "FLOWRUN_SECRET_"+shop+"Password="+d.server.Location().Password)
+		}
+		d.write("shops.json", d.aim(block))
+		d.Shell.Run(d, 0, "run", "shops.json", "--once")
+		read(d.T, filepath.Join(d.Dir, "data/inbound/south/monday.csv"))
 	case language == "json" && strings.Contains(block, `"Wires"`):
 		own := newDesk(d.T)
 		own.runFlow(own.aim(block))

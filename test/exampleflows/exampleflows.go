@@ -51,6 +51,7 @@ func Run(t *testing.T, server Server) {
 		"export-orders.json":         exportOrders,
 		"camt-entries.json":          camtEntries,
 		"nacha-entries.json":         nachaEntries,
+		"many-shops.json":            manyShops,
 		"nested-orders.json":         nestedOrders,
 	}
 	names, _ := fs.Glob(examples.Files, "*.json") // the pattern is well formed

@@ -47,7 +47,7 @@ func TestCluster(t *testing.T) {
 		for name, test := range map[string]func(*site){
 			"backend": (*site).backend, "leases": (*site).leases, "round trips": (*site).roundTrips, "refusals": (*site).refusals,
 			"folder": (*site).followsFolder, "repartition": (*site).repartition, "handover": (*site).handover,
-			"migration": (*site).migration, "ordinary": (*site).ordinaryDays,
+			"migration": (*site).migration, "ordinary": (*site).ordinaryDays, "instances": (*site).instances, "alerts": (*site).alerts,
 			"secrets": (*site).secrets, "move": (*site).moveInAndOut, "serve": (*site).serve, "tls": (*site).tlsAndKey,
 		} {
 			t.Run(name, func(t *testing.T) {
@@ -138,6 +138,7 @@ type settings = map[string]any
 type feed struct {
 	name           string
 	timer, collect settings
+	deadline       settings
 	// more is further nodes, each as the outlet that feeds it, its type and its settings.
 	more [][3]any
 }
@@ -154,7 +155,7 @@ func (s *site) write(f feed) {
 		{"CsvDecoder", "WriteRecords", settings{"Path": "/out/%BASENAME%.jsonl"}}}, f.more...) {
 		nodes, wires = append(nodes, settings{"Id": n[1], "Type": n[1], "Settings": n[2]}), append(wires, settings{"From": n[0], "To": n[1]})
 	}
-	content, err := json.Marshal(settings{"Nodes": nodes, "Wires": wires})
+	content, err := json.Marshal(settings{"Nodes": nodes, "Wires": wires, "Deadline": f.deadline})
 	must(s.T, err)
 	s.put("flows/"+f.name+".json", string(content))
 }

@@ -28,8 +28,7 @@ func newAccount(home, password string) (*account, error) {
 		"--home-dir", home, "--shell", "/bin/sh", "--expiredate", expiry, a.name); err != nil {
 		return nil, err
 	}
-	// The password is long and random, so a quick hash will do, and keeps logins cheap.
-	if err := editAccounts(a.name+":"+password, "chpasswd", "--crypt-method", "SHA512"); err != nil {
+	if err := a.setPassword(password); err != nil {
 		return a, err
 	}
 	created, err := user.Lookup(a.name)
@@ -37,6 +36,11 @@ func newAccount(home, password string) (*account, error) {
 		a.uid, err = strconv.Atoi(created.Uid)
 	}
 	return a, err
+}
+
+// setPassword takes one that is long and random, so a quick hash will do, and keeps logins cheap.
+func (a *account) setPassword(password string) error {
+	return editAccounts(a.name+":"+password, "chpasswd", "--crypt-method", "SHA512")
 }
 
 func (a *account) remove() error { return editAccounts("", "userdel", "--force", a.name) }

@@ -123,6 +123,12 @@ func (s *Server) ChangeHostKey() error {
 	return s.launch(command)
 }
 
+// ChangePassword gives the account a new password, which Location then has.
+func (s *Server) ChangePassword() error {
+	s.Location.Password = rand.Text()
+	return s.account.setPassword(s.Location.Password)
+}
+
 // Log returns what the server has printed.
 func (s *Server) Log() string {
 	text, _ := os.ReadFile(s.file("log")) // a server that never started has none
