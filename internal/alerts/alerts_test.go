@@ -16,11 +16,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/nodes"
+	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/state/datafile"
 )
 
@@ -193,6 +195,46 @@ func TestABadFileStaysOpenUntilItIsTaken(t *testing.T) {
 	r.write("in/c.csv", goodFile)
 	r.run()
 	r.hears("file-failed closed")
+}
+
+func TestSettingABadFileAsideEndsItsAlert(t *testing.T) {
+	r := newRig(t, "", "")
+	r.write("in/a.csv", badFile)
+	r.run()
+	r.hears("file-failed opened")
+	_, err := r.flow.State().SetAside(r.options.DataDir, state.AsideRequest{})
+	r.must(err)
+	r.run()
+	r.hears("file-failed closed*set aside")
+}
+
+func TestAReplayMeetsNoDeadline(t *testing.T) {
+	r := newRig(t, deadlineIn(time.Hour), "")
+	r.write("in/a.csv", goodFile)
+	r.run()
+	replay, err := r.flow.Replay(r.Context(), host.ReplayRequest{File: "a.csv", Confirmed: true})
+	if r.must(err); replay.Outcome != host.ReplayDone {
+		t.Fatal(replay.Outcome)
+	}
+	r.stands("waiting", 1)
+}
+
+func TestAStepThatStaysPendingAlerts(t *testing.T) {
+	r := newRig(t, "", "")
+	note := func(steps ...batch.PendingStep) {
+		r.monitor.edit(func(e edit) { e.notePending(outcome{Ended: runner.Ended{Flow: r.flow}}, steps) })
+	}
+	refused := batch.PendingStep{Attempts: 1, LastError: "permission denied"}
+	note(refused)
+	r.hears()
+	note()
+	r.ahead = pendingGrace
+	r.hears()
+	note(refused)
+	r.ahead += pendingGrace
+	r.hears("step-pending opened*permission denied")
+	note()
+	r.hears("step-pending closed")
 }
 
 func TestASkippedFileWithNewContentAlertsUntilItIsClosed(t *testing.T) {

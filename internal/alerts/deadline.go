@@ -122,6 +122,9 @@ func (m *Monitor) countFiles(w Watched, p deadline.Period, known count) count {
 func takenBetween(history *state.Store, from, until time.Time, most int) (times []time.Time, err error) {
 	runs, err := history.Runs(0)
 	for _, run := range slices.Backward(runs) {
+		if run.Trigger == state.ReplayTrigger { // its files came earlier
+			continue
+		}
 		if !run.End.Before(from) && run.End.Before(until) { // the receipts of these are in other flows' histories
 			times = append(times, slices.Repeat([]time.Time{run.End}, min(int(run.Called.Files), most))...)
 		}

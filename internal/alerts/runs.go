@@ -29,7 +29,7 @@ type trigger struct {
 type outcome struct {
 	runner.Ended
 	failed, skipped []state.Receipt
-	taken           map[string]bool // of the files that open alerts list
+	taken           map[string]bool // or set aside; of the files that open alerts list
 	// explained says that the run's error is that of one of its files.
 	explained bool
 }
@@ -40,7 +40,8 @@ func (m *Monitor) AfterRun(ended runner.Ended) {
 	if ended.Flow.Deadline() != nil && ended.Run.TotalWithCalled().Files > 0 {
 		m.checkDeadline(Watched{Flow: ended.Flow, History: ended.State}, true)
 	}
-	if ended.Run.Error == engine.ErrAborted.Error() { // somebody has stopped it
+	// Whoever aborts a run, or asks for a replay, sees its result.
+	if ended.Run.Error == engine.ErrAborted.Error() || ended.Run.Trigger == state.ReplayTrigger {
 		return
 	}
 	o := m.readOutcome(ended)
@@ -65,6 +66,12 @@ func (m *Monitor) readOutcome(ended runner.Ended) outcome {
 			o.taken[url] = false
 		}
 	}
+	if len(o.taken) > 0 {
+		aside, _ := ended.State.SetAsideFiles() // the next run looks again
+		for _, r := range aside {
+			o.taken[r.URL] = true
+		}
+	}
 	if run.FailedFiles+run.Differing == 0 && (run.Files == 0 || len(o.taken) == 0) {
 		return o
 	}
@@ -73,6 +80,7 @@ func (m *Monitor) readOutcome(ended runner.Ended) outcome {
 		_, listed := o.taken[r.URL]
 		switch {
 		case r.Error != "":
+			o.taken[r.URL] = false // it may be a new version of one that is set aside
 			o.failed = append(o.failed[:min(len(o.failed), maxFiles)], r)
 			o.explained = o.explained || strings.Contains(run.Error, r.Error)
 		case r.Skipped:
@@ -110,8 +118,8 @@ func (e edit) noteRun(o outcome) {
 	}
 }
 
-// noteFiles keeps the alert open until each of its files has been taken. A good run alone proves
-// nothing, since the file may only have been moved away.
+// noteFiles keeps the alert open until each of its files has been taken or set aside. A good run
+// alone proves nothing, since the file may only have been moved away.
 func (e edit) noteFiles(k key, o outcome, found []state.Receipt) {
 	was := e.open(k)
 	files := slices.DeleteFunc(slices.Clone(was.Files), func(url string) bool { return o.taken[url] })
@@ -142,7 +150,7 @@ func (e edit) noteFiles(k key, o outcome, found []state.Receipt) {
 		}
 		e.put(r)
 		if len(files) == 0 && !r.Unlisted {
-			e.resolve(k, "the files have now been taken")
+			e.resolve(k, "the files have now been taken or set aside")
 		}
 	}
 }

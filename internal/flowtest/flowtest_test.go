@@ -12,6 +12,7 @@ import (
 
 func TestTheExamplesPassTheirCases(t *testing.T) {
 	flows, _ := filepath.Glob("../../flows/examples/*.json")
+	flows = append(flows, "testdata/wait-for-file.json")
 	ran := 0
 	for _, flow := range flows {
 		cases, err := Cases(flow)
