@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -21,7 +22,8 @@ var (
 	ErrNotStored = errors.New("cannot remove the secret")
 )
 
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,127}$`)
+// Compiling this takes milliseconds, which most commands need not spend.
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,127}$`) })
 
 // Store is the stored secrets of one data folder.
 type Store struct{ path string }
@@ -37,7 +39,7 @@ func (s Store) Read() (map[string]expr.Secret, error) { return datafile.Read[byK
 
 // CheckName never quotes the name, which may be a mistyped NAME=VALUE.
 func CheckName(name string) error {
-	if !validName.MatchString(expr.SecretKey(name)) {
+	if !validName().MatchString(expr.SecretKey(name)) {
 		return fmt.Errorf("%w: a name has up to 128 letters, digits and the signs _ . -, as in SftpPassword", ErrInvalid)
 	}
 	return nil
