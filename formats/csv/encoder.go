@@ -52,6 +52,7 @@ type encoder struct {
 
 	special [256]bool // the bytes for which a field may need quotes
 	spells  bool      // the style changes values
+	bare    bool      // the options leave a harmless field as it is
 	room    []byte
 }
 
@@ -61,7 +62,7 @@ const commonDelimiters = ",;\t|"
 // NewEncoder returns an encoder of delimited text, in UTF-8.
 func NewEncoder(w io.Writer, options Options) formats.Encoder {
 	e := &encoder{Options: options, w: w, spells: options.ChangesValues()}
-	e.Delimiter = options.Separator()
+	e.Delimiter, e.bare = options.Separator(), !e.spells && e.Quote != QuoteAll && e.Quote != QuoteText
 	for _, c := range []byte("\"\r\n" + commonDelimiters + e.Delimiter) {
 		e.special[c] = true
 	}
@@ -150,7 +151,14 @@ func (e *encoder) appendRow(out, data []byte, row []pins.Cell) (_ []byte, err er
 		if source >= 0 {
 			cell = row[source]
 		}
-		if out, err = e.appendField(out, cell.Type(), cell.In(data)); err != nil {
+		text := cell.In(data)
+		if e.mayBeBare(text) {
+			if longer, ok := e.appendBare(out, text); ok {
+				out = longer
+				continue
+			}
+		}
+		if out, err = e.appendField(out, cell.Type(), text); err != nil {
 			return nil, encode.InColumn(e.header.Columns[i].Name, err)
 		}
 	}
@@ -158,6 +166,22 @@ func (e *encoder) appendRow(out, data []byte, row []pins.Cell) (_ []byte, err er
 		out = append(out, `""`...)
 	}
 	return append(out, e.LineEnd()...), nil
+}
+
+// mayBeBare reports whether nothing but a special byte would keep a field from being written as it is.
+func (e *encoder) mayBeBare(text []byte) bool {
+	return e.bare && (len(text) == 0 || !encode.MayStartFormula(text[0]))
+}
+
+// appendBare is the hot loop. It copies a field, unless that has a special byte.
+func (e *encoder) appendBare(out, text []byte) (_ []byte, ok bool) {
+	for _, c := range text {
+		if e.special[c] {
+			return nil, false
+		}
+		out = append(out, c)
+	}
+	return out, true
 }
 
 func (e *encoder) appendField(out []byte, t pins.Type, text []byte) (_ []byte, err error) {

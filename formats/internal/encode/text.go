@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/flowrun/flowrun/formats"
@@ -66,6 +67,16 @@ func InColumn(name string, err error) error { return fmt.Errorf("column %q: %w",
 var phoneOrAmount = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^([A-Z]{3} \d)?[-\d.,/()%’\p{Sc}\p{Zs}]*(\d'\d[\d'.,]*)?( [A-Z]{3}|(x|ext\.? ?)\d+)? *$`)
 })
+
+// MayStartFormula is false for the first byte of most text, which spares the call of [IsFormula].
+func MayStartFormula(c byte) bool { return formulaStarts[c] }
+
+var formulaStarts = func() (starts [256]bool) {
+	for c := range starts {
+		starts[c] = c <= ' ' || strings.ContainsRune("=@+-", rune(c))
+	}
+	return starts
+}()
 
 // IsFormula reports whether a spreadsheet could run text. A signed amount or a phone number calls nothing.
 func IsFormula(text []byte) bool {
