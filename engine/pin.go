@@ -2,6 +2,7 @@ package engine
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/pins"
@@ -47,6 +48,15 @@ func (o Output[T]) Emit(value T) error { return o.outlet.emit(value) }
 
 // Wired reports whether anything listens.
 func (o Output[T]) Wired() bool { return len(o.outlet.targets) > 0 }
+
+// FeedsOnlyDecoders reports whether all that listen make rows of a stream, and leave a failure to this node.
+// Such nodes need no Size, and the flow is ready for their rows to end in an error.
+func (o Output[T]) FeedsOnlyDecoders() bool {
+	givesRows := func(o *outlet) bool { return slices.Equal(o.Types, typeNames[*pins.Records]()) }
+	return o.outlet.node.call.run.flow.sandbox.Tap == nil && !slices.ContainsFunc(o.outlet.targets, func(n *node) bool {
+		return n.kind.inlet.Kind != pins.Input || n.kind.consumer || n.failed.wired() || !slices.ContainsFunc(n.outlets, givesRows)
+	})
+}
 
 func (*Output[T]) describe() host.Pin     { return host.Pin{Kind: pins.Output, Types: typeNames[T]()} }
 func (o *Output[T]) attach(wired *outlet) { o.outlet = wired }

@@ -80,16 +80,17 @@ func (a *archive) compressed(packed *spill.File, decompress decompressor) error 
 	if err != nil {
 		return scratch.Blame(err, a.damaged)
 	}
+	defer content.Close()
 	// A tar's entries draw on the archive's budget, so its wrapping has one of its own.
-	file, err := a.Budget(a.call, a.stream.Name, packed.Size()).Expand(content, a.damaged)
-	content.Close()
+	unpacked := a.Budget(a.call, a.stream.Name, packed.Size()).Start(content, a.damaged)
+	defer unpacked.Close()
+	name := scratch.WithoutEnding(a.stream, ".gz", ".gzip", ".zst", ".zstd", ".bz2", ".bzip2")
+	if !isTar(unpacked.Reader(), name) {
+		return a.emit(unpacked, name, a.stream.Modified)
+	}
+	file, err := unpacked.Wait()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	name := scratch.WithoutEnding(a.stream, ".gz", ".gzip", ".zst", ".zstd", ".bz2", ".bzip2")
-	if isTar(file, name) {
-		return a.tar(file)
-	}
-	return a.emit(file.Stream(a.stream, name))
+	return a.tar(file)
 }

@@ -14,10 +14,11 @@ const tarBlock = 512
 
 // isTar goes by the first header's checksum. A tar with no entries is only zeros, like a file that
 // was never filled, so there the name decides.
-func isTar(file *spill.File, name string) bool {
-	_, err := tar.NewReader(file.Reader()).Next()
+func isTar(content *io.SectionReader, name string) bool {
+	_, err := tar.NewReader(content).Next()
 	if errors.Is(err, io.EOF) {
-		return file.Size() > 0 && strings.HasSuffix(strings.ToLower(name), ".tar")
+		read, _ := content.Seek(0, io.SeekCurrent)
+		return read > 0 && strings.HasSuffix(strings.ToLower(name), ".tar")
 	}
 	return err == nil || errors.Is(err, tar.ErrInsecurePath)
 }

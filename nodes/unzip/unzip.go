@@ -2,6 +2,7 @@
 package unzip
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,7 +26,8 @@ import (
 // Type declares the node.
 var Type = engine.Processor("Unzip", `Unpacks a zip, tar, gzip, zstd or bzip2 file, told by its content.
 It gives a stream for each file in a zip or a tar, compressed or not, and leaves out folders, links and macOS sidecars. Any other compressed file gives its content, named without the ending.
-Each stream is unpacked and its checksum verified before it is passed on, so the data folder needs room for the largest entry, and for the whole of a compressed tar.
+Each stream is unpacked and its checksum verified before it is passed on. Only decoders read along meanwhile, and a fault then discards their rows.
+The data folder needs room for the largest entry, and for the whole of a compressed tar.
 A zip may use Deflate, Deflate64, bzip2 or zstd, and a password with AES or ZipCrypto. An archive of more than a million entries fails the file.`, (*node).unzip)
 
 const maxEntries = 1_000_000
@@ -72,7 +74,7 @@ func (n *node) unzip(c *engine.Call, stream *pins.FileStream) error {
 	defer file.Close()
 	a := &archive{node: n, call: c, stream: stream, patterns: patterns, budget: n.Budget(c, stream.Name, file.Size())}
 	switch decompress := decompressorOf(file); {
-	case isTar(file, stream.Name):
+	case isTar(file.Reader(), stream.Name):
 		err = a.tar(file)
 	case decompress != nil:
 		err = a.compressed(file, decompress)
@@ -118,25 +120,34 @@ func (a *archive) choose(name string) string {
 	return name
 }
 
-// entry verifies an entry's content, and passes it on.
+// entry unpacks an entry's content, and passes it on.
 func (a *archive) entry(name string, modified time.Time, content io.Reader, damaged func(error) error) error {
 	relative, err := paths.Clean(path.Join(path.Dir(a.stream.RelativePath), name))
 	if err != nil {
 		return a.fault("has an entry that cannot be unpacked: %w", err)
 	}
-	file, err := a.budget.Expand(content, func(err error) error { return damaged(fmt.Errorf("entry %s: %w", name, err)) })
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	stream := file.Stream(a.stream, relative)
-	stream.Modified = modified
-	return a.emit(stream)
+	unpacked := a.budget.Start(content, func(err error) error { return damaged(fmt.Errorf("entry %s: %w", name, err)) })
+	defer unpacked.Close()
+	return a.emit(unpacked, relative, modified)
 }
 
-func (a *archive) emit(stream *pins.FileStream) error {
+// emit passes content on when it is verified. Decoders get it earlier, and parse while it is unpacked.
+func (a *archive) emit(content *scratch.Expanding, relativePath string, modified time.Time) error {
+	stream := &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: -1,
+		Modified: modified, Encoding: a.stream.Encoding, Open: content.Open}
+	if content.Ended() || !a.Output.FeedsOnlyDecoders() {
+		file, err := content.Wait()
+		if err != nil {
+			return err
+		}
+		stream.Size = file.Size()
+	}
 	a.emitted++
-	return a.call.Batch(a.BatchMode, func() error { return a.Output.Emit(stream) })
+	return a.call.Batch(a.BatchMode, func() error {
+		err := a.Output.Emit(stream)
+		_, fault := content.Wait()
+		return cmp.Or(fault, err) // damage is the cause of whatever a decoder made of it
+	})
 }
 
 func (a *archive) skipLink(name string) {

@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,30 +44,31 @@ func (b *Budget) Allows(size uint64) error {
 // Expand reads unpacked content to its end, where formats check their sums, so that no node sees
 // content that is unverified. Damaged words a fault in the content.
 func (b *Budget) Expand(content io.Reader, damaged func(error) error) (*spill.File, error) {
-	w := NewBuffer(b.call)
-	size, err := io.Copy(w, io.LimitReader(blaming{content, damaged}, b.left+1))
-	b.left -= size
-	if err == nil {
-		err = b.Allows(0)
-	}
+	file, err := b.Start(content, damaged).Wait()
 	if err != nil {
-		w.Discard()
+		file.Close()
 		return nil, err
 	}
-	return w.File(), nil
+	return file, nil
 }
 
-type blaming struct {
+// budgeted reads content at the cost of a budget, and words its faults.
+type budgeted struct {
+	budget  *Budget
 	content io.Reader
 	damaged func(error) error
+	err     error
 }
 
-func (b blaming) Read(p []byte) (int, error) {
-	n, err := b.content.Read(p)
-	if err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
-		err = Blame(err, b.damaged)
+func (b *budgeted) Read(p []byte) (int, error) {
+	n, err := b.content.Read(p[:min(int64(len(p)), b.budget.left+1)])
+	b.budget.left -= int64(n)
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
+		b.err = Blame(err, b.damaged)
+	} else {
+		b.err = cmp.Or(b.budget.Allows(0), err)
 	}
-	return n, err
+	return n, b.err
 }
 
 // Blame makes an error that arose in reading a [spill.File] the fault of its content, worded by damaged,

@@ -1,0 +1,154 @@
+package scratch
+
+import (
+	"context"
+	"io"
+	"math"
+	"sync"
+
+	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/spill"
+)
+
+const (
+	headBytes   = 1 << 20 // content up to this size is unpacked without a goroutine
+	chunkBytes  = 512 << 10
+	chunksAhead = 4
+)
+
+// Expanding is content that is being unpacked in the background. It can be read meanwhile, from several
+// goroutines, but is verified only once Wait has succeeded or a reader has reached its end. End it with Close.
+type Expanding struct {
+	mu      sync.RWMutex
+	changed *sync.Cond // under the read lock
+	buffer  *spill.Buffer
+	ended   bool
+	err     error
+}
+
+// Start is [Budget.Expand] in the background. Leave content and the budget alone until Wait or Close has returned.
+func (b *Budget) Start(content io.Reader, damaged func(error) error) *Expanding {
+	e := &Expanding{buffer: NewBuffer(b.call)}
+	e.changed = sync.NewCond(e.mu.RLocker())
+	source := &budgeted{budget: b, content: content, damaged: damaged}
+	if _, err := io.Copy(e.buffer, io.LimitReader(source, headBytes)); err != nil || source.err != nil {
+		e.ended, e.err = true, err
+		return e
+	}
+	go func() {
+		err := copyAhead(e.append, source)
+		e.change(func() { e.ended, e.err = true, err })
+	}()
+	return e
+}
+
+func (e *Expanding) append(chunk []byte) (err error) {
+	e.change(func() { _, err = e.buffer.Write(chunk) })
+	return err
+}
+
+func (e *Expanding) change(apply func()) {
+	e.mu.Lock()
+	defer e.changed.Broadcast()
+	defer e.mu.Unlock()
+	apply()
+}
+
+// copyAhead hands all of source to store, and reads on while store works.
+func copyAhead(store func([]byte) error, source io.Reader) error {
+	empty, filled := make(chan []byte, chunksAhead), make(chan []byte, chunksAhead)
+	for range chunksAhead {
+		empty <- make([]byte, chunkBytes)
+	}
+	var readErr error
+	go func() {
+		defer close(filled)
+		defer batch.Recover(&readErr)
+		for chunk := range empty {
+			n := 0
+			for n < len(chunk) && readErr == nil {
+				var more int
+				more, readErr = source.Read(chunk[n:])
+				n += more
+			}
+			filled <- chunk[:n]
+			if readErr != nil {
+				return
+			}
+		}
+	}()
+	for chunk := range filled {
+		if err := store(chunk); err != nil {
+			close(empty)
+			for range filled { // the reader ends with the chunks that it has
+			}
+			return err
+		}
+		empty <- chunk
+	}
+	if readErr == io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
+		return nil
+	}
+	return readErr
+}
+
+// await returns once the content has so many bytes, or has ended. The caller holds the read lock.
+func (e *Expanding) await(size int64) {
+	for !e.ended && e.buffer.Size() < size {
+		e.changed.Wait()
+	}
+}
+
+// Wait returns the whole content, which lasts until Close.
+func (e *Expanding) Wait() (*spill.File, error) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	e.await(math.MaxInt64)
+	return e.buffer.File(), e.err
+}
+
+// Ended reports whether Wait would return at once.
+func (e *Expanding) Ended() bool {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.ended
+}
+
+// ReadAt waits for the bytes. Once the unpacking has failed, it gives that error at any offset.
+func (e *Expanding) ReadAt(p []byte, offset int64) (int, error) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	e.await(offset + int64(len(p)))
+	if e.err != nil {
+		return 0, e.err
+	}
+	return e.buffer.ReadAt(p, offset)
+}
+
+// Reader returns a reader of its own, at the first byte. Its Size means nothing.
+func (e *Expanding) Reader() *io.SectionReader { return io.NewSectionReader(e, 0, math.MaxInt64) }
+
+// Open is a pins.Opener for the content.
+func (e *Expanding) Open(context.Context) (io.ReadCloser, error) {
+	return expandingReader{e.Reader(), e}, nil
+}
+
+// Close waits for the unpacking to end, and removes the content.
+func (e *Expanding) Close() error {
+	file, _ := e.Wait()
+	return file.Close()
+}
+
+// expandingReader can be read at any offset, which saves a workbook's decoder a copy.
+type expandingReader struct {
+	*io.SectionReader
+	content *Expanding
+}
+
+// Size waits for the end. A fault shows in the next read.
+func (r expandingReader) Size() int64 {
+	file, _ := r.content.Wait()
+	return file.Size()
+}
+
+func (expandingReader) Close() error { return nil }

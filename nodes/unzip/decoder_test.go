@@ -1,0 +1,60 @@
+package unzip_test
+
+import (
+	"archive/zip"
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/nodes"
+)
+
+// longTable is still being unpacked when its decoder starts, and does not fit in memory.
+var longTable = "id,name\n" + strings.Repeat("1,"+strings.Repeat("Ada", 60)+"\n", 30_000)
+
+func decoding(t *testing.T, content string, unzip, decoder Settings) *Rig {
+	rig := New(t, nodes.Builtin())
+	rig.Put("a.gz", content)
+	rig.Chain("timer", rig.List(Settings{"OnFileError": "Continue"}), Node("ReadFile", nil), Node("Unzip", unzip), Node("CsvDecoder", decoder),
+		Node("WriteRecords", Settings{"Path": "/out/a.csv"}))
+	return rig
+}
+
+func TestADecoderReadsAlong(t *testing.T) {
+	for _, content := range []string{gzipOf(longTable), zipOf(longTable, zip.FileHeader{Name: "a.csv"})} {
+		rig := decoding(t, content, nil, Settings{"InferTypes": true}) // which opens a second reader
+		rig.MustRun()
+		if rig.Files("out")["a.csv"] != longTable {
+			t.Error("the content changed")
+		}
+	}
+}
+
+func TestDamageIsNamedWhateverADecoderMadeOfIt(t *testing.T) {
+	packed, stored := gzipOf(longTable), zipOf(longTable, zip.FileHeader{Name: "a.csv"})
+	for _, c := range []struct {
+		content  string
+		settings Settings
+		want     string
+	}{
+		{packed[:len(packed)-8] + "12345678", nil, "a.gz is damaged"},
+		{packed[:len(packed)-8] + "12345678", Settings{"BatchMode": "Never"}, "a.gz is damaged"},
+		{packed[:len(packed)/2], nil, "a.gz is cut off"},
+		{packed, Settings{"MaxExpandedMiB": 3}, "MaxExpandedMiB"},
+		{strings.Replace(stored, "Ada\n", "A\xffa\n", 1), nil, "a.gz is damaged (entry a.csv"},
+	} {
+		rig := decoding(t, c.content, c.settings, nil)
+		rig.MustFail(c.want)
+		rig.Expect("out", nil)
+	}
+}
+
+func TestOtherNodesWaitForTheWholeEntry(t *testing.T) {
+	rig := decoding(t, gzipOf(longTable), nil, nil)
+	rig.Chain("unzip", Node("WriteFile", Settings{"Path": "='/size/' + string(Input.Size)"}))
+	rig.MustRun()
+	if rig.Files("size")[fmt.Sprint(len(longTable))] != longTable {
+		t.Error("the stream did not have its size")
+	}
+}
