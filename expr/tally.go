@@ -152,3 +152,14 @@ func (a *Aggregate) Merge(tally Tally, encoded []byte) (rest []byte, err error) 
 	}
 	return encoded, nil
 }
+
+// Prefetch starts to bring the tally into the CPU's cache, and does not wait for it. Go has no
+// instruction for that, so this reads the tally, and returns a number that means nothing.
+//
+//go:noinline
+func (t Tally) Prefetch() (ignored int64) {
+	for i := range t {
+		ignored += t[i].count + int64(t[i].sum.scale)
+	}
+	return ignored
+}

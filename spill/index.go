@@ -2,7 +2,6 @@ package spill
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"sort"
 )
@@ -10,10 +9,13 @@ import (
 // pageBytes is about how much an index reads from its buffer to find one key.
 const pageBytes = 4 << 10
 
-// Index finds values by their keys. A small one is a map. A large one is sorted pages in a buffer,
+// smallIndexChunks is how many of its sorter's chunks an index may keep in memory.
+const smallIndexChunks = 2
+
+// Index finds values by their keys. A small one is a [Map]. A large one is sorted pages in a buffer,
 // with only the first key of each in memory. End it with Discard.
 type Index struct {
-	small map[string][]byte
+	small *Map
 
 	buffer  *Buffer
 	pages   []page
@@ -30,8 +32,8 @@ type page struct {
 // more than once gets an empty value.
 func NewIndex(sorted *Sorter, buffer *Buffer) (*Index, error) {
 	x := &Index{buffer: buffer}
-	if !sorted.Spills() {
-		x.small = make(map[string][]byte, len(sorted.filling.entries))
+	if sorted.size <= smallIndexChunks*int64(sorted.chunkBytes) {
+		x.small = &Map{pairs: make([]byte, 0, sorted.size)}
 	}
 	var key, value []byte // the last pair, which waits to see whether its key comes again
 	waiting := false
@@ -58,37 +60,54 @@ func NewIndex(sorted *Sorter, buffer *Buffer) (*Index, error) {
 
 func (x *Index) put(key, value []byte) error {
 	if x.small != nil {
-		x.small[string(key)] = bytes.Clone(value)
+		x.small.Add(key, value)
 		return nil
 	}
 	if size := x.buffer.Size(); len(x.pages) == 0 || size-x.pages[len(x.pages)-1].start >= pageBytes {
 		x.pages = append(x.pages, page{string(key), size})
 	}
-	x.content = binary.LittleEndian.AppendUint64(x.content[:0], uint64(len(key))|uint64(len(value))<<32)
-	x.content = append(append(x.content, key...), value...)
+	x.content = appendPair(x.content[:0], key, value)
 	_, err := x.buffer.Write(x.content)
 	return err
 }
 
-// Find returns a key's value, which is valid until the next call.
-func (x *Index) Find(key []byte) (value []byte, found bool, err error) {
+// Find visits each key's position in the list, with its value or, only if there is none, nil.
+// The value is valid only during its visit.
+func (x *Index) Find(keys *Keys, visit func(i int, value []byte) error) error {
 	if x.small != nil {
-		value, found = x.small[string(key)]
-		return value, found, nil
+		for i, value := range x.small.Find(keys) {
+			if err := visit(i, value); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	number := sort.Search(len(x.pages), func(i int) bool { return x.pages[i].firstKey > string(key) })
-	if number == 0 {
-		return nil, false, nil
-	}
-	if err := x.load(number); err != nil {
-		return nil, false, err
-	}
-	for rest := x.content; len(rest) > 0; rest = rest[pairBytes(rest):] {
-		if other, value := splitPair(rest[:pairBytes(rest)]); bytes.Equal(other, key) {
-			return value, true, nil
+	for i := range keys.Len() {
+		value, err := x.findInPages(keys.At(i))
+		if err == nil {
+			err = visit(i, value)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return nil, false, nil
+	return nil
+}
+
+func (x *Index) findInPages(key []byte) ([]byte, error) {
+	number := sort.Search(len(x.pages), func(i int) bool { return x.pages[i].firstKey > string(key) })
+	if number == 0 {
+		return nil, nil
+	}
+	if err := x.load(number); err != nil {
+		return nil, err
+	}
+	for rest := x.content; len(rest) > 0; rest = rest[pairBytes(rest):] {
+		if other, value := splitPair(rest); bytes.Equal(other, key) {
+			return value, nil
+		}
+	}
+	return nil, nil
 }
 
 func (x *Index) load(number int) error {

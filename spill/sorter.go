@@ -2,13 +2,12 @@ package spill
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
+	"io"
 	"slices"
 	"sync"
 )
 
-// chunkBytes is how much a sorter orders in memory at once. It holds two such chunks.
+// chunkBytes is how much a sorter orders in memory at once. It holds about three times as much.
 const chunkBytes = 16 << 20
 
 // Sorter orders pairs of a key and a value by the keys' bytes. Pairs with equal keys keep their order.
@@ -17,11 +16,15 @@ const chunkBytes = 16 << 20
 type Sorter struct {
 	buffer     *Buffer
 	chunkBytes int
-	runs       []*File
+	size       int64 // of all the encoded pairs
+	runs       []io.Reader
+	filling    chunk
 
-	// While one chunk fills, the one before it is sorted on another core.
-	filling, full chunk
-	sorting       sync.WaitGroup
+	// While one chunk fills, another core makes a run of the one before it. It owns these meanwhile.
+	sorting sync.WaitGroup
+	full    chunk
+	spare   []entry
+	run     []byte
 }
 
 // NewSorter returns a sorter that spills to an empty buffer, which it then owns.
@@ -30,60 +33,51 @@ func NewSorter(buffer *Buffer) *Sorter { return &Sorter{buffer: buffer, chunkByt
 // Add copies a pair.
 func (s *Sorter) Add(key, value []byte) error {
 	s.filling.add(key, value)
-	if len(s.filling.data)+entryBytes*len(s.filling.entries) < s.chunkBytes {
+	s.size += int64(headBytes + len(key) + len(value))
+	if s.filling.size() < s.chunkBytes {
 		return nil
 	}
-	return s.swap()
-}
-
-// Spills reports whether the pairs have outgrown one chunk.
-func (s *Sorter) Spills() bool { return len(s.runs) > 0 || len(s.full.entries) > 0 }
-
-func (s *Sorter) swap() error {
-	if err := s.writeFull(); err != nil {
+	if err := s.writeRun(); err != nil {
 		return err
 	}
 	s.filling, s.full = s.full, s.filling
-	s.sorting.Go(s.full.sort)
+	s.sorting.Go(func() { s.makeRun(&s.full) })
 	return nil
 }
 
-// writeFull makes a run of the full chunk, once that is sorted, and empties it.
-func (s *Sorter) writeFull() error {
+// makeRun moves a chunk's pairs to s.run, in order.
+func (s *Sorter) makeRun(c *chunk) {
+	s.spare = slices.Grow(s.spare[:0], len(c.entries))[:len(c.entries)]
+	c.sort(c.entries, s.spare)
+	s.run = c.appendTo(s.run[:0])
+	*c = chunk{c.data[:0], c.entries[:0]}
+}
+
+// writeRun waits for s.run, and moves it to the buffer.
+func (s *Sorter) writeRun() error {
 	s.sorting.Wait()
-	if len(s.full.entries) == 0 {
+	if len(s.run) == 0 {
 		return nil
 	}
-	start, gathered := s.buffer.Size(), make([]byte, 0, 2*writeBytes)
-	for i, e := range s.full.entries {
-		gathered = append(gathered, s.full.encoded(e)...)
-		if len(gathered) > writeBytes || i == len(s.full.entries)-1 {
-			if _, err := s.buffer.Write(gathered); err != nil {
-				return err
-			}
-			gathered = gathered[:0]
-		}
-	}
-	s.runs = append(s.runs, s.buffer.Section(start))
-	s.full = chunk{s.full.data[:0], s.full.entries[:0]}
-	return nil
+	start := s.buffer.Size()
+	_, err := s.buffer.Write(s.run)
+	s.runs, s.run = append(s.runs, s.buffer.Section(start)), s.run[:0]
+	return err
 }
 
 // Each visits the pairs in order, once all have been added. They are valid only during their visit.
+// It can be called only once.
 func (s *Sorter) Each(visit func(key, value []byte) error) error {
-	if s.Spills() {
-		if err := s.swap(); err != nil {
-			return err
-		}
-		if err := s.writeFull(); err != nil {
-			return err
-		}
-		s.filling, s.full = chunk{}, chunk{}
-		return merge(s.runs, visit)
+	if err := s.writeRun(); err != nil {
+		return err
 	}
-	s.filling.sort()
-	for _, e := range s.filling.entries {
-		if err := visit(splitPair(s.filling.encoded(e))); err != nil {
+	s.makeRun(&s.filling)
+	s.filling, s.full, s.spare = chunk{}, chunk{}, nil
+	if len(s.runs) > 0 {
+		return merge(append(s.runs, bytes.NewReader(s.run)), visit)
+	}
+	for rest := s.run; len(rest) > 0; rest = rest[pairBytes(rest):] {
+		if err := visit(splitPair(rest)); err != nil {
 			return err
 		}
 	}
@@ -96,59 +90,5 @@ func (s *Sorter) Discard() {
 	if s.buffer != nil {
 		s.buffer.Discard()
 	}
-	s.buffer, s.runs, s.filling, s.full = nil, nil, chunk{}, chunk{}
-}
-
-// chunk is pairs in memory. Each is encoded as the lengths of its key and its value, and then those.
-type chunk struct {
-	data    []byte
-	entries []entry
-}
-
-// entry is a pair's place in its chunk. It holds the key's start, so that most comparisons need no more.
-type entry struct {
-	high, low    uint64
-	at, keyBytes uint32
-}
-
-const (
-	entryBytes  = 24
-	prefixBytes = 16
-	headBytes   = 8 // of an encoded pair
-)
-
-func (c *chunk) add(key, value []byte) {
-	var prefix [prefixBytes]byte
-	copy(prefix[:], key)
-	c.entries = append(c.entries, entry{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:]), uint32(len(c.data)), uint32(len(key))})
-	c.data = binary.LittleEndian.AppendUint64(c.data, uint64(len(key))|uint64(len(value))<<32)
-	c.data = append(append(c.data, key...), value...)
-}
-
-func (c *chunk) encoded(e entry) []byte { return c.data[e.at:][:pairBytes(c.data[e.at:])] }
-
-func (c *chunk) key(e entry) []byte { return c.data[e.at+headBytes:][:e.keyBytes] }
-
-func (c *chunk) sort() {
-	slices.SortFunc(c.entries, func(a, b entry) int {
-		switch {
-		case a.high != b.high:
-			return cmp.Compare(a.high, b.high)
-		case a.low != b.low:
-			return cmp.Compare(a.low, b.low)
-		case max(a.keyBytes, b.keyBytes) <= prefixBytes:
-			return cmp.Or(cmp.Compare(a.keyBytes, b.keyBytes), cmp.Compare(a.at, b.at))
-		}
-		return cmp.Or(bytes.Compare(c.key(a), c.key(b)), cmp.Compare(a.at, b.at))
-	})
-}
-
-// pairBytes returns the size of the encoded pair that starts with head.
-func pairBytes(head []byte) int {
-	return headBytes + int(binary.LittleEndian.Uint32(head)) + int(binary.LittleEndian.Uint32(head[4:]))
-}
-
-func splitPair(encoded []byte) (key, value []byte) {
-	end := headBytes + binary.LittleEndian.Uint32(encoded)
-	return encoded[headBytes:end], encoded[end:]
+	*s = Sorter{}
 }

@@ -30,7 +30,7 @@ func filledSorter(t *testing.T, dir string, chunkBytes int) (*Sorter, []pair) {
 }
 
 func TestSorterIsStableInMemoryAndOnDisk(t *testing.T) {
-	for _, chunk := range []int{chunkBytes, 4 << 20, 20_000} {
+	for _, chunk := range []int{chunkBytes, 500_000, 20_000} {
 		dir := t.TempDir()
 		s, want := filledSorter(t, dir, chunk)
 		slices.SortStableFunc(want, func(a, b pair) int { return strings.Compare(a.key, b.key) })
@@ -45,6 +45,47 @@ func TestSorterIsStableInMemoryAndOnDisk(t *testing.T) {
 		if err != nil || !slices.Equal(got, want) || (len(during) == 1) != (chunk < chunkBytes) || len(after) > 0 {
 			t.Errorf("chunks of %d: %d pairs, %v; %d files, and then %d", chunk, len(got), err, len(during), len(after))
 		}
+	}
+}
+
+func TestSorterTakesPairsLargerThanItsChunks(t *testing.T) {
+	s := NewSorter(NewBuffer(t.Context(), nil))
+	defer s.Discard()
+	s.chunkBytes = 1000
+	for _, key := range []string{"c", "a", "b"} {
+		if err := s.Add([]byte(key), []byte(strings.Repeat(key, 300_000))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got := ""
+	err := s.Each(func(key, value []byte) error {
+		got += fmt.Sprint(string(key), strings.Count(string(value), string(key)))
+		return nil
+	})
+	if err != nil || got != "a300000b300000c300000" {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestMapFindsWhatTheLoopAdds(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	var m Map
+	var keys Keys
+	want := map[string]string{}
+	for block := range 200 {
+		keys.Fill(block, func(out []byte, _ int) []byte { return append(out, fmt.Sprint(random.IntN(20 * block))[1:]...) })
+		for i, got := range m.Find(&keys) {
+			key := string(keys.At(i))
+			if value, found := want[key]; string(got) != value || found != (got != nil) {
+				t.Fatalf("%q gives %q, want %q", key, got, value)
+			} else if !found {
+				want[key] = strings.Repeat(key, i%3)
+				m.Add([]byte(key), []byte(want[key]))
+			}
+		}
+	}
+	if m.Len() != len(want) {
+		t.Errorf("%d pairs, want %d", m.Len(), len(want))
 	}
 }
 
@@ -77,14 +118,18 @@ func TestIndexFindsTheSameInMemoryAndOnDisk(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for key, value := range want {
-			got, found, err := index.Find([]byte(key))
-			if string(got) != value || !found || err != nil {
-				t.Fatalf("chunks of %d: %q gives %q, %v, %v", chunk, key, got, found, err)
+		var keys Keys
+		keys.Fill(2*len(pairs), func(out []byte, i int) []byte { return append(out, pairs[i/2].key+"?"[:i%2]...) })
+		visits := 0
+		err = index.Find(&keys, func(i int, got []byte) error {
+			visits++
+			if value, found := want[string(keys.At(i))]; string(got) != value || found != (got != nil) {
+				return fmt.Errorf("%q gives %q", keys.At(i), got)
 			}
-			if _, found, err := index.Find([]byte(key + "?")); found || err != nil {
-				t.Fatalf("chunks of %d: %q? gives %v, %v", chunk, key, found, err)
-			}
+			return nil
+		})
+		if err != nil || visits != keys.Len() || (index.small != nil) != (chunk == chunkBytes) {
+			t.Errorf("chunks of %d: %v after %d keys; in memory: %t", chunk, err, visits, index.small != nil)
 		}
 		index.Discard()
 	}

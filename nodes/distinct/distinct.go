@@ -35,10 +35,7 @@ func (n *node) Vet(c *engine.Call, _ engine.Sink[*pins.Records]) func(*pins.Reco
 	}
 }
 
-const (
-	maxSeenBytes = 16 << 20
-	mapItemBytes = 48 // about what a map takes for a string, beside its text
-)
+const maxSeenBytes = 16 << 20
 
 // sink drops the repeats of the first keys as they come. Once those fill their memory, it keeps all
 // other rows, and finds the repeats among them at the end by sorting their keys.
@@ -46,17 +43,17 @@ type sink struct {
 	*node
 	call *engine.Call
 
-	rows      *rows.Sorted // under no key, and so in their order
-	kept      uint64
-	seen      map[string]struct{}
-	seenBytes int
-	later     *spill.Sorter // each further key, with its row's position
+	rows  *rows.Sorted // under no key, and so in their order
+	kept  uint64
+	keys  spill.Keys // of the current block
+	seen  spill.Map
+	later *spill.Sorter // each further key, with its row's position
 
 	nameNumbers map[string]uint64
 }
 
 func (n *node) begin(c *engine.Call) (engine.Sink[*pins.Records], error) {
-	return &sink{node: n, call: c, rows: rows.NewSorted(c), seen: map[string]struct{}{},
+	return &sink{node: n, call: c, rows: rows.NewSorted(c),
 		later: spill.NewSorter(scratch.NewBuffer(c)), nameNumbers: map[string]uint64{}}, nil
 }
 
@@ -66,14 +63,14 @@ func (s *sink) Add(block *pins.Records) error {
 		return err
 	}
 	s.rows.Bind(block)
-	var key, position []byte
-	for row := range block.Len() {
-		key = appendKey(key[:0], row)
-		if _, repeats := s.seen[string(key)]; repeats {
+	s.keys.Fill(block.Len(), appendKey)
+	var position []byte
+	for row, earlier := range s.seen.Find(&s.keys) {
+		if earlier != nil {
 			continue
 		}
-		if s.seenBytes < maxSeenBytes {
-			s.seen[string(key)], s.seenBytes = struct{}{}, s.seenBytes+len(key)+mapItemBytes
+		if key := s.keys.At(row); s.seen.Size() < maxSeenBytes {
+			s.seen.Add(key, nil)
 		} else {
 			position = binary.AppendUvarint(position[:0], s.kept)
 			if err := s.later.Add(key, position); err != nil {
@@ -129,7 +126,7 @@ func (s *sink) wholeRowKey(block *pins.Records) func(out []byte, row int) []byte
 
 func (s *sink) Finish() error {
 	defer s.Abort()
-	s.seen = nil
+	s.seen = spill.Map{}
 	repeats := make([]byte, s.kept/8+1) // a bit for each row
 	var last []byte
 	isFirst := true

@@ -12,6 +12,7 @@ import (
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/rows"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Type declares the node.
@@ -31,7 +32,7 @@ type node struct {
 	reference *reference
 	out       rows.Assembler
 	rejects   rows.Rejects
-	key       []byte
+	keys      spill.Keys
 
 	// The schema of the output, and what it was made from.
 	joined, from *pins.Schema
@@ -86,22 +87,23 @@ func (n *node) look(c *engine.Call, block *pins.Records) error {
 		return err
 	}
 	n.out.Reset(n.Output.Emit)
+	n.out.Share(block)
 	n.rejects.Reset(n.Rejected.Emit)
+	rows.FillKeys(&n.keys, block, columns)
 	passed := false
-	for row := range block.Len() {
-		added, err := n.find(c, block, row, columns)
-		if err != nil {
-			return err
-		}
+	err = n.reference.index.Find(&n.keys, func(row int, value []byte) error {
+		added, err := n.addedCells(c, block, row, columns, value)
 		if added == nil {
-			continue
-		}
-		if err := n.out.StartRow(n.joined); err != nil {
 			return err
 		}
+		err = n.out.StartRow(n.joined)
 		n.out.AddRow(block, row)
 		n.out.AddEncoded(added)
 		passed = true
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	if err := n.rejects.Flush(); err != nil {
 		return err
@@ -112,16 +114,12 @@ func (n *node) look(c *engine.Call, block *pins.Records) error {
 	return n.out.Flush()
 }
 
-// find returns the cells to add to a row, or nil if it is dropped or rejected.
-func (n *node) find(c *engine.Call, block *pins.Records, row int, columns []int) ([]byte, error) {
-	n.key = rows.AppendKey(n.key[:0], block, row, columns)
-	value, found, err := n.reference.index.Find(n.key)
+// addedCells returns the cells to add to a row for which the index has this value, or nil if it is dropped or rejected.
+func (n *node) addedCells(c *engine.Call, block *pins.Records, row int, columns []int, value []byte) ([]byte, error) {
 	switch {
-	case err != nil:
-		return nil, err
-	case found && len(value) > 0:
+	case len(value) > 0:
 		return value[len(valueMark):], nil
-	case found:
+	case value != nil:
 		return nil, c.BadRow(row, fmt.Errorf("%s has %s more than once; remove the repeat there, or add a column to On",
 			n.reference.name, describeKey(block, row, columns)))
 	case n.IfMissing == addNulls:

@@ -16,11 +16,8 @@ import (
 // maxBytes is about how much memory the groups take before they are spilled.
 var maxBytes = 48 << 20
 
-// About what a group takes in memory, beside its text.
-const (
-	groupBytes       = 64
-	accumulatorBytes = 72
-)
+// accumulatorBytes is about what an accumulator takes in memory, beside its text.
+const accumulatorBytes = 72
 
 // sink gathers groups in memory. Whenever they fill it, and at the end, it moves them to a sorter,
 // from which the parts of each group come back side by side.
@@ -32,23 +29,24 @@ type sink struct {
 	offsets []int // where the tally of each of Set starts among a group's accumulators, and where the last ends
 	sorter  *spill.Sorter
 
-	numbers      map[string]int // of the groups, by their keys
-	heads        []byte         // each group's sort key and its cells of By, both with their lengths
-	accumulators expr.Tally     // group after group
-	textBytes    int            // held by the accumulators when they were last measured
-	unmeasured   int            // bytes of rows since then
+	numbers      spill.Map  // of the groups, by their keys
+	heads        []byte     // each group's sort key and its cells of By, both with their lengths
+	accumulators expr.Tally // group after group
+	textBytes    int        // held by the accumulators when they were last measured
+	unmeasured   int        // bytes of rows since then
 
+	keys       spill.Keys // of the current block
 	groupOfRow []int
 	key, cells []byte
 }
 
 func (n *node) begin(c *engine.Call) (engine.Sink[*pins.Records], error) {
-	s := &sink{node: n, call: c, offsets: []int{0}, sorter: spill.NewSorter(scratch.NewBuffer(c)), numbers: map[string]int{}}
+	s := &sink{node: n, call: c, offsets: []int{0}, sorter: spill.NewSorter(scratch.NewBuffer(c))}
 	for _, set := range n.Set {
 		s.offsets = append(s.offsets, s.width()+len(set.Arguments()))
 	}
 	if len(n.By) == 0 {
-		s.addGroup(nil, 0, nil)
+		s.addGroup(nil, nil, 0, nil)
 	}
 	return s, nil
 }
@@ -71,14 +69,9 @@ func (s *sink) Add(block *pins.Records) error {
 	}
 	s.hasRows = s.hasRows || block.Len() > 0
 	s.findGroups(block, by)
-	for row, group := range s.groupOfRow {
-		for i := range s.Set {
-			tally := s.tally(group, i)
-			for term := range tally {
-				if err := s.Set[i].AddRow(tally, term, row); err != nil {
-					return err
-				}
-			}
+	for first := 0; first < block.Len(); first += rowsAtOnce {
+		if err := s.addRows(first, min(first+rowsAtOnce, block.Len())); err != nil {
+			return err
 		}
 	}
 	if s.isFull(len(block.Data())) {
@@ -87,30 +80,51 @@ func (s *sink) Add(block *pins.Records) error {
 	return nil
 }
 
+// rowsAtOnce is how many rows wait together for their groups to arrive from memory.
+const rowsAtOnce = 64
+
+func (s *sink) addRows(first, end int) error {
+	width := s.width()
+	for _, group := range s.groupOfRow[first:end] {
+		s.accumulators[group*width:][:width].Prefetch()
+	}
+	for row := first; row < end; row++ {
+		for i := range s.Set {
+			tally := s.tally(s.groupOfRow[row], i)
+			for term := range tally {
+				if err := s.Set[i].AddRow(tally, term, row); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
 func (s *sink) findGroups(block *pins.Records, by []int) {
 	s.groupOfRow = s.groupOfRow[:0]
-	for row := range block.Len() {
-		s.key = rows.AppendKey(s.key[:0], block, row, by)
-		group, known := s.numbers[string(s.key)]
-		if !known {
-			group = s.addGroup(block, row, by)
+	rows.FillKeys(&s.keys, block, by)
+	for row, number := range s.numbers.Find(&s.keys) {
+		if number == nil {
+			s.groupOfRow = append(s.groupOfRow, s.addGroup(s.keys.At(row), block, row, by))
+		} else {
+			s.groupOfRow = append(s.groupOfRow, int(binary.LittleEndian.Uint32(number)))
 		}
-		s.groupOfRow = append(s.groupOfRow, group)
 	}
 }
 
-// addGroup starts the group of a row whose key is s.key, and returns its number.
-func (s *sink) addGroup(block *pins.Records, row int, by []int) int {
-	group, keyBytes := len(s.numbers), len(s.key)
-	s.numbers[string(s.key)] = group
-	s.cells = s.cells[:0]
+// addGroup starts the group of a row with this key, and returns its number.
+func (s *sink) addGroup(key []byte, block *pins.Records, row int, by []int) int {
+	group := s.numbers.Len()
+	s.numbers.Add(key, binary.LittleEndian.AppendUint32(s.cells[:0], uint32(group)))
+	s.key, s.cells = s.key[:0], s.cells[:0]
 	for _, column := range by {
 		cell := block.Row(row)[column]
 		s.key = expr.AppendOrderKey(s.key, cell.Type(), cell.In(block.Data()))
 		s.cells = rows.AppendCell(s.cells, cell, block.Data())
 	}
-	s.key = append(s.key, s.key[:keyBytes]...) // 7 and 007 have one place in the order, and are two groups
-	s.heads = appendSized(appendSized(s.heads, s.key[keyBytes:]), s.cells)
+	s.key = append(s.key, key...) // 7 and 007 have one place in the order, and are two groups
+	s.heads = appendSized(appendSized(s.heads, s.key), s.cells)
 	s.accumulators = append(s.accumulators, make(expr.Tally, s.width())...)
 	return group
 }
@@ -120,13 +134,13 @@ func (s *sink) isFull(addedBytes int) bool {
 	if s.unmeasured > maxBytes/4 {
 		s.textBytes, s.unmeasured = s.accumulators.TextBytes(), 0
 	}
-	return len(s.numbers)*groupBytes+2*len(s.heads)+len(s.accumulators)*accumulatorBytes+s.textBytes > maxBytes
+	return s.numbers.Size()+len(s.heads)+len(s.accumulators)*accumulatorBytes+s.textBytes > maxBytes
 }
 
 func (s *sink) spill() error {
 	var encoded []byte
 	heads := s.heads
-	for group := range len(s.numbers) {
+	for group := range s.numbers.Len() {
 		var key, cells []byte
 		key, heads = cutSized(heads)
 		cells, heads = cutSized(heads)
@@ -138,9 +152,8 @@ func (s *sink) spill() error {
 			return err
 		}
 	}
-	clear(s.numbers)
 	clear(s.accumulators)
-	s.heads, s.accumulators, s.textBytes = s.heads[:0], s.accumulators[:0], 0
+	s.numbers, s.heads, s.accumulators, s.textBytes = spill.Map{}, s.heads[:0], s.accumulators[:0], 0
 	return nil
 }
 
@@ -149,7 +162,7 @@ func (s *sink) Finish() error {
 	if err := s.spill(); err != nil {
 		return err
 	}
-	s.numbers, s.heads, s.accumulators = nil, nil, make(expr.Tally, s.width())
+	s.heads, s.accumulators = nil, make(expr.Tally, s.width())
 	for i := range s.Set {
 		s.Set[i].BindResult(s.call, nil)
 	}

@@ -28,16 +28,26 @@ type Assembler struct {
 	schema *pins.Schema
 	data   []byte
 	cells  []pins.Cell
+
+	shared      *pins.Records // the block with whose data ours starts
+	sharedBytes int
 }
 
 // Reset drops any rows that an error has kept from being emitted, and says where the next go.
 func (a *Assembler) Reset(emit func(*pins.Records) error) {
 	a.Emit, a.data, a.cells = emit, a.data[:0], a.cells[:0]
+	a.shared, a.sharedBytes = nil, 0
+}
+
+// Share copies a block's data at once, which is faster when most of its rows are added.
+// Call it right after Reset, for each block.
+func (a *Assembler) Share(block *pins.Records) {
+	a.data, a.shared, a.sharedBytes = append(a.data, block.Data()...), block, len(block.Data())
 }
 
 // StartRow emits the rows so far if they fill a block, or have another schema than the next.
 func (a *Assembler) StartRow(schema *pins.Schema) (err error) {
-	if schema != a.schema || len(a.data)+8*len(a.cells) >= blockBytes {
+	if schema != a.schema || len(a.data)-a.sharedBytes+8*len(a.cells) >= blockBytes {
 		err = a.Flush()
 	}
 	a.schema = schema
@@ -52,6 +62,10 @@ func (a *Assembler) Add(kind pins.Type, text []byte) {
 
 // AddRow adds the cells of a block's row to the row.
 func (a *Assembler) AddRow(block *pins.Records, row int) {
+	if block == a.shared {
+		a.cells = append(a.cells, block.Row(row)...)
+		return
+	}
 	for _, cell := range block.Row(row) {
 		a.Add(cell.Type(), cell.In(block.Data()))
 		if cell.IsPlain() {
@@ -82,7 +96,7 @@ func (a *Assembler) Flush() error {
 		return nil
 	}
 	block := pins.View(a.schema, a.data, a.cells)
-	a.data, a.cells = a.data[:0], a.cells[:0]
+	a.data, a.cells = a.data[:a.sharedBytes], a.cells[:0]
 	return a.Emit(&block)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/pins"
+	"github.com/flowrun/flowrun/spill"
 )
 
 // Columns returns the positions of the columns that a setting names. They are -1 only in a block with no rows.
@@ -28,6 +29,11 @@ func AppendKey(out []byte, block *pins.Records, row int, columns []int) []byte {
 		out = expr.AppendKey(out, cells[column].Type(), cells[column].In(block.Data()))
 	}
 	return out
+}
+
+// FillKeys makes keys those of a block's rows.
+func FillKeys(keys *spill.Keys, block *pins.Records, columns []int) {
+	keys.Fill(block.Len(), func(out []byte, row int) []byte { return AppendKey(out, block, row, columns) })
 }
 
 // Rejects gathers the rows that a node sets aside, each with its reason in a last column, _reason.
