@@ -59,8 +59,8 @@ func (l *load) sourceOf(column int) string {
 }
 
 // rows returns one part of the load, on its way into the table.
-func (m *mapping) rows(p part, staged io.Reader) *rows {
-	r := &rows{staged: staged, size: p.Bytes, table: m.table.name, keys: m.keys, refusesCopy: m.table.refusesCopy}
+func (m *mapping) rows(p part, staged io.ReadSeeker) *rows {
+	r := &rows{staged: staged, size: p.Bytes, count: p.Rows, table: m.table.name, keys: m.keys, refusesCopy: m.table.refusesCopy}
 	for _, position := range p.Columns {
 		r.columns, r.types = append(r.columns, m.columns[position]), append(r.types, m.types[position])
 	}

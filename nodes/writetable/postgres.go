@@ -155,7 +155,7 @@ func (p *postgres) copyToTemporary(ctx context.Context, r *rows) (temporary stri
 }
 
 func (p *postgres) copy(ctx context.Context, r *rows, into string) error {
-	source, finish := r.staged, func() error { return nil }
+	source, finish := io.Reader(r.staged), func() error { return nil }
 	if !r.isVerbatim() {
 		source, finish = checkedReader(r)
 	}

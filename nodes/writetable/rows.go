@@ -51,8 +51,9 @@ func unescape(field []byte) []byte {
 
 // rows is one part of a load on its way into a table. Names are spelt as the table has them.
 type rows struct {
-	staged  io.Reader
+	staged  io.ReadSeeker
 	size    int64
+	count   int64
 	table   string
 	columns []string
 	types   []storage

@@ -1,12 +1,9 @@
 package writetable
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -98,53 +95,6 @@ func (sqlite) typeName(k kind) string {
 		return "BOOLEAN"
 	}
 	return "TEXT"
-}
-
-func (s sqlite) insert(ctx context.Context, r *rows) error {
-	s.Conn.SetInterrupt(ctx)
-	statement, _, err := s.Conn.Prepare(fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)%s",
-		quote(r.table), quoteAll(r.columns), strings.Repeat(", ?", len(r.columns)-1), r.onConflict()))
-	if err != nil {
-		return err
-	}
-	defer statement.Close()
-	err = r.each(func(fields [][]byte) error {
-		for i, field := range fields {
-			if err := bind(statement, i+1, r.types[i].class, field); err != nil {
-				return err
-			}
-		}
-		return statement.Exec()
-	})
-	if err != nil {
-		return err
-	}
-	// A deferred foreign key would otherwise fail the commit, when the file no longer can.
-	broken, _, err := s.Conn.Status(sqlite3.DBSTATUS_DEFERRED_FKS, false)
-	if broken > 0 {
-		return fmt.Errorf("%w: a foreign key refers to no row", sqlite3.CONSTRAINT)
-	}
-	return err
-}
-
-func bind(statement *sqlite3.Stmt, parameter int, to class, field []byte) error {
-	switch {
-	case field == nil:
-		return statement.BindNull(parameter)
-	case to == flag:
-		truth, _ := strconv.ParseBool(string(field)) // it has been checked
-		return statement.BindBool(parameter, truth)
-	case to == intOrDouble || to == double:
-		field = bytes.TrimSpace(field)
-		if bytes.IndexByte(field, '.') < 0 {
-			if whole, err := strconv.ParseInt(string(field), 10, 64); err == nil {
-				return statement.BindInt64(parameter, whole)
-			}
-		}
-		number, _ := strconv.ParseFloat(string(field), 64) // likewise
-		return statement.BindFloat(parameter, number)
-	}
-	return statement.BindRawText(parameter, unescape(field))
 }
 
 // probe needs no statement, since SQLite's types take any value.
