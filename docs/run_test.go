@@ -34,7 +34,9 @@ func TestThePagesRun(t *testing.T) {
 			t.Parallel()
 			var d *desk
 			for _, block := range fenced.FindAllStringSubmatch(text, -1) {
-				if claim := block[1]; claim != "" {
+				if path == "tutorial.md" { // which has a test of its own
+					break
+				} else if claim := block[1]; claim != "" {
 					checkClaim(t, claim)
 					continue
 				}

@@ -35,6 +35,8 @@ func binaryKind(head []byte) string {
 		return "a 7z, RAR or xz archive, which no node opens; ask for a zip or gzip file"
 	case at(0, "PAR1\x15"):
 		return "a Parquet file; read it with ParquetDecoder"
+	case at(0, "SQLite format 3\x00"):
+		return "an SQLite database; read it with ReadTable"
 	case at(0, "%PDF-", "\x89PNG", "\xff\xd8\xff"):
 		return "a PDF or image file, which no decoder reads; leave it out with FileNamePattern"
 	// A binary message starts with a session key or a signature (tag, length, version), or is compressed.
