@@ -13,7 +13,8 @@ import (
 )
 
 // RowExpression is a setting that the node itself evaluates, for each row. It can use Row, and needs
-// no leading "=". Its errors name the file and the row.
+// no leading "=". Its errors name the file and the row. Ask for a block's rows in their order, since
+// they are evaluated ahead, on several cores.
 type RowExpression struct {
 	// Name is its key, if it is one of [RowExpressions].
 	Name string

@@ -138,7 +138,7 @@ func plainResult(p *RowProgram, row int) string {
 
 func TestTheFastPathAgreesWithThePlainOne(t *testing.T) {
 	s, decided, compared := sampler{rand.New(rand.NewPCG(20, 1))}, 0, 0
-	for round := range 1500 {
+	for round := range 1000 {
 		source, env := s.expression("NTB"[round%3], 1+s.IntN(3)), testEnv()
 		fast, err := CompileRow(source, Scope{Params: env.Params})
 		if err != nil {

@@ -63,6 +63,28 @@ func (c *rowCompiler) function(n *ast.BuiltinNode) step {
 	return step{}
 }
 
+// format compiles x.Format('layout'), which the library would call by reflection, and returns the zero step for other calls.
+func (c *rowCompiler) format(n *ast.CallNode) step {
+	method, isMethod := n.Callee.(*ast.MemberNode)
+	if !isMethod || method.Optional || len(n.Arguments) != 1 || !c.liftable(method.Node) {
+		return step{}
+	}
+	name, _ := method.Property.(*ast.StringNode)
+	layout, isFixed := n.Arguments[0].(*ast.StringNode)
+	if name == nil || name.Value != "Format" || !isFixed {
+		return step{}
+	}
+	receiver := method.Node // before delegate replaces it
+	byLibrary := c.delegate(n)
+	return unary(c.compile(receiver), byLibrary.kind, func(out, a *value) (*value, error) {
+		if !a.isTime() || !a.readTime() {
+			return byLibrary.eval()
+		}
+		out.buffer = a.time.AppendFormat(out.buffer[:0], layout.Value)
+		return out.set(pins.Text, out.buffer), nil
+	})
+}
+
 // numeric applies a function to a number. Its result has the given kind, or for Null that of the number.
 func numeric(operand step, kind pins.Type, apply func(number) number) step {
 	kindFor := func(given pins.Type) pins.Type {

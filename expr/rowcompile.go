@@ -131,6 +131,8 @@ func (c *rowCompiler) own(node ast.Node) step {
 		return c.binary(n)
 	case *ast.BuiltinNode:
 		return c.function(n)
+	case *ast.CallNode:
+		return c.format(n)
 	}
 	return step{}
 }

@@ -123,7 +123,11 @@ func operand(text string) string {
 // holds applies a comparison of RFC 9535.
 func holds(left any, operator string, right any) bool {
 	order, ordered := orderOf(left, right)
-	equal := ordered && order == 0 || !ordered && reflect.DeepEqual(left, right)
+	return holdsFor(order, ordered && order == 0 || !ordered && reflect.DeepEqual(left, right), operator)
+}
+
+// holdsFor applies a comparison to what is known of two values. Those that have no order have the order 0.
+func holdsFor(order int, equal bool, operator string) bool {
 	switch operator {
 	case "==":
 		return equal

@@ -18,6 +18,9 @@ import (
 type filter struct {
 	*spec.FilterSelector
 	keys []string // all that it reads of an object; nil if it may read anything
+
+	condition condition
+	member    *place // what condition reads
 }
 
 // keyOfCurrent matches @.name, as the library spells it.
@@ -33,7 +36,18 @@ func newFilter(selector *spec.FilterSelector) filter {
 	if len(keys) != strings.Count(text, "@") {
 		keys = nil
 	}
-	return filter{selector, keys}
+	member := &place{}
+	return filter{selector, keys, member.anyOf(selector.LogicalOr), member}
+}
+
+// test checks the member at i, and reports whether it passes.
+func (f filter) test(s *scanner, i int) (passes bool, end int) {
+	if f.condition != nil {
+		end = s.gather(i, 0, f.member)
+		return s.err == nil && f.condition(), end
+	}
+	value, end := s.tree(i, 0, f.keys)
+	return s.err == nil && f.Eval(value, nil), end
 }
 
 // tree checks and returns the value at i as the library takes it. Of an object, it has only the given keys,
@@ -56,14 +70,14 @@ func (s *scanner) tree(i, depth int, keys []string) (tree any, end int) {
 			return array, next
 		}
 		var member any
-		switch name := unescape(make([]byte, 0, 64), key); {
+		switch name := unescaped(key); {
 		case object == nil:
 			member, i = s.tree(next, depth+1, nil)
 			array = append(array, member)
 		case keys == nil || slices.ContainsFunc(keys, func(wanted string) bool { return wanted == string(name) }):
 			object[string(name)], i = s.tree(next, depth+1, nil)
 		default:
-			i, _ = s.value(next, depth+1)
+			i = s.skip(next, depth+1)
 		}
 	}
 }
@@ -74,7 +88,7 @@ func (s *scanner) leaf(i, depth int) (any, int) {
 	case s.err != nil || t == pins.Null:
 		return nil, end
 	case t == pins.Text:
-		return string(unescape(nil, s.text[i+1:end-1])), end
+		return string(unescaped(s.text[i+1 : end-1])), end
 	case t == pins.Boolean:
 		return s.text[i] == 't', end
 	}

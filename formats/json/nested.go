@@ -1,8 +1,24 @@
 package json
 
+import "github.com/flowrun/flowrun/formats"
+
+// oneLineLevels is how deep oneLineValue goes.
+const oneLineLevels = 63
+
+// skip checks the value at i, at a depth of nesting.
+func (s *scanner) skip(i, depth int) int {
+	if c := s.at(i); (c == '{' || c == '[') && s.err == nil && depth+oneLineLevels < formats.MaxDepth {
+		if _, end, ok := s.oneLineValue(nil, i, true); ok {
+			return end
+		}
+	}
+	end, _ := s.value(i, depth)
+	return end
+}
+
 // oneLineValue reads the array or object at i and appends it without spaces, in a single pass. It
 // takes only the form that programs write, with at most a space after each comma and colon, and
-// 63 levels. For anything else, faults included, it reports false and leaves the scanner as it was.
+// oneLineLevels. For anything else, faults included, it reports false and leaves the scanner as it was.
 // It appends nothing if the value has no spaces, or if keepSpaces is set.
 func (s *scanner) oneLineValue(out []byte, i int, keepSpaces bool) (_ []byte, end int, ok bool) {
 	text, start, uncopied := s.text, i, i
@@ -10,7 +26,7 @@ func (s *scanner) oneLineValue(out []byte, i int, keepSpaces bool) (_ []byte, en
 	for {
 		switch c := s.at(i); c {
 		case '{', '[':
-			if levels>>63 != 0 {
+			if levels>>oneLineLevels != 0 {
 				return nil, 0, false
 			}
 			levels, i = levels<<1|uint64(c>>5&1), i+1

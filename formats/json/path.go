@@ -81,13 +81,11 @@ func (p *path) isRoot() bool { return len(p.steps) == 0 && p.rest == nil }
 func (r *reader) follow(b *formats.Block, i int, in container, key []byte) int {
 	matches := true
 	switch step := r.path.steps[in.step].(type) {
-	case spec.Name:
-		matches = in.bracket == '{' && string(unescape(nil, key)) == string(step)
-	case spec.Index:
-		matches = in.bracket == '[' && in.count == int(step)
+	case spec.Name, spec.Index:
+		matches = selects(step, in.bracket, key, in.count)
 	case filter:
 		line := r.line
-		if value, end := r.tree(i, 0, step.keys); r.err != nil || !step.Eval(value, nil) {
+		if passes, end := step.test(&r.scanner, i); !passes {
 			return end
 		}
 		r.line = line
@@ -96,6 +94,14 @@ func (r *reader) follow(b *formats.Block, i int, in container, key []byte) int {
 		return r.enter(b, i, offPath)
 	}
 	return r.enter(b, i, in.step+1)
+}
+
+// selects reports whether a name or an index picks a member, whose key still has its escapes.
+func selects(step spec.Selector, bracket byte, key []byte, index int) bool {
+	if name, ok := step.(spec.Name); ok {
+		return bracket == '{' && string(unescaped(key)) == string(name)
+	}
+	return bracket == '[' && index == int(step.(spec.Index))
 }
 
 // missesName reports whether a file that matched so many steps lacks a name, not just elements.

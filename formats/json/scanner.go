@@ -143,6 +143,14 @@ func unescape(out, text []byte) []byte {
 	}
 }
 
+// unescaped is unescape without a copy of text that has no escapes.
+func unescaped(text []byte) []byte {
+	if plain(text, 0) == len(text) {
+		return text
+	}
+	return unescape(nil, text)
+}
+
 func (s *scanner) digits(i int) int {
 	start, text := i, s.text
 	for i < len(text) && text[i]-'0' < 10 {
