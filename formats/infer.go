@@ -33,8 +33,8 @@ func (s fileStats) add(b *Block, infer bool) {
 		for i, cell := range b.Cells[row*width:][:width] {
 			e := &found[i]
 			e.types |= 1 << cell.Type()
-			if infer && e.common != pins.Text || !e.filled {
-				e.add(cell.In(b.Data))
+			if text := cell.In(b.Data); !e.filled || infer && !e.expects(text) {
+				e.add(text)
 			}
 		}
 	}
@@ -63,6 +63,19 @@ type columnStats struct {
 	common       pins.Type // the type that fits every value
 	decimalPoint bool      // some value has a point that cannot be between thousands
 	times        times
+}
+
+// expects is a quick test that a value would change nothing in a filled column, as nearly all would not.
+func (e *columnStats) expects(text []byte) bool {
+	switch e.common {
+	case pins.Integer:
+		return len(text) <= maxIntegerDigits && isInteger(text) && string(text) != "-0"
+	case pins.Decimal:
+		return e.decimalPoint && PlainNumber(text) == pins.Decimal
+	case pins.Date:
+		return isDate(text)
+	}
+	return e.common == pins.Text
 }
 
 func (e *columnStats) add(text []byte) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -60,7 +61,7 @@ func (n *numbers) append(out, text []byte) ([]byte, error) {
 	}
 	text, negative := cutSign(text)
 	var exponent []byte
-	if e := bytes.IndexAny(text, "eE"); e >= 0 {
+	if e := slices.IndexFunc(text, func(c byte) bool { return c == 'e' || c == 'E' }); e >= 0 {
 		text, exponent = text[:e], text[e:]
 		if digits := exponent[1:]; !isDigits(digits) && (len(digits) < 2 || digits[0] != '+' && digits[0] != '-' || !isDigits(digits[1:])) {
 			return nil, errNotNumber
@@ -117,6 +118,8 @@ func PlainNumber(text []byte) pins.Type {
 	return pins.Null
 }
 
+func isInteger(text []byte) bool { return PlainNumber(text) == pins.Integer }
+
 // appendWhole appends the digits before the decimal separator, without leading zeros. Groups must
 // be regular (the Indian 12,34,567 is), so that 1,5 never reads as 15.
 func (n *numbers) appendWhole(out, whole []byte) ([]byte, bool) {
@@ -142,6 +145,9 @@ func (n *numbers) appendWhole(out, whole []byte) ([]byte, bool) {
 
 // cutSign knows -5, +5, and the 5- and (5) of accounts.
 func cutSign(text []byte) (digits []byte, negative bool) {
+	if len(text) > 0 && isDigits(text[:1]) && text[len(text)-1] != '-' { // the usual case
+		return text, false
+	}
 	for _, minus := range [...][2]string{{"-", ""}, {"−", ""}, {"", "-"}, {"(", ")"}} {
 		if rest, ok := bytes.CutPrefix(text, []byte(minus[0])); ok && bytes.HasSuffix(rest, []byte(minus[1])) {
 			return rest[:len(rest)-len(minus[1])], true

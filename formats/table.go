@@ -29,6 +29,8 @@ type conversion struct {
 	text   Converter // for text, as the column's settings say that it is written
 	typed  Converter // for cells that the format has typed, which are in the notation of package pins
 	toText bool
+	// isCanonical, if it is set, knows the text that both converters would leave as it is, and learn nothing from.
+	isCanonical func(text []byte) bool
 }
 
 func newTable(s *Settings, job Job, first *Block, found []columnStats) (*table, error) {
@@ -61,7 +63,7 @@ func newTable(s *Settings, job Job, first *Block, found []columnStats) (*table, 
 			return nil, err
 		}
 		if i < len(h.Converters) && h.Converters[i] != nil {
-			t.convert[i].text = h.Converters[i]
+			t.convert[i].text, t.convert[i].isCanonical = h.Converters[i], nil
 		}
 		t.convert[i].toText = ok && t.convert[i].text == nil
 		if t.convert[i].toText {
@@ -103,7 +105,19 @@ func (c Column) conversion(thisYear int) (conversion, error) {
 		canonical.DecimalSeparator = "."
 	}
 	typed, err := canonical.converter(thisYear)
-	return conversion{text: text, typed: typed}, err
+	return conversion{text: text, typed: typed, isCanonical: c.canonicalTest()}, err
+}
+
+func (c Column) canonicalTest() func(text []byte) bool {
+	switch t := pins.Type(c.Type); {
+	case t == pins.Decimal && c.DecimalSeparator == ".":
+		return func(text []byte) bool { return PlainNumber(text) != pins.Null }
+	case t == pins.Decimal, t == pins.Integer:
+		return isInteger
+	case t == pins.Date && c.Format == "":
+		return isDate
+	}
+	return nil
 }
 
 // headers returns the headers of the columns to keep: all but the last ones, if those have neither
@@ -231,7 +245,13 @@ func (t *table) apply(b *Block) error {
 
 // convertRow types a row's cells in place, or returns the column that does not fit.
 func (t *table) convertRow(b *Block, row []pins.Cell) (int, error) {
-	for i, c := range t.convert {
+	for i := range t.convert {
+		c := &t.convert[i]
+		if c.isCanonical != nil && c.isCanonical(row[i].In(b.Data)) {
+			start, end := row[i].Bounds()
+			row[i] = pins.Span(t.schema.Columns[i].Type, start, end).AsPlain()
+			continue
+		}
 		convert := c.text
 		if stored := row[i].Type(); stored > pins.Text {
 			convert = c.typed

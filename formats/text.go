@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -58,6 +59,7 @@ type text struct {
 	io.Closer
 	source         unpadded
 	file, charset  string
+	decoded        bool   // the source is a decoder, which gives only valid UTF-8
 	partial        []byte // the start of a character that the last read cut
 	feeds, returns int    // line feeds and carriage returns so far
 }
@@ -88,9 +90,10 @@ func (t *text) start(raw io.Reader, name string, declared func([]byte) string) e
 	charset, err := Charset(name)
 	if charset != nil {
 		encodedReplacement, _ := charset.NewEncoder().Bytes([]byte(replacement + replacement))
-		source = transform.NewReader(source, strict{charset.NewDecoder(), encodedReplacement[max(len(encodedReplacement)-2, 0):]})
+		source = bufio.NewReaderSize(source, 32<<10) // the library would read 4 KiB at a time
+		source = transform.NewReader(source, strict{newDecoder(charset), encodedReplacement[max(len(encodedReplacement)-2, 0):]})
 	}
-	t.source.source, t.charset = source, cmp.Or(name, "UTF-8")
+	t.source.source, t.charset, t.decoded = source, cmp.Or(name, "UTF-8"), charset != nil
 	return err
 }
 
@@ -106,7 +109,10 @@ func (t *text) Read(p []byte) (int, error) {
 		whole = wholeCharacters(p[:n])
 	}
 	t.partial = append(t.partial[:0], p[whole:n]...)
-	valid := validPrefix(p[:whole])
+	valid := whole
+	if !t.decoded {
+		valid = validPrefix(p[:whole])
+	}
 	t.feeds += bytes.Count(p[:valid], []byte{'\n'})
 	t.returns += bytes.Count(p[:valid], []byte{'\r'})
 	if valid < whole || errors.Is(err, errInvalidBytes) {

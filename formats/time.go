@@ -26,8 +26,9 @@ type times struct {
 	unsure   bool   // layout fitted a value such as 01/01/2026, which shows no order
 	order    string // dayFirst or monthFirst, once a value has shown which
 
-	bareFraction int // the digits of a format that ends as ssfff does
-	latestYear   int // that a year of two digits may stand for; 0 if the format has none
+	digits       *digitDate // nil unless the column has dates in such a format
+	bareFraction int        // the digits of a format that ends as ssfff does
+	latestYear   int        // that a year of two digits may stand for; 0 if the format has none
 }
 
 const defaultYearsAhead = 20
@@ -40,6 +41,9 @@ func timeConverter(c Column, thisYear int) (Converter, error) {
 	t := &times{dateOnly: pins.Type(c.Type) == pins.Date, format: c.Format}
 	if hasShortYear(c.Format) {
 		t.latestYear = thisYear + *cmp.Or(c.MaxYearsAhead, new(defaultYearsAhead))
+	}
+	if t.dateOnly {
+		t.digits = newDigitDate(c.Format)
 	}
 	var err error
 	if c.Format != "" {
@@ -55,6 +59,9 @@ func timeConverter(c Column, thisYear int) (Converter, error) {
 func (t *times) append(out, text []byte) ([]byte, error) {
 	if withISO, ok := t.appendISO(out, text); ok {
 		return withISO, nil
+	}
+	if withDate, ok := t.digits.append(out, text); ok {
+		return withDate, nil
 	}
 	value := string(text)
 	if t.format != "" {

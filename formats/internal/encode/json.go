@@ -27,12 +27,15 @@ func AppendJSON(out, data []byte, cell pins.Cell) []byte {
 func AppendJSONString(out, text []byte) []byte {
 	const hex = "0123456789abcdef"
 	out = append(out, '"')
-	for _, c := range text {
+	copied := 0
+	for i, c := range text {
+		if !needsEscape[c] {
+			continue
+		}
+		out, copied = append(out, text[copied:i]...), i+1
 		switch {
 		case c == '"' || c == '\\':
 			out = append(out, '\\', c)
-		case c >= ' ':
-			out = append(out, c)
 		case c == '\n':
 			out = append(out, `\n`...)
 		case c == '\r':
@@ -43,10 +46,17 @@ func AppendJSONString(out, text []byte) []byte {
 			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		}
 	}
-	return append(out, '"')
+	return append(append(out, text[copied:]...), '"')
 }
+
+var needsEscape = func() (needs [256]bool) {
+	for c := range needs {
+		needs[c] = c < ' ' || c == '"' || c == '\\'
+	}
+	return needs
+}()
 
 // IsPlain reports whether text needs no escapes in JSON, as [pins.Cell.AsPlain] promises.
 func IsPlain(text []byte) bool {
-	return !slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c == '"' || c == '\\' })
+	return !slices.ContainsFunc(text, func(c byte) bool { return needsEscape[c] })
 }
