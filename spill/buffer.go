@@ -31,6 +31,9 @@ func NewBuffer(ctx context.Context, temp Files) *Buffer { return &Buffer{ctx: ct
 // Size returns how many bytes have been written.
 func (b *Buffer) Size() int64 { return b.onDisk + int64(b.tail.Len()) }
 
+// Err returns an error once the buffer's context has ended, for those who read it with ReadAt.
+func (b *Buffer) Err() error { return b.ctx.Err() }
+
 // Write implements io.Writer.
 func (b *Buffer) Write(p []byte) (_ int, err error) {
 	if err := b.ctx.Err(); err != nil {

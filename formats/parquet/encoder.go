@@ -1,12 +1,14 @@
 // Package parquet reads and writes Parquet files.
+//
+// A column's type is known only when its last value has come, so writing has two stages. The encoder
+// first keeps the text of the rows, column by column, in batches (batch.go). At the end, each batch
+// becomes one page for each column (page.go), and the pages of several batches a row group (file.go).
 package parquet
 
 import (
 	"io"
 	"runtime"
-	"sync"
 
-	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flowrun/flowrun/formats"
@@ -16,19 +18,19 @@ import (
 )
 
 const (
-	rowGroupBytes = 24 << 20 // before compression; a row group is held in memory
-	pageBytes     = 8 << 20  // for the open pages of all columns
-	batchBytes    = 1 << 20
-	valueBytes    = 8 // what a value costs besides its text
+	rowGroupBytes = 24 << 20 // of its batches; a row group is held in memory, compressed
+	maxWorkers    = 8        // each holds one batch
 )
 
-// encoder writes one table, once it has seen all values. Its bytes do not depend on how the rows were cut into blocks.
+// encoder writes one table, once it has seen all values. Its bytes depend neither on how the rows were
+// cut into blocks, nor on the number of cores.
 type encoder struct {
 	w io.Writer
 	encode.Table
 	options  Options
 	profiles []profile
 	sparse   bool
+	batches  []batch
 }
 
 // NewEncoder returns an encoder that keeps the rows in buffer until Finish.
@@ -67,16 +69,21 @@ func (e *encoder) Write(block *pins.Records) error {
 	e.SetSchema(block.Schema)
 	e.sparse = e.sparse || block.Schema.Sparse
 	e.profiles = append(e.profiles, make([]profile, len(e.Columns)-len(e.profiles))...)
-	return e.Add(block, func(column int, t pins.Type, text []byte) { e.profiles[column].note(t, text) })
+	for block.Len() > 0 {
+		limit := batchBytes(len(e.Columns))
+		if len(e.batches) == 0 || e.batches[len(e.batches)-1].size >= limit {
+			e.batches = append(e.batches, batch{})
+		}
+		last := &e.batches[len(e.batches)-1]
+		rows := last.admit(block, len(e.Columns), limit)
+		kept, err := e.keep(block, rows)
+		if err != nil {
+			return err
+		}
+		last.strips, block = append(last.strips, kept), block.From(rows)
+	}
+	return nil
 }
-
-// orderedGroup keeps the order of its fields, which a parquet.Group sorts by name.
-type orderedGroup struct {
-	parquet.Group
-	fields []parquet.Field
-}
-
-func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 func (e *encoder) Finish() error {
 	if len(e.Columns) == 0 { // readers refuse a file with no column
@@ -86,88 +93,40 @@ func (e *encoder) Finish() error {
 	if err != nil {
 		return err
 	}
-	root, conversions := orderedGroup{Group: parquet.Group{}}, make([]conversion, len(e.Columns))
+	columns := make([]outputColumn, len(e.Columns))
 	for i, column := range e.Columns {
-		var node parquet.Node
-		node, conversions[i] = types[i].layout(e.options.DecimalScale)
-		node = parquet.Optional(parquet.Encoded(node, &parquet.Plain))
-		root.Group[column.Name], root.fields = node, append(root.fields, parquet.Group{column.Name: node}.Fields()...)
+		columns[i] = types[i].layout(e.options.DecimalScale)
+		columns[i].name = column.Name
 	}
-	// Plain values in pages of version 1, with Snappy, are what every reader takes.
-	writer := parquet.NewGenericWriter[any](e.w, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
-		parquet.PageBufferSize(min(max(pageBytes/len(e.Columns), 256), parquet.DefaultPageBufferSize)),
-		parquet.WriteBufferSize(min(encode.FlushBytes, int(e.Buffer.Size()))), parquet.CreatedBy("flowrun", "1", "0"))
-	group := rowGroup{writer: writer, conversions: conversions}
-	if err := e.EachRow(group.add); err != nil {
-		return err
+	file := newFileWriter(e.w, columns, int(min(encode.FlushBytes, e.Buffer.Size())))
+	for rest := e.batches; len(rest) > 0; {
+		count := 0
+		for size := 0; count < len(rest) && size < rowGroupBytes; count++ {
+			size += rest[count].size
+		}
+		pages, err := e.encodeBatches(rest[:count], columns)
+		if err != nil {
+			return err
+		}
+		if err := file.writeRowGroup(pages); err != nil {
+			return err
+		}
+		rest = rest[count:]
 	}
-	if err := group.writeBatch(); err != nil {
-		return err
-	}
-	return writer.Close()
+	return file.close()
 }
 
-// rowGroup hands rows to a writer in batches, and ends a row group when it is full.
-type rowGroup struct {
-	writer      *parquet.GenericWriter[any]
-	conversions []conversion
-	size        int
-
-	// The rows of the next batch.
-	text  []byte
-	cells []pins.Cell // row after row
-}
-
-func (g *rowGroup) add(data []byte, row []pins.Cell) error {
-	for _, cell := range row {
-		start := len(g.text)
-		g.text = append(g.text, cell.In(data)...) // data does not last
-		g.cells = append(g.cells, pins.Span(cell.Type(), start, len(g.text)))
-	}
-	if g.batchSize() < batchBytes {
-		return nil
-	}
-	return g.writeBatch()
-}
-
-func (g *rowGroup) batchSize() int { return len(g.text) + valueBytes*len(g.cells) }
-
-// writeBatch converts, encodes and compresses the columns side by side.
-func (g *rowGroup) writeBatch() error {
+// encodeBatches works on the batches side by side, and returns the pages of each.
+func (e *encoder) encodeBatches(batches []batch, columns []outputColumn) ([][]page, error) {
+	pages := make([][]page, len(batches))
 	var group errgroup.Group
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 1+g.batchSize()/(64<<10)))
-	for column := range g.conversions {
-		group.Go(func() error { return g.writeColumn(column) })
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	for i := range batches {
+		group.Go(func() (err error) {
+			defer formats.Recover(&err)
+			pages[i], err = batches[i].encode(e.Buffer, columns)
+			return err
+		})
 	}
-	err := group.Wait()
-	g.size += g.batchSize()
-	g.text, g.cells = g.text[:0], g.cells[:0]
-	if err != nil || g.size < rowGroupBytes {
-		return err
-	}
-	g.size = 0
-	return g.writer.Flush()
+	return pages, group.Wait()
 }
-
-func (g *rowGroup) writeColumn(column int) (err error) {
-	defer formats.Recover(&err)
-	width := len(g.conversions)
-	buffer := valueBuffers.Get().(*[]parquet.Value)
-	defer valueBuffers.Put(buffer)
-	values := (*buffer)[:0]
-	for i := column; i < len(g.cells); i += width {
-		value, defined := parquet.NullValue(), 0
-		if cell := g.cells[i]; cell.Type() != pins.Null {
-			value = g.conversions[column](cell.In(g.text))
-		}
-		if !value.IsNull() {
-			defined = 1
-		}
-		values = append(values, value.Level(0, defined, column))
-	}
-	*buffer = values
-	_, err = g.writer.ColumnWriters()[column].WriteRowValues(values)
-	return err
-}
-
-var valueBuffers = sync.Pool{New: func() any { return new([]parquet.Value) }}

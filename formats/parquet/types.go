@@ -1,13 +1,10 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"fmt"
 	"strconv"
-	"time"
 
-	"github.com/parquet-go/parquet-go"
-
+	"github.com/flowrun/flowrun/formats"
 	"github.com/flowrun/flowrun/formats/internal/encode"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -55,19 +52,53 @@ func (p *profile) note(t pins.Type, text []byte) {
 	p.types |= 1 << t
 	switch t {
 	case pins.Integer, pins.Decimal:
-		number := encode.ParseNumber(text).Trimmed()
-		before, after := number.Places()
-		if after > fineScale && number.Digits() <= decimalDigits && number.Digits()-(after-fineScale) >= leastKeptDigits {
-			p.roundable, after = max(p.roundable, after), fineScale
-		}
-		p.before, p.after = max(p.before, before), max(p.after, after)
-		if before > integerDigits {
-			_, err := strconv.ParseInt(string(text), 10, 64)
-			p.beyond64 = p.beyond64 || err != nil
+		if !p.hasRoomFor(t, text) {
+			p.noteNumber(text)
 		}
 	case pins.Date, pins.DateTime:
+		if _, _, _, ok := formats.ParseDate(text); ok {
+			p.local = true
+			return
+		}
 		_, zoned, ok := pins.ParseTime(text)
 		p.zoned, p.local, p.unreadable = p.zoned || zoned, p.local || !zoned, p.unreadable || !ok
+	}
+}
+
+// hasRoomFor is a quick test that a number would change nothing, as nearly all would not.
+func (p *profile) hasRoomFor(t pins.Type, text []byte) bool {
+	if text[0] == '-' {
+		text = text[1:]
+	}
+	if len(text) > 0 && text[0] == '0' {
+		text = text[1:]
+	}
+	before, after := len(text), 0
+	if t == pins.Decimal {
+		for i, c := range text {
+			if c == '.' {
+				before, after = i, len(text)-i-1
+			} else if c > '9' { // an exponent
+				return false
+			}
+		}
+		for after > p.after && text[before+after] == '0' {
+			after--
+		}
+	}
+	return before <= min(p.before, integerDigits) && after <= min(p.after, fineScale)
+}
+
+func (p *profile) noteNumber(text []byte) {
+	number := encode.ParseNumber(text).Trimmed()
+	before, after := number.Places()
+	if after > fineScale && number.Digits() <= decimalDigits && number.Digits()-(after-fineScale) >= leastKeptDigits {
+		p.roundable, after = max(p.roundable, after), fineScale
+	}
+	p.before, p.after = max(p.before, before), max(p.after, after)
+	if before > integerDigits {
+		_, err := strconv.ParseInt(string(text), 10, 64)
+		p.beyond64 = p.beyond64 || err != nil
 	}
 }
 
@@ -126,60 +157,4 @@ func (p *profile) choose(column pins.Column, earlier ColumnType, scale int) (Col
 			"round them with a Map node, or change DecimalScale and set Path to a new folder", column.Name, p.before, max(p.after, p.roundable), scale, decimalDigits-scale))
 	}
 	return chosen, nil
-}
-
-// conversion makes a value of a cell's text. The value may point into the text.
-type conversion func(text []byte) parquet.Value
-
-// layout returns how Parquet stores the type.
-func (t ColumnType) layout(scale int) (parquet.Node, conversion) {
-	var node parquet.Node
-	var convert conversion
-	switch t {
-	case asBoolean:
-		node, convert = parquet.Leaf(parquet.BooleanType), func(text []byte) parquet.Value { return parquet.BooleanValue(text[0] == 't') }
-	case asInteger:
-		node, convert = parquet.Int(64), func(text []byte) parquet.Value {
-			_, low := encode.ParseNumber(text).Scaled(0)
-			return parquet.Int64Value(int64(low))
-		}
-	case asLongInteger:
-		node, convert = decimalLayout(0)
-	case asDecimal:
-		node, convert = decimalLayout(scale)
-	case asJSON:
-		node, convert = parquet.JSON(), parquet.ByteArrayValue
-	case asDate:
-		node, convert = parquet.Date(), timeAs(func(t time.Time) parquet.Value { return parquet.Int32Value(int32(t.Unix() / 86400)) })
-	case asLocalTime, asInstant:
-		node = parquet.TimestampAdjusted(parquet.Microsecond, t == asInstant)
-		convert = timeAs(func(t time.Time) parquet.Value { return parquet.Int64Value(t.UnixMicro()) })
-	default:
-		return parquet.String(), parquet.ByteArrayValue
-	}
-	return node, func(text []byte) parquet.Value {
-		if len(text) == 0 { // an empty text, which only a text column can tell from null
-			return parquet.NullValue()
-		}
-		return convert(text)
-	}
-}
-
-func timeAs(value func(time.Time) parquet.Value) conversion {
-	return func(text []byte) parquet.Value {
-		t, _, _ := pins.ParseTime(text) // the profile has seen it
-		return value(t)
-	}
-}
-
-func decimalLayout(scale int) (parquet.Node, conversion) {
-	var room []byte // one allocation serves many values
-	return parquet.Decimal(scale, decimalDigits, parquet.FixedLenByteArrayType(decimalBytes)), func(text []byte) parquet.Value {
-		if len(room) == cap(room) {
-			room = make([]byte, 0, 256*decimalBytes)
-		}
-		high, low := encode.ParseNumber(text).Trimmed().Scaled(scale)
-		room = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(room, high), low)
-		return parquet.FixedLenByteArrayValue(room[len(room)-decimalBytes:])
-	}
 }

@@ -2,7 +2,6 @@ package encode
 
 import (
 	"bytes"
-	"math"
 	"math/bits"
 	"strconv"
 )
@@ -84,6 +83,30 @@ func (n Number) AppendFixed(out []byte, decimals int, point string) []byte {
 	return out
 }
 
+// Scale is [Number.Scaled] for a cell's text, with a short way for the numbers that one multiplication scales.
+func Scale(text []byte, scale int) (high, low uint64) {
+	var digits uint64
+	negative, zeros := text[0] == '-', scale
+	for i, c := range text {
+		switch {
+		case c > '9' || i >= len(powersOfTen)-1: // an exponent, or too many digits
+			return ParseNumber(text).Scaled(scale)
+		case c >= '0':
+			digits = 10*digits + uint64(c-'0')
+		case c == '.':
+			zeros -= len(text) - i - 1
+		}
+	}
+	if zeros < 0 || zeros >= len(powersOfTen) {
+		return ParseNumber(text).Scaled(scale)
+	}
+	high, low = bits.Mul64(digits, powersOfTen[zeros])
+	return withSign(high, low, negative)
+}
+
+// powersOfTen are all that 64 bits hold.
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
+
 // Scaled returns the number times 10 to the scale, in 128 bits of two's complement. Halves are rounded away from zero.
 func (n Number) Scaled(scale int) (high, low uint64) {
 	push := func(factor, digit uint64) {
@@ -102,11 +125,15 @@ func (n Number) Scaled(scale int) (high, low uint64) {
 			left--
 		}
 	}
-	const most = 19 // zeros in one step; a float64 has those powers of ten exactly
+	const most = len(powersOfTen) - 1 // zeros in one step
 	for zeros := left; zeros > 0; zeros -= most {
-		push(uint64(math.Pow10(min(zeros, most))), 0)
+		push(powersOfTen[min(zeros, most)], 0)
 	}
-	if n.negative {
+	return withSign(high, low, n.negative)
+}
+
+func withSign(high, low uint64, negative bool) (_, _ uint64) {
+	if negative {
 		negated, borrow := bits.Sub64(0, low, 0)
 		return -high - borrow, negated
 	}

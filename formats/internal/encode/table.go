@@ -28,6 +28,9 @@ type storedBlock struct {
 // Started reports whether the table has been given a schema.
 func (t *Table) Started() bool { return t.schema != nil }
 
+// Sources returns, for each of Columns, its place in the last schema, or -1.
+func (t *Table) Sources() []int { return t.sources }
+
 // Add keeps a block, and shows each of its cells that is not null to note.
 func (t *Table) Add(block *pins.Records, note func(column int, t pins.Type, text []byte)) error {
 	for row := range block.Len() {

@@ -58,6 +58,18 @@ func WriteCheckedRows(w io.Writer, block *pins.Records, appendRow func(out, data
 	return cmp.Or(err, refusal)
 }
 
+// AppendText appends the text of a cell that points into data. A short one is copied as two words, which
+// needs no call, so it may overwrite some of the spare capacity of out.
+func AppendText(out, data []byte, cell pins.Cell) []byte {
+	const short = 16
+	start, end := cell.Bounds()
+	if end-start > short || start+short > len(data) || len(out)+short > cap(out) {
+		return append(out, data[start:end]...)
+	}
+	*(*[short]byte)(out[len(out):cap(out)]) = [short]byte(data[start:])
+	return out[:len(out)+end-start]
+}
+
 // InColumn says in which column a value was refused.
 func InColumn(name string, err error) error { return fmt.Errorf("column %q: %w", name, err) }
 
