@@ -26,7 +26,8 @@ const partnersFlow = `{
     {"Id": "timer", "Type": "Timer", "Settings": {"Interval": "=Params.Every"}},
     {"Id": "collect", "Type": "CollectFiles", "Settings": {
       "RemoteHost": "127.0.0.1", "Port": "=Params.Port", "UserName": "=Params.User", "Password": "=Secrets[Params.Shop + 'Password']",
-      "TimeoutSeconds": "=Params.Timeout", "RemotePath": "=Params.Path", "LocalFileGroup": "='/in/' + Params.Shop"}},
+      "TimeoutSeconds": "=Params.Timeout", "RemotePath": "=Params.Path", "FileNamePattern": "*.csv",
+      "LocalFileGroup": "='/in/' + Params.Shop"}},
     {"Id": "read", "Type": "ReadFile"},
     {"Id": "csv", "Type": "CsvDecoder"},
     {"Id": "write", "Type": "WriteRecords", "Settings": {"Path": "='/out/' + Params.Shop + '/%%BASENAME%%.jsonl'"}}],
