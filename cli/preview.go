@@ -58,6 +58,8 @@ func (a *app) preview(ctx context.Context, path, encoding string, rows int) erro
 	p, err := preview.Look(ctx, file, rows, slog.New(a.logHandler()))
 	if err != nil && strings.Contains(err.Error(), "Encoding on ReadFile") {
 		return fmt.Errorf("%w (here: --encoding)", err)
+	} else if err != nil && strings.Contains(err.Error(), "node before the decoder") {
+		return fmt.Errorf("%w (here: give the file that is inside)", err)
 	} else if err != nil {
 		return err
 	}

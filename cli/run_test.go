@@ -96,6 +96,10 @@ func TestBadFlowsOpenNothing(t *testing.T) {
 
 	s.refused(2, "run feed.json secret.json", "secret.json:3:", "FLOWRUN_SECRET_OTHER")
 	s.refused(2, "run feed.json typo.json", "typo.json:3:", "did you mean RemoteHost?")
+	s.flow("guess", settings{"IncludeSubfolders": true})
+	s.refused(2, "run guess.json", "`flowrun nodes CollectFiles` lists the settings")
+	s.write("kind.json", strings.Replace(contents(t, s.Dir)["feed.json"], `"ReadFile"`, `"RedFile"`, 1))
+	s.refused(2, "run kind.json", "did you mean ReadFile?")
 	s.refused(2, "run feed.json wire.json", "wire.json:9:", "put a ReadFile between them")
 	s.refused(2, "run feed.json idle.json", "idle.json", "--once")
 	s.refused(2, "run feed.json twin.json --once", "twin.json", `Name "feed"`)

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/flows"
@@ -32,7 +33,11 @@ func (d *decoder) object(fields []Setting, object *flows.Value, target reflect.V
 	}
 	for _, m := range members {
 		if find(fields, m.Key, settingName).Name == "" {
-			d.report(m.Pos, prefix+m.Key, flows.Unknown("setting", m.Key, names(fields, settingName)))
+			message := flows.Unknown("setting", m.Key, names(fields, settingName))
+			if hasRemedy := strings.Contains(message, ";"); !hasRemedy && d.node.source.Type != "" {
+				message += "; `flowrun nodes " + d.node.kind.Name + "` lists the settings"
+			}
+			d.report(m.Pos, prefix+m.Key, message)
 		}
 	}
 	given := &flows.Value{Members: members}

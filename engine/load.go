@@ -49,6 +49,10 @@ func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.O
 	}
 
 	problems, f.problems = f.problems, nil
+	// Warnings reason about the whole graph, so they mislead while a node of it is missing.
+	if slices.ContainsFunc(file.Nodes, func(n flows.Node) bool { return f.registry.Node(n.Type) == nil }) {
+		problems = slices.DeleteFunc(problems, func(p flows.Problem) bool { return p.Warning })
+	}
 	problems.Sort()
 	for i := range problems {
 		problems[i].Message = f.redactor.String(problems[i].Message)
