@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/engine/host"
@@ -48,7 +49,8 @@ type Flow struct {
 	stop     func()
 	lease    atomic.Pointer[state.Lease] // that of the current run, on a cluster
 
-	lastRun atomic.Pointer[state.Run]
+	lastRun      atomic.Pointer[state.Run]
+	watchStarted atomic.Pointer[time.Time] // nil until Watch is called
 
 	running sync.Mutex
 	state   *state.Store  // nil unless the flow is open

@@ -45,11 +45,13 @@ type Cluster struct {
 	// queue is the task queue, and starts the ids of its schedules and workflows.
 	queue     string
 	queueName string
+	dataDir   string
+	joined    time.Time
 }
 
 // Join connects, and refuses a set-up that cannot work.
 func Join(ctx context.Context, config Config) (_ *Cluster, err error) {
-	c := &Cluster{log: config.Log, queueName: config.Queue}
+	c := &Cluster{log: config.Log, queueName: config.Queue, dataDir: config.DataDir, joined: time.Now()}
 	if c.DB, err = postgres.Open(ctx, config.State, true); err != nil {
 		return nil, err
 	}

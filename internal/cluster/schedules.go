@@ -77,6 +77,10 @@ func (s *schedules) list(ctx context.Context) error {
 	return err
 }
 
+func (c *Cluster) scheduleID(flow, trigger string) string {
+	return c.idPrefix(flow) + url.PathEscape(trigger)
+}
+
 // prefixOf returns the idPrefix of the flow that a schedule belongs to.
 func prefixOf(schedule string) string { return schedule[:strings.LastIndexByte(schedule, '/')+1] }
 
@@ -87,7 +91,7 @@ func (s *schedules) apply(ctx context.Context) (err error) {
 		plan, usable := f.Plan()
 		keep[s.idPrefix(f.ID)] = !usable // other workers may have a version that works
 		for _, table := range plan.Timetables {
-			id := s.idPrefix(f.ID) + url.PathEscape(table.Trigger)
+			id := s.scheduleID(f.ID, table.Trigger)
 			note := fmt.Sprintf("Kept by flowrun, which undoes changes. %.8x", sha256.Sum256(fmt.Append(nil, table, plan.Partitions)))
 			keep[id] = true
 			if s.notes[id] != note && ctx.Err() == nil {
@@ -108,12 +112,13 @@ func (s *schedules) put(ctx context.Context, id, note string, table host.Timetab
 	action := &client.ScheduleWorkflowAction{ID: id, Workflow: workflowName, Args: []any{o}, TaskQueue: s.queue, WorkflowTaskTimeout: taskTimeout}
 	// A run that comes due during another starts after it, as on a single machine.
 	_, err := s.temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{ID: id, Spec: spec, Action: action, Note: note,
-		Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE, TriggerImmediately: table.RunOnStart})
+		Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE, CatchupWindow: catchUpWindow(table), TriggerImmediately: table.RunOnStart})
 	if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
 		err = s.temporal.ScheduleClient().GetHandle(ctx, id).Update(ctx, client.ScheduleUpdateOptions{
 			DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
 				schedule := in.Description.Schedule
 				schedule.Spec, schedule.Action, schedule.State = &spec, action, &client.ScheduleState{Note: note}
+				schedule.Policy = &client.SchedulePolicies{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE, CatchupWindow: catchUpWindow(table)}
 				return &client.ScheduleUpdate{Schedule: &schedule}, nil
 			}})
 	}
@@ -130,6 +135,12 @@ func (s *schedules) remove(ctx context.Context, id string) error {
 	}
 	delete(s.notes, id)
 	return nil
+}
+
+// NextTick implements [scheduler.Remote].
+func (c *Cluster) NextTick(id string, table host.Timetable, t time.Time) time.Time {
+	interval := specOf(c.scheduleID(id, table.Trigger), table).Intervals[0]
+	return t.Add(interval.Every - (time.Duration(t.UnixNano())-interval.Offset)%interval.Every)
 }
 
 func specOf(id string, table host.Timetable) client.ScheduleSpec {

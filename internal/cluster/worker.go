@@ -84,9 +84,11 @@ func (c *Cluster) run(ctx context.Context, flows *scheduler.Scheduler, stalled s
 	var cancelled bool
 	f, err := flows.Flow(j.Flow)
 	if err == nil {
-		if plan, _ := f.Plan(); plan.Paused && j.Scheduled {
+		plan, _ := f.Plan()
+		if j.Scheduled && (plan.Paused || c.isObsolete(j, plan, activity.GetInfo(ctx).Attempt)) {
 			return outcome{}, nil
 		}
+		c.noteLateStart(j)
 		cancel, requestStop := context.WithCancel(context.Background())
 		defer requestStop()
 		go heartbeat(ctx, requestStop)
@@ -94,6 +96,9 @@ func (c *Cluster) run(ctx context.Context, flows *scheduler.Scheduler, stalled s
 			run, cancelled, err = f.Work(cancel, j.Trigger, j.Partition)
 			return err
 		})
+		if cancelled {
+			c.noteStop(j.Flow)
+		}
 	}
 	retry := func(why string) (outcome, error) {
 		return outcome{}, temporal.NewApplicationErrorWithOptions(why, "Again", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})

@@ -37,6 +37,7 @@ type (
 		Flow, Trigger string
 		Partition     state.Partition `json:",omitzero"`
 		Scheduled     bool            `json:",omitempty"`
+		Due           time.Time       `json:",omitzero"` // of a scheduled one
 	}
 	outcome struct {
 		Run                string       `json:",omitempty"` // empty if there was none to do
@@ -54,12 +55,13 @@ func runFlow(ctx workflow.Context, o request) (outcomes []outcome, err error) {
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, BackoffCoefficient: 1.5, MaximumInterval: 2 * time.Second},
 	}))
 	defer cancel()
+	due, _ := workflow.GetTypedSearchAttributes(ctx).GetTime(temporal.NewSearchAttributeKeyTime("TemporalScheduledStartTime"))
 	for _, trigger := range o.Triggers {
 		runs := workflow.NewWaitGroup(ctx)
 		for number := min(o.Partitions, 1); number <= o.Partitions && ctx.Err() == nil; number++ {
 			runs.Go(ctx, func(ctx workflow.Context) {
 				var result outcome
-				runErr := workflow.ExecuteActivity(ctx, activityName, job{o.Flow, trigger, state.Partition{Number: number, Of: o.Partitions}, o.Scheduled}).Get(ctx, &result)
+				runErr := workflow.ExecuteActivity(ctx, activityName, job{o.Flow, trigger, state.Partition{Number: number, Of: o.Partitions}, o.Scheduled, due}).Get(ctx, &result)
 				outcomes = append(outcomes, result)
 				switch {
 				case result.Cancelled:

@@ -249,5 +249,8 @@ func (f *Flow) shutDown() {
 	})
 	_ = f.stopLocally(false) // closing waits for another flow's run
 	f.runLock <- struct{}{}
+	if !f.scheduler.closing() {
+		f.inUse().forgetMissedTimes() // if its file comes back, it is a new flow
+	}
 	f.scheduler.release(f.inUse(), nil)
 }

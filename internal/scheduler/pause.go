@@ -30,6 +30,7 @@ func (f *Flow) SetPaused(paused bool) error {
 	f.change(func() {
 		if f.paused != paused {
 			f.paused = paused
+			f.current.forgetMissedTimes() // a pause is no downtime
 			f.restartTimers()
 		}
 	})

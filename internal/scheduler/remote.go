@@ -19,6 +19,8 @@ type Remote interface {
 	// Start has each of a flow's triggers fired once. Wait returns when those runs have ended.
 	Start(ctx context.Context, id string, plan Plan) (wait func(context.Context), err error)
 	Stop(name string, abort bool) error
+	// NextTick returns when a timer with an Interval is next due after t.
+	NextTick(id string, table host.Timetable, t time.Time) time.Time
 	Leases(ctx context.Context, within time.Duration) (map[string][]postgres.Leased, error)
 }
 

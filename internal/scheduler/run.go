@@ -5,8 +5,10 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 )
@@ -32,9 +34,7 @@ func (f *Flow) restartTimers() {
 			}
 		})
 		if !paused && watching.Err() == nil {
-			v.flow.Watch(watching, func(trigger string) {
-				f.whenFree(watching, func() { f.fire(v, host.Start{Trigger: trigger}) })
-			})
+			v.flow.Watch(watching, func(tick runner.Tick) { f.whenFree(watching, func() { f.serveTick(v, tick) }) })
 		}
 	})
 }
@@ -111,7 +111,12 @@ func (f *Flow) fire(v *version, start host.Start) state.Run {
 	defer stop()
 	start.Stop = stopping.Done()
 	f.change(func() { f.stop, f.abort = stop, abort })
-	defer f.change(func() { f.stop, f.abort, f.stopping = nil, nil, false })
+	defer f.change(func() {
+		if f.stopping {
+			f.stoppedAt = time.Now()
+		}
+		f.stop, f.abort, f.stopping = nil, nil, false
+	})
 	return v.flow.Fire(ctx, start)
 }
 

@@ -23,7 +23,7 @@ type Status struct {
 	Uploads                            []string
 	Problems                           []document.Problem
 	Run, LastRun                       *state.Run `json:",omitzero"`
-	LastFile                           time.Time  `json:",omitzero"`
+	LastFile, NextRun                  time.Time  `json:",omitzero"`
 	PendingSteps                       int
 	Deadline                           alerts.Standing `json:",omitzero"`
 	Nodes                              map[string]NodeLive
@@ -48,6 +48,7 @@ type live struct {
 	deadline     alerts.Standing
 	stop, abort  func() // nil between runs
 	stopping     bool
+	stoppedAt    time.Time    // when the last run that was asked to stop ended; guarded by the run lock
 	stops        atomic.Int64 // how often it was asked to stop
 	startError   string       // why it last could not start; guarded by the run lock
 }
@@ -78,6 +79,7 @@ func (f *Flow) Status() Status {
 		s.State = "idle"
 	}
 	s.Stale, s.Scheduled = f.next != nil || f.changing || document.HasErrors(f.problems), v.flow.Repeats()
+	s.NextRun = f.nextRun(v)
 	_, s.Uploads = v.flow.Triggers()
 	// A run that could not write to the state is in no index.
 	s.LastRun, s.LastFile = v.Index.Latest()

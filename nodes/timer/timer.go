@@ -18,9 +18,10 @@ type node struct {
 	Output engine.Output[pins.NoInputData] `doc:"Fires at the start of each run."`
 
 	Interval   time.Duration `doc:"The time from one start to the next, such as 30s or 5m."`
-	Cron       string        `doc:"Minute, hour, day, month and weekday, such as 30 6 * * MON-FRI; or @hourly, @daily and so on. Seconds may come first as a sixth field. When the clocks change, no time of day is skipped or repeated."`
+	Cron       string        `doc:"Minute, hour, day, month and weekday, such as 30 6 * * MON-FRI; or @hourly, @daily and so on. L is the last day of the month, as in 0 18 L * *. Seconds may come first as a sixth field. When the clocks change, no time of day is skipped or repeated."`
 	TimeZone   string        `doc:"The zone of Cron, such as Europe/Berlin. By default, the machine's."`
-	RunOnStart *bool         `doc:"Run once as soon as the flow starts. By default, true for Interval and false for Cron, whose times are not made up for if flowrun was down."`
+	RunOnStart *bool         `doc:"Run once as soon as the flow starts. By default, true for Interval and false for Cron."`
+	CatchUp    bool          `default:"true" doc:"If times of Cron have passed while flowrun was down, run once as soon as it is back. Times that pass during a pause are never made up for."`
 }
 
 func (n *node) Check(c *engine.Checker) {
@@ -43,12 +44,15 @@ func (n *node) begin(*engine.Call) error { return n.Output.Emit(pins.NoInputData
 
 func (n *node) Repeats() bool { return n.Interval > 0 || n.Cron != "" }
 
-// Next returns Cron's first slot after t, in its zone.
-func (n *node) Next(t time.Time) time.Time {
-	if n.Cron == "" {
+// Next implements host.Predictable. It gives Cron's times in their zone.
+func (n *node) Next(started, t time.Time) time.Time {
+	if n.Interval > 0 {
+		return started.Add((t.Sub(started)/n.Interval + 1) * n.Interval)
+	}
+	schedule, err := parseCron(n.Cron, n.TimeZone)
+	if err != nil { // in a draft
 		return time.Time{}
 	}
-	schedule, _ := parseCron(n.Cron, n.TimeZone) // Check has passed it
 	return schedule.next(t).In(schedule.zone)
 }
 

@@ -17,6 +17,11 @@ func TestClockChangesNeitherSkipNorRepeatASlot(t *testing.T) {
 		{"30 1 * * *", "America/New_York", "2027-11-06T12:00:00Z", "07T01:30-04 08T01:30-05 09T01:30-05"},
 		{"30 * * * *", "Europe/Berlin", "2027-10-31T00:00:00Z", "31T02:30+02 31T02:30+01 31T03:30+01"},
 		{"0 6 * * 6-7", "UTC", "2027-01-01T00:00:00Z", "02T06:00+00 03T06:00+00 09T06:00+00"},
+		{"0 18 L * *", "Europe/Berlin", "2027-01-31T18:00:00Z", "28T18:00+01 31T18:00+02 30T18:00+02"},
+		{"0 18 l 2 *", "UTC", "2027-01-01T00:00:00Z", "28T18:00+00 29T18:00+00 28T18:00+00"},
+		{"0 0 6 15,L,29 * *", "UTC", "2027-03-01T00:00:00Z", "15T06:00+00 29T06:00+00 31T06:00+00"},
+		{"0 6 L * MON", "UTC", "2027-03-23T00:00:00Z", "29T06:00+00 31T06:00+00 05T06:00+00"},
+		{"0 * L * *", "Asia/Tokyo", "2027-02-28T13:30:00Z", "28T23:00+09 31T00:00+09 31T01:00+09"},
 		{"0 6 * * MON", "Asia/Tokyo", "2027-01-01T00:00:00Z", "04T06:00+09 11T06:00+09 18T06:00+09"},
 	} {
 		s, err := parseCron(c.cron, c.zone)
@@ -36,7 +41,7 @@ func TestClockChangesNeitherSkipNorRepeatASlot(t *testing.T) {
 }
 
 func TestBadSchedulesAreRefused(t *testing.T) {
-	for _, text := range []string{"TZ=UTC", "* * *", "0 0 31 2 *", "@every 5m", "61 * * * *"} {
+	for _, text := range []string{"TZ=UTC", "* * *", "0 0 31 2 *", "@every 5m", "61 * * * *", "0 0 L-1 * *", "0 0 * * L"} {
 		if _, err := parseCron(text, "UTC"); err == nil {
 			t.Errorf("%q was accepted", text)
 		}

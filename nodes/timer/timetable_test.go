@@ -10,7 +10,7 @@ import (
 
 // The calendars match the wall clock, so the hour that comes twice is left out of the comparison.
 func TestCalendarsHaveTheSlotsOfCron(t *testing.T) {
-	for _, cron := range []string{"30 2 * * *", "0 6 1,15 * MON", "30 6 * * 6-7", "0 0 */10 2 *", "@weekly"} {
+	for _, cron := range []string{"30 2 * * *", "0 6 1,15 * MON", "30 6 * * 6-7", "0 0 */10 2 *", "@weekly", "30 2 L * *", "0 6 15,L 2,4 MON"} {
 		s, err := parseCron(cron, "Europe/Berlin")
 		if err != nil {
 			t.Fatal(err)

@@ -2,6 +2,8 @@
 package draft
 
 import (
+	"time"
+
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/flows"
@@ -26,7 +28,10 @@ type Validation struct {
 	Problems []document.Problem
 	Nodes    map[string]host.NodeShape
 	Batches  []host.BatchShape
+	NextRuns map[string][]time.Time
 }
+
+const shownRuns = 5
 
 // Validate checks the draft with all its instances. The shapes are those of the chosen one.
 func (d Draft) Validate() (v Validation) {
@@ -34,6 +39,7 @@ func (d Draft) Validate() (v Validation) {
 	flow, problems := runner.Inspect(d.Path, d.Content, d.Options)
 	if flow != nil {
 		v.Nodes, v.Batches = flow.Shape()
+		v.NextRuns = flow.Forecast(time.Now().Truncate(time.Second), shownRuns)
 	}
 	if flow != nil && d.Options.Instance != "" {
 		problems = runner.Problems(runner.LoadAll(d.Path, d.Content, d.Options))
