@@ -165,6 +165,9 @@ func (n *node) receive(in pins.Value) error {
 	if n.call.IsReplay() && n.kind.Role() == "source" { // a replay brings its own files, and reaches no source
 		return nil
 	}
+	if n.isTooLate() {
+		return nil
+	}
 	err := n.work(in)
 	if n.kind.consumer || !n.done.wired() && !n.failed.wired() {
 		return n.blame(err)
@@ -205,7 +208,7 @@ func (n *node) fireContinueOrFailed(err error) error {
 	case cause == nil, !n.failed.wired(), errors.Is(cause, ErrStopped), r.ctx.Err() != nil:
 		return err
 	}
-	failedErr := n.failed.emit(r.errorValue(n.call.tolerated.withOtherFiles(cause)))
+	failedErr := n.fireFailed(cause, false)
 	if err != nil && failedErr != nil {
 		n.call.Log().Error("the nodes behind Failed failed too", "error", failedErr)
 	}

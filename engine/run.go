@@ -39,6 +39,9 @@ type run struct {
 	failures  []state.Receipt
 	tolerated error
 
+	firing      *firing // nil unless the value on the wires comes from a Failed pin
+	failedFired bool
+
 	reading *streamReading // the innermost call on a stream, or nil
 }
 
@@ -81,6 +84,7 @@ func (f *flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 	f.warnings.Store(0)
 	f.notify(host.Event{Kind: host.RunStarted, Run: new(r.counts)})
 
+	var nodesErr error
 	err = cmp.Or(f.state.Write([]state.Change{r.counts.Change()}), err, secretsErr)
 	if err == nil {
 		err = r.ledger.Run(func() error {
@@ -92,11 +96,16 @@ func (f *flow) Run(ctx context.Context, saved *state.Store, start host.Start) st
 			if err := r.assignStateIDs(); err != nil {
 				return err
 			}
-			return trigger.receive(pins.NoInputData{})
+			nodesErr = trigger.receive(pins.NoInputData{})
+			return nodesErr
 		})
+	}
+	if err != nil && nodesErr == nil {
+		r.fireFailedLate(trigger, err)
 	}
 	r.services.close()
 	r.end(err)
+	r.forgetNotices()
 	for _, n := range f.nodes {
 		n.call = nil
 	}

@@ -13,7 +13,7 @@ import (
 
 // Type declares the node.
 var Type = engine.Processor("Notify", `Calls a webhook or sends an e-mail for each value that arrives.
-A webhook gets a POST of a JSON object with text, flow, node and run. A notice is not part of any commit, so it can repeat; one that cannot be sent fails the run. Secrets are redacted from its text and subject. A dry run or a test run sends nothing.`,
+A webhook gets a POST of a JSON object with text, flow, node and run. Behind a Failed pin, a lasting cause gets one notice, and another only after 20 hours or after a run that succeeded. A notice is not part of any commit, so it can repeat; one that cannot be sent fails the run. Secrets are redacted from its text and subject. A dry run or a test run sends nothing.`,
 	(*node).notify)
 
 type node struct {
@@ -40,8 +40,9 @@ func (n *node) notify(c *engine.Call, in pins.Value) error {
 		c.Plan("%s: %s", n.action()+n.details(n.URL.Parsed() != nil), text)
 		return nil
 	}
-	return n.Send(c, Notice{Text: text, Subject: cmp.Or(c.Redact(n.Subject), c.FlowName()+": "+text),
-		Fields: map[string]string{"flow": c.FlowName(), "node": c.Node(), "run": c.RunID()}})
+	notice := Notice{Text: text, Subject: cmp.Or(c.Redact(n.Subject), c.FlowName()+": "+text),
+		Fields: map[string]string{"flow": c.FlowName(), "node": c.Node(), "run": c.RunID()}}
+	return c.OncePerCause(func() error { return n.Send(c, notice) })
 }
 
 // details is what a plan says of a notice besides its text.
