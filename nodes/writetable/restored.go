@@ -42,10 +42,11 @@ type earlierLoads struct {
 	orphans map[string][]orphan // by fingerprint
 }
 
-// fingerprint identifies the rows that the current version of the source file gives a table. It is empty without a file.
+// fingerprint identifies the rows that the current version of the source file gives a table. It is empty without a file,
+// and in a replay, which is meant to load the same file again.
 func fingerprint(c *engine.Call, table, source string) string {
 	file := c.File()
-	if file == nil || file.ModifiedDateTime.IsZero() {
+	if file == nil || c.IsReplay() || file.ModifiedDateTime.IsZero() {
 		return ""
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d %d", strings.ToLower(table), source, file.Url, file.Size, file.ModifiedDateTime.UnixNano()))

@@ -59,3 +59,15 @@ func replayAsks(x *Trial) {
 	x.Replay(host.ReplayRequest{Run: monday.ID, Confirmed: true}, host.ReplayDone)
 	x.Gives(ids, "1", "2", "3")
 }
+
+// The restored state knows neither of the first replay nor of its load, which must not pass for the second's.
+func replaysAfterRestore(x *Trial) {
+	x.Writer["Mode"], x.Writer["KeyColumns"] = "Upsert", "id"
+	x.Put("a.csv", "id,item\n1,bolt\n")
+	restore := x.keepState()
+	x.Replay(host.ReplayRequest{File: "a.csv"}, host.ReplayDone)
+	restore()
+	x.Exec("update t set item = 'wrong'")
+	x.Replay(host.ReplayRequest{File: "a.csv"}, host.ReplayDone)
+	x.Gives("select id, item from t", "1|bolt")
+}

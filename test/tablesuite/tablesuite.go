@@ -150,6 +150,7 @@ func Run(t *testing.T, open Opener) {
 		"a stop at each write of state": survivesStops,
 		"a load that waits":             findsItsDatabase,
 		"an older state is restored":    loadsOnceAfterRestore,
+		"a replay after a restore":      replaysAfterRestore,
 		"Replace after a restore":       replacesRightlyAfterRestore,
 		"the first release's loads":     upgradesTheLoadsTable,
 	} {
