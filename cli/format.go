@@ -74,6 +74,9 @@ func summary(flow string, run state.Run) string {
 	if run.Differing > 0 {
 		text += ", " + humanize.Comma(run.Differing) + " with different content"
 	}
+	if run.SetAside > 0 {
+		text += "; " + count(run.SetAside, "file") + " set aside"
+	}
 	if run.Rejected > 0 {
 		text += "; " + count(run.Rejected, "row") + " rejected"
 	}

@@ -46,7 +46,7 @@ func TestMendingAFlowThatIsRunning(t *testing.T) {
 	s.refused(1, "replay feed --file b.csv", "flowrun set-aside")
 	s.refused(1, "set-aside feed --file a.csv", "no such file is failing")
 	s.run(0, "set-aside feed", "b.csv: set aside, and kept as")
-	running.Await("succeeded")
+	running.Await("1 file set aside")
 	s.holds(s.path("data/out/feed"), "a.jsonl", "c.jsonl")
 	s.run(0, "state aside", "b.csv")
 

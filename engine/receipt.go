@@ -72,6 +72,9 @@ func (c *Call) FileSkipped(differs bool) {
 	}
 }
 
+// FileSetAside counts a file that was passed over, because it is set aside.
+func (c *Call) FileSetAside() { c.run.counts.SetAside++ }
+
 // FilesWaiting counts files that are left for a later run, because their upload may not have ended.
 func (c *Call) FilesWaiting(files int) { c.run.counts.Waiting += int64(files) }
 

@@ -34,6 +34,8 @@ type Run struct {
 	Differing int64 `json:",omitempty"`
 	// Waiting counts the files that were left for a later run, because their upload may not have ended.
 	Waiting int64 `json:",omitempty"`
+	// SetAside counts the files that were passed over, because they are set aside.
+	SetAside int64 `json:",omitempty"`
 	// Called sums up the files of the flows that it ran with RunFlow, which have their own history.
 	Called Called `json:",omitzero"`
 	// Repeats counts the runs since First that failed in the same way, and whose place this one has taken.

@@ -88,6 +88,6 @@ func (r *Receipts) PassOver(file *File, receipt *state.Receipt) error {
 }
 
 func (r *Receipts) countSetAside(name string) {
-	r.call.FileSkipped(false)
+	r.call.FileSetAside()
 	r.call.Log().Debug("passing over a file that is set aside", "file", path.Base(name))
 }
