@@ -852,6 +852,120 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/backup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download a backup of every flow's state
+         * @description Unlike `flowrun backup`, it leaves out the accounts, the audit log and the saved versions.
+         */
+        get: operations["backUp"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Put back the state that is missing or damaged, from a backup */
+        post: operations["restore"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/alerts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the open alerts, newest first */
+        get: operations["listAlerts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/alerts/{alert}/acknowledge": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * End an alert's reminders
+         * @description 404 unless the alert is open.
+         */
+        post: operations["acknowledgeAlert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/alerts/{alert}/close": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Close an alert; it opens again if its trouble is seen again
+         * @description 404 unless the alert is open.
+         */
+        post: operations["closeAlert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/alerts/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send a test notice to where alerts go
+         * @description 422 if no destination is set or its settings are wrong, and 502 if it does not take the notice.
+         */
+        post: operations["testAlerts"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/totals": {
         parameters: {
             query?: never;
@@ -963,6 +1077,17 @@ export interface components {
         };
         /** @enum {string} */
         Via: "password" | "sso" | "token" | "command" | "file";
+        Restored: {
+            Flow: string;
+            /**
+             * Format: date-time
+             * @description The time of the backup, if the flow has been restored.
+             */
+            Saved?: string;
+            /** @description The flow has sound state of its own, which has stayed. */
+            Kept?: boolean;
+            Error?: string;
+        };
         Server: {
             Version: string;
             FlowDir: string;
@@ -1072,11 +1197,72 @@ export interface components {
              * @description When a run last committed a file.
              */
             LastFile?: string;
+            /**
+             * Format: date-time
+             * @description When a Timer is next due. Missing if the flow is paused or has no schedule.
+             */
+            NextRun?: string;
             PendingSteps: number;
+            /** @description Absent unless the flow states a deadline. */
+            Deadline?: components["schemas"]["DeadlineStanding"];
             /** @description By node id. */
             Nodes: {
                 [key: string]: components["schemas"]["NodeLive"];
             };
+        };
+        Alert: {
+            /** @description The same for each alert of one kind and flow. */
+            Id: string;
+            /** @enum {string} */
+            Kind: "run-failed" | "file-failed" | "file-skipped" | "step-pending" | "cannot-start" | "deadline-missed" | "disk-full" | "bad-settings";
+            /** @description The flow's Name; absent for the disk and the shared file. */
+            Flow?: string;
+            Message: string;
+            /** @description The URLs of the files that are still not taken; 200 at most. */
+            Files?: string[];
+            /** Format: date-time */
+            Opened: string;
+            /** @description How often the trouble has returned soon after an all-clear. */
+            Relapses?: number;
+            /** Format: date-time */
+            Acknowledged?: string;
+            AcknowledgedBy?: string;
+            /**
+             * Format: date-time
+             * @description Since when the trouble is gone. After a relapse, the alert stays open for a while yet.
+             */
+            Recovered?: string;
+            /** Format: date-time */
+            Closed?: string;
+            /** @description How the trouble ended. */
+            Resolution?: string;
+            /**
+             * Format: date-time
+             * @description When the latest notice was sent.
+             */
+            Notified?: string;
+            /** @description Why a notice could not be sent; it is tried again. */
+            NoticeError?: string;
+        };
+        DeadlineStanding: {
+            /**
+             * @description Of Due. Late means that the files came after it.
+             * @enum {string}
+             */
+            State: "waiting" | "met" | "missed" | "late";
+            /**
+             * Format: date-time
+             * @description The deadline for which files count now. It may have passed.
+             */
+            Due: string;
+            /**
+             * Format: date-time
+             * @description The first deadline that lies ahead.
+             */
+            Next: string;
+            /** @description How many have been taken for Due, up to Expected. */
+            Files: number;
+            Expected: number;
         };
         /** @description What to show under a node: Progress during a run, Text after it. */
         NodeLive: {
@@ -1196,6 +1382,10 @@ export interface components {
             /** @description By node id; nodes of an unknown type are missing. */
             Nodes: {
                 [key: string]: components["schemas"]["NodeShape"];
+            };
+            /** @description The next five times of each Timer, by node id: those of a Cron in its zone, and those of an Interval as from now. */
+            NextRuns?: {
+                [key: string]: string[];
             };
             /** @description Outer ones first. */
             Batches: components["schemas"]["Batch"][];
@@ -1374,8 +1564,17 @@ export interface components {
             Rejected?: number;
             /** @description Those of the skipped files whose content is new. */
             Differing?: number;
+            /** @description Files passed over, because they are set aside. */
+            SetAside?: number;
             /** @description Files left for a later run, because their upload may not have ended. */
             Waiting?: number;
+            /** @description The counts of the flows that it ran with RunFlow, if they had any files. */
+            Called?: {
+                Files: number;
+                FailedFiles: number;
+                Bytes: number;
+                Rows: number;
+            };
             /** @description Earlier runs, since First, that failed in the same way and that this one stands for. */
             Repeats?: number;
             /** Format: date-time */
@@ -2997,6 +3196,146 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Files"];
                 };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    backUp: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The backup. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/zip": unknown;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    restore: {
+        parameters: {
+            query?: {
+                /** @description A flow's Name; all flows unless given. */
+                name?: string[];
+                /** @description Also replace state that is sound. */
+                replace?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/zip": unknown;
+            };
+        };
+        responses: {
+            /** @description What has become of each flow. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Restored"][];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listAlerts: {
+        parameters: {
+            query?: {
+                /** @description Also list those that have closed in the last week. */
+                closed?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"][];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    acknowledgeAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                alert: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    closeAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                alert: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    testAlerts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             default: components["responses"]["Error"];
         };
