@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 )
 
@@ -29,8 +30,11 @@ func (s *site) restartYearsLater() {
 // awaitTimers returns once the flows with CatchUp have started their timers.
 func (s *site) awaitTimers(ids ...string) {
 	for _, id := range ids {
-		for !strings.Contains(s.file("data/.flowrun/service/timers/"+id+".json"), "timer") {
-			time.Sleep(5 * time.Millisecond)
+		record := "data/.flowrun/service/timers/" + filepath.Base(state.Dir("", id)) + ".json"
+		for start := time.Now(); !strings.Contains(s.file(record), "timer"); time.Sleep(5 * time.Millisecond) {
+			if time.Since(start) > time.Minute {
+				s.must(fmt.Errorf("the timers of %s have not started", id))
+			}
 		}
 	}
 }
@@ -49,14 +53,14 @@ func TestMissedCronTimesAreMadeUpForOnce(t *testing.T) {
 	s.put("flows/edited.json", edit(yearly, "0 0 1 1", "0 0 3 1"))
 	s.put("flows/new.json", yearly)
 	s.restartYearsLater()
-	s.await("GET /api/flows/missed/runs", "*.Status", "[succeeded]")
+	s.await("GET /api/flows/missed/runs", "Runs.*.Status", "[succeeded]")
 	s.call(200, "POST /api/flows/paused/resume").expect("NextRun", fmt.Sprint(time.Now().UTC().Year()+1, "-01-01T00:00:00Z"))
 	s.awaitTimers("paused", "new")
 	s.stop()
 	s.start()
 	for id, runs := range map[string]string{"missed": "2", "paused": "1", "edited": "1", "new": "1", "unwanted": "1"} {
 		s.call(200, "POST /api/flows/"+id+"/run?wait")
-		s.call(200, "GET /api/flows/"+id+"/runs").expect("#", runs)
+		s.call(200, "GET /api/flows/"+id+"/runs").expect("Runs.#", runs)
 	}
 }
 
