@@ -152,7 +152,10 @@ func cutValue(text []byte) (value, rest []byte) {
 		case c == '{' || c == '[':
 			depth++
 		case depth == 0:
-			return bytes.TrimSpace(text[:i]), text[i+1:]
+			if i > 0 && (text[0] <= ' ' || text[i-1] <= ' ') {
+				return bytes.TrimSpace(text[:i]), text[i+1:]
+			}
+			return text[:i], text[i+1:]
 		case c == '}' || c == ']':
 			depth--
 		}

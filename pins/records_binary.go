@@ -20,11 +20,51 @@ func (r *Records) AppendBinary(out []byte) ([]byte, error) {
 	}
 	out = appendSized(out, r.data)
 	out = binary.AppendUvarint(out, uint64(r.rows))
-	out = slices.Grow(out, 8*len(r.cells))
-	for _, cell := range r.cells {
-		out = binary.LittleEndian.AppendUint64(out, uint64(cell))
+	return appendCells(out, r.cells), nil
+}
+
+const typeBits = 64 - typeShift // with plainBit
+
+// appendCells writes each cell's length and type, and how far it starts from the end of the one before.
+// Most take two bytes, and a null takes one: cells would otherwise outweigh their text.
+func appendCells(out []byte, cells []Cell) []byte {
+	last := 0
+	for _, cell := range cells {
+		if cell.Type() == Null {
+			out = append(out, 0)
+			continue
+		}
+		start, end := cell.Bounds()
+		out = binary.AppendUvarint(out, uint64(end-start)<<typeBits|uint64(cell>>typeShift))
+		out, last = binary.AppendVarint(out, int64(start-last)), end
 	}
-	return out, nil
+	return out
+}
+
+// readCells fills cells, which point into so many bytes, with all that appendCells wrote.
+func readCells(cells []Cell, encoded []byte, dataBytes int) error {
+	at, last := 0, 0
+	for i := range cells {
+		head, size := binary.Uvarint(encoded[at:])
+		if size <= 0 {
+			return errDamagedBlock
+		}
+		at, cells[i] = at+size, 0
+		if head == 0 {
+			continue
+		}
+		gap, size := binary.Uvarint(encoded[at:])
+		start := last + (int(gap>>1) ^ -int(gap&1)) // as binary.Varint, which is not inlined
+		at, last = at+size, start+int(head>>typeBits)
+		if size <= 0 || start < 0 || last < start || last > dataBytes {
+			return errDamagedBlock
+		}
+		cells[i] = Cell(head)<<typeShift | Span(Null, start, last)
+	}
+	if at < len(encoded) {
+		return errDamagedBlock
+	}
+	return nil
 }
 
 func appendSized(out, text []byte) []byte {
@@ -42,19 +82,16 @@ func (r *Records) UnmarshalBinary(encoded []byte) error {
 		schema.Columns = append(schema.Columns, Column{Name: string(in.sized()), Type: Type(in.number(int(JSON)))})
 	}
 	data, rows := in.sized(), in.number(MaxBlockBytes)
-	if in.damaged || uint64(len(in.rest)) != 8*uint64(rows)*uint64(len(schema.Columns)) {
+	if in.damaged || uint64(len(in.rest)) < uint64(rows)*uint64(len(schema.Columns)) {
 		return errDamagedBlock
 	}
 	if r.Schema == nil || r.Schema.Name != schema.Name || r.Schema.Sparse != schema.Sparse || !slices.Equal(r.Schema.Columns, schema.Columns) {
 		r.Schema = schema
 	}
-	r.data, r.cells, r.rows = append(r.data[:0], data...), slices.Grow(r.cells[:0], len(in.rest)/8), 0
-	for rest := in.rest; len(rest) > 0; rest = rest[8:] {
-		cell := Cell(binary.LittleEndian.Uint64(rest))
-		if start, end := cell.Bounds(); start > end || end > len(data) {
-			return errDamagedBlock
-		}
-		r.cells = append(r.cells, cell)
+	cells := rows * len(schema.Columns)
+	r.data, r.cells, r.rows = append(r.data[:0], data...), slices.Grow(r.cells[:0], cells)[:cells], 0
+	if err := readCells(r.cells, in.rest, len(data)); err != nil {
+		return err
 	}
 	r.rows = rows
 	return nil

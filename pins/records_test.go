@@ -2,6 +2,7 @@ package pins_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/flowrun/flowrun/pins"
@@ -47,5 +48,15 @@ func TestBlockSurvivesSpoolingAndDamageIsRefused(t *testing.T) {
 		if back.UnmarshalBinary(encoded[:n]) == nil {
 			t.Errorf("the first %d bytes passed as a block", n)
 		}
+	}
+}
+
+func TestSpoolingKeepsCellsThatOverlapOrGoBack(t *testing.T) {
+	cells := []pins.Cell{pins.Span(pins.JSON, 70_000, 200_000), 0, pins.Span(pins.Text, 0, 0), pins.Span(pins.Date, 5, 15).AsPlain(), pins.Span(pins.Text, 5, 9)}
+	block := pins.View(&pins.Schema{Columns: make([]pins.Column, len(cells))}, make([]byte, 200_000), cells)
+	encoded, _ := block.AppendBinary(nil)
+	var back pins.Records
+	if err := back.UnmarshalBinary(encoded); err != nil || !slices.Equal(back.Row(0), cells) {
+		t.Fatalf("got %v, %v", back.Len(), err)
 	}
 }

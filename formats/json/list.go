@@ -46,7 +46,11 @@ func (l *List) Next() (fields []Field, more bool) {
 		return nil, false
 	}
 	i, more := l.next, !l.started
-	if !l.isObject {
+	switch {
+	case l.isObject:
+	case (!l.started || l.at(i) == ',') && l.at(i+1) == '{':
+		i, more = i+1, true
+	default:
 		i, _, more = l.member(i, '[', !l.started)
 	}
 	if !more {
@@ -76,12 +80,15 @@ func (l *List) Err() error {
 }
 
 func (l *List) object(i int) int {
+	text := l.text
 	for first := true; ; first = false {
 		// Nested cells have no spaces, and their keys seldom have escapes.
-		if (first || l.at(i) == ',') && l.at(i+1) == '"' {
-			end := plain(l.text, i+2)
-			if l.at(end) == '"' && l.at(end+1) == ':' && l.at(end+2) > ' ' {
-				i = l.field(end+2, l.text[i+2:end])
+		if at(text, i) == '}' {
+			return i + 1
+		} else if (first || at(text, i) == ',') && at(text, i+1) == '"' {
+			end := plain(text, i+2)
+			if at(text, end) == '"' && at(text, end+1) == ':' && at(text, end+2) > ' ' {
+				i = l.field(end+2, text[i+2:end])
 				continue
 			}
 		}
@@ -89,31 +96,36 @@ func (l *List) object(i int) int {
 		if !more || l.err != nil {
 			return next
 		}
-		i = l.field(next, unescape([]byte{}, key))
+		i = l.field(next, unescaped(key))
 	}
 }
 
 // field adds the value at i.
 func (l *List) field(i int, key []byte) int {
-	if l.at(i) == '"' {
-		if end := plain(l.text, i+1); l.at(end) == '"' {
-			l.fields = append(l.fields, Field{key, l.text[i+1 : end], pins.Text, true})
+	l.fields = append(l.fields, Field{})
+	field, text := &l.fields[len(l.fields)-1], l.text
+	field.Key = key
+	if at(text, i) == '"' {
+		if end := plain(text, i+1); at(text, end) == '"' {
+			field.Text, field.Type, field.Plain = text[i+1:end], pins.Text, true
 			return end + 1
 		}
+	} else if end := wholeNumber(text, i); end > i {
+		field.Text, field.Type, field.Plain = text[i:end], pins.Integer, true
+		return end
 	}
 	end, t := l.value(i, 1)
-	field, start := Field{Key: key, Type: t}, len(l.decoded)
-	switch {
+	start := len(l.decoded)
+	switch field.Type = t; {
 	case l.err != nil || t == pins.Null:
 	case t == pins.Text:
-		l.decoded = unescape(l.decoded, l.text[i+1:end-1])
+		l.decoded = unescape(l.decoded, text[i+1:end-1])
 		field.Text = l.decoded[start:]
 	case t == pins.JSON:
-		l.decoded = compact(l.decoded, l.text[i:end])
+		l.decoded = compact(l.decoded, text[i:end])
 		field.Text = l.decoded[start:]
 	default:
-		field.Text, field.Plain = l.text[i:end], true
+		field.Text, field.Plain = text[i:end], true
 	}
-	l.fields = append(l.fields, field)
 	return end
 }

@@ -24,27 +24,31 @@ func (s *scanner) oneLineValue(out []byte, i int, keepSpaces bool) (_ []byte, en
 	text, start, uncopied := s.text, i, i
 	levels := uint64(1) // below this bit, one for each open container: 1 for an object
 	for {
-		switch c := s.at(i); c {
+		switch c := at(text, i); c {
 		case '{', '[':
 			if levels>>oneLineLevels != 0 {
 				return nil, 0, false
 			}
 			levels, i = levels<<1|uint64(c>>5&1), i+1
-			if s.at(i) != c+2 {
+			if at(text, i) != c+2 {
 				goto member
 			}
 		case '"':
 			i = plain(text, i+1)
-			if s.at(i) == '"' {
+			if at(text, i) == '"' {
 				i++
 			} else {
 				i, _ = s.str(i - 1)
 			}
 		default:
-			i, _ = s.value(i, 0)
+			if end := wholeNumber(text, i); end > i {
+				i = end
+			} else {
+				i, _ = s.value(i, 0)
+			}
 		}
-		for ; s.at(i) != ','; i++ {
-			if s.at(i) != ']'+byte(levels&1)<<5 {
+		for ; at(text, i) != ','; i++ {
+			if at(text, i) != ']'+byte(levels&1)<<5 {
 				s.err = nil
 				return nil, 0, false
 			}
@@ -56,7 +60,7 @@ func (s *scanner) oneLineValue(out []byte, i int, keepSpaces bool) (_ []byte, en
 			}
 		}
 		i++
-		if s.at(i) == ' ' {
+		if at(text, i) == ' ' {
 			if !keepSpaces {
 				out, uncopied = append(out, text[uncopied:i]...), i+1
 			}
@@ -66,15 +70,15 @@ func (s *scanner) oneLineValue(out []byte, i int, keepSpaces bool) (_ []byte, en
 		if levels&1 == 0 {
 			continue
 		}
-		if s.at(i) != '"' {
+		if at(text, i) != '"' {
 			return nil, 0, false
 		}
 		i = plain(text, i+1)
-		if s.at(i) != '"' || s.at(i+1) != ':' {
+		if at(text, i) != '"' || at(text, i+1) != ':' {
 			return nil, 0, false
 		}
 		i += 2
-		if s.at(i) == ' ' {
+		if at(text, i) == ' ' {
 			if !keepSpaces {
 				out, uncopied = append(out, text[uncopied:i]...), i+1
 			}

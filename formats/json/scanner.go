@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -45,9 +44,11 @@ func (s *scanner) unexpected(i int, want string) int {
 }
 
 // at returns a byte, or 0 past the end.
-func (s *scanner) at(i int) byte {
-	if uint(i) < uint(len(s.text)) {
-		return s.text[i]
+func (s *scanner) at(i int) byte { return at(s.text, i) }
+
+func at(text []byte, i int) byte {
+	if uint(i) < uint(len(text)) {
+		return text[i]
 	}
 	return 0
 }
@@ -109,12 +110,19 @@ func (s *scanner) str(i int) (end int, escaped bool) {
 	}
 }
 
-func hex(text []byte) rune {
-	n, err := strconv.ParseUint(string(text[:4]), 16, 16)
-	if err != nil {
-		return -1
+// hex reads four digits, or returns -1.
+func hex(text []byte) (r rune) {
+	for _, c := range text[:4] {
+		switch {
+		case c-'0' < 10:
+			r = r<<4 | rune(c-'0')
+		case c|' '-'a' < 6:
+			r = r<<4 | rune(c|' '-'a'+10)
+		default:
+			return -1
+		}
 	}
-	return rune(n)
+	return r
 }
 
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -160,6 +168,18 @@ func (s *scanner) digits(i int) int {
 		return s.unexpected(i, "a digit")
 	}
 	return i
+}
+
+// wholeNumber returns the end of the number at i if that has only digits, as most do, and otherwise i.
+func wholeNumber(text []byte, i int) int {
+	end := i
+	for at(text, end)-'0' < 10 {
+		end++
+	}
+	if end >= len(text) || text[end] == '.' || text[end]|' ' == 'e' || text[i] == '0' && end > i+1 {
+		return i
+	}
+	return end
 }
 
 func (s *scanner) number(i int) (int, pins.Type) {

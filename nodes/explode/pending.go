@@ -24,7 +24,7 @@ type pendingRows struct {
 	data  []byte
 	cells []pins.Cell
 
-	// The row that is being exploded, and its other cells once they have been copied into data.
+	// The row that is being exploded, and a new row with only its other cells, once those have been copied into data.
 	parentData  []byte
 	parentCells []pins.Cell
 	copied      []pins.Cell
@@ -73,9 +73,8 @@ func (p *pendingRows) add(element []json.Field, columns []int) error {
 		p.copyParent()
 	}
 	start := len(p.cells)
-	p.cells = append(p.cells, make([]pins.Cell, p.width)...)
+	p.cells = append(p.cells, p.copied...)
 	row := p.cells[start:]
-	copy(row, p.copied)
 	for i := range element {
 		field := &element[i]
 		row[columns[i]] = p.addText(field.Type, field.Text, field.Plain)
@@ -99,6 +98,9 @@ func (p *pendingRows) copyParent() {
 		if i != p.table.list {
 			p.copied = append(p.copied, p.addText(cell.Type(), cell.In(p.parentData), cell.IsPlain()))
 		}
+	}
+	for len(p.copied) < p.width {
+		p.copied = append(p.copied, 0)
 	}
 	p.copiedBytes = len(p.data) - start
 }

@@ -42,7 +42,8 @@ func (t *table) width() int { return max(len(t.from.Columns)-1+len(t.fields), 1)
 func (t *table) place(element []json.Field) ([]int, error) {
 	t.elements++
 	t.columns = t.columns[:0]
-	for at, value := range element {
+	for at := range element {
+		value := &element[at]
 		isMember := value.Key != nil
 		// Most elements have the fields of the first one, in its order, which saves the lookup.
 		if at >= len(t.fields) || t.fields[at].name != string(value.Key) || t.fields[at].isMember != isMember {

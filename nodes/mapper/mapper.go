@@ -104,6 +104,9 @@ func cellOf(kind pins.Type, data []byte, size int) pins.Cell {
 		return 0
 	}
 	cell := pins.Span(kind, len(data)-size, len(data))
+	if kind != pins.Text && kind != pins.JSON { // the other types' forms need no escapes
+		return cell.AsPlain()
+	}
 	for _, b := range cell.In(data) {
 		if b < ' ' || b == '"' || b == '\\' {
 			return cell
