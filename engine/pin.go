@@ -58,6 +58,14 @@ func (o Output[T]) FeedsOnlyDecoders() bool {
 	})
 }
 
+// FeedsOnlyFixedConsumers reports whether all that listen are consumers with no expression on what arrives.
+// Nothing then sees the Size of a stream.
+func (o Output[T]) FeedsOnlyFixedConsumers() bool {
+	return o.outlet.node.call.run.flow.sandbox.Tap == nil && !slices.ContainsFunc(o.outlet.targets, func(n *node) bool {
+		return !n.kind.consumer || len(n.varying) > 0
+	})
+}
+
 func (*Output[T]) describe() host.Pin     { return host.Pin{Kind: pins.Output, Types: typeNames[T]()} }
 func (o *Output[T]) attach(wired *outlet) { o.outlet = wired }
 

@@ -2,6 +2,7 @@ package decrypt_test
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -82,6 +83,41 @@ func TestMessages(t *testing.T) {
 		rig.Put("good.pgp", binary) // it is taken only if the fault is the other file's own
 		rig.MustFail("a.pgp", c.want)
 		rig.Expect("out", map[string]string{"good": table})
+	}
+}
+
+func TestALargeMessageIsJudgedLikeASmallOne(t *testing.T) {
+	us, partner := newKey(t), newKey(t)
+	content := strings.Repeat(table, 100_000)
+	decrypt := Node("Decrypt", Settings{"PrivateKey": us.private, "Passphrase": passphrase, "SignerKey": partner.public})
+	for _, armoured := range []bool{true, false} {
+		rig := through(t, "a.csv", content, Node("Encrypt", Settings{"PublicKey": us.public, "PrivateKey": partner.private, "Passphrase": passphrase, "Armor": armoured}))
+		rig.MustRun()
+		message := rig.Files("out")["a.csv.pgp"] + rig.Files("out")["a.csv.asc"]
+
+		rig = through(t, "a.csv.pgp", message, decrypt)
+		if rig.MustRun(); rig.Files("out")["a.csv"] != content {
+			t.Errorf("armoured %t: the content differs", armoured)
+		}
+		middle := len(message) / 2
+		for _, damaged := range []string{message[:middle], message[:middle] + "AAAA" + message[middle+4:]} {
+			rig = through(t, "a.pgp", damaged, decrypt)
+			rig.MustFail("a.pgp fails its integrity check")
+			rig.Expect("out", map[string]string{})
+		}
+	}
+}
+
+func TestAnExpressionSeesTheSizeOfALargeMessage(t *testing.T) {
+	rig := New(t, nodes.Builtin())
+	rig.Put("a.csv", strings.Repeat(table, 500_000))
+	rig.Chain("timer", rig.List(nil), Node("ReadFile", nil), Node("Encrypt", Settings{"PublicKey": newKey(t).public}),
+		Node("WriteFile", Settings{"Path": "='/out/' + string(Input.Size)"}))
+	rig.MustRun()
+	for name, content := range rig.Files("out") {
+		if name != strconv.Itoa(len(content)) {
+			t.Errorf("%d bytes have the Size %s", len(content), name)
+		}
 	}
 }
 

@@ -2,14 +2,12 @@
 package encrypt
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
-	"io"
+	"path"
 	"slices"
 	"time"
 
-	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	openpgp "github.com/ProtonMail/go-crypto/openpgp/v2"
 
 	"github.com/flowrun/flowrun/engine"
@@ -58,7 +56,7 @@ func (n *node) passInClear(c *engine.Call, stream *pins.FileStream) error {
 }
 
 func (n *node) encrypt(c *engine.Call, stream *pins.FileStream) error {
-	path := cmp.Or(stream.RelativePath, stream.Name) + n.ending()
+	relativePath := cmp.Or(stream.RelativePath, stream.Name) + n.ending()
 	recipients, signers, err := n.keys(c)
 	if err != nil {
 		return err
@@ -67,14 +65,27 @@ func (n *node) encrypt(c *engine.Call, stream *pins.FileStream) error {
 	if err != nil {
 		return err
 	}
-	// The session key is random, so the message is made once, for all who open it.
-	message := scratch.NewBuffer(c)
-	defer message.Discard()
-	params := openpgp.EncryptParams{Signers: signers, Config: pgp.Config(), Hints: &openpgp.FileHints{FileName: stream.Name, ModTime: stream.Modified}}
-	if err := cmp.Or(n.write(message, content, recipients, params), content.Close()); err != nil {
+	params := &openpgp.EncryptParams{Signers: signers, Config: pgp.Config(), Hints: &openpgp.FileHints{FileName: stream.Name, ModTime: stream.Modified}}
+	source, err := newMessage(content, recipients, params, n.Armor)
+	if err != nil {
+		content.Close()
 		return err
 	}
-	return n.Output.Emit(message.File().Stream(stream, path))
+	// The session key is random, so the message is made once, for all who open it.
+	made := scratch.Start(c, source)
+	defer source.closeContent()
+	defer made.Close()
+	out := &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: -1, Modified: stream.Modified, Encoding: stream.Encoding, Open: made.Open}
+	if made.Ended() || !n.Output.FeedsOnlyFixedConsumers() { // otherwise a writer stores the start while the rest is encrypted
+		whole, err := made.Wait()
+		if err != nil {
+			return err
+		}
+		out.Size = whole.Size()
+	}
+	emitted := n.Output.Emit(out)
+	_, err = made.Wait()
+	return cmp.Or(err, emitted)
 }
 
 func (n *node) ending() string {
@@ -100,29 +111,4 @@ func (n *node) keys(c *engine.Call) (recipients, signers openpgp.EntityList, err
 		}
 	}
 	return recipients, signers, err
-}
-
-func (n *node) write(to io.Writer, content io.Reader, recipients openpgp.EntityList, params openpgp.EncryptParams) error {
-	finish := func() error { return nil }
-	if n.Armor {
-		armoured, err := armor.Encode(to, openpgp.MessageType, nil)
-		if err != nil {
-			return err
-		}
-		text := to
-		to, finish = armoured, func() error {
-			err := armoured.Close()
-			if err == nil {
-				_, err = io.WriteString(text, "\n")
-			}
-			return err
-		}
-	}
-	plain, err := openpgp.EncryptWithParams(to, recipients, nil, &params)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriterSize(plain, 64<<10)
-	_, err = io.Copy(buffered, content)
-	return cmp.Or(err, buffered.Flush(), plain.Close(), finish())
 }

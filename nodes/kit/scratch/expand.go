@@ -57,18 +57,15 @@ type budgeted struct {
 	budget  *Budget
 	content io.Reader
 	damaged func(error) error
-	err     error
 }
 
 func (b *budgeted) Read(p []byte) (int, error) {
 	n, err := b.content.Read(p[:min(int64(len(p)), b.budget.left+1)])
 	b.budget.left -= int64(n)
 	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
-		b.err = Blame(err, b.damaged)
-	} else {
-		b.err = cmp.Or(b.budget.Allows(0), err)
+		return n, Blame(err, b.damaged)
 	}
-	return n, b.err
+	return n, cmp.Or(b.budget.Allows(0), err)
 }
 
 // Blame makes an error that arose in reading a [spill.File] the fault of its content, worded by damaged,

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/spill"
 )
 
@@ -28,10 +29,14 @@ type Expanding struct {
 
 // Start is [Budget.Expand] in the background. Leave content and the budget alone until Wait or Close has returned.
 func (b *Budget) Start(content io.Reader, damaged func(error) error) *Expanding {
-	e := &Expanding{buffer: NewBuffer(b.call)}
+	return Start(b.call, &budgeted{budget: b, content: content, damaged: damaged})
+}
+
+// Start reads content that needs no budget. Leave source alone until Wait or Close has returned.
+func Start(c *engine.Call, source io.Reader) *Expanding {
+	e := &Expanding{buffer: NewBuffer(c)}
 	e.changed = sync.NewCond(e.mu.RLocker())
-	source := &budgeted{budget: b, content: content, damaged: damaged}
-	if _, err := io.Copy(e.buffer, io.LimitReader(source, headBytes)); err != nil || source.err != nil {
+	if size, err := io.Copy(e.buffer, io.LimitReader(source, headBytes)); err != nil || size < headBytes {
 		e.ended, e.err = true, err
 		return e
 	}
