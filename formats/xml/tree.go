@@ -80,6 +80,11 @@ func (r *reader) enter(parent *scope) (in scope, err error) {
 func (r *reader) content(b *formats.Block, in *scope, name xmlscan.Span, depth int) (value pins.Cell, err error) {
 	start, first, hasText := r.Pos, len(r.nodes), false
 	for {
+		if depth+1 < formats.MaxDepth {
+			if err := r.leaves(b, in); err != nil {
+				return 0, err
+			}
+		}
 		end := r.Pos
 		if err := r.Scanner.Next(); err != nil {
 			return 0, err
@@ -110,6 +115,28 @@ func (r *reader) content(b *formats.Block, in *scope, name xmlscan.Span, depth i
 			return 0, err
 		}
 	}
+}
+
+// leaves reads any leaves that come next, just as element would.
+func (r *reader) leaves(b *formats.Block, in *scope) error {
+	var leaf xmlscan.Leaf
+	for r.PeekLeaf(&leaf) {
+		r.Pos = leaf.Text.Start // for the line of an error
+		s, _, err := r.child(in, leaf.Name.In(r.Text), false)
+		if err != nil {
+			return err
+		}
+		value := pins.Span(pins.Text, leaf.Text.Start, leaf.Text.End).AsPlain()
+		if !leaf.Plain {
+			r.Pos = leaf.Text.End
+			if value, err = r.characters(b, 0, leaf.Text, xmlscan.CharData); err != nil {
+				return err
+			}
+		}
+		r.nodes = append(r.nodes, node{name: leaf.Name, value: value, after: len(r.nodes) + 1, shape: s})
+		r.Pos = leaf.End()
+	}
+	return nil
 }
 
 func (r *reader) mismatch(open []byte) error {

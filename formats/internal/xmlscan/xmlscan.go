@@ -193,6 +193,46 @@ func (s *Scanner) tag() error {
 	}
 }
 
+// Leaf is an element with nothing but characters, and with bare tags: <name>text</name>.
+type Leaf struct {
+	Name, Text Span
+	Plain      bool // the text has no reference, double quote, backslash or byte below a space
+}
+
+// End returns the position after the leaf.
+func (l *Leaf) End() int { return l.Text.End + len("</>") + l.Name.End - l.Name.Start }
+
+// endsPlain holds the bytes that plain text does not have.
+var endsPlain = func() (ends [256]bool) {
+	for c := range ends {
+		ends[c] = c < ' ' || c == '<' || c == '&' || c == '"' || c == '\\'
+	}
+	return ends
+}()
+
+// PeekLeaf reports whether a whole leaf comes next, after any white space, and describes it.
+// Most elements are leaves, and this is much faster than their three tokens.
+func (s *Scanner) PeekLeaf(l *Leaf) bool {
+	text, i := s.Text, s.SkipSpace(s.Pos)
+	if i+1 >= len(text) || text[i] != '<' || text[i+1] == '!' || text[i+1] == '?' {
+		return false
+	}
+	name := s.name(i + 1)
+	if name.End == name.Start || s.at(name.End) != '>' {
+		return false
+	}
+	end := name.End + 1
+	for end < len(text) && !endsPlain[text[end]] {
+		end++
+	}
+	l.Plain = s.at(end) == '<'
+	if !l.Plain {
+		end += max(bytes.IndexByte(text[end:], '<'), 0)
+	}
+	l.Name, l.Text = name, Span{name.End + 1, end}
+	return l.End() <= len(text) && text[end] == '<' && text[end+1] == '/' && bytes.Equal(text[end+2:l.End()], text[name.Start:name.End+1])
+}
+
 // longestReference allows for leading zeros, and keeps a text of many & from taking quadratic time.
 const longestReference = 32
 
