@@ -28,9 +28,13 @@ type flow struct {
 
 func chain(nodes ...node) flow { return flow{nodes: nodes} }
 
+func listFolder(dir string) node {
+	return node{"ListFiles", settings{"TransferProtocol": "Local", "RemotePath": dir}}
+}
+
 // readFolder is the nodes that open each file of a folder on this machine, followed by more.
 func readFolder(dir string, more ...node) []node {
-	return append([]node{{"ListFiles", settings{"TransferProtocol": "Local", "RemotePath": dir}}, {kind: "ReadFile"}}, more...)
+	return append([]node{listFolder(dir), {kind: "ReadFile"}}, more...)
 }
 
 func (f flow) json() []byte {

@@ -1,7 +1,7 @@
 // Command bench times flowrun beside tuned peers, checks everyone's result, and prints a Markdown table.
 // Start it with bench/run, which installs the peers and the servers.
 //
-// A workload is an entry in its family's table: see downloads.go, uploads.go, formats.go and startup.go.
+// A workload is an entry in its family's table: see downloads.go, uploads.go, formats.go, rowjobs.go and pgp.go.
 package main
 
 import (
@@ -25,7 +25,7 @@ type options struct {
 }
 
 func workloads() []workload {
-	return slices.Concat(downloads(), uploads(), shares(), buckets(), formats(), loads(), startup())
+	return slices.Concat(downloads(), uploads(), shares(), buckets(), formats(), rowJobs(), messages(), loads(), startup())
 }
 
 func main() {
@@ -59,6 +59,7 @@ func usage() {
 	for _, w := range workloads() {
 		fmt.Fprintln(os.Stderr, " ", w.name)
 	}
+	fmt.Fprintf(os.Stderr, "\n%s stands for the %d everyday jobs on rows, whose mean has a target too.\n", allRowJobs, len(rowJobs()))
 }
 
 func choose(names []string) (chosen []workload, err error) {
@@ -67,6 +68,10 @@ func choose(names []string) (chosen []workload, err error) {
 		return all, nil
 	}
 	for _, name := range names {
+		if name == allRowJobs {
+			chosen = append(chosen, rowJobs()...)
+			continue
+		}
 		i := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
 		if i < 0 {
 			return nil, fmt.Errorf("there is no workload %s; --help lists them, and flags go before them", name)
@@ -83,6 +88,7 @@ func runAll(chosen []workload, o options) bool {
 	defer stop()
 	fmt.Println(tableHead)
 	good := true
+	ratios := map[string]float64{}
 	for _, w := range chosen {
 		r, err := w.run(ctx, o)
 		if ctx.Err() != nil {
@@ -93,8 +99,13 @@ func runAll(chosen []workload, o options) bool {
 			fmt.Printf("| `%s` | failed | | | | |\n", w.name)
 		} else {
 			fmt.Println(r.row())
+			ratios[w.name] = r.ratio()
 		}
 		good = good && err == nil && r.met()
+	}
+	if mean := meanRatio(rowJobs(), ratios); mean > 0 {
+		fmt.Println(meanRow(mean))
+		good = good && mean >= rowJobsMean
 	}
 	return good
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,8 @@ type result struct {
 
 const tableHead = "| Workload | flowrun | Peak memory | Fastest peer | Ratio | Target |\n|---|--:|--:|---|--:|---|"
 
+const missed = " (**missed**)"
+
 func (r result) ratio() float64 { return r.theirs.time.Seconds() / r.ours.time.Seconds() }
 
 func (r result) met() bool {
@@ -41,9 +44,26 @@ func (r result) row() string {
 		ratio = fmt.Sprintf("%.2fx", r.ratio())
 	}
 	if !r.met() {
-		goal += " (**missed**)"
+		goal += missed
 	}
 	return fmt.Sprintf("| `%s`: %s | %s | %d MiB | %s | %s | %s |", r.name, r.about, ours, r.ours.peakMiB, theirs, ratio, goal)
+}
+
+// meanRatio returns the geometric mean of the workloads' ratios, or 0 unless each has one.
+func meanRatio(workloads []workload, ratios map[string]float64) float64 {
+	product := 1.0
+	for _, w := range workloads {
+		product *= ratios[w.name]
+	}
+	return math.Pow(product, 1/float64(len(workloads)))
+}
+
+func meanRow(mean float64) string {
+	goal := target{ratio: rowJobsMean}.String()
+	if mean < rowJobsMean {
+		goal += missed
+	}
+	return fmt.Sprintf("| `%s`: the geometric mean | | | | %.2fx | %s |", allRowJobs, mean, goal)
 }
 
 func (t target) String() string {
