@@ -28,7 +28,7 @@ type Vetter[In pins.Value] interface {
 // its [BatchScope] field names. Begin is called just before the batch's first value is added.
 func Consumer[N any, In pins.Value](name, doc string, begin func(*N, *Call) (Sink[In], error)) *NodeType {
 	t := define[N](name, doc, inletOf[In](pins.Input), func(impl any, n *node) handler {
-		c := &consumer[In]{node: n, sinks: map[*batch.Batch]Sink[In]{}, buffers: map[spoolKey]*unitBuffer[In]{},
+		c := &consumer[In]{node: n, sinks: map[*batch.Batch]*participant[In]{}, buffers: map[spoolKey]*unitBuffer[In]{},
 			begin: func(call *Call) (Sink[In], error) { return begin(impl.(*N), call) }}
 		return c.receive
 	})
@@ -39,7 +39,7 @@ func Consumer[N any, In pins.Value](name, doc string, begin func(*N, *Call) (Sin
 type consumer[In pins.Value] struct {
 	*node
 	begin   func(*Call) (Sink[In], error)
-	sinks   map[*batch.Batch]Sink[In]
+	sinks   map[*batch.Batch]*participant[In]
 	buffers map[spoolKey]*unitBuffer[In]
 }
 
@@ -69,9 +69,10 @@ func (c *consumer[In]) deliver(target *batch.Batch, in In) error {
 	if unit := c.call.run.ledger.Feed(target); unit != nil {
 		return c.buffer(spoolKey{unit, target}, in)
 	}
-	sink, err := c.sink(target)
+	p, err := c.join(target)
 	if err == nil {
-		err = sink.Add(in)
+		p.mixed = p.mixed || p.first.stream != c.call.run.origin.stream
+		err = p.sink.Add(in)
 	}
 	if err != nil {
 		target.Fail(c.blame(err)) // the sink may hold half a value
@@ -79,20 +80,21 @@ func (c *consumer[In]) deliver(target *batch.Batch, in In) error {
 	return err
 }
 
-func (c *consumer[In]) sink(target *batch.Batch) (Sink[In], error) {
-	if sink, ok := c.sinks[target]; ok {
-		return sink, nil
+func (c *consumer[In]) join(target *batch.Batch) (*participant[In], error) {
+	if p, ok := c.sinks[target]; ok {
+		return p, nil
 	}
 	sink, err := c.begin(c.call)
 	if err != nil {
 		return nil, err
 	}
-	c.sinks[target] = sink
-	target.Join(c.rank, participant[In]{c, target, sink})
+	p := &participant[In]{consumer: c, target: target, sink: sink, first: c.call.run.origin}
+	c.sinks[target] = p
+	target.Join(c.rank, p)
 	if c.done.wired() {
 		target.After(func() error { return c.done.emit(pins.NoInputData{}) })
 	}
-	return sink, nil
+	return p, nil
 }
 
 // buffer spools a value until the tolerant unit around it has succeeded.
@@ -102,7 +104,11 @@ func (c *consumer[In]) buffer(key spoolKey, in In) error {
 	if !ok {
 		buffered = &unitBuffer[In]{spool: newSpool(r)}
 		if vetter, ok := c.impl.(Vetter[In]); ok {
-			buffered.vet = vetter.Vet(c.call, c.sinks[key.target])
+			var sink Sink[In]
+			if p := c.sinks[key.target]; p != nil {
+				sink = p.sink
+			}
+			buffered.vet = vetter.Vet(c.call, sink)
 		}
 		c.buffers[key] = buffered
 		release := func() {
@@ -140,14 +146,22 @@ type participant[In pins.Value] struct {
 	consumer *consumer[In]
 	target   *batch.Batch
 	sink     Sink[In]
+	first    origin // of the first value
+	mixed    bool   // the values came from several streams
 }
 
-func (p participant[In]) Finish() error {
-	delete(p.consumer.sinks, p.target)
-	return p.consumer.blame(batch.Protect(p.sink.Finish))
+func (p *participant[In]) Finish() error {
+	c, r := p.consumer, p.consumer.call.run
+	delete(c.sinks, p.target)
+	// The batch outlasts the stream that was unpacked or decrypted in it. Rows that were gathered from that stream keep its name.
+	if c.takesRecords && c.scope == nil && !p.mixed && p.first.file == r.origin.file {
+		defer func(outer origin) { r.origin = outer }(r.origin)
+		r.origin.stream, r.origin.name, r.origin.path = p.first.stream, p.first.name, p.first.path
+	}
+	return c.blame(batch.Protect(p.sink.Finish))
 }
 
-func (p participant[In]) Abort() {
+func (p *participant[In]) Abort() {
 	delete(p.consumer.sinks, p.target)
 	p.sink.Abort()
 }

@@ -58,3 +58,13 @@ func TestOtherNodesWaitForTheWholeEntry(t *testing.T) {
 		t.Error("the stream did not have its size")
 	}
 }
+
+func TestSortedRowsKeepTheNameOfTheirEntry(t *testing.T) {
+	rig := New(t, nodes.Builtin())
+	rig.Put("a.zip", zipOf("n\n2\n1\n", zip.FileHeader{Name: "b.csv"}, zip.FileHeader{Name: "sub/c.csv"}))
+	rig.Put("d.csv.gz", gzipOf("n\n4\n3\n"))
+	rig.Chain("timer", rig.List(nil), Node("ReadFile", nil), Node("Unzip", nil), Node("CsvDecoder", nil), Node("Sort", Settings{"By": "n"}),
+		Node("Distinct", nil), Node("WriteRecords", Settings{"Path": "/out/%RELDIR%/%BASENAME%.csv"}))
+	rig.MustRun()
+	rig.Expect("out", map[string]string{"b.csv": "n\n1\n2\n", "sub/c.csv": "n\n1\n2\n", "d.csv": "n\n3\n4\n"})
+}
