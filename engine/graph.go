@@ -43,6 +43,7 @@ func (f *flow) buildGraph() {
 		}
 	}
 	g.keepEnabled(ordered)
+	g.warnOfDoubledRows()
 	if len(g.byID) == len(g.all) && !slices.ContainsFunc(g.all, func(n *node) bool { return n.kind.inlet == nil }) {
 		g.problem(flows.Pos{Line: 1, Column: 1}, "", "no node starts this flow; add a Timer and wire it to the first node")
 	}
@@ -174,9 +175,12 @@ func (g *graphBuilder) order() []*node {
 }
 
 func (g *graphBuilder) cutLoop(from *outlet, to *node, loop []*node) {
-	at := g.wires[slices.IndexFunc(g.wires, func(w wire) bool { return w.from == from && w.to == to })].pos
-	g.problem(at, from.node.id, "this wire closes a cycle (%s -> %s); remove it, and let a Timer repeat the flow", strings.Join(names(loop, nodeID), " -> "), to.id)
+	g.problem(g.positionOf(from, to), from.node.id, "this wire closes a cycle (%s -> %s); remove it, and let a Timer repeat the flow", strings.Join(names(loop, nodeID), " -> "), to.id)
 	cut(from, to)
+}
+
+func (g *graphBuilder) positionOf(from *outlet, to *node) flows.Pos {
+	return g.wires[slices.IndexFunc(g.wires, func(w wire) bool { return w.from == from && w.to == to })].pos
 }
 
 func cut(from *outlet, to *node) {

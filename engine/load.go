@@ -44,6 +44,7 @@ func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.O
 	for _, n := range f.nodes {
 		n.check(n.unknown, f.report)
 	}
+	f.warnOfDroppedRows()
 	for _, n := range f.nodes {
 		n.skipIfSandboxed()
 	}

@@ -19,7 +19,7 @@ type Options struct {
 	// Params override the flow's own.
 	Params  map[string]string
 	Secrets *expr.Secrets
-	// CheckOnly makes a missing secret a warning. Such a flow must not run.
+	// CheckOnly makes a missing secret a warning, and warns of rows that lead nowhere. Such a flow must not run.
 	CheckOnly bool
 	// Log is where the flow logs, with its secrets redacted. Nil discards.
 	Log *slog.Logger
