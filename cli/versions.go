@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/rand"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -59,7 +60,7 @@ func (a *app) diffVersion(folder versions.Folder, name string, number int) error
 	if err != nil {
 		return err
 	}
-	vault := document.NewVault(options)
+	vault := document.NewVault(options, rand.Text())
 	var labels, texts [2]string
 	for i, number := range []int{number, all[0].Number} {
 		_, content, err := folder.Read(name, number)

@@ -96,7 +96,7 @@ func (c container) putTogether(entries []entry, newline, indent string) string {
 			} else {
 				e.lead = c.usualLead(newline, indent)
 			}
-		} else if i > 0 && e.lead == "" && e.value == c.entries[0].value {
+		} else if i > 0 && e.lead == "" && len(c.entries) > 0 && e.value == c.entries[0].value {
 			e.lead = " "
 		}
 		space(e.lead, newline+indentOf(c.usualLead(newline, indent), indent+indentStep))

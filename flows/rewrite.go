@@ -17,14 +17,19 @@ func Format(flow *Value) []byte {
 }
 
 // Rewrite returns the file with the edited content. Whatever is the same keeps its text, its place
-// and its comments. Renamed maps the new Id of a node to its former one.
-func (d *Document) Rewrite(edited *Value, renamed map[string]string) []byte {
+// and its comments. Renamed maps the new Id of a node to its former one. What the file lacks, and an
+// earlier version of it has, comes back with the comments that it had there.
+func (d *Document) Rewrite(edited *Value, renamed map[string]string, earlier ...*Document) []byte {
 	w := writer{newline: "\n", renamed: renamed}
 	if bytes.Contains(d.data, []byte("\r\n")) {
 		w.newline = "\r\n"
 	}
 	before, after := string(d.tree.BeforeExtra), strings.TrimSuffix(string(d.tree.AfterExtra), "\n") // the parser adds one
-	body := w.merge(&d.tree, d.Root, tidied(edited, d.Root), nil, "")
+	originals := []original{{&d.tree, d.Root}}
+	for _, doc := range earlier {
+		originals = append(originals, original{&doc.tree, doc.Root})
+	}
+	body := w.merge(originals, tidied(edited, d.Root), nil, "")
 	if body == bare(&d.tree) {
 		return d.data
 	}
@@ -105,8 +110,15 @@ func (w writer) fresh(v *Value, at trail, indent string) string {
 
 func bare(v *hujson.Value) string { return string(hujson.Value{Value: v.Value}.Pack()) }
 
-// merge returns the text of now, which takes the place of was, whose text is in tree.
-func (w writer) merge(tree *hujson.Value, was, now *Value, at trail, indent string) string {
+// original is a value as a version of the file has it, with its text.
+type original struct {
+	tree  *hujson.Value
+	value *Value
+}
+
+// merge returns the text of now, which takes the place of the first of its originals.
+func (w writer) merge(originals []original, now *Value, at trail, indent string) string {
+	tree, was := originals[0].tree, originals[0].value
 	if equal(was, now) {
 		return bare(tree)
 	}
@@ -114,24 +126,46 @@ func (w writer) merge(tree *hujson.Value, was, now *Value, at trail, indent stri
 		return w.fresh(now, at, indent)
 	}
 	old := takeApart(tree)
-	if len(old.entries) == 0 && strings.TrimSpace(old.head+old.tail) == "" {
+	known, inherited := w.counterparts(originals, now, at)
+	if len(old.entries) == 0 && len(known) == 0 && strings.TrimSpace(old.head+old.tail) == "" {
 		return w.fresh(now, at, indent)
 	}
 	var entries []entry
 	for _, p := range w.pair(was, now, at) {
-		e := entry{lead: old.usualLead(w.newline, indent)}
-		if p.was >= 0 {
-			e = old.entries[p.was]
+		e, isKnown := known[p.now]
+		if !isKnown {
+			e = entry{lead: old.usualLead(w.newline, indent)}
 		}
 		inner := indentOf(e.lead, indent)
-		if p.was >= 0 {
-			e.text += w.merge(e.value, child(was, p.was), p.now, at.to(p.key), inner)
+		if isKnown {
+			e.text += w.merge(inherited[p.now], p.now, at.to(p.key), inner)
 		} else if e.text = w.fresh(p.now, at.to(p.key), inner); now.Kind == Object {
 			e.text = quote(p.key) + ": " + e.text
 		}
 		entries = append(entries, e)
 	}
 	return old.putTogether(entries, w.newline, indent)
+}
+
+// counterparts finds, for each item or member of now, its originals and the entry of the first.
+func (w writer) counterparts(originals []original, now *Value, at trail) (map[*Value]entry, map[*Value][]original) {
+	entries, found := map[*Value]entry{}, map[*Value][]original{}
+	for _, o := range originals {
+		if o.value.Kind != now.Kind {
+			continue
+		}
+		old := takeApart(o.tree).entries
+		for _, p := range w.pair(o.value, now, at) {
+			if p.was < 0 {
+				continue
+			}
+			if len(found[p.now]) == 0 {
+				entries[p.now] = old[p.was]
+			}
+			found[p.now] = append(found[p.now], original{old[p.was].value, child(o.value, p.was)})
+		}
+	}
+	return entries, found
 }
 
 func child(v *Value, i int) *Value {

@@ -65,6 +65,16 @@ func TestRewriteChangesOnlyWhatChanged(t *testing.T) {
 	}
 }
 
+func TestRewriteBringsCommentsBackFromAnEarlierVersion(t *testing.T) {
+	const mine = "// Someone's later remark.\n"
+	for _, removed := range []string{`{"Type": "Timer", "Id": "timer", "Settings": {}}, `, `{"From": "timer", "To": "route"}`} {
+		without := mine + string(parsed(t, commented).Rewrite(parsed(t, strings.Replace(echoed, removed, "", 1)).Root, nil))
+		if got := string(parsed(t, without).Rewrite(parsed(t, echoed).Root, nil, parsed(t, commented))); got != mine+commented {
+			t.Errorf("after removing %s, got\n%s", removed, got)
+		}
+	}
+}
+
 func TestRewriteLetsNoCommentSwallowAnEntry(t *testing.T) {
 	doc := parsed(t, "{\"Wires\": [{\"From\": \"a\", \"To\": \"b\"}, {\"From\": \"b\", \"To\": \"c\"} // last\n]}")
 	got := doc.Rewrite(parsed(t, `{"Wires": [{"From": "b", "To": "c"}, {"From": "a", "To": "b"}]}`).Root, nil)

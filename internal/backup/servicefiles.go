@@ -12,11 +12,11 @@ import (
 var units = regexp.MustCompile(`^\.flowrun/(paused[^/]*|service/.+)`)
 
 // serviceUnit returns the file or folder that is restored as a whole with the file at this path, or ""
-// if a backup leaves that out. It leaves out the secrets, which nobody may read, and the sessions.
+// if a backup leaves that out. It leaves out the secrets, which nobody may read, the sessions and the keys.
 func serviceUnit(name string) string {
 	unit := units.FindString(name)
 	isTemporary := strings.HasPrefix(path.Base(name), ".")
-	if !fs.ValidPath(name) || isTemporary || strings.Contains(unit, "/secrets") || strings.Contains(unit, "/sessions") {
+	if !fs.ValidPath(name) || isTemporary || strings.Contains(unit, "/secrets") || strings.Contains(unit, "/sessions") || strings.Contains(unit, "/service/keys") {
 		return ""
 	}
 	return unit

@@ -2,7 +2,6 @@ package document
 
 import (
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -30,8 +29,9 @@ type keptSecret struct {
 	reaches []string
 }
 
-// NewVault returns an empty vault for flows that are loaded with these options.
-func NewVault(options runner.Options) *Vault { return &Vault{options: options, key: rand.Text()} }
+// NewVault returns an empty vault for flows that are loaded with these options. Vaults with the
+// same key make the same markers, so that opening a flow again teaches a new vault those of an earlier one.
+func NewVault(options runner.Options, key string) *Vault { return &Vault{options: options, key: key} }
 
 // Hide replaces the literal secrets of a saved flow, in place. The same secret gets the same marker again.
 func (v *Vault) Hide(id string, flow *flows.Value) {
@@ -61,21 +61,34 @@ func (v *Vault) Open(id string, content []byte) *flows.Value {
 	return doc.Root
 }
 
+// Knows reports whether the vault has hidden the secret of each marker in a flow.
+func (v *Vault) Knows(flow *flows.Value) bool {
+	return !slices.ContainsFunc(markersIn(flow), func(marker *flows.Value) bool {
+		_, known := v.kept.Load(marker.Text)
+		return !known
+	})
+}
+
+func markersIn(flow *flows.Value) (markers []*flows.Value) {
+	for _, part := range []string{"Params", "Instances", "Connections", "Nodes"} {
+		eachLeaf(flow.Member(part), func(value *flows.Value) {
+			if strings.HasPrefix(value.Text, Marker) {
+				markers = append(markers, value)
+			}
+		})
+	}
+	return markers
+}
+
 // Reveal puts the secrets back, in place. Where a marker is not honoured, it leaves empty text and a problem.
 func (v *Vault) Reveal(flow *flows.Value) (problems []Problem) {
 	revealed := map[*flows.Value]*keptSecret{}
-	var order []*flows.Value
-	for _, part := range []string{"Params", "Instances", "Connections", "Nodes"} {
-		eachLeaf(flow.Member(part), func(value *flows.Value) {
-			if !strings.HasPrefix(value.Text, Marker) {
-				return
-			}
-			order = append(order, value)
-			if found, ok := v.kept.Load(value.Text); ok {
-				revealed[value] = new(found.(keptSecret))
-				value.Kind, value.Text = revealed[value].value.Kind, revealed[value].value.Text
-			}
-		})
+	order := markersIn(flow)
+	for _, value := range order {
+		if found, ok := v.kept.Load(value.Text); ok {
+			revealed[value] = new(found.(keptSecret))
+			value.Kind, value.Text = revealed[value].value.Kind, revealed[value].value.Text
+		}
 	}
 	if len(order) == 0 {
 		return nil
@@ -88,7 +101,7 @@ func (v *Vault) Reveal(flow *flows.Value) (problems []Problem) {
 		}
 		switch problem := s.where; {
 		case kept == nil:
-			problem.Message = "this stands for a secret that flowrun no longer knows, as it has restarted; load the flow again, or type the secret again"
+			problem.Message = "this stands for a secret that this server does not know; type the secret again"
 			problems = append(problems, problem)
 		case !s.secret || slices.ContainsFunc(s.reaches, func(to string) bool { return !slices.Contains(kept.reaches, to) }):
 			problem.Message = "the saved secret is only for the setting and the server that it was saved with; type it again, or use =Secrets.Name"

@@ -50,7 +50,7 @@ func (f *Flow) watched() alerts.Watched {
 // followSharedFile has every flow loaded again when the folder's shared file has changed. The caller holds folderLock.
 func (s *Scheduler) followSharedFile() {
 	content, _ := os.ReadFile(filepath.Join(s.dir, flows.SharedFile)) // loading reports why it cannot be read
-	if revision := s.revision(content); revision != s.sharedRevision {
+	if revision := s.Revision(content); revision != s.sharedRevision {
 		s.sharedRevision = revision
 		for _, file := range s.files {
 			file.seen, file.revision = nil, ""

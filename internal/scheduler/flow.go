@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
-	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/state"
 )
@@ -37,6 +37,7 @@ type Flow struct {
 	current, next  *version
 	changing       bool // a version has left next, and is not yet current
 	paused         bool
+	fresh          *version // the one that the file's latest change has made, until RunSaved has been told
 	stopTimers     context.CancelFunc
 	live
 }
@@ -110,7 +111,7 @@ func (f *Flow) offer(next *version, name, revision string, problems []document.P
 		} else if f.current != nil && !f.changing && f.current.logic == next.logic {
 			next = nil // moving a node must not restart the timers
 		}
-		f.name, f.revision, f.problems, f.next = name, revision, problems, next
+		f.name, f.revision, f.problems, f.next, f.fresh = name, revision, problems, next, next
 		locked, runByParent = next != nil && f.tryLock(), f.run != nil
 		f.changing = f.changing || locked
 	})
@@ -191,15 +192,18 @@ func (f *Flow) use(next *version) (err error) {
 
 // claimName opens the state of a Name for f, unless another file has that Name.
 func (s *Scheduler) claimName(f *Flow, name string) (*History, error) {
+	who, taken := s.otherOwner(f, name)
 	s.mu.Lock()
-	other := s.named[name]
-	if other == nil {
+	if other := s.named[name]; other != nil {
+		who, taken = owner{other.ID, other.File}, true
+	} else if !taken {
 		s.named[name] = f
 	}
 	s.mu.Unlock()
-	if other != nil {
-		return nil, fmt.Errorf("the flow in %s also has the Name %q, so they would share their state; give each its own", flows.QualifyName(fileOf(other.File), other.Instance), name)
+	if taken {
+		return nil, fmt.Errorf("the flow in %s also has the Name %q, so they would share their state; give each its own", fileOf(who.File)+strings.TrimPrefix(who.ID, who.File), name)
 	}
+	s.owners.set(name, owner{f.ID, f.File})
 	h, err := s.history(f, name)
 	if err != nil {
 		s.releaseName(name)

@@ -18,8 +18,8 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
-// revision returns a digest of a file's content. It is salted, so that no password in the file can be guessed from it.
-func (s *Scheduler) revision(content []byte) string {
+// Revision returns a digest of a file's content. It is salted, so that no password in the file can be guessed from it.
+func (s *Scheduler) Revision(content []byte) string {
 	sum := sha256.Sum256(append([]byte(s.salt), content...))
 	return hex.EncodeToString(sum[:12])
 }
@@ -34,13 +34,15 @@ func (f *flowFile) mayHaveChanged() bool {
 		f.retryDue()
 }
 
-func (f *flowFile) read() ([]byte, error) {
-	if info, err := f.scheduler.root.Stat(fileOf(f.id)); err != nil {
+func (f *flowFile) read() ([]byte, error) { return f.scheduler.readFile(f.id) }
+
+func (s *Scheduler) readFile(id string) ([]byte, error) {
+	if info, err := s.root.Stat(fileOf(id)); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a file")
 	}
-	file, err := f.scheduler.root.Open(fileOf(f.id))
+	file, err := s.root.Open(fileOf(id))
 	if err != nil {
 		return nil, err
 	}
@@ -62,25 +64,23 @@ func (f *Flow) Read() (content []byte, revision string) {
 	f.scheduler.folderLock.Lock()
 	defer f.scheduler.folderLock.Unlock()
 	content, _ = f.reload()
-	return content, f.scheduler.revision(content)
+	return content, f.scheduler.Revision(content)
+}
+
+// Missing returns ErrNotFound if the flow's file has gone. The flow itself stays for a scan or two.
+func (f *Flow) Missing() error {
+	if _, err := f.scheduler.root.Lstat(fileOf(f.File)); errors.Is(err, fs.ErrNotExist) {
+		return f.scheduler.notFound(f.File)
+	}
+	return nil
 }
 
 // Create adds a paused flow, and returns it or its first instance.
 func (s *Scheduler) Create(id string, content []byte) (*Flow, error) {
 	s.folderLock.Lock()
 	defer s.folderLock.Unlock()
-	_, err := s.root.Lstat(fileOf(id))
-	for _, f := range s.Flows() {
-		if strings.EqualFold(f.File, id) { // some file systems would take the two for one
-			err = nil
-		}
-	}
-	if err == nil {
-		return nil, conflictf("there is a flow %q already; choose another name", id)
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	if err := s.vacate(id); err != nil {
 		return nil, err
-	} else if s.closing() {
-		return nil, errStopping
 	}
 	if err := s.markPaused(id, &fingerprint{}); err != nil {
 		return nil, err
@@ -88,6 +88,32 @@ func (s *Scheduler) Create(id string, content []byte) (*Flow, error) {
 	if err := s.write(fileOf(id), content, func() error { return nil }); err != nil {
 		return nil, err
 	}
+	return s.loadNew(id)
+}
+
+// vacate makes sure that a new file can have an id. The caller holds folderLock.
+func (s *Scheduler) vacate(id string) error {
+	_, err := s.root.Lstat(fileOf(id))
+	if gone := s.files[id]; gone != nil && errors.Is(err, fs.ErrNotExist) {
+		awaitHandOver(s.dropFile(gone))
+	}
+	for _, f := range s.Flows() {
+		if strings.EqualFold(f.File, id) { // some file systems would take the two for one
+			err = nil
+		}
+	}
+	if err == nil {
+		return conflictf("there is a flow %q already; choose another name", id)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if s.closing() {
+		return errStopping
+	}
+	return nil
+}
+
+// loadNew returns the first flow of a file that has just got its id. The caller holds folderLock.
+func (s *Scheduler) loadNew(id string) (*Flow, error) {
 	file := s.getOrAddFile(id)
 	if _, err := file.reload(); err != nil {
 		return nil, err
@@ -122,7 +148,9 @@ func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) 
 
 func (f *Flow) readRevision(revision string) ([]byte, error) {
 	content, err := f.source.read()
-	if errors.Is(err, fs.ErrNotExist) || err == nil && f.scheduler.revision(content) != revision {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, f.scheduler.notFound(f.File)
+	} else if err == nil && f.scheduler.Revision(content) != revision {
 		return nil, conflictf("someone else has changed %s since you loaded it; load it again, and repeat your changes", fileOf(f.File))
 	}
 	return content, err
@@ -131,14 +159,14 @@ func (f *Flow) readRevision(revision string) ([]byte, error) {
 // Delete removes the flow's file, with all its instances, if it has this revision or none is given. It returns once the
 // current file has committed.
 func (f *Flow) Delete(revision string) error {
-	wait, err := f.remove(revision)
-	if err == nil {
-		wait()
+	ends, err := f.remove(revision)
+	for _, ended := range ends {
+		<-ended
 	}
 	return err
 }
 
-func (f *Flow) remove(revision string) (wait func(), err error) {
+func (f *Flow) remove(revision string) (ends []<-chan struct{}, err error) {
 	s := f.scheduler
 	s.folderLock.Lock()
 	defer s.folderLock.Unlock()

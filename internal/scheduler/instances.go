@@ -14,7 +14,7 @@ import (
 	"github.com/flowrun/flowrun/internal/document"
 )
 
-// handOverWait is how long a renamed instance waits for its former self to give up the state. If that
+// handOverWait is how long a renamed flow or instance waits for its former self to give up the state. If that
 // takes longer, it starts at its next retry.
 const handOverWait = time.Second
 
@@ -38,19 +38,14 @@ func (s *Scheduler) getOrAddFile(id string) *flowFile {
 	return s.files[id]
 }
 
-// dropFile takes a file's flows out, and returns a function that waits until they have shut down. The
+// dropFile takes a file's flows out, and returns channels that close once they have shut down. The
 // caller holds folderLock.
-func (s *Scheduler) dropFile(file *flowFile) (wait func()) {
+func (s *Scheduler) dropFile(file *flowFile) (ends []<-chan struct{}) {
 	delete(s.files, file.id)
-	var ends []<-chan struct{}
 	for _, f := range file.flows {
 		ends = append(ends, s.drop(f))
 	}
-	return func() {
-		for _, ended := range ends {
-			<-ended
-		}
-	}
+	return ends
 }
 
 // OfFile returns the flows that an id stands for: the one that has it, or else the instances of the file that has it.
@@ -74,7 +69,7 @@ func (file *flowFile) retryDue() bool {
 func (file *flowFile) reload() ([]byte, error) {
 	s := file.scheduler
 	content, err := file.read()
-	revision := s.revision(content)
+	revision := s.Revision(content)
 	same := revision == file.revision
 	if same && !file.retryDue() {
 		return content, err
@@ -138,15 +133,20 @@ func (file *flowFile) match(all []runner.Loaded) (matched []runner.Loaded) {
 			ends = append(ends, s.drop(f))
 		}
 	}
+	awaitHandOver(ends)
+	return matched
+}
+
+// awaitHandOver gives flows that were dropped the time to let go of their state.
+func awaitHandOver(ends []<-chan struct{}) {
 	timeout := time.After(handOverWait)
 	for _, ended := range ends {
 		select {
 		case <-ended:
 		case <-timeout:
-			return matched
+			return
 		}
 	}
-	return matched
 }
 
 // logicDigests returns a function that digests all that a valid file says for an instance: nothing of

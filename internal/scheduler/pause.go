@@ -58,13 +58,14 @@ func (s *Scheduler) reloadPauses() {
 // file name. The caller holds folderLock.
 func (f *Flow) updatePause(like fingerprint) {
 	s := f.scheduler
+	isFirstLoad := f.fingerprint == fingerprint{}
 	f.fingerprint = like
 	var err error
 	if _, missing := os.Stat(s.pauseMarker(f.ID)); missing == nil {
 		if readFingerprint(s.pauseMarker(f.ID)) != like {
 			err = s.markPaused(f.ID, &like)
 		}
-	} else if f.inUse() == nil {
+	} else if isFirstLoad {
 		if former := s.orphanedMarker(like); former != "" {
 			f.change(func() { f.paused = true })
 			if err = s.markPaused(f.ID, &like); err == nil {
@@ -102,10 +103,12 @@ func (s *Scheduler) isMarkedPaused(id string) bool {
 }
 
 // orphanedMarker returns the path of the mark of such a flow whose file or instance is gone, or "".
+// If the Name has an owner, only its mark counts: any other is that of a copy.
 func (s *Scheduler) orphanedMarker(like fingerprint) string {
+	who, isOwned := s.owners.of(like.Name)
 	marks, _ := os.ReadDir(s.pausedFolder()) // there may be none
 	for _, mark := range marks {
-		if s.isGone(mark.Name()) {
+		if (!isOwned || mark.Name() == fileOf(who.ID)) && s.isGone(mark.Name()) {
 			path := filepath.Join(s.pausedFolder(), mark.Name())
 			if was := readFingerprint(path); was.Name == like.Name || was.Logic == like.Logic {
 				return path
@@ -135,11 +138,15 @@ func readFingerprint(path string) (like fingerprint) {
 }
 
 func (s *Scheduler) pausedFolder() string {
-	name := "paused"
+	return filepath.Join(s.options.DataDir, ".flowrun", s.ofQueue("paused"))
+}
+
+// ofQueue names a file or a folder that each of a cluster's queues has for itself.
+func (s *Scheduler) ofQueue(name string) string {
 	if shared, ok := s.options.Shared.(Queued); ok && shared.Queue() != DefaultQueue {
 		name += "-" + url.QueryEscape(shared.Queue())
 	}
-	return filepath.Join(s.options.DataDir, ".flowrun", name)
+	return name
 }
 
 func (s *Scheduler) pauseMarker(id string) string { return filepath.Join(s.pausedFolder(), fileOf(id)) }

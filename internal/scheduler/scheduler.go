@@ -4,7 +4,6 @@ package scheduler
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,6 +23,7 @@ import (
 	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/alerts"
 	"github.com/flowrun/flowrun/state"
+	"github.com/flowrun/flowrun/state/datafile"
 )
 
 const (
@@ -57,6 +57,7 @@ type Scheduler struct {
 	dir        string
 	root       *os.Root
 	salt       string
+	owners     *owners
 	options    runner.Options
 	pool       state.Pool
 	starts     *runner.StartLimiter
@@ -90,11 +91,18 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the folder of flows: %w", err)
 	}
-	s := &Scheduler{ctx: ctx, dir: dir, root: root, salt: rand.Text(), options: options, remote: remote, since: time.Now(), pool: state.Pool{Size: runner.IdleStores},
+	s := &Scheduler{ctx: ctx, dir: dir, root: root, options: options, remote: remote, since: time.Now(), pool: state.Pool{Size: runner.IdleStores},
 		starts: runner.NewStartLimiter(), files: map[string]*flowFile{}, flows: map[string]*Flow{}, named: map[string]*Flow{}}
 	s.open, s.close = context.WithCancel(context.Background())
 	s.monitor = alerts.NewMonitor(dir, options.Options)
 	s.options.AfterRun = s.monitor.AfterRun
+	var problem error
+	if s.salt, problem = datafile.Key(options.DataDir, "revisions"); problem != nil {
+		options.Log.Warn("the flows' revisions will change at the next start", "error", problem)
+	}
+	if s.owners, problem = loadOwners(datafile.Path(options.DataDir, s.ofQueue("owners")+".json")); problem != nil {
+		options.Log.Warn("of two files with one Name, either may start", "error", problem)
+	}
 	if !s.clustered() {
 		s.options.Opened = s.opened
 		s.options.Observe = func(event host.Event) {
@@ -118,6 +126,11 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 	s.sendLastNotices = s.monitor.Watch(s.open, s.watched)
 	// Polling also works on network shares and mounted ConfigMaps.
 	s.poll(scanInterval, "the flows go on as they are", s.scan)
+	s.poll(scanInterval, "of two files with one Name, either may start after a restart", func() error {
+		s.folderLock.Lock()
+		defer s.folderLock.Unlock()
+		return s.saveOwners()
+	})
 	if remote != nil {
 		s.poll(scanInterval/2, "the flows' status may be out of date", (&leaseWatcher{Scheduler: s}).update)
 	}
@@ -127,6 +140,7 @@ func Open(ctx context.Context, dir string, options runner.Options, remote Remote
 // Close lets each current file commit, and releases the flows.
 func (s *Scheduler) Close() error {
 	s.folderLock.Lock()
+	_ = s.saveOwners() // polling has told of a failure
 	s.close()
 	for _, file := range s.files {
 		s.dropFile(file)

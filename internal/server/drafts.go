@@ -27,7 +27,7 @@ type draftRequest struct {
 }
 
 func (s *Server) draft(request draftRequest) (draft.Draft, error) {
-	r, err := s.receive(request.Flow)
+	r, err := s.receive(request.ID, request.Flow)
 	if err != nil {
 		return draft.Draft{}, err
 	}

@@ -26,6 +26,9 @@ func (s *Server) statuses() (all []scheduler.Status) {
 func (s *Server) listFlows(x *exchange) error { return x.reply(s.statuses()) }
 
 func (s *Server) readFlow(x *exchange, f *scheduler.Flow) error {
+	if err := f.Missing(); err != nil {
+		return err
+	}
 	content, revision := f.Read()
 	f = s.successorOf(f)
 	file := map[string]any{"Id": f.ID, "Revision": revision, "Status": f.Status()}
@@ -42,7 +45,8 @@ type received struct {
 	refused []document.Problem
 }
 
-func (s *Server) receive(text jsontext.Value) (received, error) {
+// receive takes a flow that was read from the file with this id, if from any.
+func (s *Server) receive(id string, text jsontext.Value) (received, error) {
 	if len(text) == 0 {
 		return received{}, failf(http.StatusBadRequest, "the request has no Flow")
 	}
@@ -51,12 +55,13 @@ func (s *Server) receive(text jsontext.Value) (received, error) {
 		return received{}, unprocessable(errors.New(problems[0].Message))
 	}
 	document.Respell(doc.Root, s.config.Options.Registry)
+	s.recallSecrets(id, doc.Root)
 	return received{doc.Root, document.TakeRenames(doc.Root), s.vault.Reveal(doc.Root)}, nil
 }
 
 // receiveToSave refuses a flow that would lose a secret, or that could not be opened again.
-func (s *Server) receiveToSave(text jsontext.Value) (received, error) {
-	r, err := s.receive(text)
+func (s *Server) receiveToSave(id string, text jsontext.Value) (received, error) {
+	r, err := s.receive(id, text)
 	if err != nil {
 		return r, err
 	}
@@ -66,6 +71,15 @@ func (s *Server) receiveToSave(text jsontext.Value) (received, error) {
 	}
 	content, _ := r.flow.MarshalJSON()
 	return r, wellFormed(content)
+}
+
+// parse returns a flow's file with the declared spelling, or nil if it is no JSON.
+func (s *Server) parse(content []byte) *flows.Document {
+	doc, _ := flows.ParseDocument("", content)
+	if doc != nil {
+		document.Respell(doc.Root, s.config.Options.Registry)
+	}
+	return doc
 }
 
 func wellFormed(content []byte) error {
@@ -81,24 +95,40 @@ func isID(id string) bool {
 	return plain(first) && len(id) <= 100 && !strings.ContainsFunc(id, func(r rune) bool { return !plain(r) && !strings.ContainsRune("-_. ", r) })
 }
 
+// newID returns the id of a file that is to have this name.
+func newID(name string) (string, error) {
+	id := strings.TrimSuffix(strings.TrimSpace(name), ".json")
+	if !isID(id) {
+		return id, unprocessable(fmt.Errorf("%q cannot name a flow's file; start with a letter or a digit, and use at most 100 of those, spaces, dots, - and _", id))
+	}
+	return id, nil
+}
+
 func (s *Server) createFlow(x *exchange) error {
 	var request struct {
 		ID   string `json:"Id"`
 		Flow jsontext.Value
+		From struct {
+			ID       string `json:"Id"`
+			Revision string
+		}
 	}
 	if err := x.decode(maxBody, &request); err != nil {
 		return err
 	}
-	id := strings.TrimSuffix(strings.TrimSpace(request.ID), ".json")
+	id, err := newID(request.ID)
 	x.entry.Flow = id
-	if !isID(id) {
-		return unprocessable(fmt.Errorf("%q cannot name a flow's file; start with a letter or a digit, and use at most 100 of those, spaces, dots, - and _", id))
+	if err != nil {
+		return err
 	}
-	r, err := s.receiveToSave(request.Flow)
+	r, err := s.receiveToSave(request.From.ID, request.Flow)
 	if err != nil {
 		return err
 	}
 	content := flows.Format(r.flow)
+	if original := s.earlier(request.From.ID, request.From.Revision); len(original) > 0 {
+		content = original[0].Rewrite(r.flow, r.renamed)
+	}
 	if err := wellFormed(content); err != nil {
 		return err
 	}
@@ -116,23 +146,24 @@ func (s *Server) createFlow(x *exchange) error {
 
 func (s *Server) saveFlow(x *exchange, f *scheduler.Flow) error {
 	var request struct {
-		Revision string
-		Flow     jsontext.Value
+		Revision, Earlier string
+		Flow              jsontext.Value
 	}
 	if err := x.decode(maxBody, &request); err != nil {
 		return err
 	}
-	r, err := s.receiveToSave(request.Flow)
+	r, err := s.receiveToSave(f.File, request.Flow)
 	if err != nil {
 		return err
 	}
+	earlier := s.earlier(f.File, request.Earlier)
 	rewrite := func(content []byte) ([]byte, error) {
 		doc, problems := flows.ParseDocument(f.ID, content)
 		if doc == nil {
 			return nil, failf(http.StatusConflict, "%v; put that right in a text editor first", problems[0])
 		}
 		document.Respell(doc.Root, s.config.Options.Registry)
-		content = doc.Rewrite(r.flow, r.renamed)
+		content = doc.Rewrite(r.flow, r.renamed, earlier...)
 		return content, wellFormed(content)
 	}
 	if err := s.changeFile(x, f.File, func() error { return f.Save(request.Revision, rewrite) }); err != nil {
@@ -168,7 +199,7 @@ func (s *Server) setPaused(paused bool) handler {
 }
 
 func runFlow(x *exchange, f *scheduler.Flow) error {
-	ended, err := f.Run(x.Context())
+	ended, err := f.RunSaved(x.Context(), x.query("saved"))
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,8 @@ var whoMay = map[string]string{
 	"GET /api/flows/{id}":                                "viewer operator admin",
 	"PUT /api/flows/{id}":                                "admin",
 	"DELETE /api/flows/{id}":                             "admin",
+	"POST /api/flows/{id}/rename":                        "admin",
+	"GET /api/flows/{id}/callers":                        "viewer operator admin",
 	"POST /api/flows/{id}/pause":                         "operator admin",
 	"POST /api/flows/{id}/resume":                        "operator admin",
 	"POST /api/flows/{id}/run":                           "operator admin",

@@ -62,6 +62,8 @@ func (s *Server) routes() []route {
 		{"GET /api/flows/{id}", viewer, reads, s.onFile(s.readFlow)},
 		{"PUT /api/flows/{id}", admin, "save", s.onFile(s.saveFlow)},
 		{"DELETE /api/flows/{id}", admin, "delete", s.onFile(s.deleteFlow)},
+		{"POST /api/flows/{id}/rename", admin, "rename", s.onFile(s.renameFlow)},
+		{"GET /api/flows/{id}/callers", viewer, reads, s.onFile(s.listCallers)},
 		{"POST /api/flows/{id}/pause", operator, "pause", s.setPaused(true)},
 		{"POST /api/flows/{id}/resume", operator, "resume", s.setPaused(false)},
 		{"POST /api/flows/{id}/run", operator, "run", s.onFlow(runFlow)},

@@ -23,6 +23,7 @@ import (
 	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/internal/server/draft"
 	"github.com/flowrun/flowrun/internal/versions"
+	"github.com/flowrun/flowrun/state/datafile"
 )
 
 //go:embed openapi.json
@@ -65,7 +66,7 @@ type Server struct {
 
 // New starts the flows of the folder, which it creates if need be. When ctx ends, their runs roll back.
 func New(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{config: config, vault: document.NewVault(config.Options), mux: http.NewServeMux(),
+	s := &Server{config: config, mux: http.NewServeMux(),
 		scratch:  filepath.Join(config.Options.DataDir, ".flowrun", "scratch"),
 		testRuns: semaphore.NewWeighted(maxTestRuns), uploads: semaphore.NewWeighted(maxUploads)}
 	err := errors.Join(os.MkdirAll(config.FlowDir, 0o777), os.MkdirAll(filepath.Dir(s.scratch), 0o777), os.MkdirAll(s.scratch, 0o700))
@@ -73,6 +74,11 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, fmt.Errorf("%w; give a folder of flows and a --data folder that you can write to", err)
 	}
 	s.accounts = accounts.In(config.Options.DataDir)
+	key, err := datafile.Key(config.Options.DataDir, "markers")
+	if err != nil {
+		config.Options.Log.Warn("an editor that is open at the next start will ask for the flow's passwords again", "error", err)
+	}
+	s.vault = document.NewVault(config.Options, key)
 	s.cleanScratch()
 	if s.scheduler, err = scheduler.Open(ctx, config.FlowDir, config.Options, config.Remote); err != nil {
 		return nil, err

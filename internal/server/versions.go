@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/internal/versions"
 )
@@ -20,7 +21,46 @@ func (s *Server) fileName(id string) string {
 
 // changeFile calls write, and keeps the flow's file as a version by the request's caller.
 func (s *Server) changeFile(x *exchange, id string, write func() error) error {
-	return s.versions.Change(s.fileName(id), versions.Author{Who: x.caller.Name, Via: x.caller.Via}, write)
+	return s.versions.Change(s.fileName(id), authorOf(x), write)
+}
+
+func authorOf(x *exchange) versions.Author {
+	return versions.Author{Who: x.caller.Name, Via: x.caller.Via}
+}
+
+// earlier returns the version of a flow's file that had a revision, or nothing.
+func (s *Server) earlier(id, revision string) []*flows.Document {
+	if revision == "" {
+		return nil
+	}
+	for content := range s.versions.Contents(s.fileName(id)) {
+		if s.scheduler.Revision(content) == revision && wellFormed(content) == nil {
+			return []*flows.Document{s.parse(content)}
+		}
+	}
+	return nil
+}
+
+// recallSecrets has the vault learn the markers that a flow got before the server's start. They come
+// from a version of its own file or, if they were pasted, from another flow.
+func (s *Server) recallSecrets(id string, flow *flows.Value) {
+	if s.vault.Knows(flow) {
+		return
+	}
+	name := s.fileName(id)
+	for content := range s.versions.Contents(name) {
+		if s.vault.Open(strings.TrimSuffix(name, ".json"), content); s.vault.Knows(flow) {
+			return
+		}
+	}
+	opened := map[string]bool{}
+	for _, f := range s.scheduler.Flows() {
+		if !opened[f.File] {
+			opened[f.File] = true
+			content, _ := f.Read()
+			s.vault.Open(f.File, content)
+		}
+	}
 }
 
 func (s *Server) listVersions(x *exchange) error {

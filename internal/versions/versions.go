@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,6 +117,54 @@ func (f Folder) Change(name string, author Author, write func() error) error {
 		_ = f.keep(name, author) // the change stands, and Watch keeps it or says why not
 		return nil
 	})
+}
+
+// Rename is Change for a file that gets another name. Its versions go along.
+func (f Folder) Rename(from, to string, author Author, rename func() error) error {
+	// Locks that are always taken in one order cannot wait for each other.
+	return f.Change(min(from, to), author, func() error {
+		return f.Change(max(from, to), author, func() error {
+			if err := rename(); err != nil {
+				return err
+			}
+			_ = f.copyVersions(from, to) // the file is renamed, and they are still there under the former name
+			return nil
+		})
+	})
+}
+
+func (f Folder) copyVersions(from, to string) error {
+	former, err := datafile.Read[index](f.path(from, "index.json"))
+	if err != nil {
+		return err
+	}
+	return datafile.Update(f.path(to, "index.json"), func(all *index) error {
+		for _, version := range former.Versions {
+			content, err := os.ReadFile(f.path(from, strconv.Itoa(version.Number)))
+			if err != nil {
+				return err
+			}
+			version.Number = len(all.Versions) + 1
+			if err := datafile.Replace(f.path(to, strconv.Itoa(version.Number)), content); err != nil {
+				return err
+			}
+			all.Versions = append(all.Versions, version)
+		}
+		all.Latest = former.Latest
+		return nil
+	})
+}
+
+// Contents yields the content of each of a file's versions that can be read, newest first.
+func (f Folder) Contents(name string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		all, _ := f.List(name) // there may be none
+		for _, version := range all {
+			if content, err := os.ReadFile(f.path(name, strconv.Itoa(version.Number))); err == nil && !yield(content) {
+				return
+			}
+		}
+	}
 }
 
 // locked keeps a Watch, in any process, from taking a saved file for one that was edited on disk.

@@ -418,6 +418,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/flows/{id}/rename": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Give a flow's file another name
+         * @description It keeps its Name, and so its marks and history. Its versions, its pause and the flows that run it follow. 409 when the Id is taken, or during a run.
+         */
+        post: operations["renameFlow"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/flows/{id}/callers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the files of the flows that run this one with RunFlow */
+        get: operations["listCallers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/flows/{id}/pause": {
         parameters: {
             query?: never;
@@ -1155,7 +1192,7 @@ export interface components {
         };
         FlowFile: {
             Id: string;
-            /** @description Changes whenever the file does. */
+            /** @description Changes whenever the file does, and not with a restart. */
             Revision: string;
             /** @description Missing when the file is too broken to be edited without loss; Status.Problems says why. */
             Flow?: components["schemas"]["FlowDocument"];
@@ -2420,6 +2457,11 @@ export interface operations {
                     /** @description Letters, digits, '-', '_', '.' and spaces, starting with a letter or digit; at most 100. */
                     Id: string;
                     Flow: components["schemas"]["FlowDocument"];
+                    /** @description The file that Flow was read from, which may have gone since. The new one gets its comments. */
+                    From?: {
+                        Id: string;
+                        Revision: string;
+                    };
                 };
             };
         };
@@ -2473,6 +2515,8 @@ export interface operations {
                 "application/json": {
                     /** @description That of the version that was edited. */
                     Revision: string;
+                    /** @description An earlier revision. What Flow brings back of it, as after an undo, gets its comments back. */
+                    Earlier?: string;
                     Flow: components["schemas"]["FlowDocument"];
                 };
             };
@@ -2510,6 +2554,58 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    renameFlow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    Id: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FlowFile"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listCallers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string[];
+                };
             };
             default: components["responses"]["Error"];
         };
@@ -2563,6 +2659,8 @@ export interface operations {
     runFlow: {
         parameters: {
             query?: {
+                /** @description The revision that was just saved. Timers that saving has run on start are not fired again. */
+                saved?: string;
                 /** @description Answer when the runs have ended. */
                 wait?: boolean;
             };
