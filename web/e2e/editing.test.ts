@@ -96,7 +96,7 @@ test("nodes are moved, copied, pasted and deleted, and all of it is undone", asy
   await expectCount(wires(page), 2);
 });
 
-test("unsaved work survives leaving, and someone else's change survives saving", async () => {
+test("unsaved work survives leaving", async () => {
   const page = await demo.open("shared", handWritten);
   await node(page, "timer").click();
   await field(page, "Note").fill("mine");
@@ -104,14 +104,6 @@ test("unsaved work survives leaving, and someone else's change survives saving",
   await page.getByRole("link", { name: "flowrun" }).click();
   await asked;
   await page.waitForURL(/shared/);
-
-  const theirs = handWritten.replace('"type": "timer"', '"type": "timer", "note": "theirs"');
-  demo.writeFlow("shared", theirs);
-  await button(page, "Save").click();
-  await button(page.getByRole("dialog", { name: "Someone else changed this flow" }), "Load their version").click();
-  await expectText(node(page, "timer"), "theirs");
-  expect(demo.readFlow("shared")).toBe(theirs);
-  await button(page, "Undo").click();
   await expectText(node(page, "timer"), "mine");
 });
 

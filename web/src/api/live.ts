@@ -6,11 +6,17 @@ interface Live {
   /** By id; undefined until the server has sent them. */
   flows?: Map<string, FlowStatus>;
   offline: boolean;
+  /** Goes up whenever the server is reached anew, as after its restart or a sign-in. */
+  contacts: number;
 }
 
-export const useLive = create<Live>(() => ({ offline: false }));
+export const useLive = create<Live>(() => ({ offline: false, contacts: 0 }));
 
 export const useStatus = (id: string) => useLive((live) => live.flows?.get(id));
+
+/** The status of a file's flow, or of its first instance. */
+export const useFileStatus = (file: string) =>
+  useLive((live) => live.flows?.get(file) ?? [...(live.flows?.values() ?? [])].find((flow) => flow.File === file));
 
 /** Changes whenever a run of the flow, or of any flow, starts or ends. */
 export const useRunStamp = (id?: string) =>
@@ -25,7 +31,7 @@ function apply(event: FlowEvent) {
   );
   if (event.Flow) flows.set(event.Flow.Id, event.Flow);
   if (event.Kind === "Removed") flows.delete(event.Id ?? "");
-  useLive.setState({ flows, offline: false });
+  useLive.setState(({ contacts }) => ({ flows, offline: false, contacts: contacts + Number(event.Kind === "Flows") }));
 }
 
 /**

@@ -1,17 +1,15 @@
-import { ReactFlow, useReactFlow, useViewportStore, type Connection, type OnConnectEnd } from "@xyflow/react";
-import type { DragEvent } from "react";
+import { ReactFlow, useViewportStore, type Connection, type OnConnectEnd } from "@xyflow/react";
 import type { Wire } from "../flow/draft";
-import { addNode, addWire, newNode } from "../flow/edits";
-import { nodeWidth } from "../flow/layout";
+import { addWire } from "../flow/edits";
 import { refusal } from "../flow/wiring";
-import { edit, select, useCatalog, useEditor, useEditorState } from "../store/editor";
+import { edit, useCatalog, useEditor, useEditorState } from "../store/editor";
 import { toast } from "../ui/toast";
 import { Dots } from "./Dots";
-import { carriesFiles, nodeTypeFormat } from "./dropping";
 import { NodeView } from "./NodeView";
 import { Regions } from "./Regions";
 import { Toolbar } from "./Toolbar";
 import { useGraph } from "./useGraph";
+import { useWireDrop } from "./useWireDrop";
 import { useReveal, wholeFlow } from "./viewport";
 import { WireView } from "./WireView";
 
@@ -30,8 +28,8 @@ const wireOf = (ends: Pick<Connection, "source" | "target"> & { sourceHandle?: s
 export function Canvas() {
   const editor = useEditor();
   const catalog = useCatalog();
-  const view = useReactFlow();
   const graph = useGraph();
+  const { frameProps, flowProps } = useWireDrop(graph.edges);
   const frame = useReveal();
   const far = useViewportStore(({ transform: [, , zoom] }) => zoom < smallestLegibleZoom);
   const hadNodes = useEditorState((state) => state.saved.draft.nodes.length > 0);
@@ -50,21 +48,12 @@ export function Canvas() {
     if (from.type === "source") connect({ from: from.nodeId, pin: from.id ?? "", to: other });
     else connect({ from: other, pin: (to?.type === "source" ? to.id : undefined) ?? "Output", to: from.nodeId });
   };
-  const onDrop = (event: DragEvent) => {
-    event.preventDefault();
-    if (carriesFiles(event)) toast("info", "To send a file into a flow, drop it on an Upload node.");
-    const type = catalog.Nodes.find(({ Name }) => Name === event.dataTransfer.getData(nodeTypeFormat));
-    if (!type) return;
-    const { x, y } = view.screenToFlowPosition({ x: event.clientX, y: event.clientY }, { snapToGrid: true });
-    const node = { ...newNode(editor.getState().line.present, type), position: { x: x - nodeWidth / 2, y: y - 24 } };
-    edit(editor, (draft) => addNode(catalog, draft, node));
-    select(editor, [node.key]);
-  };
 
   return (
-    <div className="canvas" data-far={far} ref={frame} onDragOver={(event) => event.preventDefault()} onDrop={onDrop}>
+    <div className="canvas" data-far={far} ref={frame} {...frameProps}>
       <ReactFlow
         {...graph}
+        {...flowProps}
         nodeTypes={nodeTypes}
         edgeTypes={edgeTypes}
         isValidConnection={(ends) => !refusalOf(wireOf(ends))}

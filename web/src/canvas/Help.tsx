@@ -5,7 +5,7 @@ import { Dialog } from "../ui/Dialog";
 const mod = navigator.userAgent.includes("Mac") ? "⌘" : "Ctrl";
 
 const keys: [string[], string][] = [
-  [["/"], "Find a node to add behind the selected one"],
+  [["/"], "Find a node to add behind the selected one, or into the selected wire"],
   [["Tab", "Enter"], "Go to a node or a wire, and select it"],
   [["←", "↑", "→", "↓"], "Move the selected nodes"],
   [["Shift drag", `${mod} A`], "Select several, or all"],

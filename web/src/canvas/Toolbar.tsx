@@ -3,7 +3,7 @@ import { Keyboard, Maximize, Network, Redo2, SlidersHorizontal, Undo2, ZoomIn, Z
 import { memo, useState } from "react";
 import { arranged } from "../flow/layout";
 import { redo, undo } from "../flow/undo";
-import { edit, useCatalog, useEditor, useEditorState } from "../store/editor";
+import { edit, travel, useCatalog, useEditor, useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
 import { Help } from "./Help";
 import { wholeFlow } from "./viewport";
@@ -23,17 +23,12 @@ export const Toolbar = memo(function Toolbar() {
   return (
     <div className="toolbar">
       <div className="card row" role="toolbar" aria-label="Canvas">
-        <IconButton
-          icon={Undo2}
-          label="Undo"
-          disabled={line.past.length === 0}
-          onClick={() => editor.setState({ line: undo(line) })}
-        />
+        <IconButton icon={Undo2} label="Undo" disabled={line.past.length === 0} onClick={() => travel(editor, undo)} />
         <IconButton
           icon={Redo2}
           label="Redo"
           disabled={line.future.length === 0}
-          onClick={() => editor.setState({ line: redo(line) })}
+          onClick={() => travel(editor, redo)}
         />
         <hr />
         <IconButton icon={Network} label="Tidy the layout" onClick={tidy} />

@@ -1,10 +1,14 @@
 import { BaseEdge, EdgeLabelRenderer, getBezierPath, type EdgeProps } from "@xyflow/react";
+import { X } from "lucide-react";
+import { removeSelection } from "../store/building";
 import { select, useEditor, useEditorState } from "../store/editor";
 import { previewOf, tally } from "../store/testRun";
+import { IconButton } from "../ui/IconButton";
 
 export function WireView({ id, selected, ...ends }: EdgeProps) {
   const editor = useEditor();
   const preview = useEditorState((state) => previewOf(state.tested, id));
+  const alone = useEditorState(({ selection }) => selection.size === 1 && selection.has(id));
   const [path, x, y] = getBezierPath(ends);
   const show = () => {
     select(editor, [id]);
@@ -12,7 +16,18 @@ export function WireView({ id, selected, ...ends }: EdgeProps) {
   };
   return (
     <>
-      <BaseEdge path={path} />
+      <BaseEdge path={path} interactionWidth={28} />
+      {alone && (
+        <EdgeLabelRenderer>
+          <IconButton
+            icon={X}
+            label="Remove the wire"
+            className="icon cut nopan"
+            style={{ transform: `translate(${x}px, ${y + 24}px) translate(-50%, -50%)` }}
+            onClick={() => removeSelection(editor)}
+          />
+        </EdgeLabelRenderer>
+      )}
       {preview && (
         <EdgeLabelRenderer>
           <button

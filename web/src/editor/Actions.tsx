@@ -1,28 +1,23 @@
 import { FlaskConical, Play, Square } from "lucide-react";
-import { answer, api, ofFlow } from "../api/client";
+import { useState } from "react";
+import { answer, api } from "../api/client";
 import { useStatus } from "../api/live";
 import { useUnsaved } from "../route";
-import { isDirty, useEditor, useEditorState, type Editor } from "../store/editor";
-import { loadFile, save } from "../store/saving";
+import { useEditor, useEditorState } from "../store/editor";
+import { runNow } from "../store/running";
+import { save } from "../store/saving";
 import { testRun } from "../store/testRun";
+import { singleClick } from "../ui/clicks";
 import { attempt } from "../ui/toast";
-
-async function runNow(editor: Editor) {
-  if (isDirty(editor.getState()) && !(await save(editor))) return;
-  const { id } = editor.getState();
-  if ((await loadFile(id)).Status.Problems.some((problem) => !problem.Warning)) {
-    editor.setState({ dock: "problems" });
-    throw new Error("This flow cannot run until its problems are fixed.");
-  }
-  await answer(api.POST("/api/flows/{id}/run", ofFlow(id)));
-}
 
 function Stop({ id, abort }: { id: string; abort: boolean }) {
   return (
     <button
       className="danger"
       title={abort ? "Roll back the current file" : "Stop once the current file has committed"}
-      onClick={() => attempt(answer(api.POST("/api/flows/{id}/stop", { params: { path: { id }, query: { abort } } })))}
+      onClick={singleClick(() =>
+        answer(api.POST("/api/flows/{id}/stop", { params: { path: { id }, query: { abort } } })),
+      )}
     >
       <Square /> {abort ? "Stop at once" : "Stop"}
     </button>
@@ -35,6 +30,11 @@ export function Actions({ editing }: { editing: boolean }) {
   const saving = useEditorState((state) => state.saving);
   const status = useStatus(id);
   const unsaved = useUnsaved();
+  const [starting, setStarting] = useState(false);
+  const run = () => {
+    setStarting(true);
+    return runNow(editor).finally(() => setStarting(false));
+  };
   return (
     <>
       {editing && (
@@ -45,7 +45,7 @@ export function Actions({ editing }: { editing: boolean }) {
       {status?.State === "running" ? (
         <Stop id={id} abort={status.Stopping} />
       ) : (
-        <button disabled={saving} onClick={() => attempt(runNow(editor))}>
+        <button disabled={saving || starting} onClick={singleClick(run)}>
           <Play /> {unsaved ? "Save and run" : "Run now"}
         </button>
       )}

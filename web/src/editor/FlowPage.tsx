@@ -1,5 +1,5 @@
 import { ReactFlowProvider } from "@xyflow/react";
-import { useCallback, useEffect, useState, type ReactNode } from "react";
+import { use, useCallback, useEffect, useState, type ReactNode } from "react";
 import { answer, api } from "../api/client";
 import { useStatus } from "../api/live";
 import { useLoaded } from "../api/useLoaded";
@@ -12,6 +12,7 @@ import { Header, Tab } from "../ui/Header";
 import { Notice } from "../ui/Notice";
 import { Actions } from "./Actions";
 import { Conflict } from "./Conflict";
+import { FileControls } from "./FileControls";
 import { Workbench } from "./Workbench";
 
 interface Props {
@@ -27,7 +28,14 @@ async function open(id: string): Promise<Editor | "broken"> {
     answer(api.GET("/api/server")),
   ]);
   if (!file.Flow) return "broken";
-  return createEditor({ id, catalog, secrets: server.Secrets, flow: file.Flow, revision: file.Revision });
+  return createEditor({
+    id,
+    file: file.Status.File,
+    catalog,
+    secrets: server.Secrets,
+    flow: file.Flow,
+    revision: file.Revision,
+  });
 }
 
 function FlowHeader({ id, page, actions }: Props & { actions?: ReactNode }) {
@@ -35,7 +43,7 @@ function FlowHeader({ id, page, actions }: Props & { actions?: ReactNode }) {
   return (
     <Header actions={actions}>
       <strong className="crumb clipped">{id}</strong>
-      {status && <OnSwitch status={status} />}
+      {use(EditorContext) ? <FileControls /> : status && <OnSwitch status={status} />}
       <span className="state">{status && <StatePill status={status} />}</span>
       <nav className="tabs">
         <Tab href={linkTo({ page: "editor", flow: id })} current={page === "editor"} label="Editor" />

@@ -1,6 +1,6 @@
 import { Plus, Trash2, X } from "lucide-react";
-import { renameConnection } from "../flow/edits";
-import { asObject, freeName, same, set, type Json } from "../flow/json";
+import { asObject, asText, freeName, get, same, set, type Json } from "../flow/json";
+import { renameConnection, renameParam } from "../flow/references";
 import { NameInput } from "../forms/NameInput";
 import { nameRefusal } from "../forms/names";
 import { ParamsForm } from "../forms/ParamsForm";
@@ -9,7 +9,27 @@ import { SettingsForm } from "../forms/SettingsForm";
 import { edit, useCatalog, useDraft, useEditor, useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
 
-/** What the nodes of a flow share: parameters and named connections. */
+function FlowName() {
+  const editor = useEditor();
+  const file = useEditorState((state) => state.file);
+  const name = asText(get(useDraft().source, "Name")) || file.replace(/\.jsonc$/, "");
+  return (
+    <section className="stack">
+      <h3>Name</h3>
+      <p className="muted">
+        Its history and its memory of files are kept under this name, whatever its file is called.
+      </p>
+      <NameInput
+        label="Name of the flow"
+        name={name}
+        refusal={(wish) => nameRefusal(wish, name, [])}
+        onRename={(to) => edit(editor, (draft) => ({ ...draft, source: set(draft.source, "Name", to) }))}
+      />
+    </section>
+  );
+}
+
+/** What the nodes of a flow share: its name, parameters and named connections. */
 export function FlowSettings() {
   const editor = useEditor();
   const catalog = useCatalog();
@@ -30,11 +50,13 @@ export function FlowSettings() {
         />
       </header>
       <div className="scroll">
+        <FlowName />
         <section className="stack">
           <h3>Parameters</h3>
           <p className="muted">Values that expressions read as Params.Name.</p>
           <ParamsForm
             params={params}
+            onRename={(from, to) => edit(editor, (draft) => renameParam(catalog, draft, from, to))}
             onChange={(next, topic) => edit(editor, (draft) => ({ ...draft, params: next }), topic)}
           />
           <Problems problems={problems.filter((problem) => !problem.Node && problem.Setting?.startsWith("Params"))} />
@@ -49,7 +71,7 @@ export function FlowSettings() {
                   label="Connection name"
                   name={name}
                   refusal={(wish) => nameRefusal(wish, name, names)}
-                  onRename={(to) => edit(editor, (draft) => renameConnection(draft, name, to))}
+                  onRename={(to) => edit(editor, (draft) => renameConnection(catalog, draft, name, to))}
                 />
                 <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setConnection(name, undefined)} />
               </header>

@@ -7,11 +7,11 @@ import type { FlowNode } from "../flow/draft";
 import { changeNode, changeSettings, idRefusal, renameNode } from "../flow/edits";
 import { NameInput } from "../forms/NameInput";
 import { SettingsForm } from "../forms/SettingsForm";
+import { removeSelection } from "../store/building";
 import { edit, problemsOf, select, useCatalog, useDraft, useEditor, useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
 import { Outlets } from "./Outlets";
 import { UploadButton } from "./UploadChoice";
-import { removeSelection } from "./useShortcuts";
 
 export function Inspector({ node }: { node: FlowNode }) {
   const editor = useEditor();

@@ -1,7 +1,7 @@
 import { X } from "lucide-react";
 import { carries, outletsOf, typeOf } from "../flow/catalog";
-import { wireKey, type FlowNode, type Wire } from "../flow/draft";
-import { addWire, remove } from "../flow/edits";
+import type { FlowNode, Wire } from "../flow/draft";
+import { addWire, cutWire } from "../flow/edits";
 import { same } from "../flow/json";
 import { refusal } from "../flow/wiring";
 import { edit, useCatalog, useDraft, useEditor } from "../store/editor";
@@ -13,7 +13,7 @@ function Wiring({ node }: { node: FlowNode }) {
   const catalog = useCatalog();
   const draft = useDraft();
   const idOf = (key: string) => draft.nodes.find((other) => other.key === key)?.id ?? "";
-  const cut = (wire: Wire) => edit(editor, (now) => remove(now, new Set([wireKey(wire)])));
+  const cut = (wire: Wire) => edit(editor, (now) => cutWire(now, wire));
   return outletsOf(typeOf(catalog, node), node).map((pin) => {
     const wireTo = (to: string): Wire => ({ from: node.key, pin: pin.Name, to });
     return (

@@ -3,9 +3,9 @@ import type { NodeType } from "../api/types";
 import { nodeTypeFormat } from "../canvas/dropping";
 import { sectionOf, sections } from "../canvas/kinds";
 import { TypeBadge } from "../canvas/TypeBadge";
-import { addNode, newNode } from "../flow/edits";
 import { bestOutlet } from "../flow/wiring";
-import { edit, select, selectedNode, useCatalog, useEditor, useEditorState } from "../store/editor";
+import { addAtSelection } from "../store/building";
+import { selectedNode, useCatalog, useEditor, useEditorState } from "../store/editor";
 import { SearchBox } from "../ui/SearchBox";
 
 /** The types that a search finds, best first. */
@@ -31,9 +31,7 @@ export function Palette() {
     setActive(0);
   };
   const add = (type: NodeType) => {
-    const node = newNode(editor.getState().line.present, type);
-    edit(editor, (draft) => addNode(catalog, draft, node, type.Role === "trigger" ? undefined : after));
-    select(editor, [node.key]);
+    addAtSelection(editor, type);
     searchFor("");
   };
   const onKeyDown = (event: KeyboardEvent<HTMLInputElement>) => {

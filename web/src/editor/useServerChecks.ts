@@ -1,6 +1,6 @@
 import { useEffect } from "react";
 import { answer, api, messageOf } from "../api/client";
-import { useStatus } from "../api/live";
+import { useFileStatus, useLive } from "../api/live";
 import { writeLogic } from "../flow/draft";
 import { draftBody, useDraft, useEditor, useEditorState } from "../store/editor";
 import { catchUp } from "../store/saving";
@@ -10,6 +10,7 @@ import { useSettled } from "../ui/useSettled";
 /** Has the engine check the draft after each change, and follows changes to the file. */
 export function useServerChecks() {
   const editor = useEditor();
+  const contacts = useLive((live) => live.contacts);
   const logic = useSettled(JSON.stringify(writeLogic(useDraft())));
   useEffect(() => {
     const control = new AbortController();
@@ -19,11 +20,13 @@ export function useServerChecks() {
       (error: unknown) => control.signal.aborted || toast("error", messageOf(error)),
     );
     return () => control.abort();
-  }, [editor, logic]);
+  }, [editor, logic, contacts]);
 
-  const revision = useStatus(useEditorState((state) => state.id))?.Revision;
-  const behind = useEditorState((state) => !state.saving && state.saved.revision !== revision);
+  const revision = useFileStatus(useEditorState((state) => state.file))?.Revision;
+  const behind = useEditorState(
+    (state) => !state.saving && (state.conflict?.theirs ?? state.saved).revision !== revision,
+  );
   useEffect(() => {
     if (behind && revision !== undefined) attempt(catchUp(editor));
-  }, [editor, behind, revision]);
+  }, [editor, behind, revision, contacts]);
 }

@@ -1,32 +1,24 @@
 import { useEffect } from "react";
-import { copyText, paste, readCopy } from "../flow/clipboard";
-import { remove } from "../flow/edits";
 import { redo, undo } from "../flow/undo";
-import { edit, isDirty, select, useEditor, type Editor } from "../store/editor";
-import { save } from "../store/saving";
+import { copySelection, pasteText, removeSelection } from "../store/building";
+import { select, travel, useEditor, type Editor } from "../store/editor";
+import { saveChanges } from "../store/saving";
 import { testRun } from "../store/testRun";
 import { attempt } from "../ui/toast";
 
 const isTyping = ({ target }: Event) => target instanceof Element && target.matches("input, textarea, select");
 const inDialog = () => document.querySelector("dialog[open], .login") !== null;
 
-export function removeSelection(editor: Editor) {
-  const { selection } = editor.getState();
-  if (selection.size > 0) edit(editor, (draft) => remove(draft, selection));
-  select(editor, []);
+/** The panel that was last clicked or tabbed into. The focus cannot tell, as a button there may remove itself. */
+let activePanel: Element | null = null;
+
+function notePanel({ target }: Event) {
+  if (target instanceof Element && !target.closest("dialog")) activePanel = target.closest(".panel");
 }
 
-function copy(editor: Editor): string | undefined {
-  const { line, selection } = editor.getState();
-  return line.present.nodes.some((node) => selection.has(node.key)) ? copyText(line.present, selection) : undefined;
-}
-
-function pasteText(editor: Editor, text = "") {
-  const copied = readCopy(editor.getState().catalog, text);
-  if (!copied) return;
-  const keys = copied.nodes.map((node) => node.key);
-  edit(editor, (draft) => paste(draft, copied));
-  select(editor, keys);
+/** A key that is pressed while working in a form is not meant for the node. */
+function removeFromCanvas(editor: Editor) {
+  if (!activePanel?.isConnected) removeSelection(editor);
 }
 
 /** Lets the current field, if it takes effect on leaving, do so now. */
@@ -42,7 +34,7 @@ type Commands = Record<string, ((editor: Editor) => void) | undefined>;
 const everywhere: Commands = {
   "mod+s": (editor) => {
     finishTyping();
-    if (isDirty(editor.getState())) attempt(save(editor));
+    attempt(saveChanges(editor));
   },
   "mod+enter": (editor) => {
     finishTyping();
@@ -51,14 +43,14 @@ const everywhere: Commands = {
 };
 
 const outsideFields: Commands = {
-  "mod+z": (editor) => editor.setState(({ line }) => ({ line: undo(line) })),
-  "mod+shift+z": (editor) => editor.setState(({ line }) => ({ line: redo(line) })),
-  "mod+y": (editor) => editor.setState(({ line }) => ({ line: redo(line) })),
+  "mod+z": (editor) => travel(editor, undo),
+  "mod+shift+z": (editor) => travel(editor, redo),
+  "mod+y": (editor) => travel(editor, redo),
   "mod+a": (editor) =>
     editor.setState(({ line }) => ({ selection: new Set(line.present.nodes.map(({ key }) => key)) })),
-  "mod+d": (editor) => pasteText(editor, copy(editor)),
-  delete: removeSelection,
-  backspace: removeSelection,
+  "mod+d": (editor) => pasteText(editor, copySelection(editor)),
+  delete: removeFromCanvas,
+  backspace: removeFromCanvas,
   escape: (editor) => select(editor, []),
   "/": () => document.querySelector<HTMLElement>(".palette input")?.focus(),
 };
@@ -78,11 +70,11 @@ function onClipboard(editor: Editor, event: ClipboardEvent) {
     pasteText(editor, event.clipboardData?.getData("text/plain"));
     return;
   }
-  const text = copy(editor);
+  const text = copySelection(editor);
   if (text === undefined || getSelection()?.toString()) return;
   event.preventDefault();
   event.clipboardData?.setData("text/plain", text);
-  if (event.type === "cut") removeSelection(editor);
+  if (event.type === "cut") removeFromCanvas(editor);
 }
 
 export function useShortcuts() {
@@ -92,6 +84,9 @@ export function useShortcuts() {
     document.addEventListener("keydown", (event) => onKey(editor, event), { signal: control.signal });
     for (const type of ["copy", "cut", "paste"] as const) {
       document.addEventListener(type, (event) => onClipboard(editor, event), { signal: control.signal });
+    }
+    for (const type of ["pointerdown", "focusin"]) {
+      document.addEventListener(type, notePanel, { signal: control.signal, capture: true });
     }
     return () => control.abort();
   }, [editor]);

@@ -24,6 +24,9 @@ export function outletsOf(type: NodeType | undefined, node: FlowNode): Pin[] {
 export const settingOf = (type: NodeType | undefined, name: string) =>
   type?.Settings.find((setting) => setting.Name === name);
 
+export const namesConnection = (setting: Setting | undefined) =>
+  setting?.Type === "connection" || setting?.Name === "Connection";
+
 export const isExpression = (value: Json | undefined): value is string =>
   typeof value === "string" && value.startsWith("=") && !value.startsWith("==");
 

@@ -3,15 +3,20 @@
 import type { Catalog } from "../api/types";
 import { readDraft, writeDraft, type Draft } from "./draft";
 import { idsOf, retargeted } from "./edits";
-import { asText, freeName, get, keyOf, parseJson, same } from "./json";
+import { equal, freeName, get, keyOf, parseJson, same, type JsonObject } from "./json";
 import { nodeHeight, placed } from "./layout";
+import { renameConnection, renameParam, usedConnections, usedParams } from "./references";
 
-export function copyText(draft: Draft, keys: ReadonlySet<string>): string {
+const only = (object: JsonObject, names: string[]) =>
+  Object.fromEntries(Object.entries(object).filter(([key]) => names.some((name) => same(name, key))));
+
+/** The nodes with these keys, and the wires, connections and parameters that they need. */
+export function copyText(catalog: Catalog, draft: Draft, keys: ReadonlySet<string>): string {
   const nodes = draft.nodes.filter((node) => keys.has(node.key));
   const wires = draft.wires.filter((wire) => keys.has(wire.from) && keys.has(wire.to));
-  const isUsed = (name: string) => nodes.some((node) => same(asText(get(node.settings, "Connection")), name));
-  const connections = Object.fromEntries(Object.entries(draft.connections).filter(([name]) => isUsed(name)));
-  return JSON.stringify(writeDraft({ nodes, wires, connections, strayWires: [], params: {}, source: {} }), null, 2);
+  const connections = only(draft.connections, usedConnections(catalog, { ...draft, nodes }));
+  const params = only(draft.params, usedParams(catalog, { ...draft, nodes, connections }));
+  return JSON.stringify(writeDraft({ nodes, wires, connections, params, strayWires: [], source: {} }), null, 2);
 }
 
 /** Reads copied nodes. Returns undefined for any other text. */
@@ -24,8 +29,41 @@ export function readCopy(catalog: Catalog, text: string): Draft | undefined {
   }
 }
 
-/** Adds a copy below what is there, with new ids where its own are taken. */
-export function paste(draft: Draft, copy: Draft): Draft {
+const shared = [
+  { part: "params", kind: "parameter", rename: renameParam },
+  { part: "connections", kind: "connection", rename: renameConnection },
+] as const;
+
+interface Rename {
+  kind: string;
+  from: string;
+  to: string;
+}
+
+/**
+ * Renames each parameter and connection of a copy that the draft has with another value. As one can name the other,
+ * a rename may call for the next.
+ */
+function keptApart(catalog: Catalog, draft: Draft, copy: Draft, renames: Rename[] = []): [Draft, Rename[]] {
+  for (const { part, kind, rename } of shared) {
+    for (const [from, value] of Object.entries(copy[part])) {
+      const others = Object.keys(draft[part]).filter((name) => !equal(get(draft[part], name), value ?? undefined));
+      if (!others.some((name) => same(name, from))) continue;
+      const to = freeName(from, [...others, ...Object.keys(copy[part]), ...renames.map((done) => done.from)]);
+      return keptApart(catalog, draft, rename(catalog, copy, from, to), [...renames, { kind, from, to }]);
+    }
+  }
+  return [copy, renames];
+}
+
+/** Adds a copy below what is there. It keeps its own meaning: what the draft has under the same names is not used. */
+export function paste(catalog: Catalog, draft: Draft, copied: Draft) {
+  const [copy, renames] = keptApart(catalog, draft, copied);
+  return { draft: append(draft, copy), renames };
+}
+
+/** Gives the copy's nodes new ids where their own are taken. */
+function append(draft: Draft, copy: Draft): Draft {
   const tops = (of: Draft) => of.nodes.map((node) => node.position?.y ?? 0);
   const shift = draft.nodes.length > 0 ? Math.max(...tops(draft)) + 3 * nodeHeight([]) - Math.min(...tops(copy)) : 0;
   const taken = idsOf(draft);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { readDraft, writeDraft, writeLogic } from "./draft";
-import { renameConnection, renameNode } from "./edits";
+import { renameNode } from "./edits";
 
 const flow = {
   Name: "orders",
@@ -27,9 +27,4 @@ test("wires and BatchScope follow a renamed node, and the server is told its old
   );
   expect(written.Nodes).toMatchObject([{ Id: "fetch", Was: "collect" }, { Settings: { batchscope: "fetch" } }]);
   expect(written.Wires[0]).toEqual({ From: "fetch", To: "zip.Input" });
-});
-
-test("nodes follow a renamed connection", () => {
-  const written = writeLogic(renameConnection(readDraft(flow), "partner", "acme"));
-  expect(written).toMatchObject({ Connections: { acme: {} }, Nodes: [{ Settings: { connection: "acme" } }, {}] });
 });

@@ -2,7 +2,7 @@
 // that what was not edited is written back as it was.
 
 import type { FlowDocument } from "../api/types";
-import { asList, asObject, asText, get, same, set, unlessEmpty, type JsonObject } from "./json";
+import { asList, asObject, asText, equal, get, same, set, unlessEmpty, type JsonObject } from "./json";
 
 export interface Point {
   x: number;
@@ -37,6 +37,8 @@ export interface Draft {
   params: JsonObject;
   connections: JsonObject;
   source: JsonObject;
+  /** That of the file which it was read from, and which has the comments of its parts. */
+  revision?: string;
 }
 
 export const newKey = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
@@ -65,10 +67,12 @@ function readNode(source: JsonObject, layout: JsonObject, unusedKeys: Map<string
   };
 }
 
-/** Reads a flow. A node that an earlier draft has under the same id keeps its key. */
-export function readDraft(flow: unknown, earlier?: Draft): Draft {
+/** Reads a flow. A node that an earlier draft has under the same id keeps its key; the last draft decides. */
+export function readDraft(flow: unknown, ...earlier: Draft[]): Draft {
   const source = asObject(flow);
-  const unusedKeys = new Map(earlier?.nodes.map((node) => [node.id, node.key]));
+  const idsByKey = new Map(earlier.flatMap((draft) => draft.nodes).map((node) => [node.key, node.id]));
+  const unusedKeys = new Map(earlier.flatMap((draft) => draft.nodes).map((node) => [node.id, node.key]));
+  for (const [id, key] of unusedKeys) if (idsByKey.get(key) !== id) unusedKeys.delete(id); // it was renamed
   const layout = asObject(get(source, "Layout"));
   const nodes = asList(get(source, "Nodes")).map((node) => readNode(asObject(node), layout, unusedKeys));
   const keys = new Map([...nodes].reverse().map((node) => [node.id.toLowerCase(), node.key]));
@@ -126,3 +130,9 @@ export function writeDraft(draft: Draft, saved?: Draft): FlowDocument {
   );
   return { ...flow, Nodes, Layout: unlessEmpty(Object.fromEntries(places)) };
 }
+
+/** The parts of the flow by name, as the file's own order of them is kept in any case. */
+const partsOf = (draft: Draft) => Object.entries(writeDraft(draft)).sort(([a], [b]) => a.localeCompare(b));
+
+/** Whether two drafts would be saved as the same file. */
+export const isSame = (a: Draft, b: Draft) => a === b || equal(partsOf(a), partsOf(b));

@@ -3,9 +3,10 @@
 import type { Catalog, NodeType } from "../api/types";
 import { outletsOf, typeOf } from "./catalog";
 import { newKey, wireKey, type Draft, type FlowNode, type Point, type Wire } from "./draft";
-import { asText, freeName, get, renamed, same, set, type JsonObject } from "./json";
+import { asText, freeName, get, same, set, type JsonObject } from "./json";
 import { behind, freePlace } from "./layout";
-import { bestOutlet } from "./wiring";
+import { insert } from "./splicing";
+import { bestOutlet, refusal, wiresFrom } from "./wiring";
 
 export const idsOf = (draft: Draft) => draft.nodes.map((node) => node.id);
 
@@ -17,13 +18,36 @@ export function newNode(draft: Draft, type: NodeType): FlowNode {
 
 export const addWire = (draft: Draft, wire: Wire): Draft => ({ ...draft, wires: [...draft.wires, wire] });
 
-/** Adds a node behind another, wired to it if a pin fits. A node that has a position keeps it. */
+export const cutWire = (draft: Draft, wire: Wire): Draft => ({
+  ...draft,
+  wires: draft.wires.filter((other) => wireKey(other) !== wireKey(wire)),
+});
+
+/** Adds a node to an outlet: into those of its wires that the node fits, or else as a branch. */
+function addToOutlet(catalog: Catalog, draft: Draft, node: FlowNode, feed: Wire, into: Wire[]): Draft {
+  const isRefused = refusal(catalog, draft, feed) !== undefined;
+  return insert(catalog, draft, node, into) ?? (isRefused ? draft : addWire(draft, feed));
+}
+
+function place(catalog: Catalog, draft: Draft, node: FlowNode, after?: FlowNode): Draft {
+  const position = node.position ?? freePlace(catalog, draft.nodes, node, after ? behind(after) : { x: 0, y: 0 });
+  return { ...draft, nodes: [...draft.nodes, { ...node, position }] };
+}
+
+/** Adds a node behind another and before what that feeds, as far as the pins fit. */
 export function addNode(catalog: Catalog, draft: Draft, node: FlowNode, after?: FlowNode): Draft {
   const type = typeOf(catalog, node);
-  const outlet = after && type && bestOutlet(catalog, after, type);
-  const position = node.position ?? freePlace(catalog, draft.nodes, node, after ? behind(after) : { x: 0, y: 0 });
-  const added = { ...draft, nodes: [...draft.nodes, { ...node, position }] };
-  return outlet ? addWire(added, { from: after.key, pin: outlet.Name, to: node.key }) : added;
+  const outlet = after && type && bestOutlet(catalog, after, type, draft.wires);
+  const added = place(catalog, draft, node, after);
+  if (!outlet) return added;
+  const feed = { from: after.key, pin: outlet.Name, to: node.key };
+  return addToOutlet(catalog, added, node, feed, wiresFrom(draft.wires, after, outlet));
+}
+
+export function addToWire(catalog: Catalog, draft: Draft, node: FlowNode, wire: Wire): Draft {
+  const after = draft.nodes.find(({ key }) => key === wire.from);
+  const feed = { from: wire.from, pin: wire.pin, to: node.key };
+  return addToOutlet(catalog, place(catalog, draft, node, after), node, feed, [wire]);
 }
 
 export const changeNode = (draft: Draft, key: string, change: Partial<FlowNode>): Draft => ({
@@ -63,19 +87,7 @@ export function renameNode(draft: Draft, node: FlowNode, id: string): Draft {
   return { ...draft, nodes: nodes.map((other) => retargeted(other, "BatchScope", newNameOf)) };
 }
 
-export function renameConnection(draft: Draft, from: string, to: string): Draft {
-  const nodes = draft.nodes.map((node) => retargeted(node, "Connection", (old) => (same(old, from) ? to : undefined)));
-  return { ...draft, nodes, connections: renamed(draft.connections, from, to) };
-}
-
 export const moveNodes = (draft: Draft, positions: Map<string, Point>): Draft => ({
   ...draft,
   nodes: draft.nodes.map((node) => (positions.has(node.key) ? { ...node, position: positions.get(node.key) } : node)),
-});
-
-/** Removes nodes and wires by their keys, and the wires of those nodes. */
-export const remove = (draft: Draft, keys: ReadonlySet<string>): Draft => ({
-  ...draft,
-  nodes: draft.nodes.filter((node) => !keys.has(node.key)),
-  wires: draft.wires.filter((wire) => ![wire.from, wire.to, wireKey(wire)].some((key) => keys.has(key))),
 });

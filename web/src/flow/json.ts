@@ -17,6 +17,9 @@ export const parseJson = (text: string) =>
 
 export const same = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
 
+/** Whether two values are the same, with their members in the same order. */
+export const equal = (a: unknown, b: unknown) => a === b || JSON.stringify(a) === JSON.stringify(b);
+
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !exact.isRawJSON?.(value);
 

@@ -5,7 +5,7 @@ import type { Catalog } from "../api/types";
 import { outletsOf, typeOf } from "./catalog";
 import type { Draft, FlowNode, Point, Wire } from "./draft";
 import { same } from "./json";
-import { groupWires, inFlowOrder } from "./wiring";
+import { groupWires, inFlowOrder, reachedFrom } from "./wiring";
 
 export const nodeWidth = 176;
 const columnWidth = 248;
@@ -76,6 +76,21 @@ export const behind = ({ position = { x: 0, y: 0 } }: FlowNode): Point => ({
   x: position.x + columnWidth,
   y: position.y,
 });
+
+/** Moves the nodes that follow one to the right, as far as it takes to clear it. */
+export function makeRoom(draft: Draft, key: string): Draft {
+  const following = reachedFrom(draft, key);
+  following.delete(key);
+  const xOf = (of: string) => draft.nodes.find((node) => node.key === of)?.position?.x ?? 0;
+  const next = draft.wires.filter((wire) => wire.from === key).map((wire) => xOf(wire.to));
+  const shift = xOf(key) + columnWidth - Math.min(...next);
+  if (shift <= 0) return draft;
+  const moved = ({ position, ...node }: FlowNode) => ({
+    ...node,
+    position: position && { ...position, x: position.x + shift },
+  });
+  return { ...draft, nodes: draft.nodes.map((node) => (following.has(node.key) ? moved(node) : node)) };
+}
 
 /** Finds a place for each node that the file's Layout leaves out. */
 export function placed(catalog: Catalog, draft: Draft): Draft {

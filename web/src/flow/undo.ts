@@ -25,3 +25,11 @@ export function redo<T>(line: Timeline<T>): Timeline<T> {
   const [present, ...future] = line.future;
   return present ? { past: [...line.past, line.present], present, future } : line;
 }
+
+/** Changes every step. One that no longer differs from its neighbour is dropped. */
+export function rewrite<T>(line: Timeline<T>, change: (step: T) => T, isSame: (a: T, b: T) => boolean): Timeline<T> {
+  const present = change(line.present);
+  const awayFromPresent = (steps: T[]) =>
+    steps.map(change).filter((step, index, all) => !isSame(step, all[index - 1] ?? present));
+  return { past: awayFromPresent(line.past.toReversed()).reverse(), present, future: awayFromPresent(line.future) };
+}

@@ -7,14 +7,23 @@ import { same } from "./json";
 
 export const fits = (outlet: Pin, inlet: Pin) => outlet.Types.every((type) => inlet.Types.includes(type));
 
-/** The outlet of a node that best feeds a node of the given type. */
-export function bestOutlet(catalog: Catalog, from: FlowNode, to: NodeType): Pin | undefined {
+/** Whether an outlet gives what its node is there for, and no signal, error or rejected row. */
+export const isMain = (outlet: Pin) =>
+  outlet.Kind === "output" && outlet.Name !== "Rejected" && !outlet.Types.includes("Error");
+
+/** The outlet of a node that best feeds a node of the given type. Of several routes, that is the first without a wire. */
+export function bestOutlet(catalog: Catalog, from: FlowNode, to: NodeType, wires: Wire[] = []): Pin | undefined {
   const inlet = inletOf(to);
   if (!inlet) return undefined;
   const fitting = outletsOf(typeOf(catalog, from), from).filter((outlet) => fits(outlet, inlet));
-  const takesAnything = carries(inlet) === "anything";
-  return fitting.find((outlet) => takesAnything && outlet.Kind === "continue") ?? fitting[0];
+  if (carries(inlet) === "anything") return fitting.find((outlet) => outlet.Kind === "continue") ?? fitting[0];
+  const isFree = (outlet: Pin) => wiresFrom(wires, from, outlet).length === 0;
+  const isAlternative = (outlet: Pin) => isMain(outlet) && outlet.Types.includes("Records");
+  return fitting.filter(isAlternative).find(isFree) ?? fitting[0];
 }
+
+export const wiresFrom = (wires: Wire[], node: FlowNode, outlet: Pin) =>
+  wires.filter((wire) => wire.from === node.key && same(wire.pin, outlet.Name));
 
 /** The shortest chain of node types that turns what an outlet gives into what an inlet takes. */
 function adapters(catalog: Catalog, outlet: Pin, inlet: Pin): string[] {
@@ -32,12 +41,13 @@ function adapters(catalog: Catalog, outlet: Pin, inlet: Pin): string[] {
   return [];
 }
 
-function reaches(draft: Draft, from: string, to: string): boolean {
+/** The keys of a node and of all that it leads to. */
+export function reachedFrom(draft: Draft, from: string): Set<string> {
   const reached = new Set([from]);
   for (const key of reached) {
     for (const wire of draft.wires) if (wire.from === key) reached.add(wire.to);
   }
-  return reached.has(to);
+  return reached;
 }
 
 /** Says why a wire cannot be added, or returns undefined when it can. */
@@ -57,7 +67,8 @@ export function refusal(catalog: Catalog, draft: Draft, wire: Wire): string | un
   if (draft.wires.some((other) => wireKey(other) === wireKey(wire))) {
     return "These pins are wired already. A second wire would double every value.";
   }
-  if (reaches(draft, to.key, from.key)) return "This wire would close a loop. Let a Timer repeat the flow instead.";
+  if (reachedFrom(draft, to.key).has(from.key))
+    return "This wire would close a loop. Let a Timer repeat the flow instead.";
   return undefined;
 }
 

@@ -1,8 +1,7 @@
 import type { Problem, Setting } from "../api/types";
-import { choiceOf, isExpression } from "../flow/catalog";
+import { choiceOf, isExpression, namesConnection } from "../flow/catalog";
 import { asText, keyOf, type Json } from "../flow/json";
 import { useEditorState } from "../store/editor";
-import { namesConnection } from "./arrange";
 import { ListControl, MapControl, ObjectControl } from "./Collections";
 import { SecretInput } from "./SecretInput";
 import { TextInput } from "./TextInput";

@@ -1,5 +1,5 @@
 import { Plus, X } from "lucide-react";
-import { asText, freeName, parseJson, renamed, set, type Json, type JsonObject } from "../flow/json";
+import { asText, freeName, parseJson, set, type Json, type JsonObject } from "../flow/json";
 import { IconButton } from "../ui/IconButton";
 import { NameInput } from "./NameInput";
 import { nameRefusal } from "./names";
@@ -33,9 +33,11 @@ function ParamValue({ name, value, onChange }: { name: string; value: Json; onCh
 export function ParamsForm({
   params,
   onChange,
+  onRename,
 }: {
   params: JsonObject;
   onChange: (params: JsonObject, topic?: string) => void;
+  onRename: (from: string, to: string) => void;
 }) {
   const names = Object.keys(params);
   return (
@@ -46,7 +48,7 @@ export function ParamsForm({
             label={`Parameter ${index + 1}`}
             name={name}
             refusal={(wish) => nameRefusal(wish, name, names)}
-            onRename={(to) => onChange(renamed(params, name, to))}
+            onRename={(to) => onRename(name, to)}
           />
           <ParamValue
             name={name}

@@ -1,7 +1,7 @@
 // Decides which settings a form shows first, which it folds away, and which it leaves out.
 
 import type { Setting } from "../api/types";
-import { choiceOf, literalOf } from "../flow/catalog";
+import { choiceOf, literalOf, namesConnection } from "../flow/catalog";
 import { asText, get, same, type JsonObject } from "../flow/json";
 
 const address = ["TransferProtocol", "RemoteHost", "Port", "UserName", "Password", "RemotePath"];
@@ -10,8 +10,6 @@ const mainCount = 4;
 const schemes: Record<string, string> = { file: "Local", wasb: "Azure", wasbs: "Azure", gs: "GCS" };
 
 export const nameOf = (setting: Setting) => setting.Name ?? "";
-
-export const namesConnection = (setting: Setting) => setting.Type === "connection" || setting.Name === "Connection";
 
 export const hasLocation = (settings: Setting[]) => settings.some((setting) => setting.Name === "TransferProtocol");
 

@@ -1,17 +1,13 @@
-import { Clock, Play, Square, Trash2 } from "lucide-react";
+import { Clock, Play, Square } from "lucide-react";
 import { memo } from "react";
 import { answer, api, ofFlow } from "../api/client";
 import type { FlowStatus } from "../api/types";
 import { linkTo } from "../route";
+import { singleClick } from "../ui/clicks";
 import { ago, dateTime, plural } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
-import { attempt } from "../ui/toast";
+import { FileMenu } from "./FileMenu";
 import { OnSwitch, PendingPill, StatePill } from "./FlowState";
-
-function remove({ Id: id, Revision: revision }: FlowStatus) {
-  if (!confirm(`Delete ${id}.json? Its history and its memory of files stay in the data folder.`)) return;
-  attempt(answer(api.DELETE("/api/flows/{id}", { params: { path: { id }, query: { revision } } })));
-}
 
 export const FlowRow = memo(function FlowRow({ status, now }: { status: FlowStatus; now: number }) {
   const { Id: flow, LastRun: run, LastFile: lastFile } = status;
@@ -50,20 +46,20 @@ export const FlowRow = memo(function FlowRow({ status, now }: { status: FlowStat
             <IconButton
               icon={Square}
               label="Stop"
-              onClick={() => attempt(answer(api.POST("/api/flows/{id}/stop", ofFlow(flow))))}
+              onClick={singleClick(() => answer(api.POST("/api/flows/{id}/stop", ofFlow(flow))))}
             />
           ) : (
             <IconButton
               icon={Play}
               label="Run now"
               disabled={status.State === "invalid"}
-              onClick={() => attempt(answer(api.POST("/api/flows/{id}/run", ofFlow(flow))))}
+              onClick={singleClick(() => answer(api.POST("/api/flows/{id}/run", ofFlow(flow))))}
             />
           )}
           <a className="icon" href={history} aria-label={`History of ${flow}`} title="History">
             <Clock />
           </a>
-          <IconButton icon={Trash2} label="Delete" onClick={() => remove(status)} />
+          <FileMenu file={status.File} status={status} />
         </div>
       </td>
     </tr>

@@ -1,8 +1,8 @@
 import { answer, api, ofFlow } from "../api/client";
 import type { FlowStatus } from "../api/types";
 import { linkTo } from "../route";
+import { singleClick } from "../ui/clicks";
 import { plural } from "../ui/format";
-import { attempt } from "../ui/toast";
 
 function stateOf(status: FlowStatus): [tone: string, text: string] {
   if (status.State === "running") return ["running", status.Stopping ? "Stopping" : "Running"];
@@ -27,8 +27,12 @@ export function PendingPill({ status }: { status: FlowStatus }) {
   );
 }
 
-export function OnSwitch({ status }: { status: FlowStatus }) {
-  const route = status.Paused ? "/api/flows/{id}/resume" : "/api/flows/{id}/pause";
+/** The flow is switched on only once prepare, if given, has reported true. */
+export function OnSwitch({ status, prepare }: { status: FlowStatus; prepare?: () => Promise<boolean> }) {
+  const toggle = async () => {
+    if (!status.Paused) await answer(api.POST("/api/flows/{id}/pause", ofFlow(status.Id)));
+    else if (!prepare || (await prepare())) await answer(api.POST("/api/flows/{id}/resume", ofFlow(status.Id)));
+  };
   return (
     <button
       className="switch"
@@ -36,7 +40,7 @@ export function OnSwitch({ status }: { status: FlowStatus }) {
       aria-checked={!status.Paused}
       aria-label={`${status.Id} is switched on`}
       title={status.Paused ? "Switch on" : "Pause"}
-      onClick={() => attempt(answer(api.POST(route, ofFlow(status.Id))))}
+      onClick={singleClick(toggle)}
     />
   );
 }

@@ -2,6 +2,7 @@ import { useState, type SyntheticEvent } from "react";
 import { answer, api, messageOf } from "../api/client";
 import type { FlowDocument } from "../api/types";
 import { linkTo } from "../route";
+import { freeFlowName } from "../store/files";
 import { Dialog } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
 
@@ -36,7 +37,7 @@ export function NewFlow({ onClose }: { onClose: () => void }) {
     event.preventDefault();
     if (!starter) return;
     const Id = name.trim().replace(/\.json$/, "");
-    answer(api.POST("/api/flows", { body: { Id, Flow: { Name: Id, ...starter.flow } } })).then(
+    answer(api.POST("/api/flows", { body: { Id, Flow: { Name: freeFlowName(Id), ...starter.flow } } })).then(
       (file) => location.assign(linkTo({ page: "editor", flow: file.Id })),
       (refusal: unknown) => setError(messageOf(refusal)),
     );

@@ -3,20 +3,28 @@
 import { createContext, use } from "react";
 import { createStore, useStore, type StoreApi } from "zustand";
 import type { Catalog, Problem, Sample, TestResult, Validation } from "../api/types";
-import { readDraft, writeDraft, writeLogic, type Draft, type FlowNode } from "../flow/draft";
+import { isSame, readDraft, wireKey, writeLogic, type Draft, type FlowNode } from "../flow/draft";
 import { same } from "../flow/json";
 import { placed } from "../flow/layout";
 import { begin, record, type Timeline } from "../flow/undo";
 
+/** The flow's file at one of its revisions. */
+export interface Saved {
+  draft: Draft;
+  revision: string;
+}
+
 export interface EditorState {
   id: string;
+  /** The id of the flow's file, which for an instance is not its own. */
+  file: string;
   catalog: Catalog;
   secrets: string[];
   line: Timeline<Draft>;
-  saved: { draft: Draft; revision: string };
+  saved: Saved;
   saving: boolean;
-  /** The file has changed under unsaved work; "refused" once that has stopped a save. */
-  conflict?: "noticed" | "refused";
+  /** Someone else's version, which clashes with unsaved work, and whether the user is being asked to settle that. */
+  conflict?: { theirs: Saved; asking: boolean };
   /** The keys of the selected nodes and wires. */
   selection: ReadonlySet<string>;
   checked?: { draft: Draft; result: Validation };
@@ -32,10 +40,10 @@ export interface EditorState {
 
 export type Editor = StoreApi<EditorState>;
 
-type Opening = Pick<EditorState, "id" | "catalog" | "secrets"> & { flow: unknown; revision: string };
+type Opening = Pick<EditorState, "id" | "file" | "catalog" | "secrets"> & { flow: unknown; revision: string };
 
 export function createEditor({ flow, revision, ...rest }: Opening): Editor {
-  const draft = placed(rest.catalog, readDraft(flow));
+  const draft = { ...placed(rest.catalog, readDraft(flow)), revision };
   return createStore<EditorState>(() => ({
     ...rest,
     line: begin(draft),
@@ -59,9 +67,28 @@ export const useEditorState = <T>(pick: (state: EditorState) => T) => useStore(u
 export const useDraft = () => useEditorState((state) => state.line.present);
 export const useCatalog = () => useEditorState((state) => state.catalog);
 
+/** Sets the draft and its steps of undo. What the draft no longer has leaves the selection. */
+export function setLine(editor: Editor, line: Timeline<Draft>, more?: Partial<EditorState>) {
+  const { selection } = editor.getState();
+  const keys = [...line.present.nodes.map((node) => node.key), ...line.present.wires.map(wireKey)];
+  const left = new Set(keys.filter((key) => selection.has(key)));
+  editor.setState({ ...more, line, selection: left.size === selection.size ? selection : left });
+}
+
+/** Takes a step of undo or redo. */
+export const travel = (editor: Editor, step: (line: Timeline<Draft>) => Timeline<Draft>) =>
+  setLine(editor, step(editor.getState().line));
+
+/** Changes the draft as part of the last step of undo. */
+export function amend(editor: Editor, change: (draft: Draft) => Draft) {
+  const { line } = editor.getState();
+  setLine(editor, { ...line, present: change(line.present) });
+}
+
 /** Changes the draft, as one step of undo or as part of the last step with the same topic. */
 export function edit(editor: Editor, change: (draft: Draft) => Draft, topic?: string) {
-  editor.setState(({ line }) => ({ line: record(line, change(line.present), topic) }));
+  const { line } = editor.getState();
+  setLine(editor, record(line, change(line.present), topic));
 }
 
 export function select(editor: Editor, keys: Iterable<string>) {
@@ -69,8 +96,7 @@ export function select(editor: Editor, keys: Iterable<string>) {
   editor.setState((state) => ({ selection, showsFlowSettings: state.showsFlowSettings && selection.size === 0 }));
 }
 
-export const isDirty = ({ line, saved }: EditorState) =>
-  line.present !== saved.draft && JSON.stringify(writeDraft(line.present)) !== JSON.stringify(writeDraft(saved.draft));
+export const isDirty = ({ line, saved }: EditorState) => !isSame(line.present, saved.draft);
 
 export const selectedNode = ({ line, selection }: EditorState) =>
   selection.size === 1 ? line.present.nodes.find((node) => selection.has(node.key)) : undefined;
