@@ -46,6 +46,9 @@ type Block struct {
 	refusal        error // fails the file, unless a rejected row above does first
 	mayEndInFooter bool
 
+	table   *table // that the cells now fit; nil in a block that is only scanned
+	isFirst bool   // of that table
+
 	spare   []pins.Cell
 	records pins.Records
 }

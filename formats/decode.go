@@ -34,7 +34,7 @@ func (s *Settings) Decode(ctx context.Context, job Job) error {
 	var widest *Header
 	err := d.eachBlock(ctx, job.Open, func(b *Block) error {
 		if b.Header.keys == nil || b.Last && widest == nil && !b.Header.reread {
-			return d.deliver(ctx, b)
+			return d.fit(ctx, b)
 		}
 		// A CSV file or a table needs all columns at the start, so this reading only finds them.
 		if widest == nil && b.Parts != nil {
@@ -56,27 +56,27 @@ var errScanned = errors.New("the rest of the file has been scanned")
 
 // decoding is the state of one call of Decode.
 type decoding struct {
-	settings  *Settings
-	job       Job
-	fileStats fileStats // nil until a header needs it
-	tables    map[*Header]*table
-	table     *table // of the current block
-	rejected  pins.Builder
+	settings *Settings
+	job      Job
+	footers  footerCache
+	rejected pins.Builder
 
-	footers    footerCache
+	// These belong to the stage that prepares blocks, which runs ahead of deliver.
+	fileStats  fileStats // nil until a header needs it
+	tables     map[*Header]*table
 	source     *Table           // of the current block
 	passedOver *pins.PassedOver // around that table
 }
 
-// eachBlock reads the file, and hands use the blocks of its data.
-func (d *decoding) eachBlock(ctx context.Context, open Opener, use func(*Block) error) error {
+// eachBlock reads the file, hands prepare the blocks of its data, and delivers those that prepare has made fit.
+func (d *decoding) eachBlock(ctx context.Context, open Opener, prepare func(*Block) error) error {
 	return eachBlock(ctx, func(ctx context.Context) (Reader, error) {
 		reader, err := open(ctx)
 		return &tableReader{Reader: reader, ctx: ctx, file: d.job.File, footers: &d.footers}, err
 	}, func(b *Block) error {
 		b.applyNullValues(d.settings.NullValues)
-		return use(b)
-	})
+		return prepare(b)
+	}, d.deliver)
 }
 
 func (b *Block) applyNullValues(values []string) {
@@ -112,7 +112,7 @@ func (d *decoding) reread(ctx context.Context, header *Header) error {
 		if b.Header != header {
 			return fmt.Errorf("%s changed while it was being read; run the flow again when it is complete", d.job.File)
 		}
-		return d.deliver(ctx, b)
+		return d.fit(ctx, b)
 	})
 }
 
@@ -124,16 +124,20 @@ func (d *decoding) scan(b *Block) error {
 	return nil
 }
 
-func (d *decoding) deliver(ctx context.Context, b *Block) error {
-	d.table = d.tables[b.Header]
-	isNew := d.table == nil
-	if isNew {
+// fit gives a block's cells the names and types of their table.
+func (d *decoding) fit(ctx context.Context, b *Block) error {
+	b.table = d.tables[b.Header]
+	if b.isFirst = b.table == nil; b.isFirst {
 		if err := d.startTable(ctx, b); err != nil {
 			return err
 		}
 	}
-	if err := d.table.apply(b); err != nil {
-		return err
+	return b.table.apply(b)
+}
+
+func (d *decoding) deliver(b *Block) error {
+	if b.table == nil {
+		return nil
 	}
 	if err := cmp.Or(d.reject(b), b.refusal); err != nil {
 		return err
@@ -142,15 +146,16 @@ func (d *decoding) deliver(ctx context.Context, b *Block) error {
 		d.job.Log.Info(note, "file", d.job.File)
 	}
 	if b.footer != nil {
-		d.passedOver.Footer = b.footer
+		b.table.schema.PassedOver.Footer = b.footer
 	}
-	if len(b.Cells) == 0 && !isNew {
+	if len(b.Cells) == 0 && !b.isFirst {
 		return nil
 	}
-	b.records = pins.View(d.table.schema, b.Data, b.Cells)
+	b.records = pins.View(b.table.schema, b.Data, b.Cells)
 	return d.job.Output(&b.records)
 }
 
+// startTable sets the table of the first block under a header.
 func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
 	for _, note := range b.Header.Notes {
 		d.job.Log.Info(note, "file", d.job.File)
@@ -168,7 +173,7 @@ func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
 	if len(d.tables) == maxTables {
 		clear(d.tables)
 	}
-	d.table, err = newTable(d.settings, d.job, b, d.fileStats[b.Header.identity()])
+	b.table, err = newTable(d.settings, d.job, b, d.fileStats[b.Header.identity()])
 	if err != nil {
 		return err
 	}
@@ -176,9 +181,9 @@ func (d *decoding) startTable(ctx context.Context, b *Block) (err error) {
 		if source != d.source {
 			d.source, d.passedOver = source, &pins.PassedOver{Titles: source.Titles}
 		}
-		d.table.schema.PassedOver = d.passedOver
+		b.table.schema.PassedOver = d.passedOver
 	}
-	d.tables[b.Header] = d.table
+	d.tables[b.Header] = b.table
 	return nil
 }
 
@@ -200,7 +205,7 @@ func (d *decoding) reject(b *Block) error {
 		return pins.BadFile(fmt.Errorf("%s, line %d, column %d: %s (to set bad rows aside, wire the Rejected pin)",
 			d.job.File, first.Line, first.Column, first.Reason))
 	}
-	d.rejected.Reset(&pins.Schema{Name: d.table.schema.Name + "_rejected", Columns: []pins.Column{
+	d.rejected.Reset(&pins.Schema{Name: b.table.schema.Name + "_rejected", Columns: []pins.Column{
 		{Name: "file", Type: pins.Text}, {Name: "line", Type: pins.Integer},
 		{Name: "text", Type: pins.Text}, {Name: "reason", Type: pins.Text},
 	}})

@@ -29,12 +29,16 @@ func (s fileStats) add(b *Block, infer bool) {
 	for _, i := range b.TextColumns {
 		found[i].common = pins.Text
 	}
+	expected := make([]form, width)
+	for i := range expected {
+		expected[i] = found[i].expected(infer)
+	}
 	for row := range b.Rows {
 		for i, cell := range b.Cells[row*width:][:width] {
-			e := &found[i]
-			e.types |= 1 << cell.Type()
-			if text := cell.In(b.Data); !e.filled || infer && !e.expects(text) {
-				e.add(text)
+			found[i].types |= 1 << cell.Type()
+			if expected[i] != anyForm && !expected[i].fits(b.Data, cell) {
+				found[i].add(cell.In(b.Data))
+				expected[i] = found[i].expected(infer)
 			}
 		}
 	}
@@ -65,17 +69,19 @@ type columnStats struct {
 	times        times
 }
 
-// expects is a quick test that a value would change nothing in a filled column, as nearly all would not.
-func (e *columnStats) expects(text []byte) bool {
-	switch e.common {
-	case pins.Integer:
-		return len(text) <= maxIntegerDigits && isInteger(text) && string(text) != "-0"
-	case pins.Decimal:
-		return e.decimalPoint && PlainNumber(text) == pins.Decimal
-	case pins.Date:
-		return isDate(text)
+// expected returns the form of the values that would change nothing, as nearly all would not.
+func (e *columnStats) expected(infer bool) form {
+	switch {
+	case e.filled && !infer, e.common == pins.Text:
+		return anyForm
+	case e.common == pins.Integer:
+		return integerForm
+	case e.common == pins.Decimal && e.decimalPoint:
+		return decimalForm
+	case e.common == pins.Date:
+		return dateForm
 	}
-	return e.common == pins.Text
+	return noForm
 }
 
 func (e *columnStats) add(text []byte) {

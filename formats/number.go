@@ -118,8 +118,6 @@ func PlainNumber(text []byte) pins.Type {
 	return pins.Null
 }
 
-func isInteger(text []byte) bool { return PlainNumber(text) == pins.Integer }
-
 // appendWhole appends the digits before the decimal separator, without leading zeros. Groups must
 // be regular (the Indian 12,34,567 is), so that 1,5 never reads as 15.
 func (n *numbers) appendWhole(out, whole []byte) ([]byte, bool) {

@@ -93,7 +93,8 @@ func (l ParentLoader) Load(ctx context.Context, file *pins.FileStream, temp spil
 	}
 	finder := newParentFinder(l.Fields, l.Fits, spill.NewBuffer(ctx, temp))
 	var found *parentValues
-	err = eachBlock(ctx, func(ctx context.Context) (Reader, error) { return l.Open(ctx, file, finder) }, func(*Block) error { return nil })
+	skip := func(*Block) error { return nil }
+	err = eachBlock(ctx, func(ctx context.Context) (Reader, error) { return l.Open(ctx, file, finder) }, skip, skip)
 	if err == nil {
 		found, err = finder.result(file.Name)
 	}

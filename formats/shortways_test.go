@@ -52,6 +52,11 @@ func TestDigitDatesAgreeWithTheirLayouts(t *testing.T) {
 
 var ordinaryValues = []string{"0", "-12", "123456789012345678", "-0.50", "1.234", "2024-02-29"}
 
+// fits puts the text between digits, which must not count.
+func fits(f form, text []byte) bool {
+	return f.fits([]byte("1"+string(text)+"12345678"), pins.Span(pins.Text, 1, 1+len(text)))
+}
+
 func TestCanonicalTextIsWhatAConverterLeavesAlone(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
 	for _, column := range []Column{{Type: ColumnType(pins.Integer)}, {Type: ColumnType(pins.Decimal)}, {Type: ColumnType(pins.Date)},
@@ -59,7 +64,7 @@ func TestCanonicalTextIsWhatAConverterLeavesAlone(t *testing.T) {
 		for range 3000 {
 			c, _ := column.conversion(2026)
 			text := nearly(random, ordinaryValues...)
-			if got, err := c.text(nil, text); c.isCanonical(text) && (err != nil || string(got) != string(text)) {
+			if got, err := c.text(nil, text); fits(c.form, text) && (err != nil || string(got) != string(text)) {
 				t.Fatalf("%+v makes %q, %v of %q", column, got, err, text)
 			}
 		}
@@ -72,7 +77,7 @@ func TestAnExpectedValueChangesNoInference(t *testing.T) {
 		var stats columnStats
 		stats.add([]byte(ordinaryValues[random.IntN(len(ordinaryValues))]))
 		before, text := stats, nearly(random, ordinaryValues...)
-		if stats.add(text); before.expects(text) && stats != before {
+		if stats.add(text); fits(before.expected(true), text) && stats != before {
 			t.Fatalf("%q changes %+v to %+v", text, before, stats)
 		}
 	}

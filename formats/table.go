@@ -29,8 +29,7 @@ type conversion struct {
 	text   Converter // for text, as the column's settings say that it is written
 	typed  Converter // for cells that the format has typed, which are in the notation of package pins
 	toText bool
-	// isCanonical, if it is set, knows the text that both converters would leave as it is, and learn nothing from.
-	isCanonical func(text []byte) bool
+	form   form // the text that both converters would leave as it is, and learn nothing from
 }
 
 func newTable(s *Settings, job Job, first *Block, found []columnStats) (*table, error) {
@@ -63,7 +62,7 @@ func newTable(s *Settings, job Job, first *Block, found []columnStats) (*table, 
 			return nil, err
 		}
 		if i < len(h.Converters) && h.Converters[i] != nil {
-			t.convert[i].text, t.convert[i].isCanonical = h.Converters[i], nil
+			t.convert[i].text, t.convert[i].form = h.Converters[i], noForm
 		}
 		t.convert[i].toText = ok && t.convert[i].text == nil
 		if t.convert[i].toText {
@@ -105,19 +104,7 @@ func (c Column) conversion(thisYear int) (conversion, error) {
 		canonical.DecimalSeparator = "."
 	}
 	typed, err := canonical.converter(thisYear)
-	return conversion{text: text, typed: typed, isCanonical: c.canonicalTest()}, err
-}
-
-func (c Column) canonicalTest() func(text []byte) bool {
-	switch t := pins.Type(c.Type); {
-	case t == pins.Decimal && c.DecimalSeparator == ".":
-		return func(text []byte) bool { return PlainNumber(text) != pins.Null }
-	case t == pins.Decimal, t == pins.Integer:
-		return isInteger
-	case t == pins.Date && c.Format == "":
-		return isDate
-	}
-	return nil
+	return conversion{text: text, typed: typed, form: c.form()}, err
 }
 
 // headers returns the headers of the columns to keep: all but the last ones, if those have neither
@@ -247,7 +234,7 @@ func (t *table) apply(b *Block) error {
 func (t *table) convertRow(b *Block, row []pins.Cell) (int, error) {
 	for i := range t.convert {
 		c := &t.convert[i]
-		if c.isCanonical != nil && c.isCanonical(row[i].In(b.Data)) {
+		if c.form != noForm && c.form.fits(b.Data, row[i]) {
 			start, end := row[i].Bounds()
 			row[i] = pins.Span(t.schema.Columns[i].Type, start, end).AsPlain()
 			continue

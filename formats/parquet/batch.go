@@ -44,32 +44,41 @@ func (b *batch) admit(block *pins.Records, width, limit int) (rows int) {
 
 // keep writes the first rows of a block to the buffer, and shows their values to the profiles.
 func (e *encoder) keep(block *pins.Records, rows int) (strip, error) {
-	room := encode.Buffers.Get().(*[]byte)
-	defer encode.Buffers.Put(room)
-	out := (*room)[:0]
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	out := w.data[:0]
 	for column, source := range e.Sources() {
 		if source < 0 {
 			out = append(out, make([]byte, rows)...)
-		} else {
-			out = appendColumn(out, block, rows, source, &e.profiles[column])
+			continue
 		}
+		w.values = columnOf(w.values, block, source, rows)
+		e.profiles[column].noteAll(block.Data(), w.values)
+		out = appendColumn(out, block.Data(), w.values)
 	}
+	w.data = out
 	kept := strip{offset: e.Buffer.Size(), size: len(out), rows: rows, width: len(e.Columns)}
 	_, err := e.Buffer.Write(out)
 	return kept, err
 }
 
-func appendColumn(out []byte, block *pins.Records, rows, column int, profile *profile) []byte {
-	data := block.Data()
-	for row := range rows {
-		cell := block.Row(row)[column]
+// columnOf returns the cells of a column in a block's first rows, in the memory of cells.
+func columnOf(cells []pins.Cell, block *pins.Records, column, rows int) []pins.Cell {
+	cells = slices.Grow(cells[:0], rows)[:rows]
+	for row := range cells {
+		cells[row] = block.Row(row)[column]
+	}
+	return cells
+}
+
+func appendColumn(out, data []byte, cells []pins.Cell) []byte {
+	for _, cell := range cells {
 		if cell.Type() == pins.Null {
 			out = append(out, 0)
 			continue
 		}
-		text := cell.In(data)
-		profile.note(cell.Type(), text)
-		out = encode.AppendText(binary.AppendUvarint(out, uint64(len(text)+1)), data, cell)
+		start, end := cell.Bounds()
+		out = encode.AppendText(binary.AppendUvarint(out, uint64(end-start+1)), data, cell)
 	}
 	return out
 }
@@ -124,7 +133,7 @@ func (r *batchReader) readColumn(column int, isText bool) {
 	r.levels, r.values = levels, values
 }
 
-// workspace is the memory for encoding one batch.
+// workspace is the memory for keeping one strip, or encoding one batch.
 type workspace struct {
 	batchReader
 	pageEncoder

@@ -45,10 +45,10 @@ func (e *encoder) DryRun() func(*pins.Records) error {
 			return err
 		}
 		profiles := make([]profile, len(block.Schema.Columns))
-		for row := range block.Len() {
-			for i, cell := range block.Row(row) {
-				profiles[i].note(cell.Type(), cell.In(block.Data()))
-			}
+		var cells []pins.Cell
+		for i := range profiles {
+			cells = columnOf(cells, block, i, block.Len())
+			profiles[i].noteAll(block.Data(), cells)
 		}
 		_, err := e.options.chooseTypes(block.Schema, profiles, false)
 		return err

@@ -137,7 +137,7 @@ func TestTheShortWaysForNumbersAgreeWithTheLongOnes(t *testing.T) {
 			if random.IntN(2) == 0 {
 				kind, text = pins.Decimal, text+[]string{"", ".0" + digits(), "." + digits() + "7", ".5e-3", "E+2"}[random.IntN(5)]
 			}
-			short.note(kind, []byte(text))
+			short.noteAll([]byte(text), []pins.Cell{pins.Span(kind, 0, len(text))})
 			long.types |= 1 << kind
 			if long.noteNumber([]byte(text)); short != long {
 				t.Fatalf("after %s the profile is %+v, want %+v", text, short, long)

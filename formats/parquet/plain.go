@@ -31,7 +31,7 @@ func (t ColumnType) layout(scale int) outputColumn {
 	case asBoolean:
 		return outputColumn{stored: parquet.BooleanType, plain: appendBooleans}
 	case asInteger:
-		return outputColumn{stored: parquet.Int(64).Type(), plain: int64s(wholeNumber)}
+		return outputColumn{stored: parquet.Int(64).Type(), plain: int64s(wholeNumber).append}
 	case asLongInteger:
 		return decimalLayout(0)
 	case asDecimal:
@@ -41,7 +41,7 @@ func (t ColumnType) layout(scale int) outputColumn {
 	case asDate:
 		return outputColumn{stored: parquet.Date().Type(), plain: appendDates}
 	case asLocalTime, asInstant:
-		return outputColumn{stored: parquet.TimestampAdjusted(parquet.Microsecond, t == asInstant).Type(), plain: int64s(microseconds)}
+		return outputColumn{stored: parquet.TimestampAdjusted(parquet.Microsecond, t == asInstant).Type(), plain: int64s(microseconds).append}
 	}
 	return outputColumn{stored: parquet.String().Type(), plain: appendTexts, isText: true}
 }
@@ -74,15 +74,16 @@ func appendTexts(out, data []byte, values []pins.Cell) ([]byte, bounds) {
 	return out, bounds{parquet.ByteArrayValue(bytes.Clone(least)), parquet.ByteArrayValue(bytes.Clone(greatest))}
 }
 
-func int64s(read func(text []byte) int64) plainEncoding {
-	return func(out, data []byte, values []pins.Cell) ([]byte, bounds) {
-		least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
-		for _, cell := range values {
-			n := read(cell.In(data))
-			out, least, greatest = binary.LittleEndian.AppendUint64(out, uint64(n)), min(least, n), max(greatest, n)
-		}
-		return out, bounds{parquet.Int64Value(least), parquet.Int64Value(greatest)}
+// int64s reads the values of a column that is stored as INT64.
+type int64s func(text []byte) int64
+
+func (read int64s) append(out, data []byte, values []pins.Cell) ([]byte, bounds) {
+	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
+	for _, cell := range values {
+		n := read(cell.In(data))
+		out, least, greatest = binary.LittleEndian.AppendUint64(out, uint64(n)), min(least, n), max(greatest, n)
 	}
+	return out, bounds{parquet.Int64Value(least), parquet.Int64Value(greatest)}
 }
 
 func wholeNumber(text []byte) (n int64) {
@@ -130,18 +131,22 @@ func (n int128) append(out []byte) []byte {
 
 func decimalLayout(scale int) outputColumn {
 	stored := parquet.Decimal(scale, decimalDigits, parquet.FixedLenByteArrayType(decimalBytes)).Type()
-	return outputColumn{stored: stored, plain: func(out, data []byte, values []pins.Cell) ([]byte, bounds) {
-		var n, least, greatest int128
-		for i, cell := range values {
-			n.high, n.low = encode.Scale(cell.In(data), scale)
-			out = n.append(out)
-			if i == 0 || n.less(least) {
-				least = n
-			}
-			if i == 0 || greatest.less(n) {
-				greatest = n
-			}
+	return outputColumn{stored: stored, plain: decimals{scale}.append}
+}
+
+type decimals struct{ scale int }
+
+func (d decimals) append(out, data []byte, values []pins.Cell) ([]byte, bounds) {
+	var n, least, greatest int128
+	for i, cell := range values {
+		n.high, n.low = encode.Scale(cell.In(data), d.scale)
+		out = n.append(out)
+		if i == 0 || n.less(least) {
+			least = n
 		}
-		return out, bounds{parquet.FixedLenByteArrayValue(least.append(nil)), parquet.FixedLenByteArrayValue(greatest.append(nil))}
-	}}
+		if i == 0 || greatest.less(n) {
+			greatest = n
+		}
+	}
+	return out, bounds{parquet.FixedLenByteArrayValue(least.append(nil)), parquet.FixedLenByteArrayValue(greatest.append(nil))}
 }

@@ -45,11 +45,24 @@ type profile struct {
 	unreadable    bool
 }
 
-func (p *profile) note(t pins.Type, text []byte) {
-	if len(text) == 0 {
-		return
+// noteAll takes in cells that point into data. Text, and integers no longer than those before, need no closer look.
+func (p *profile) noteAll(data []byte, cells []pins.Cell) {
+	var types uint8
+	for _, cell := range cells {
+		start, end := cell.Bounds()
+		if start == end {
+			continue
+		}
+		t := cell.Type()
+		types |= 1 << t
+		if t != pins.Text && (t != pins.Integer || end-start > min(p.before, integerDigits)) {
+			p.measure(t, data[start:end])
+		}
 	}
-	p.types |= 1 << t
+	p.types |= types &^ (1 << pins.Null)
+}
+
+func (p *profile) measure(t pins.Type, text []byte) {
 	switch t {
 	case pins.Integer, pins.Decimal:
 		if !p.hasRoomFor(t, text) {

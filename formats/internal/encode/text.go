@@ -66,7 +66,7 @@ func AppendText(out, data []byte, cell pins.Cell) []byte {
 	if end-start > short || start+short > len(data) || len(out)+short > cap(out) {
 		return append(out, data[start:end]...)
 	}
-	*(*[short]byte)(out[len(out):cap(out)]) = [short]byte(data[start:])
+	*(*[short]byte)(out[len(out) : len(out)+short]) = [short]byte(data[start : start+short])
 	return out[:len(out)+end-start]
 }
 
