@@ -198,11 +198,14 @@ func (t *table) learnNotation(b *Block, column int) {
 // apply makes the block's cells fit the schema, and moves the rows that cannot to b.Rejected.
 func (t *table) apply(b *Block) error {
 	width := len(t.header.Names)
-	if len(t.convert) == width && len(t.schema.Columns) == width &&
-		!slices.ContainsFunc(t.convert, func(c conversion) bool { return c.text != nil || c.toText }) {
+	inPlace := len(t.convert) == width && len(t.schema.Columns) == width
+	if inPlace && !slices.ContainsFunc(t.convert, func(c conversion) bool { return c.text != nil || c.toText }) {
 		return nil
 	}
 	file, cells := b.addText(t.file), b.spare
+	if inPlace { // a row then moves only if one above it is rejected
+		cells = b.Cells[:0]
+	}
 	for i, row := range b.Rows {
 		raw := b.Cells[i*width:][:len(t.convert)]
 		if column, err := t.convertRow(b, raw); err != nil {
@@ -211,6 +214,10 @@ func (t *table) apply(b *Block) error {
 				return Fault(t.file, row.Line, "%s", reason)
 			}
 			b.Rejected = append(b.Rejected, Rejection{Row: row, Column: column + 1, Reason: reason})
+			continue
+		}
+		if inPlace && len(cells) == i*width {
+			cells = cells[:len(cells)+width]
 			continue
 		}
 		cells = append(cells, raw...)
@@ -226,7 +233,10 @@ func (t *table) apply(b *Block) error {
 			cells = append(cells, pins.Span(pins.Integer, start, len(b.Data)).AsPlain())
 		}
 	}
-	b.Cells, b.spare = cells, b.Cells
+	if !inPlace {
+		b.spare = b.Cells
+	}
+	b.Cells = cells
 	return nil
 }
 

@@ -103,20 +103,33 @@ func microseconds(text []byte) int64 {
 }
 
 func appendDates(out, data []byte, values []pins.Cell) ([]byte, bounds) {
-	const secondsPerDay = 24 * 60 * 60
 	least, greatest := int32(math.MaxInt32), int32(math.MinInt32)
 	for _, cell := range values {
-		var t time.Time
-		if year, month, day, ok := formats.ParseDate(cell.In(data)); ok {
-			t = time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
-		} else {
-			t, _, _ = pins.ParseTime(cell.In(data))
-		}
-		days := int32(t.Unix() / secondsPerDay)
+		days := daysSince1970(cell.In(data))
 		out, least, greatest = binary.LittleEndian.AppendUint32(out, uint32(days)), min(least, days), max(greatest, days)
 	}
 	return out, bounds{parquet.Int32Value(least), parquet.Int32Value(greatest)}
 }
+
+func daysSince1970(text []byte) int32 {
+	if year, month, day, ok := formats.ParseDate(text); ok && year >= 1970 && year < 1970+len(monthStarts) {
+		return monthStarts[year-1970][month-1] + int32(day-1)
+	}
+	t, _, _ := pins.ParseTime(text)
+	return int32(t.Unix() / secondsPerDay)
+}
+
+const secondsPerDay = 24 * 60 * 60
+
+// monthStarts has the first day of each month in the usual years, which spares the calendar's arithmetic.
+var monthStarts = func() (days [100][12]int32) {
+	for year := range days {
+		for month := range days[year] {
+			days[year][month] = int32(time.Date(1970+year, time.Month(month+1), 1, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay)
+		}
+	}
+	return days
+}()
 
 // int128 is a decimal without its point, in two's complement.
 type int128 struct{ high, low uint64 }
