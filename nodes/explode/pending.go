@@ -1,8 +1,12 @@
 package explode
 
 import (
+	"cmp"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/formats/json"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/spill"
@@ -131,23 +135,28 @@ func (p *pendingRows) store() error {
 
 // emit passes on all rows in their order, each with all the columns of its table.
 func (p *pendingRows) emit(output func(*pins.Records) error) error {
-	if err := p.store(); err != nil {
+	if err := p.store(); err != nil || len(p.stored) == 0 {
 		return err
 	}
 	schemas := map[*table]*pins.Schema{}
 	for _, t := range p.tables {
 		schemas[t] = t.schema()
 	}
-	var block pins.Records
-	for _, stored := range p.stored {
-		if err := p.buffer.ReadBlock(stored.at, &block); err != nil {
-			return err
-		}
-		if err := p.emitWidened(&block, schemas[stored.table], output); err != nil {
-			return err
-		}
+	var block, next pins.Records
+	read := func(i int) (err error) {
+		defer batch.Recover(&err)
+		return p.buffer.ReadBlock(p.stored[i].at, &next)
 	}
-	return nil
+	err := read(0)
+	for i := 0; i < len(p.stored) && err == nil; i++ {
+		block, next = next, block
+		var ahead errgroup.Group // the decoder is done, so a core is free
+		if i+1 < len(p.stored) {
+			ahead.Go(func() error { return read(i + 1) })
+		}
+		err = cmp.Or(p.emitWidened(&block, schemas[p.stored[i].table], output), ahead.Wait())
+	}
+	return err
 }
 
 // emitWidened adds nulls for the columns that a stored block lacks, a bounded number of cells at a time.
