@@ -25,16 +25,16 @@ func (s *Scheduler) Revision(content []byte) string {
 }
 
 // mayHaveChanged compares the file with the last look at it. The caller holds folderLock.
-func (f *flowFile) mayHaveChanged() bool {
-	info, err := f.scheduler.root.Stat(fileOf(f.id))
-	was := f.seen
-	f.seen = info
+func (file *flowFile) mayHaveChanged() bool {
+	info, err := file.scheduler.root.Stat(fileOf(file.id))
+	was := file.seen
+	file.seen = info
 	return err != nil || was == nil || !os.SameFile(was, info) || was.Size() != info.Size() || !was.ModTime().Equal(info.ModTime()) ||
 		time.Since(info.ModTime()).Abs() < 3*scanInterval || // a coarse clock may hide a second change
-		f.retryDue()
+		file.retryDue()
 }
 
-func (f *flowFile) read() ([]byte, error) { return f.scheduler.readFile(f.id) }
+func (file *flowFile) read() ([]byte, error) { return file.scheduler.readFile(file.id) }
 
 func (s *Scheduler) readFile(id string) ([]byte, error) {
 	if info, err := s.root.Stat(fileOf(id)); err != nil {
