@@ -15,6 +15,7 @@ import (
 	openpgp "github.com/ProtonMail/go-crypto/openpgp/v2"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/nodes/kit/ahead"
 	"github.com/flowrun/flowrun/nodes/kit/pgp"
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
 	"github.com/flowrun/flowrun/pins"
@@ -80,6 +81,7 @@ func (n *node) decrypt(c *engine.Call, stream *pins.FileStream) (err error) {
 	if m.own, m.signers, err = n.keys(c); err != nil {
 		return err
 	}
+	pgp.DecryptAhead(ahead.Of(c), m.own)
 	if m.file, err = scratch.ReaderAt(c, stream); err != nil {
 		return err
 	}

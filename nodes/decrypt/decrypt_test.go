@@ -19,8 +19,10 @@ const table, passphrase = "id,name\n1,Ada\n", "open sesame"
 
 type keyPair struct{ id, public, private string }
 
-func newKey(t *testing.T) keyPair {
-	key, err := openpgp.NewEntity("Test", "", "test@example.com", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
+func newKey(t *testing.T) keyPair { return newKeyOf(t, packet.PubKeyAlgoEdDSA) }
+
+func newKeyOf(t *testing.T, algorithm packet.PublicKeyAlgorithm) keyPair {
+	key, err := openpgp.NewEntity("Test", "", "test@example.com", &packet.Config{Algorithm: algorithm, DefaultCipher: packet.CipherAES256})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,6 +121,27 @@ func TestAnExpressionSeesTheSizeOfALargeMessage(t *testing.T) {
 			t.Errorf("%d bytes have the Size %s", len(content), name)
 		}
 	}
+}
+
+func TestManyFilesForAnRSAKeyKeepTheirOwnContent(t *testing.T) {
+	us := newKeyOf(t, packet.PubKeyAlgoRSA)
+	sender := through(t, "0", "0", Node("Encrypt", Settings{"PublicKey": us.public, "PrivateKey": us.private, "Passphrase": passphrase}))
+	want := map[string]string{"0": "0"}
+	for i := 1; i < 50; i++ {
+		name := strconv.Itoa(i)
+		sender.Put(name, name)
+		want[name] = name
+	}
+	sender.MustRun()
+	messages := sender.Files("out")
+	damaged := []byte(messages["7.pgp"])
+	damaged[100] ^= 1 // in the session key
+	rig := through(t, "bad.pgp", string(damaged), Node("Decrypt", Settings{"PrivateKey": us.private, "Passphrase": passphrase, "SignerKey": us.public}))
+	for name, message := range messages {
+		rig.Put(name, message)
+	}
+	rig.MustFail("bad.pgp")
+	rig.Expect("out", want)
 }
 
 func TestBadKeysStopTheRunAndStaySecret(t *testing.T) {

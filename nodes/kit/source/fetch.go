@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
+	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/store"
@@ -45,6 +47,7 @@ func (s *Scan) fetch(ctx context.Context, taker Taker, file *File) (err error) {
 	if err := taker.Fetch(ctx, file); err != nil {
 		return err
 	}
+	s.showAhead(ctx, file)
 	if !file.LookAgain.IsZero() {
 		if err := selection.Sleep(ctx, time.Until(file.LookAgain)); err != nil {
 			return err
@@ -57,6 +60,16 @@ func (s *Scan) fetch(ctx context.Context, taker Taker, file *File) (err error) {
 		return s.unchanged(ctx, file)
 	}
 	return nil
+}
+
+// showAhead lets nodes start on a file whose content is on this machine.
+func (s *Scan) showAhead(ctx context.Context, file *File) {
+	switch {
+	case file.Local != "":
+		s.looks.Show(func() (io.ReadCloser, error) { return os.Open(paths.OnDisk(s.Call.Ledger().Data, file.Local)) })
+	case s.At.Location().TransferProtocol == store.Local && !s.SequentialReads:
+		s.looks.Show(func() (io.ReadCloser, error) { return s.At.Open(ctx, file.Name, file.Entry) })
+	}
 }
 
 // inspect reads a file for its Content.

@@ -11,6 +11,7 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/nodes/kit/action"
+	"github.com/flowrun/flowrun/nodes/kit/ahead"
 	"github.com/flowrun/flowrun/nodes/kit/memory"
 	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/pins"
@@ -120,6 +121,7 @@ type Scan struct {
 	Seen Seen
 
 	rules          *action.Rules
+	looks          *ahead.Looks
 	failed         int
 	intake         Intake
 	settling       *selection.Settling
@@ -140,7 +142,7 @@ func (s *Source) Begin(c *engine.Call, verb string) (*Scan, error) {
 	}
 	receipts, err := s.Memory.Open(c, &s.Location, at)
 	intake := Intake{Call: c, Receipts: receipts, Output: s.Output, Tolerant: s.OnFileError == CarryOn}
-	return &Scan{Source: s, Call: c, At: at, Verb: verb, Receipts: receipts, intake: intake}, err
+	return &Scan{Source: s, Call: c, At: at, Verb: verb, Receipts: receipts, intake: intake, looks: ahead.Of(c)}, err
 }
 
 // Run selects the files and takes them.
