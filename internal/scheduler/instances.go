@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -80,7 +81,7 @@ func (file *flowFile) reload() ([]byte, error) {
 		s.options.Log.Warn("a flow has errors; an earlier version of it, if any, stays in use", "error", problems)
 	}
 	all = file.match(all)
-	logic := sync.OnceValue(func() func(string) string { return logicDigests(content) })
+	logic := sync.OnceValue(func() func(string) string { return logicDigests(file.id, content) })
 	for i, f := range file.flows {
 		if same && !f.retryDue() && f.Status().Revision != "" {
 			continue
@@ -151,11 +152,14 @@ func awaitHandOver(ends []<-chan struct{}) {
 
 // logicDigests returns a function that digests all that a valid file says for an instance: nothing of
 // the other instances, nor the instance's own name, the comments or the layout.
-func logicDigests(content []byte) func(instance string) string {
+func logicDigests(id string, content []byte) func(instance string) string {
 	doc, _ := flows.ParseDocument("", content) // it has loaded
 	instances := doc.Root.Member("Instances")
 	doc.Root.Delete("Instances")
 	doc.Root.Delete("Layout")
+	if doc.Root.Member("Name").Text == strings.TrimSuffix(id, ".jsonc") { // it says what holds without it
+		doc.Root.Delete("Name")
+	}
 	for _, node := range doc.Root.Member("Nodes").Items {
 		node.Delete("Note")
 	}

@@ -64,7 +64,7 @@ func TestSavingAndRunningRunsEachTimerOnce(t *testing.T) {
 		return s.call(200, "POST /api/flows/tick/run?wait&saved="+file.at("Revision").String())
 	}
 	saveAndRun("1", "1h", "2h").expect("Runs.*.Trigger", "[byHand]")
-	saveAndRun("3", "1h", "2h", `"Wires"`, `"Layout": {"often": [1, 2]}, "Wires"`).expect("Runs.*.Trigger", "[often byHand]") // this restarts nothing
+	saveAndRun("3", "1h", "2h", `"Wires"`, `"Name": "tick", "Layout": {"often": [1, 2]}, "Wires"`).expect("Runs.*.Trigger", "[often byHand]") // this restarts nothing
 }
 
 func TestARenamedFlowKeepsItsStateAndItsCallers(t *testing.T) {

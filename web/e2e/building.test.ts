@@ -30,9 +30,8 @@ const wire = (page: Page, from: string, to: string) => field(page, `Wire from ${
 
 /** A point beside the middle of a wire, as a hand would hit it. */
 async function nearWire(page: Page, from: string, to: string) {
-  const box = await wire(page, from, to).locator("path").last().boundingBox();
-  if (!box) throw new Error(`There is no wire from ${from} to ${to}.`);
-  return [box.x + box.width / 2, box.y + box.height / 2 + 11] as const;
+  const box = await wire(page, from, to).evaluate((line) => line.getBoundingClientRect().toJSON() as DOMRect);
+  return [box.x + box.width / 2, box.y + 8] as const;
 }
 
 async function choose(page: Page, flow: string, action: string) {
@@ -53,11 +52,15 @@ test("nodes go into wires and out of them, and doubled rows get a warning", asyn
   await add(page, "filter");
   await expectCount(wire(page, "filter", "write"), 1);
   await field(page, "Condition").fill("true");
+  await button(page, "Show the whole flow").click();
   await drawWire(page, "csv", "Output", "write");
+  await expectCount(wire(page, "csv", "write"), 1);
   await button(page, "1 warning").click();
   await expectText(page.locator(".problems"), "the rows of csv.Output can reach it twice");
   await look(page, "doubled-rows");
-  await button(page.locator(".problems"), "Remove the wire").click();
+  await page.mouse.dblclick(...(await nearWire(page, "csv", "write"))); // it is not hidden behind the filter
+  await look(page, "selected-wire");
+  await button(page.locator(".canvas"), "Remove the wire").click();
   await expectCount(wire(page, "csv", "write"), 0);
 
   await node(page, "filter").click();
@@ -79,11 +82,7 @@ test("nodes go into wires and out of them, and doubled rows get a warning", asyn
   await page.mouse.move(...(await nearWire(page, "csv", "write")), { steps: 3 });
   await page.mouse.up();
   await expectCount(wire(page, "distinct", "write"), 1);
-
-  await page.mouse.click(...(await nearWire(page, "read", "csv")));
-  await look(page, "selected-wire");
-  await button(page, "Remove the wire").click();
-  await expectCount(wires(page), 3);
+  await expectCount(wires(page), 4);
 });
 
 test("Backspace in a form leaves the node, and undo brings its comment back", async () => {
@@ -108,6 +107,7 @@ test("what runs is what the canvas shows, and it runs once", async () => {
   const page = await demo.open("tick", ticking);
   await node(page, "timer").click();
   await field(page, "Interval").fill("2h");
+  await expect.poll(() => runsOf(page, "tick")).toEqual(["succeeded"]);
   await button(page, "Save and run").click();
   await expect.poll(() => runsOf(page, "tick")).toEqual(["succeeded", "succeeded"]);
   await button(page, "Run now").dblclick({ delay: 150 });
@@ -149,6 +149,10 @@ test("changes to one flow are merged, and a clash shows both sides", async () =>
 });
 
 test("a flow is saved as another, renamed and deleted", async () => {
+  demo.writeFlow(
+    "caller",
+    ticking.replace("}],", '}, { "Id": "run", "Type": "RunFlow", "Settings": { "Flow": "second.json" } }],'),
+  );
   const page = await demo.open("first", ticking);
   await node(page, "timer").click();
   await field(page, "Note").fill("only in the copy");
@@ -160,10 +164,6 @@ test("a flow is saved as another, renamed and deleted", async () => {
   expect(demo.readFlow("second")).toMatch(/"Name": "second"[^]*only in the copy/);
   expect(demo.readFlow("first")).toBe(ticking);
 
-  demo.writeFlow(
-    "caller",
-    ticking.replace("}],", '}, { "Id": "run", "Type": "RunFlow", "Settings": { "Flow": "second.json" } }],'),
-  );
   await choose(page, "second", "Rename…");
   await field(page, "New name").fill("first");
   await button(page, "Rename").click();

@@ -1,15 +1,17 @@
-import { BaseEdge, EdgeLabelRenderer, getBezierPath, type EdgeProps } from "@xyflow/react";
+import { BaseEdge, EdgeLabelRenderer, type EdgeProps } from "@xyflow/react";
 import { X } from "lucide-react";
 import { removeSelection } from "../store/building";
 import { select, useEditor, useEditorState } from "../store/editor";
 import { previewOf, tally } from "../store/testRun";
 import { IconButton } from "../ui/IconButton";
+import type { Line } from "./useGraph";
+import { wirePath } from "./wirePath";
 
-export function WireView({ id, selected, ...ends }: EdgeProps) {
+export function WireView({ id, selected, data, ...ends }: EdgeProps<Line>) {
   const editor = useEditor();
   const preview = useEditorState((state) => previewOf(state.tested, id));
   const alone = useEditorState(({ selection }) => selection.size === 1 && selection.has(id));
-  const [path, x, y] = getBezierPath(ends);
+  const [path, x, y] = wirePath(ends, data?.lane);
   const show = () => {
     select(editor, [id]);
     editor.setState({ dock: "test" });
@@ -23,7 +25,7 @@ export function WireView({ id, selected, ...ends }: EdgeProps) {
             icon={X}
             label="Remove the wire"
             className="icon cut nopan"
-            style={{ transform: `translate(${x}px, ${y + 24}px) translate(-50%, -50%)` }}
+            style={{ transform: `translate(${x}px, ${y - 32}px) translate(-50%, -50%)` }}
             onClick={() => removeSelection(editor)}
           />
         </EdgeLabelRenderer>

@@ -8,8 +8,10 @@ import { moveNodes } from "../flow/edits";
 import { same } from "../flow/json";
 import { nodeHeight, nodeWidth } from "../flow/layout";
 import { edit, select, useCatalog, useDraft, useEditor, useEditorState, type Editor } from "../store/editor";
+import { laneOf } from "./wirePath";
 
 export type Box = Node<FlowNode>;
+export type Line = Edge<{ lane?: number }>;
 
 function changeSelection(editor: Editor, changes: { id: string; selected: boolean }[]) {
   if (changes.length === 0) return;
@@ -38,19 +40,20 @@ function useBoxes(): Box[] {
 }
 
 /** A wire whose pins do not exist is left out; the list of problems offers to remove it. */
-function useEdges(): Edge[] {
+function useEdges(): Line[] {
   const catalog = useCatalog();
   const { nodes, wires } = useDraft();
   const selection = useEditorState((state) => state.selection);
   return useMemo(() => {
     const byKey = new Map(nodes.map((node) => [node.key, node]));
-    return [...new Map(wires.map((wire) => [wireKey(wire), wire]))].flatMap(([id, wire]): Edge[] => {
+    return [...new Map(wires.map((wire) => [wireKey(wire), wire]))].flatMap(([id, wire]): Line[] => {
       const [from, to] = [byKey.get(wire.from), byKey.get(wire.to)];
       const pin = from && outletsOf(typeOf(catalog, from), from).find(({ Name }) => same(Name, wire.pin));
       if (!pin || !to || !inletOf(typeOf(catalog, to))) return [];
       const ends = { source: wire.from, sourceHandle: pin.Name, target: wire.to };
       const ariaLabel = `Wire from ${from.id}.${pin.Name} to ${to.id}`;
-      return [{ id, ...ends, className: pin.Types[0], selected: selection.has(id), ariaLabel }];
+      const data = { lane: laneOf(nodes, from, to) };
+      return [{ id, ...ends, data, className: pin.Types[0], selected: selection.has(id), ariaLabel }];
     });
   }, [catalog, nodes, wires, selection]);
 }

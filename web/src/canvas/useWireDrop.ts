@@ -1,6 +1,6 @@
 // Dropping a node on a wire, from the palette or from elsewhere on the canvas.
 
-import { useReactFlow, type Edge } from "@xyflow/react";
+import { useReactFlow } from "@xyflow/react";
 import { useMemo, useState, type DragEvent } from "react";
 import { wireKey, type FlowNode, type Wire } from "../flow/draft";
 import { addNode, addToWire, newNode } from "../flow/edits";
@@ -9,9 +9,9 @@ import { insert, passage } from "../flow/splicing";
 import { amend, edit, select, useCatalog, useEditor } from "../store/editor";
 import { toast } from "../ui/toast";
 import { carriesFiles, nodeTypeFormat } from "./dropping";
-import type { Box } from "./useGraph";
+import type { Box, Line } from "./useGraph";
 
-export function useWireDrop(edges: Edge[]) {
+export function useWireDrop(edges: Line[]) {
   const editor = useEditor();
   const catalog = useCatalog();
   const view = useReactFlow();

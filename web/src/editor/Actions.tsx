@@ -1,7 +1,7 @@
 import { FlaskConical, Play, Square } from "lucide-react";
 import { useState } from "react";
 import { answer, api } from "../api/client";
-import { useStatus } from "../api/live";
+import { useFileStatus, useStatus } from "../api/live";
 import { useUnsaved } from "../route";
 import { useEditor, useEditorState } from "../store/editor";
 import { runNow } from "../store/running";
@@ -30,6 +30,8 @@ export function Actions({ editing }: { editing: boolean }) {
   const saving = useEditorState((state) => state.saving);
   const status = useStatus(id);
   const unsaved = useUnsaved();
+  const gone = !useFileStatus(useEditorState((state) => state.file));
+  const saved = !unsaved && !gone;
   const [starting, setStarting] = useState(false);
   const run = () => {
     setStarting(true);
@@ -45,12 +47,12 @@ export function Actions({ editing }: { editing: boolean }) {
       {status?.State === "running" ? (
         <Stop id={id} abort={status.Stopping} />
       ) : (
-        <button disabled={saving || starting} onClick={singleClick(run)}>
+        <button disabled={saving || starting || gone} onClick={singleClick(run)}>
           <Play /> {unsaved ? "Save and run" : "Run now"}
         </button>
       )}
-      <button className="primary save" disabled={!unsaved || saving} onClick={() => attempt(save(editor))}>
-        {unsaved ? "Save" : "Saved"}
+      <button className="primary save" disabled={saved || saving} onClick={() => attempt(save(editor))}>
+        {saved ? "Saved" : "Save"}
       </button>
     </>
   );

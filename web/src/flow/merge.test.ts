@@ -15,23 +15,27 @@ function merged(base: Sketch, mine: Sketch, theirs: Sketch, keepMine?: (key: str
 
 test("changes to different nodes, settings and parameters are all kept", () => {
   const { draft, clashes } = merged(
-    ["read>csv csv>write log", { csv: { Footer: 1 } }, { Params: { A: 1, B: 1 }, Connections: { p: { Port: 1 } } }],
+    [
+      "read>csv csv>write log",
+      { csv: { Footer: 1 } },
+      { Params: { A: 1, B: 1, C: null }, Connections: { p: { Port: 1 } } },
+    ],
     [
       "read>csv csv>filter filter>write log",
       { csv: { Header: false } },
-      { Params: { A: 2, B: 1 }, Connections: { p: { Port: 2 } } },
+      { Params: { A: 2, B: 1, C: null }, Connections: { p: { Port: 2 } } },
     ],
     [
       "collect>read read>csv csv>write",
       { csv: { Footer: 1, Quote: "'" } },
-      { Name: "n", Params: { A: 1 }, Connections: { p: { Port: 1, Host: "h" } } },
+      { Name: "n", Params: { A: 1, C: null }, Connections: { p: { Port: 1, Host: "h" } } },
     ],
   );
   expect(clashes).toEqual([]);
   expect(wiresOf(draft)).toBe("collect>read read>csv csv>filter filter>write");
   expect(draft.nodes.map((node) => node.id)).toEqual(["collect", "read", "csv", "filter", "write"]);
   expect(draft.nodes[2]?.settings).toEqual({ Header: false, Quote: "'" });
-  expect(draft.params).toEqual({ A: 2 });
+  expect(draft.params).toEqual({ A: 2, C: null });
   expect(writeLogic(draft)).toMatchObject({ Name: "n", Connections: { p: { Port: 2, Host: "h" } } });
 });
 
