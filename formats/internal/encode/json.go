@@ -33,14 +33,14 @@ func AppendJSONString(out, text []byte) []byte {
 			continue
 		}
 		out, copied = append(out, text[copied:i]...), i+1
-		switch {
-		case c == '"' || c == '\\':
+		switch c {
+		case '"', '\\':
 			out = append(out, '\\', c)
-		case c == '\n':
+		case '\n':
 			out = append(out, `\n`...)
-		case c == '\r':
+		case '\r':
 			out = append(out, `\r`...)
-		case c == '\t':
+		case '\t':
 			out = append(out, `\t`...)
 		default:
 			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])

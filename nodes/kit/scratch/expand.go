@@ -62,7 +62,7 @@ type budgeted struct {
 func (b *budgeted) Read(p []byte) (int, error) {
 	n, err := b.content.Read(p[:min(int64(len(p)), b.budget.left+1)])
 	b.budget.left -= int64(n)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
+	if err != nil && err != io.EOF { // a wrapped EOF is a cut-off file
 		return n, Blame(err, b.damaged)
 	}
 	return n, cmp.Or(b.budget.Allows(0), err)

@@ -91,7 +91,7 @@ func copyAhead(store func([]byte) error, source io.Reader) error {
 		}
 		empty <- chunk
 	}
-	if readErr == io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
+	if readErr == io.EOF { // a wrapped EOF is a cut-off file
 		return nil
 	}
 	return readErr
