@@ -73,7 +73,7 @@ func (n *node) encrypt(c *engine.Call, stream *pins.FileStream) error {
 	}
 	// The session key is random, so the message is made once, for all who open it.
 	made := scratch.Start(c, source)
-	defer source.closeContent()
+	defer source.Close()
 	defer made.Close()
 	out := &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: -1, Modified: stream.Modified, Encoding: stream.Encoding, Open: made.Open}
 	if made.Ended() || !n.Output.FeedsOnlyFixedConsumers() { // otherwise a writer stores the start while the rest is encrypted

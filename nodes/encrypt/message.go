@@ -51,13 +51,14 @@ func (m *message) Read(p []byte) (int, error) {
 
 // finish closes the content first, since some sources tell of a cut transfer only then.
 func (m *message) finish() error {
-	if err := cmp.Or(m.closeContent(), m.plain.Close()); err != nil || m.armoured == nil {
+	if err := cmp.Or(m.Close(), m.plain.Close()); err != nil || m.armoured == nil {
 		return err
 	}
 	return cmp.Or(m.armoured.Close(), m.unread.WriteByte('\n'))
 }
 
-func (m *message) closeContent() (err error) {
+// Close closes the content. It may be called again.
+func (m *message) Close() (err error) {
 	if m.content != nil {
 		err, m.content = m.content.Close(), nil
 	}

@@ -28,7 +28,7 @@ func newUsualKey(t *testing.T) openpgp.EntityList {
 
 func noise(size int) []byte {
 	content := make([]byte, size)
-	rand.NewChaCha8([32]byte{}).Read(content)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	return content
 }
 

@@ -59,7 +59,7 @@ func (r *protectedReader) Read(p []byte) (int, error) {
 	}
 	ahead, err := r.plain.Peek(min(len(p), partBytes) + trailerBytes)
 	switch {
-	case err != nil && err != io.EOF: //nolint:errorlint // a wrapped EOF is a cut-off file
+	case err != nil && err != io.EOF: // a wrapped EOF is a cut-off file
 		r.err = err
 	case len(ahead) > trailerBytes:
 		n := copy(p, ahead[:len(ahead)-trailerBytes])

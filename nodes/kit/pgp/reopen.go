@@ -80,7 +80,7 @@ type ending []io.Reader
 
 func (layers ending) Read([]byte) (int, error) {
 	for _, layer := range layers {
-		if _, err := io.ReadFull(layer, make([]byte, 1)); err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
+		if _, err := io.ReadFull(layer, make([]byte, 1)); err != io.EOF { // a wrapped EOF is a cut-off file
 			return 0, cmp.Or(err, errors.New("more follows the message"))
 		}
 	}

@@ -36,6 +36,7 @@ func (b *Budget) Start(content io.Reader, damaged func(error) error) *Expanding 
 func Start(c *engine.Call, source io.Reader) *Expanding {
 	e := &Expanding{buffer: NewBuffer(c)}
 	e.changed = sync.NewCond(e.mu.RLocker())
+	source = io.MultiReader(source) // so that content that ends with its head is not read past its end
 	if size, err := io.Copy(e.buffer, io.LimitReader(source, headBytes)); err != nil || size < headBytes {
 		e.ended, e.err = true, err
 		return e
