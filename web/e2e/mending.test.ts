@@ -124,19 +124,20 @@ test("a changed host key is refused until it is trusted", async () => {
   await expectLastRun(page, /succeeded/);
 });
 
-test("someone else's change is replaced on request, and passwords and long numbers stay", async () => {
+test("my side of a clash is kept on request, and passwords and long numbers stay", async () => {
   await (await collecting("contested")).close();
   const mine = demo.readFlow("contested").replace("{", '{"Params": {"Account": 9007199254740993, "Next": 1},');
   const page = await demo.open("contested", mine);
   await button(page, "Flow settings").click();
   await field(page, "Value of Next").fill("9007199254740995");
   await page.keyboard.press("Enter");
-  demo.writeFlow("contested", mine.replace("*.csv", "*.txt").replace(demo.site.Password, "theirs"));
+  demo.writeFlow("contested", mine.replace("*.csv", "*.txt").replace('"Next": 1', '"Next": 2'));
   await button(page, "Save").click();
-  await button(page, "Replace it with mine").click();
+  await page.getByRole("radio", { name: "Mine 9007199254740995" }).click();
+  await button(page, "Merge and save").click();
   await button(page, "Saved").waitFor();
   await expectCount(page.getByRole("dialog"), 0);
-  for (const part of ["9007199254740993", "9007199254740995", "*.csv", demo.site.Password])
+  for (const part of ["9007199254740993", "9007199254740995", "*.txt", demo.site.Password])
     expect(demo.readFlow("contested")).toContain(part);
 });
 
