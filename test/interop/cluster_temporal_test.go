@@ -67,9 +67,9 @@ func (s *site) followsFolder() {
 	s.send("orders", 1)
 	s.delivers("orders")
 
-	f.timer = settings{"Cron": "30 6 1 1 *", "TimeZone": "Asia/Tokyo"}
+	f.timer = settings{"Cron": "30 6 L 12 *", "TimeZone": "Asia/Tokyo"}
 	s.write(f)
-	shows("-12-31T21:30:00Z", true)
+	shows("-12-30T21:30:00Z", true)
 	must(s.T, os.Remove(s.path("flows/orders.json")))
 	shows("/orders/", false)
 }
@@ -203,6 +203,7 @@ func (s *site) serve() {
 	gives("POST", orders+"/run?wait=true", `"succeeded"`, 2)
 	s.delivers()
 	shows("api/flows", "files collected")
+	shows("api/flows", `"NextRun"`)
 	shows("metrics", `flowrun_files_total{flow="orders"} 6`)
 	gives("GET", "api/files?q=ORDERS-0000", `"Seq"`, 6)
 	taken := s.runs("orders", func(r state.Run) bool { return r.Files > 0 })[0]
