@@ -71,9 +71,6 @@ type message struct {
 	name         string
 	file         *spill.File
 	own, signers openpgp.EntityList
-
-	blocks  *pgp.Blocks // the rest of the file
-	details *openpgp.MessageDetails
 }
 
 func (n *node) decrypt(c *engine.Call, stream *pins.FileStream) (err error) {
@@ -86,58 +83,24 @@ func (n *node) decrypt(c *engine.Call, stream *pins.FileStream) (err error) {
 		return err
 	}
 	defer m.file.Close()
-	content, err := m.read(c)
+	blocks := pgp.NewBlocks(m.file.Reader())
+	details, err := m.open(blocks)
+	if err != nil {
+		return scratch.Blame(err, m.explain)
+	}
+	content, err := n.Budget(c, m.name, m.file.Size()).Expand(details.UnverifiedBody, m.explain)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	if err := m.verify(); err != nil {
+	if err := m.verify(details, blocks); err != nil {
 		return pins.BadFile(fmt.Errorf("%s %w", m.name, err))
 	}
 	return n.Output.Emit(content.Stream(stream, scratch.WithoutEnding(stream, ".pgp", ".gpg", ".asc")))
 }
 
-// leastFastBytes is the size of file from which it pays to start on a message twice.
-const leastFastBytes = 64 << 10
-
-// read returns the content, which has passed its integrity check.
-func (m *message) read(c *engine.Call) (_ *spill.File, err error) {
-	m.blocks = pgp.NewBlocks(m.file.Reader())
-	if m.details, err = m.open(); err != nil {
-		return nil, scratch.Blame(err, m.explain)
-	}
-	if m.file.Size() >= leastFastBytes {
-		if content, err := m.readFast(c); !errors.Is(err, errLeftToLibrary) {
-			return content, err
-		}
-	}
-	return m.Budget(c, m.name, m.file.Size()).Expand(m.details.UnverifiedBody, m.explain)
-}
-
-// errLeftToLibrary says that a message is unusual or damaged. The library then reads it, so that its
-// size makes no difference to an error.
-var errLeftToLibrary = errors.New("the message is unusual or damaged")
-
-// readFast reads an opened message again from its start. It changes m only if it succeeds.
-func (m *message) readFast(c *engine.Call) (*spill.File, error) {
-	blocks := pgp.NewBlocks(m.file.Reader())
+func (m *message) open(blocks *pgp.Blocks) (*openpgp.MessageDetails, error) {
 	packets, err := blocks.Next()
-	if err != nil {
-		return nil, errLeftToLibrary
-	}
-	details, err := pgp.Reopen(packets, m.details, slices.Concat(m.own, m.signers))
-	if err != nil {
-		return nil, errLeftToLibrary
-	}
-	content, err := m.Budget(c, m.name, m.file.Size()).Expand(details.UnverifiedBody, func(error) error { return errLeftToLibrary })
-	if err == nil {
-		m.blocks, m.details = blocks, details
-	}
-	return content, err
-}
-
-func (m *message) open() (*openpgp.MessageDetails, error) {
-	packets, err := m.blocks.Next()
 	if err != nil {
 		return nil, err
 	}
@@ -152,21 +115,21 @@ func (m *message) open() (*openpgp.MessageDetails, error) {
 }
 
 // verify judges a message that has been read to its end.
-func (m *message) verify() error {
-	if _, err := m.blocks.Next(); !errors.Is(err, io.EOF) {
+func (m *message) verify(details *openpgp.MessageDetails, blocks *pgp.Blocks) error {
+	if _, err := blocks.Next(); !errors.Is(err, io.EOF) {
 		return errors.New("holds more than one message; have each sent as a file of its own")
 	}
 	switch {
-	case m.signers == nil && !m.details.IsEncrypted:
+	case m.signers == nil && !details.IsEncrypted:
 		return errors.New("is not encrypted, so nothing shows that it is intact; if it is signed, give the sender's key as SignerKey")
 	case m.signers == nil:
 		return nil
-	case !m.details.IsSigned:
+	case !details.IsSigned:
 		return errors.New("is not signed, and SignerKey demands that; have the sender sign it")
 	}
 	var issuers []string
 	var fault error
-	for _, signature := range m.details.SignatureCandidates {
+	for _, signature := range details.SignatureCandidates {
 		// Our own keys are in the ring too, and do not count.
 		if by := signature.SignedByEntity; by != nil && slices.ContainsFunc(m.signers, func(key *openpgp.Entity) bool {
 			return bytes.Equal(key.PrimaryKey.Fingerprint, by.PrimaryKey.Fingerprint)

@@ -88,7 +88,7 @@ func TestMessages(t *testing.T) {
 	}
 }
 
-func TestALargeMessageIsJudgedLikeASmallOne(t *testing.T) {
+func TestALargeMessage(t *testing.T) {
 	us, partner := newKey(t), newKey(t)
 	content := strings.Repeat(table, 100_000)
 	decrypt := Node("Decrypt", Settings{"PrivateKey": us.private, "Passphrase": passphrase, "SignerKey": partner.public})

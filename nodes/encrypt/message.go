@@ -7,8 +7,6 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	openpgp "github.com/ProtonMail/go-crypto/openpgp/v2"
-
-	"github.com/flowrun/flowrun/nodes/kit/pgp"
 )
 
 // message encrypts content as it is read.
@@ -29,7 +27,7 @@ func newMessage(content io.ReadCloser, recipients openpgp.EntityList, params *op
 		}
 		to = m.armoured
 	}
-	m.plain, err = pgp.Encrypt(to, recipients, params)
+	m.plain, err = openpgp.EncryptWithParams(to, recipients, nil, params)
 	return m, err
 }
 

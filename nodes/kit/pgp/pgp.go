@@ -27,7 +27,6 @@ func Config() *packet.Config {
 		RejectPublicKeyAlgorithms:              map[packet.PublicKeyAlgorithm]bool{},
 		InsecureAllowAllKeyFlagsWhenMissing:    true,
 		InsecureAllowDecryptionWithSigningKeys: true, // some senders encrypt to the primary key whatever its flags
-		CacheSessionKey:                        true, // for Reopen
 	}
 }
 
