@@ -3,6 +3,7 @@ package alerts
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -208,14 +209,50 @@ func TestSettingABadFileAsideEndsItsAlert(t *testing.T) {
 	r.hears("file-failed closed*set aside")
 }
 
+func TestReplayingASkippedFileEndsItsAlert(t *testing.T) {
+	r := newRig(t, "", `"DeduplicateFiles": true,`)
+	r.write("in/a.csv", goodFile)
+	first := r.flow.RunOnce(r.Context())[0]
+	r.write("in/a.csv", "id,item\n22,nut\n33,pin\n")
+	second := r.flow.RunOnce(r.Context())[0]
+	r.hears("file-skipped opened")
+	r.replay(host.ReplayRequest{Run: first.ID})
+	r.hears()
+	r.replay(host.ReplayRequest{Run: second.ID})
+	r.hears("file-skipped closed")
+	r.run()
+	r.hears()
+}
+
+func TestReplayingAFileThatIsSetAsideEndsItsAlert(t *testing.T) {
+	r := newRig(t, "", "")
+	r.write("in/a.csv", goodFile+"2,nut,spare\n")
+	r.run()
+	r.hears("file-failed opened")
+	_, err := r.flow.State().SetAside(r.options.DataDir, state.AsideRequest{})
+	r.must(err)
+	flow, err := os.ReadFile(r.path("orders.json"))
+	r.must(errors.Join(err, r.flow.Close()))
+	r.write("orders.json", strings.Replace(string(flow), `"CsvDecoder"`, `"CsvDecoder", "Settings": {"Footer": 1}`, 1))
+	r.flow = r.open("orders.json")
+	r.replay(host.ReplayRequest{File: "a.csv"})
+	r.hears("file-failed closed")
+}
+
+func (r *rig) replay(request host.ReplayRequest) {
+	r.Helper()
+	request.Confirmed = true
+	replay, err := r.flow.Replay(r.Context(), request)
+	if r.must(err); replay.Outcome != host.ReplayDone {
+		r.Fatalf("the replay is %s: %s", replay.Outcome, replay.Objection())
+	}
+}
+
 func TestAReplayMeetsNoDeadline(t *testing.T) {
 	r := newRig(t, deadlineIn(time.Hour), "")
 	r.write("in/a.csv", goodFile)
 	r.run()
-	replay, err := r.flow.Replay(r.Context(), host.ReplayRequest{File: "a.csv", Confirmed: true})
-	if r.must(err); replay.Outcome != host.ReplayDone {
-		t.Fatal(replay.Outcome)
-	}
+	r.replay(host.ReplayRequest{File: "a.csv"})
 	r.stands("waiting", 1)
 }
 

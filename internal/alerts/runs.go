@@ -40,8 +40,8 @@ func (m *Monitor) AfterRun(ended runner.Ended) {
 	if ended.Flow.Deadline() != nil && ended.Run.TotalWithCalled().Files > 0 {
 		m.checkDeadline(Watched{Flow: ended.Flow, History: ended.State}, true)
 	}
-	// Whoever aborts a run, or asks for a replay, sees its result.
-	if ended.Run.Error == engine.ErrAborted.Error() || ended.Run.Trigger == state.ReplayTrigger {
+	// Whoever aborts a run, or asks for a replay, sees its result. So a replay can only end alerts.
+	if ended.Run.Error == engine.ErrAborted.Error() {
 		return
 	}
 	o := m.readOutcome(ended)
@@ -49,6 +49,9 @@ func (m *Monitor) AfterRun(ended runner.Ended) {
 	m.edit(func(e edit) {
 		e.noteFiles(key{FileFailed, name}, o, o.failed)
 		e.noteFiles(key{FileSkipped, name}, o, o.skipped)
+		if ended.Run.Trigger == state.ReplayTrigger {
+			return
+		}
 		if !ended.Called { // the caller's run fails with it
 			e.noteRun(o)
 		}
@@ -79,6 +82,7 @@ func (m *Monitor) readOutcome(ended runner.Ended) outcome {
 	_ = state.ScanReceipts(ended.State, run.ID, func(r state.Receipt) bool {
 		_, listed := o.taken[r.URL]
 		switch {
+		case r.IsReplay() && !makesGood(ended.State, r):
 		case r.Error != "":
 			o.taken[r.URL] = false // it may be a new version of one that is set aside
 			o.failed = append(o.failed[:min(len(o.failed), maxFiles)], r)
@@ -91,6 +95,13 @@ func (m *Monitor) readOutcome(ended runner.Ended) outcome {
 		return true
 	})
 	return o
+}
+
+// makesGood reports whether a replay has delivered a file that was set aside or skipped. One of an
+// earlier file with the same name proves nothing.
+func makesGood(history *state.Store, replayed state.Receipt) bool {
+	first, _ := state.GetReceipt(history, replayed.Replays) // without it, the alert stays open
+	return replayed.Committed() && first != nil && !first.Committed()
 }
 
 // noteRun keeps the alert open until each trigger that has failed has had a good run.
