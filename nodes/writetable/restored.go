@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/nodes/kit/paths"
 	"github.com/flowrun/flowrun/state"
 )
@@ -43,14 +44,21 @@ type earlierLoads struct {
 }
 
 // fingerprint identifies the rows that the current version of the source file gives a table. It is empty without a file,
-// and in a replay, which is meant to load the same file again.
-func fingerprint(c *engine.Call, table, source string) string {
+// and in a replay that is meant to load the same file again.
+func (n *node) fingerprint(c *engine.Call, table, source string) string {
 	file := c.File()
-	if file == nil || c.IsReplay() || file.ModifiedDateTime.IsZero() {
+	if file == nil || n.loadsAgain(c) || file.ModifiedDateTime.IsZero() {
 		return ""
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d %d", strings.ToLower(table), source, file.Url, file.Size, file.ModifiedDateTime.UnixNano()))
 	return hex.EncodeToString(sum[:12])
+}
+
+// loadsAgain is true of every replay but the first Append of a file that was set aside or skipped. That one
+// stands for the source's own load, so neither may repeat it after a restore.
+func (n *node) loadsAgain(c *engine.Call) bool {
+	wasDelivered := func(file *host.ReplayFile) bool { return len(file.Passes) > 0 }
+	return c.IsReplay() && (n.Mode != Append || slices.ContainsFunc(c.Replayed(), wasDelivered))
 }
 
 // skipOrphans takes the rows out of a load that the table has from orphans, and notes the load as the newest.

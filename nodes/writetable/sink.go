@@ -32,7 +32,7 @@ func (s *sink) Add(block *pins.Records) error {
 	}
 	staged.noteReplayed(s.call)
 	source := sourceName(s.call)
-	s.buffer, err = staged.encode(s.buffer[:0], block, source, fingerprint(s.call, staged.Table, source))
+	s.buffer, err = staged.encode(s.buffer[:0], block, source, s.node.fingerprint(s.call, staged.Table, source))
 	if err != nil || len(s.buffer) == 0 {
 		return err
 	}

@@ -1,8 +1,11 @@
 package tablesuite
 
 import (
+	"errors"
+
 	. "github.com/flowrun/flowrun/engine/enginetest"
 	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/state"
 )
 
 func replayReplacesRows(x *Trial) {
@@ -70,4 +73,29 @@ func replaysAfterRestore(x *Trial) {
 	x.Exec("update t set item = 'wrong'")
 	x.Replay(host.ReplayRequest{File: "a.csv"}, host.ReplayDone)
 	x.Gives("select id, item from t", "1|bolt")
+}
+
+// The replay of a file that was set aside is its only load, whichever state is restored afterwards.
+func loadsSetAsideFileOnceAfterRestore(x *Trial) {
+	delete(x.Source, "RemotePostProc")
+	beforeTheFile := x.keepState()
+	x.Put("a.csv", "id,item\n1,bolt\n2,nut\ntotal,2,rows\n")
+	x.MustFail("a.csv")
+	names, err := state.Flows(x.Options.DataDir)
+	x.must(err)
+	saved, err := state.Visit(x.Options.DataDir, names[0])
+	x.must(err)
+	_, err = saved.SetAside(x.Options.DataDir, state.AsideRequest{})
+	x.must(errors.Join(err, saved.Close()))
+	whileSetAside := x.keepState()
+
+	x.Decoder["Footer"] = 1
+	for range 2 {
+		whileSetAside()
+		x.Replay(host.ReplayRequest{File: "a.csv"}, host.ReplayDone)
+		x.Gives("select id from t order by id", "1", "2")
+	}
+	beforeTheFile()
+	x.MustRun()
+	x.Gives("select id from t order by id", "1", "2")
 }

@@ -151,6 +151,7 @@ func Run(t *testing.T, open Opener) {
 		"a load that waits":             findsItsDatabase,
 		"an older state is restored":    loadsOnceAfterRestore,
 		"a replay after a restore":      replaysAfterRestore,
+		"set aside, and then a restore": loadsSetAsideFileOnceAfterRestore,
 		"Replace after a restore":       replacesRightlyAfterRestore,
 		"the first release's loads":     upgradesTheLoadsTable,
 	} {
