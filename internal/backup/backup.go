@@ -47,7 +47,7 @@ func (s Site) Write(to io.Writer, serviceFiles bool) (saved []Saved, err error) 
 		return nil, err
 	}
 	if len(names) == 0 {
-		return nil, fmt.Errorf("no flow has %w in %s, so there is nothing to back up; check --data, or --state for a cluster", state.ErrNoState, s.DataDir)
+		return nil, fmt.Errorf("there is %w in %s, and so nothing to back up; check --data, or --state for a cluster", state.ErrNoState, s.DataDir)
 	}
 	// Each export goes here first: that is quick, so it does not keep its flow waiting, and it can be repeated.
 	scratch, err := os.CreateTemp("", "flowrun-backup-")

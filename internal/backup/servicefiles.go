@@ -11,12 +11,15 @@ import (
 // paused flows, and what package datafile keeps.
 var units = regexp.MustCompile(`^\.flowrun/(paused[^/]*|service/.+)`)
 
+// private matches what a backup leaves out: the secrets, which nobody may read, the sessions and the keys.
+var private = regexp.MustCompile(`^\.flowrun/service/(secrets|sessions|keys)`)
+
 // serviceUnit returns the file or folder that is restored as a whole with the file at this path, or ""
-// if a backup leaves that out. It leaves out the secrets, which nobody may read, the sessions and the keys.
+// if a backup leaves that out.
 func serviceUnit(name string) string {
 	unit := units.FindString(name)
 	isTemporary := strings.HasPrefix(path.Base(name), ".")
-	if !fs.ValidPath(name) || isTemporary || strings.Contains(unit, "/secrets") || strings.Contains(unit, "/sessions") || strings.Contains(unit, "/service/keys") {
+	if !fs.ValidPath(name) || isTemporary || private.MatchString(name) {
 		return ""
 	}
 	return unit
