@@ -71,8 +71,9 @@ func lockBetweenRuns(dir string) (unlock func(), err error) {
 		}
 	}
 	go func() {
-		<-locked
-		release()
+		if <-locked == nil {
+			release()
+		}
 	}()
 	return nil, fmt.Errorf("the flow is %w; try again when its run has ended, or stop it", ErrRunning)
 }

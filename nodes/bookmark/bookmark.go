@@ -107,7 +107,7 @@ func (n *node) pass(c *engine.Call, block *pins.Records) error {
 		if order > 0 {
 			highest.at, highest.Value, moved, atHighest = at, string(text), true, atHighest[:0]
 		}
-		if order > 0 || order == 0 && !(c.IsReplay() && before.hasPassed(rowDigest, true)) {
+		if order > 0 || order == 0 && (!c.IsReplay() || !before.hasPassed(rowDigest, true)) {
 			atHighest = append(atHighest, rowDigest)
 		}
 	}
