@@ -13,6 +13,7 @@ import (
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/internal/demo"
+	"github.com/flowrun/flowrun/internal/secretstore"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -128,6 +129,7 @@ func (a *app) serveDemo(keep bool, flags serveFlags) error {
 	if options.Secrets, err = expr.LoadSecrets([]string{"FLOWRUN_SECRET_SftpPassword=" + site.Password}, a.secrets); err != nil {
 		return err
 	}
+	options.Secrets.AddStored(secretstore.In(options.DataDir).Read, options.Log)
 	if a.json {
 		a.console.printJSON(site, "")
 	} else {

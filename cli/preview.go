@@ -55,7 +55,7 @@ func (a *app) preview(ctx context.Context, path, encoding string, rows int) erro
 	}
 	file := &pins.FileStream{Name: info.Name(), Size: info.Size(), Encoding: encoding,
 		Open: func(context.Context) (io.ReadCloser, error) { return os.Open(path) }}
-	p, err := preview.Look(ctx, file, rows, slog.New(a.logHandler()))
+	p, err := preview.Look(ctx, file, formats.Settings{}, rows, slog.New(a.logHandler()))
 	if err != nil && strings.Contains(err.Error(), "Encoding on ReadFile") {
 		return fmt.Errorf("%w (here: --encoding)", err)
 	} else if err != nil && strings.Contains(err.Error(), "node before the decoder") {

@@ -8,7 +8,7 @@
 //   - Outlets are fields of the types [Output], [Continue], [Failed] and [Routes].
 //   - The method gets a [Call]: the log, the current file, the stores and the ledger of effects.
 //   - A method Check(*[Checker]) reports settings that do not fit together.
-//   - Optional interfaces ask for more: [Prober], [Client], [Vetter], [RunWide], [Scheduled], [Receiver],
+//   - Optional interfaces ask for more: [Prober], [Rehearser], [Client], [Vetter], [RunWide], [Scheduled], [Receiver],
 //     [Partitioned] and [Rememberer].
 //
 // A host uses only [Registry.Load], and [Setting] to describe the nodes.
@@ -29,7 +29,16 @@
 //	condition:"true" a [RowExpression] or an [Aggregate] has to give true or false
 //	numbered:"true"  a template may have %SEQUENCE%, since the node gives it a number
 //	for:"FTP,FTPS"   the protocols to which it applies
-//	group:"Memory"   on an embedded struct: the heading under which its settings are shown
+//
+// These tags only shape the node's form in the editor:
+//
+//	group:"Memory"      on an embedded struct: the heading under which its settings are shown
+//	main:"true"         it is in sight from the start; without any such tag, the first four settings are
+//	when:"Mode=Upsert"  it is offered only while another setting has one of these values
+//	columns:"Input"     its values name columns, of the rows at this pin or under this name of [Call.Show]
+//	keycolumns:"Input"  the same for the keys of a map
+//	overrides:"true"    in an object: without it, the setting of the same name around the object applies
+//	unset:"Automatic"   on a *bool: leaving it out is a third choice, of this name; see also [Checker.Imply]
 //
 // Any setting may be an expression. The engine fills the fields in before each call, so a node just
 // reads them. Rules between settings go into a method Check(*Checker).

@@ -51,7 +51,7 @@ func (f *flow) Shape() (nodes map[string]host.NodeShape, batches []host.BatchSha
 				innermost, batches[i].Members = scope.id, append(batches[i].Members, n.id)
 			}
 		}
-		shape.Enabled = true
+		shape.Enabled, shape.Implied = true, n.implied
 		if n.kind.consumer {
 			shape.Batch = innermost
 		} else if n.mode != nil && (*n.mode == BatchAlways || *n.mode == BatchAuto && innermost == "") {
@@ -73,8 +73,7 @@ func (n *node) worksIn(open nesting) []*node {
 }
 
 func (f *flow) Locations(id, connection string) (locations []host.Location, settings any, err error) {
-	source := find(f.file.Nodes, id, func(n flows.Node) string { return n.ID })
-	kind := f.registry.Node(source.Type)
+	source, kind := f.declared(id)
 	if id == "" {
 		kind = Source[struct{ Location }]("Connection", "", nil)
 		source.Settings = &flows.Value{Kind: flows.Object, Members: []flows.Member{{Key: "Connection", Value: &flows.Value{Kind: flows.String, Text: connection}}}}
@@ -82,10 +81,7 @@ func (f *flow) Locations(id, connection string) (locations []host.Location, sett
 	if kind == nil {
 		return nil, nil, fmt.Errorf("the flow has no node %q of a known type", id)
 	}
-	n := newNode(f, source, kind)
-	n.hasFile, n.hasName, f.problems = true, true, nil
-	n.configure()
-	n.check(n.unknown, f.report)
+	n := f.configureAlone(source, kind)
 	for _, at := range n.locations {
 		found := host.Location{Location: at.Location.Location, Setting: strings.TrimSuffix(at.prefix, "."), Faults: map[string]string{}}
 		for _, name := range at.computed {
@@ -101,4 +97,19 @@ func (f *flow) Locations(id, connection string) (locations []host.Location, sett
 		locations = append(locations, found)
 	}
 	return locations, n.impl, nil
+}
+
+// declared returns a node as the file has it, and its type, which is nil if either is unknown.
+func (f *flow) declared(id string) (flows.Node, *NodeType) {
+	source := find(f.file.Nodes, id, func(n flows.Node) string { return n.ID })
+	return source, f.registry.Node(source.Type)
+}
+
+// configureAlone makes a node without its wires, and leaves only its problems in f.problems.
+func (f *flow) configureAlone(source flows.Node, kind *NodeType) *node {
+	n := newNode(f, source, kind)
+	n.hasFile, n.hasName, f.problems = true, true, nil
+	n.configure()
+	n.check(n.unknown, f.report)
+	return n
 }

@@ -38,8 +38,9 @@ type node struct {
 	given       map[string]flows.Pos
 	programs    map[*flows.Value]*expr.Program
 	varying     []field
-	fromSecrets []field  // those that read a secret, and do not vary
-	unknown     []string // those that have no value at load
+	fromSecrets []field           // those that read a secret, and do not vary
+	unknown     []string          // those that have no value at load
+	implied     map[string]string // see [Checker.Imply]
 	locations   []nodeLocation
 	mode        *BatchMode
 	scopeName   *BatchScope

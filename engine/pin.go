@@ -113,7 +113,7 @@ func (o *outlet) emit(value pins.Value) error {
 		r.origin.schema = v.Schema.Name
 		r.countRows(o, int64(v.Len()))
 	}
-	if tap := r.flow.sandbox.Tap; tap != nil && len(targets) > 0 {
+	if tap := r.flow.sandbox.Tap; tap != nil && (len(targets) > 0 || !o.wired()) {
 		tap(o.node.id, o.Name, value, r.origin.file)
 	}
 	var err error

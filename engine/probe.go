@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"reflect"
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/state"
@@ -35,14 +37,43 @@ func (f *flow) Probe(ctx context.Context, saved *state.Store) (checks []host.Con
 			}
 			checks = append(checks, check)
 		}
-		if prober, ok := n.impl.(Prober); ok {
-			call := &Call{Context: ctx, node: n, run: &run{flow: f}, log: f.log}
-			if found, err := prober.Probe(call, (&Checker{unknown: n.unknown}).Known); err != nil {
-				checks = append(checks, host.ConnectionCheck{Node: n.id, Error: f.redactor.String(err.Error())})
-			} else if found != "" {
-				checks = append(checks, host.ConnectionCheck{Node: n.id, Note: f.redactor.String(found)})
-			}
-		}
+		checks = append(checks, n.probe(ctx)...)
 	}
 	return checks
+}
+
+// Probes reports whether the nodes of this type are a [Prober].
+func (t *NodeType) Probes() bool {
+	return reflect.PointerTo(t.goType).Implements(reflect.TypeFor[Prober]())
+}
+
+func (f *flow) ProbeNode(ctx context.Context, id string) (checks []host.ConnectionCheck, isProber bool, err error) {
+	source, kind := f.declared(id)
+	if kind == nil || !kind.Probes() {
+		return nil, false, nil
+	}
+	n := f.configureAlone(source, kind)
+	for _, p := range f.problems {
+		if _, given := n.given[p.Setting]; given && !p.Warning { // one that is still missing does not stand in the way
+			return nil, true, fmt.Errorf("%s: %s", p.Setting, f.Redact(p.Message))
+		}
+	}
+	return n.probe(ctx), true, nil
+}
+
+// probe returns the outcome of the node's [Prober], or none if it has nothing to try.
+func (n *node) probe(ctx context.Context) []host.ConnectionCheck {
+	prober, ok := n.impl.(Prober)
+	if !ok {
+		return nil
+	}
+	f := n.flow
+	found, err := prober.Probe(&Call{Context: ctx, node: n, run: &run{flow: f}, log: f.log}, (&Checker{unknown: n.unknown}).Known)
+	switch {
+	case err != nil:
+		return []host.ConnectionCheck{{Node: n.id, Error: f.Redact(err.Error())}}
+	case found != "":
+		return []host.ConnectionCheck{{Node: n.id, Note: f.Redact(found)}}
+	}
+	return nil
 }

@@ -40,6 +40,19 @@ func (f *flow) newRunID() string {
 	return uuid.Must(uuid.NewV7()).String()
 }
 
+// Show lets a test run display rows that pass no pin, such as a table that the node consults.
+func (c *Call) Show(name string, rows *pins.Records) {
+	if tap := c.run.flow.sandbox.Tap; tap != nil {
+		tap(c.node.id, name, rows, nil)
+	}
+}
+
+// Rehearser is a writer that can find faults in a test run, which otherwise leaves it out.
+type Rehearser interface {
+	// Rehearse refuses the rows that a run would, as far as it can tell without reaching its destination.
+	Rehearse(*Call, *pins.Records) error
+}
+
 // skipIfSandboxed replaces the work of a node that the sandbox leaves out by a note, given once.
 func (n *node) skipIfSandboxed() {
 	skip := n.flow.sandbox.Skip
@@ -48,13 +61,21 @@ func (n *node) skipIfSandboxed() {
 		return
 	}
 	said := false
+	rehearser, _ := n.impl.(Rehearser)
 	n.impl = nil // so that no other node can consult it either
-	n.handle = func(c *Call, _ pins.Value) error {
+	n.handle = func(c *Call, in pins.Value) error {
 		if !said {
 			c.Plan("this %s would act on what reaches it; a test run leaves it out", n.kind.Name)
 		}
 		said = true
-		return nil
+		rows, isRows := in.(*pins.Records)
+		if rehearser == nil || !isRows {
+			return nil
+		}
+		if err := n.evaluateSettings(in); err != nil {
+			return err
+		}
+		return rehearser.Rehearse(c, rows)
 	}
 }
 

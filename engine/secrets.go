@@ -91,6 +91,11 @@ var (
 	credentialHeader = regexp.MustCompile(`(?i)auth|token|key|secret|pass|cookie|session|signature|credential`)
 )
 
+// IsPublicHeader reports whether an entry of a secret map, which is a header, never holds a credential.
+func IsPublicHeader(name string) bool {
+	return publicHeader.MatchString(name) && !credentialHeader.MatchString(name)
+}
+
 // isSecretEntry reports whether an entry of a secret map, which is a header, may be a credential. Masking
 // the others would take text such as a file's name out of the whole history.
 func (d *decoder) isSecretEntry(m flows.Member) bool {

@@ -57,6 +57,7 @@ type Setting struct {
 	Outlets  bool      `json:",omitempty"` // each of its names is an outlet
 	Item     *Setting  `json:",omitempty"`
 	Fields   []Setting `json:",omitempty"`
+	FormHints
 
 	index []int
 	fixed bool
@@ -95,6 +96,7 @@ func (d *declaration) addFields(t reflect.Type, prefix []int, group string) {
 			s.Required, s.Secret = tag("required") == "true", tag("secret") == "true"
 			s.fixed, s.goType = tag("fixed") == "true", field.Type
 			s.numbered = tag("numbered") == "true"
+			s.FormHints = formHints(field)
 			s.Min, s.Max = bound(tag("min")), bound(tag("max"))
 			if tag("condition") == "true" {
 				s.Type = TypeCondition

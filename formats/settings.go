@@ -17,16 +17,16 @@ type SettingsOf[C any] struct {
 	SchemaName       string   `doc:"The name of the records' schema, which %SCHEMA% stands for. Empty means the node's id."`
 	AddFileName      bool     `doc:"Add the column _file, with the file's name."`
 	AddRowNumber     bool     `doc:"Add the column _row, which counts the file's rows of data from 1, rejected ones included."`
-	Columns          []C      `doc:"The types of columns, which are matched to the file's names ignoring case and outer spaces. In a file that has no names, they name the columns in order."`
+	Columns          []C      `main:"true" doc:"The types of columns, which are matched to the file's names ignoring case and outer spaces. In a file that has no names, they name the columns in order."`
 	NullValues       []string `doc:"Values that mean null in any column, such as N/A or 0000-00-00. In a column with a type other than text, NULL and \\N always do."`
-	InferTypes       bool     `doc:"Give a column a type if every value in the file plainly has it. 00417 stays text. A large file is read twice."`
+	InferTypes       bool     `main:"true" doc:"Give a column a type if every value in the file plainly has it. 00417 stays text. A large file is read twice."`
 	AsciiColumnNames bool     `doc:"Reduce column names to ASCII letters, digits and underscores."` //nolint:revive,staticcheck // flows spell it this way
 }
 
 // Column gives one column a type.
 type Column struct {
-	Name               string     `required:"true" doc:"The column's header."`
-	Type               ColumnType `doc:"What the column holds; without it, text. An empty value is null, except in text."`
+	Name               string     `required:"true" columns:"Output" doc:"The column's header."`
+	Type               ColumnType `main:"true" doc:"What the column holds; without it, text. An empty value is null, except in text."`
 	Format             string     `doc:"How dates are written, such as dd/MM/yyyy HH:mm. Without it, any common form is read unless it is ambiguous."`
 	DecimalSeparator   string     `doc:"A point or a comma. Without it, either is read unless it is ambiguous, as in 1.234."`
 	ThousandsSeparator string     `doc:"The character between groups of digits."`

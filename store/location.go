@@ -29,12 +29,12 @@ func (FTPClient) Choices() []string { return []string{"Fast", "Basic"} }
 // Location says where files are and how to reach them. Its fields are settings in flow files; the
 // "for" tag names the protocols to which one applies.
 type Location struct {
-	TransferProtocol Protocol `default:"SFTP" doc:"How to reach the files."`
-	RemoteHost       string   `default:"localhost" for:"FTP,SFTP,FTPS,SMB,HDFS" doc:"The server's name or address."`
-	Port             int      `min:"0" max:"65535" for:"FTP,SFTP,FTPS,SMB,HDFS" doc:"The server's port. 0 means the protocol's usual one."`
-	RemotePath       string   `doc:"The folder. On SFTP, FTP and FTPS, one that does not start with / lies below the login folder, and on SFTP empty means that folder. A mainframe's data sets are given in single quotes. A URL (sftp:, ftp:, ftps:, file:, s3:, wasbs:, abfss:, gs:, smb:, hdfs:) also sets the protocol, the host, the port and the bucket or share."`
-	UserName         string   `max:"256" for:"FTP,SFTP,FTPS,Azure,SMB,HDFS" doc:"The account to log in as. On Azure, the storage account."`
-	Password         string   `max:"256" secret:"true" for:"FTP,SFTP,FTPS,Azure,SMB" doc:"The account's password, best given as =Secrets.Name. On Azure, the account's key. SFTP offers it only when it is set, also as keyboard-interactive."`
+	TransferProtocol Protocol `default:"SFTP" main:"true" doc:"How to reach the files."`
+	RemoteHost       string   `default:"localhost" for:"FTP,SFTP,FTPS,SMB,HDFS" main:"true" doc:"The server's name or address."`
+	Port             int      `min:"0" max:"65535" for:"FTP,SFTP,FTPS,SMB,HDFS" main:"true" doc:"The server's port. 0 means the protocol's usual one."`
+	RemotePath       string   `main:"true" doc:"The folder. On SFTP, FTP and FTPS, one that does not start with / lies below the login folder, and on SFTP empty means that folder. A mainframe's data sets are given in single quotes. A URL (sftp:, ftp:, ftps:, file:, s3:, wasbs:, abfss:, gs:, smb:, hdfs:) also sets the protocol, the host, the port and the bucket or share."`
+	UserName         string   `max:"256" for:"FTP,SFTP,FTPS,Azure,SMB,HDFS" main:"true" doc:"The account to log in as. On Azure, the storage account."`
+	Password         string   `max:"256" secret:"true" for:"FTP,SFTP,FTPS,Azure,SMB" main:"true" doc:"The account's password, best given as =Secrets.Name. On Azure, the account's key. SFTP offers it only when it is set, also as keyboard-interactive."`
 
 	ClientCredentials      string `for:"SFTP,FTPS" doc:"Files separated by semicolons: private keys for SFTP, client certificates (PEM or PKCS#12) for FTPS."`
 	KeyPassphrase          string `secret:"true" for:"SFTP,FTPS" doc:"The passphrase of the files in ClientCredentials."`
@@ -44,21 +44,21 @@ type Location struct {
 	CertificateFingerprint string `for:"FTPS" doc:"The SHA-256 fingerprint of the one server certificate to trust."`
 	ImplicitTLS            bool   `name:"ImplicitTls" for:"FTPS" doc:"Start with TLS, usually on port 990, instead of asking for it."`
 
-	Bucket                string `for:"S3,Azure,GCS" doc:"The bucket. On Azure, the container."`
-	Region                string `for:"S3" doc:"The bucket's region, such as eu-west-1. If it is empty, the store is asked."`
-	Endpoint              string `for:"S3,Azure,GCS" doc:"The address of a compatible store or an emulator, such as https://minio.example.com:9000. Empty means the provider's own."`
-	AccessKeyID           string `name:"AccessKeyId" for:"S3" doc:"The id of the access key."`
-	SecretAccessKey       string `secret:"true" for:"S3" doc:"The secret of the access key, best given as =Secrets.Name."`
+	Bucket                string `for:"S3,Azure,GCS" main:"true" doc:"The bucket. On Azure, the container."`
+	Region                string `for:"S3" main:"true" doc:"The bucket's region, such as eu-west-1. If it is empty, the store is asked."`
+	Endpoint              string `for:"S3,Azure,GCS" main:"true" doc:"The address of a compatible store or an emulator, such as https://minio.example.com:9000. Empty means the provider's own."`
+	AccessKeyID           string `name:"AccessKeyId" for:"S3" main:"true" doc:"The id of the access key."`
+	SecretAccessKey       string `secret:"true" for:"S3" main:"true" doc:"The secret of the access key, best given as =Secrets.Name."`
 	SessionToken          string `secret:"true" for:"S3" doc:"The token that goes with a temporary access key."`
 	ServerSideEncryption  string `for:"S3" doc:"The encryption to ask for on new objects, where the bucket's policy demands that: AES256, aws:kms or aws:kms:dsse."`
 	KMSKeyID              string `name:"KmsKeyId" for:"S3" doc:"The ARN of the KMS key for new objects. It implies aws:kms."`
 	ACL                   string `name:"Acl" for:"S3" doc:"The canned ACL of new objects, such as bucket-owner-full-control."`
 	RequesterPays         bool   `for:"S3" doc:"Agree to pay for requests and downloads, as some buckets demand."`
 	DeleteSnapshots       bool   `for:"Azure" doc:"When a blob is deleted or moved, delete its snapshots too. Without this, such a blob stays."`
-	SasURI                string `name:"SasUri" secret:"true" for:"Azure" doc:"A shared access signature, as the whole URI of an account or a container, in place of UserName and Password."`
-	ServiceAccount        string `secret:"true" for:"GCS" doc:"A service account's JSON key: the name of its file, or its text."`
+	SasURI                string `name:"SasUri" secret:"true" for:"Azure" main:"true" doc:"A shared access signature, as the whole URI of an account or a container, in place of UserName and Password."`
+	ServiceAccount        string `secret:"true" for:"GCS" main:"true" doc:"A service account's JSON key: the name of its file, or its text."`
 	UseAmbientCredentials bool   `for:"S3,Azure,GCS" doc:"Use the credentials that the provider's own tools find on this machine: in environment variables, a profile or a login, or else its cloud role."`
-	Share                 string `for:"SMB" doc:"The share. If it is empty, it is the first part of RemotePath."`
+	Share                 string `for:"SMB" main:"true" doc:"The share. If it is empty, it is the first part of RemotePath."`
 	Domain                string `for:"SMB" doc:"The Windows domain of the account."`
 
 	Proxy        string `secret:"true" for:"FTP,SFTP,FTPS,S3,Azure,GCS,SMB,HDFS" doc:"A proxy for every connection: socks5://host:port or http://host:port, with user:password@ before the host if it wants a login."`

@@ -62,6 +62,9 @@ type Flow interface {
 
 	// Probe logs in at each location that does not depend on a run, and calls each engine.Prober.
 	Probe(context.Context, *state.Store) []ConnectionCheck
+	// ProbeNode calls one node's engine.Prober, whatever problems the rest of the flow has. The error is
+	// for settings that allow no attempt.
+	ProbeNode(ctx context.Context, node string) (checks []ConnectionCheck, isProber bool, err error)
 	// Run carries out one run. Ending the context rolls it back. The caller allows one run at a time.
 	Run(context.Context, *state.Store, Start) state.Run
 	// PlanReplay finds the files that a request means, and says what a replay would do with each. It changes

@@ -28,6 +28,8 @@ type NodeShape struct {
 	Enabled bool
 	// Batch is the node to whose batch a consumer is bound; empty for the run.
 	Batch string `json:",omitempty"`
+	// Implied says what leaving a setting out amounts to, where its declaration cannot.
+	Implied map[string]string `json:",omitempty"`
 }
 
 // BatchShape is the batch that a node opens.

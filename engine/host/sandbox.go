@@ -36,7 +36,7 @@ type Sandbox struct {
 	Sampling func(SourcePath) Sampling
 	// Skip is asked about each type of node that has no output, and so exists only to act. True leaves it out.
 	Skip func(nodeType string) bool
-	// Tap sees each value that leaves a wired outlet, with the current source file or nil.
+	// Tap sees each value that leaves an outlet or that a node shows, with the current source file or nil.
 	Tap func(node, pin string, value pins.Value, from *pins.FileInfo)
 }
 

@@ -10,8 +10,8 @@ import (
 
 // Format is the settings that say how a file is written.
 type Format struct {
-	Delimiter           string           `default:"Auto" max:"8" doc:"What separates the fields. Auto follows a sep= line, or else finds a comma, a semicolon, a tab or a bar. TAB, \\t and /t mean a tab."`
-	HasHeader           bool             `default:"true" doc:"The first row names the columns. Otherwise they are column_1, column_2 and so on."`
+	Delimiter           string           `default:"Auto" max:"8" main:"true" doc:"What separates the fields. Auto follows a sep= line, or else finds a comma, a semicolon, a tab or a bar. TAB, \\t and /t mean a tab."`
+	HasHeader           bool             `default:"true" main:"true" doc:"The first row names the columns. Otherwise they are column_1, column_2 and so on."`
 	SkipRows            formats.SkipRows `default:"Auto" doc:"How many lines lie above the header, blank ones included. Auto passes over titles and logs them, and refuses a file in which a line could be either."`
 	Footer              formats.Footer   `default:"Auto" doc:"How many rows lie below the data, blank ones not counted. Auto passes over a total whose numbers add up and logs it, and refuses any other odd ending. 0 takes every row as data."`
 	IgnoreMissingFields bool             `doc:"Fill short rows up with nulls instead of rejecting them."`

@@ -13,23 +13,23 @@ import (
 
 // Format is the settings that say how to read a workbook.
 type Format struct {
-	HasHeader        bool             `default:"true" doc:"The first row names the columns. Otherwise they are column_1, column_2 and so on, from column A."`
+	HasHeader        bool             `default:"true" main:"true" doc:"The first row names the columns. Otherwise they are column_1, column_2 and so on, from column A."`
 	SkipRows         formats.SkipRows `default:"Auto" doc:"How many rows lie above the header, empty ones included. Auto passes over titles and logs them, and refuses a sheet in which a row could be either."`
 	Footer           formats.Footer   `default:"Auto" doc:"How many rows lie below the data of each sheet, empty ones not counted. Auto passes over a total whose numbers add up and logs it, and refuses any other odd ending. 0 takes every row as data."`
 	HeaderDateFormat string           `doc:"How a date in the header becomes a column's name, such as MMM yyyy. It knows yyyy, yy, MMMM, MMM, MM, M, dd, d, HH, mm and ss. Empty means ISO form."`
-	Sheets           []Sheet          `doc:"The sheets to read, in this order. Empty means every sheet that has a row, hidden ones too."`
+	Sheets           []Sheet          `main:"true" doc:"The sheets to read, in this order. Empty means every sheet that has a row, hidden ones too."`
 	MergeSheets      bool             `doc:"Give the rows of all sheets one schema, named after the node. Columns are matched by name, ignoring case."`
 	AddSheetName     bool             `doc:"Add the column _sheet, with the sheet's name."`
 }
 
 // Sheet picks a sheet, and may override settings for it.
 type Sheet struct {
-	Name             string            `doc:"The sheet's name, ignoring case and outer spaces."`
-	Index            *int              `min:"1" doc:"The sheet's place among the worksheets, from 1, in place of Name."`
-	HasHeader        *bool             `doc:"Overrides HasHeader."`
-	SkipRows         *formats.SkipRows `doc:"Overrides SkipRows."`
-	Footer           *formats.Footer   `doc:"Overrides Footer."`
-	HeaderDateFormat string            `doc:"Overrides HeaderDateFormat."`
+	Name             string            `main:"true" doc:"The sheet's name, ignoring case and outer spaces."`
+	Index            *int              `min:"1" main:"true" doc:"The sheet's place among the worksheets, from 1, in place of Name."`
+	HasHeader        *bool             `main:"true" overrides:"true" doc:"Overrides HasHeader."`
+	SkipRows         *formats.SkipRows `overrides:"true" doc:"Overrides SkipRows."`
+	Footer           *formats.Footer   `overrides:"true" doc:"Overrides Footer."`
+	HeaderDateFormat string            `overrides:"true" doc:"Overrides HeaderDateFormat."`
 }
 
 // Auto returns the default settings.

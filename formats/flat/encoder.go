@@ -18,7 +18,7 @@ import (
 type Field struct {
 	Width           int                `required:"true" min:"1" max:"1000000" doc:"How wide the value is. One that is longer fails its file."`
 	Start           int                `min:"0" max:"1000000" doc:"Where it starts, from 1; spaces fill a gap. Without it, right after the one before."`
-	Align           Align              `doc:"By default, numbers and whatever is padded with zeros stand on the right, and the rest on the left."`
+	Align           Align              `main:"true" doc:"By default, numbers and whatever is padded with zeros stand on the right, and the rest on the left."`
 	ZeroPad         bool               `doc:"Fill with zeros in place of spaces, behind a number's sign. An empty value stays blank."`
 	Decimals        *int               `min:"0" max:"38" doc:"Write a number with exactly so many decimals. One that has more fails its file; round it first."`
 	ImpliedDecimals int                `min:"0" max:"38" doc:"Like Decimals, with no point: 1.2 with 2 is 120."`
@@ -27,7 +27,7 @@ type Field struct {
 
 // OutputColumn is a column with its place in the lines that are written.
 type OutputColumn struct {
-	Name string `required:"true" doc:"The column to write."`
+	Name string `required:"true" columns:"Input" doc:"The column to write."`
 	Field
 }
 

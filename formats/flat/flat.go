@@ -13,7 +13,7 @@ import (
 type Format struct {
 	formats.SettingsOf[Column]
 
-	Layouts      []Layout          `doc:"The kinds of line, each with a schema of its own. A line has the layout with the longest Prefix that it starts with; or else Columns; or else it is rejected."`
+	Layouts      []Layout          `main:"true" doc:"The kinds of line, each with a schema of its own. A line has the layout with the longest Prefix that it starts with; or else Columns; or else it is rejected."`
 	ParentFields map[string]string `doc:"Each column to add to the rows of the other layouts, with the layout and column that it repeats: batch.company is from the last line of the layout batch above the row, and next:trailer.total from the first trailer below it."`
 	Unit         Unit              `doc:"What Start, Width and RecordLength count. Bytes are those of the file's encoding. By default Characters, but a file that looks padded by bytes is refused unless you say so."`
 	RecordLength int               `min:"0" max:"16777216" doc:"How long each record is, for a file that has no line ends between them. Messages then count records as lines."`
@@ -26,7 +26,7 @@ type Format struct {
 type Column struct {
 	formats.Column
 
-	Start           int  `min:"0" max:"16777216" doc:"Where the column starts, from 1. Without it, right after the one before."`
+	Start           int  `min:"0" max:"16777216" main:"true" doc:"Where the column starts, from 1. Without it, right after the one before."`
 	Width           int  `required:"true" min:"1" max:"16777216" doc:"How wide the column is."`
 	ImpliedDecimals int  `min:"0" max:"38" doc:"How many of the last digits are decimals, in a number that is written without a point: 00120 with 2 is 1.20."`
 	Overpunch       bool `doc:"The last character holds the last digit and the sign, as in COBOL: { and A to I are 0 to 9, and } and J to R the same for a negative number."`
@@ -45,8 +45,8 @@ func (c Column) shared() formats.Column {
 // Layout is one kind of line.
 type Layout struct {
 	Prefix  string   `required:"true" doc:"What these lines start with."`
-	Name    string   `doc:"The name of their schema. Empty means the Prefix."`
-	Columns []Column `doc:"Their columns. With none, the lines are passed over."`
+	Name    string   `main:"true" doc:"The name of their schema. Empty means the Prefix."`
+	Columns []Column `main:"true" doc:"Their columns. With none, the lines are passed over."`
 }
 
 // Unit is what positions are counted in.

@@ -15,7 +15,7 @@ import (
 // Format is the settings that say where a file's records are.
 type Format struct {
 	IsArray bool   `doc:"Refuse a file that is not one array."`
-	Path    string `name:"JsonPath" doc:"Which values are the records, as an RFC 9535 path such as $.data.items[*]. A path that ends at an array means its elements. Names, indexes, * and a filter stream; a part of the file that is searched with .., a slice, a list or a filter that mentions $ may have up to 16 MiB."`
+	Path    string `name:"JsonPath" main:"true" doc:"Which values are the records, as an RFC 9535 path such as $.data.items[*]. A path that ends at an array means its elements. Names, indexes, * and a filter stream; a part of the file that is searched with .., a slice, a list or a filter that mentions $ may have up to 16 MiB."`
 }
 
 // Check applies the rules between the settings.

@@ -11,7 +11,7 @@ import (
 
 // Format is the settings that say what a record is.
 type Format struct {
-	PerLine bool `doc:"Give a record for each line, blank ones included, in the column line. Otherwise the whole text is one record, in the column content."`
+	PerLine bool `main:"true" doc:"Give a record for each line, blank ones included, in the column line. Otherwise the whole text is one record, in the column content."`
 }
 
 // Open starts a reader at the beginning of a file.

@@ -15,7 +15,7 @@ import (
 
 // Format is the settings that say where a file's records are.
 type Format struct {
-	RecordPath string            `doc:"The element that repeats: order or orders/order at any depth, /export/orders/order from the root; * is any name. Prefixes and letter case are ignored. Without it, a file must hold one list and nothing else."`
+	RecordPath string            `main:"true" doc:"The element that repeats: order or orders/order at any depth, /export/orders/order from the root; * is any name. Prefixes and letter case are ignored. Without it, a file must hold one list and nothing else."`
 	Lists      []string          `doc:"Elements that are lists even in a file in which they never repeat, written like RecordPath: line or lines/line."`
 	Namespaces map[string]string `doc:"For a namespace's URI, the prefix that its names get in place of the file's own. An empty prefix gives bare names. Names in their parent's namespace are always bare."`
 }

@@ -18,8 +18,10 @@ import (
 
 // slot is what is known of one plain value among a flow's settings and parameters.
 type slot struct {
-	where   Problem
-	secret  bool
+	where  Problem
+	secret bool
+	// literal says that the value is the whole of a secret setting, so that an expression could take its place.
+	literal bool
 	reaches []string // each a setting's name, with the address of the server that it is for
 }
 
@@ -127,10 +129,22 @@ func (s *surveyor) members(inForce *flows.Value, settings []engine.Setting, at P
 		if m.Value.Kind >= flows.List && (len(fieldsOf(setting)) > 0 && setting.Type != engine.TypeMap || !known && !setting.Secret) {
 			s.object(m.Value, fieldsOf(setting), where)
 		}
+		if setting.Secret && setting.Type == engine.TypeMap && m.Value.Kind == flows.Object {
+			s.headers(m.Value, setting, where, address)
+			continue
+		}
 		eachLeaf(m.Value, func(v *flows.Value) { s.leaf(v, setting, where, address) })
 		if setting.Name == "Params" {
 			s.passed(m.Value, s.resolve(inForce.Member("Flow")), where)
 		}
+	}
+}
+
+// headers surveys a secret map, in which an entry such as Content-Type is no secret.
+func (s *surveyor) headers(headers *flows.Value, setting engine.Setting, where Problem, address func() string) {
+	for _, m := range headers.Members {
+		setting.Secret = !engine.IsPublicHeader(m.Key)
+		eachLeaf(m.Value, func(v *flows.Value) { s.leaf(v, setting, where, address) })
 	}
 }
 
@@ -169,6 +183,7 @@ func (s *surveyor) leaf(v *flows.Value, setting engine.Setting, where Problem, a
 	this.reaches = append(this.reaches, reaches)
 	this.secret = this.secret || !fromSecrets && (urlWithSecret().MatchString(v.Text) ||
 		!computed && hides(v.Text) || computed && setting.Secret && !onlyParam().MatchString(source))
+	this.literal = this.literal || this.secret && setting.Secret && !computed
 	for _, param := range s.mentioned(v.Text) {
 		if fields := fieldsOf(setting); computed && len(fields) > 0 { // as in "Destination": "=Params.Archive"
 			s.object(param.Value, fields, where)

@@ -61,7 +61,7 @@ const previewBytes = 2 << 20
 
 // Look decodes the start of a file, and keeps so many rows of each table. Unlike AutoDecoder it
 // guesses where a JSON or XML file's records are, because the guess is shown.
-func Look(ctx context.Context, file *pins.FileStream, rows int, log *slog.Logger) (*Preview, error) {
+func Look(ctx context.Context, file *pins.FileStream, settings formats.Settings, rows int, log *slog.Logger) (*Preview, error) {
 	choice, err := detect.Pick(ctx, file)
 	if err != nil {
 		return nil, err
@@ -79,17 +79,17 @@ func Look(ctx context.Context, file *pins.FileStream, rows int, log *slog.Logger
 	case raw.Format:
 		p.Settings["PerLine"] = true
 	}
-	return p, p.read(ctx, file, choice.Format, rows, log)
+	return p, p.read(ctx, file, choice.Format, settings, rows, log)
 }
 
 // Workbook decodes the start of a workbook that flowrun wrote, in which no row is a title or a footer.
 func Workbook(ctx context.Context, file *pins.FileStream) (*Preview, error) {
 	p := &Preview{}
-	return p, p.read(ctx, file, excel.Format{HasHeader: true}, math.MaxInt32, slog.New(slog.DiscardHandler))
+	return p, p.read(ctx, file, excel.Format{HasHeader: true}, formats.Settings{}, math.MaxInt32, slog.New(slog.DiscardHandler))
 }
 
-func (p *Preview) read(ctx context.Context, file *pins.FileStream, format formats.Format, rows int, log *slog.Logger) error {
-	err := new(formats.Settings).Decode(ctx, formats.Job{
+func (p *Preview) read(ctx context.Context, file *pins.FileStream, format formats.Format, settings formats.Settings, rows int, log *slog.Logger) error {
+	err := settings.Decode(ctx, formats.Job{
 		File: file.Name, Log: log,
 		Open: func(ctx context.Context) (formats.Reader, error) {
 			reader, err := format.Open(ctx, file)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -45,8 +46,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Set stores a secret.
-func (s Store) Set(name, value string) error {
+func check(name, value string) error {
 	switch err := CheckName(name); {
 	case err != nil:
 		return err
@@ -60,13 +60,45 @@ func (s Store) Set(name, value string) error {
 	if err := accounts.CheckServeToken(value); err != nil && expr.SecretKey(name) == expr.SecretKey(accounts.ServeTokenName) {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
+	return nil
+}
+
+// Set stores a secret.
+func (s Store) Set(name, value string) error {
+	if err := check(name, value); err != nil {
+		return err
+	}
 	return datafile.Update(s.path, func(stored *byKey) error {
-		if *stored == nil {
-			*stored = byKey{}
-		}
-		(*stored)[expr.SecretKey(name)] = expr.Secret{Value: value, Changed: time.Now()}
+		put(stored, name, value)
 		return nil
 	})
+}
+
+// Add stores a secret without changing any other, which some flow may be using. Its name is the wish,
+// followed by a number if that is stored with another value or is among taken.
+func (s Store) Add(wish, value string, taken []string) (name string, err error) {
+	if err := check(wish, value); err != nil {
+		return "", err
+	}
+	name = expr.SecretKey(wish)
+	err = datafile.Update(s.path, func(stored *byKey) error {
+		for n := 2; (*stored)[name].Value != value; n++ {
+			if _, isStored := (*stored)[name]; isStored || slices.Contains(taken, name) {
+				name = fmt.Sprint(expr.SecretKey(wish), "_", n)
+			} else {
+				put(stored, name, value)
+			}
+		}
+		return nil
+	})
+	return name, err
+}
+
+func put(stored *byKey, name, value string) {
+	if *stored == nil {
+		*stored = byKey{}
+	}
+	(*stored)[expr.SecretKey(name)] = expr.Secret{Value: value, Changed: time.Now()}
 }
 
 // Remove removes a stored secret. Current describes it, for the error if it is not a stored one.

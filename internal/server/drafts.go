@@ -107,6 +107,23 @@ type testRequest struct {
 }
 
 func (s *Server) testRun(ctx context.Context, request testRequest, d draft.Draft) (any, error) {
+	return s.inScratch(func(scratch string) (any, error) { return d.Test(ctx, scratch, request.TestOptions), nil })
+}
+
+type sampleRequest struct {
+	draftRequest
+	draft.SampleOptions
+}
+
+func (s *Server) sample(ctx context.Context, request sampleRequest, d draft.Draft) (any, error) {
+	return s.inScratch(func(scratch string) (any, error) {
+		reading, err := d.Sample(ctx, scratch, request.SampleOptions)
+		return reading, unprocessable(err)
+	})
+}
+
+// inScratch gives a test run its turn and its folder.
+func (s *Server) inScratch(run func(scratch string) (any, error)) (any, error) {
 	if !s.testRuns.TryAcquire(1) {
 		return nil, failf(http.StatusTooManyRequests, "%d test runs are under way; try again when one has ended", maxTestRuns)
 	}
@@ -116,5 +133,5 @@ func (s *Server) testRun(ctx context.Context, request testRequest, d draft.Draft
 		return nil, err
 	}
 	defer os.RemoveAll(scratch) // or else a later start removes it
-	return d.Test(ctx, scratch, request.TestOptions), nil
+	return run(scratch)
 }

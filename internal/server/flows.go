@@ -121,6 +121,9 @@ func (s *Server) createFlow(x *exchange) error {
 	if err != nil {
 		return err
 	}
+	if request.Flow, err = s.storeTyped(x, id, request.Flow); err != nil {
+		return err
+	}
 	r, err := s.receiveToSave(request.From.ID, request.Flow)
 	if err != nil {
 		return err
@@ -152,7 +155,11 @@ func (s *Server) saveFlow(x *exchange, f *scheduler.Flow) error {
 	if err := x.decode(maxBody, &request); err != nil {
 		return err
 	}
-	r, err := s.receiveToSave(f.File, request.Flow)
+	text, err := s.storeTyped(x, f.File, request.Flow)
+	if err != nil {
+		return err
+	}
+	r, err := s.receiveToSave(f.File, text)
 	if err != nil {
 		return err
 	}

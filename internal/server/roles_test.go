@@ -65,6 +65,7 @@ var whoMay = map[string]string{
 	"POST /api/validate":                                 "admin",
 	"POST /api/connect":                                  "admin",
 	"POST /api/browse":                                   "admin",
+	"POST /api/sample":                                   "admin",
 	"POST /api/test":                                     "admin",
 	"GET /api/flows/{id}/runs":                           "viewer operator admin",
 	"GET /api/flows/{id}/runs/{run}/files":               "viewer operator admin",

@@ -80,6 +80,7 @@ func (s *Server) routes() []route {
 		{"POST /api/connect", admin, "connect", onDraft(s, connect)},
 		{"POST /api/browse", admin, "browse", onDraft(s, browse)},
 		{"POST /api/test", admin, "test", onDraft(s, s.testRun)},
+		{"POST /api/sample", admin, "test", onDraft(s, s.sample)},
 
 		{"GET /api/flows/{id}/runs", viewer, reads, s.onFlow(listRuns)},
 		{"GET /api/flows/{id}/runs/{run}/files", viewer, reads, s.onFlow(listFiles)},

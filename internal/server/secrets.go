@@ -4,7 +4,11 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/flowrun/flowrun/expr"
+	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/internal/secretstore"
 )
 
@@ -49,4 +53,26 @@ func (s *Server) removeSecret(x *exchange) error {
 func (s *Server) describeSecret(x *exchange) error {
 	_ = s.config.Options.Secrets.Reload() // a fault in another source is logged, and does not undo this change
 	return x.reply(s.config.Options.Secrets.Describe(x.PathValue("name")))
+}
+
+// storeTyped moves the passwords and keys that a flow from the editor spells out into the stored secrets, if asked to.
+func (s *Server) storeTyped(x *exchange, id string, text jsontext.Value) (jsontext.Value, error) {
+	if !x.flag("storeSecrets") {
+		return text, nil
+	}
+	doc, _ := flows.ParseDocument("", text)
+	if doc == nil {
+		return text, nil // saving says what is wrong with it
+	}
+	options := s.config.Options
+	err := document.ExtractSecrets(id, doc.Root, options, func(wish, value string) (string, error) {
+		return secretstore.In(options.DataDir).Add(wish, value, options.Secrets.Names())
+	})
+	if errors.Is(err, secretstore.ErrInvalid) {
+		return nil, unprocessable(err)
+	} else if err != nil {
+		return nil, err
+	}
+	_ = options.Secrets.Reload() // as in describeSecret
+	return doc.Root.MarshalJSON()
 }

@@ -20,7 +20,7 @@ The bookmark moves when a file commits, and rolls back with it. A row that is in
 type node struct {
 	Output engine.Output[*pins.Records] `doc:"The new rows. If there are none, writers still give their output."`
 
-	Field string `required:"true" doc:"The column that grows: a number, or a date or a time that is typed or in ISO form. A time without an offset counts as UTC. Any other value, or none, fails the file."`
+	Field string `required:"true" columns:"Input" doc:"The column that grows: a number, or a date or a time that is typed or in ISO form. A time without an offset counts as UTC. Any other value, or none, fails the file."`
 
 	fresh   rows.Picked
 	digests digester

@@ -38,11 +38,11 @@ type node struct {
 	download.Settings
 	FlattenFolders bool `doc:"Put the files of subfolders straight into LocalFileGroup."`
 
-	RemotePostProc  postProc      `default:"None" doc:"What to do to the remote file. It is part of the file's commit, and happens only once every output is in place."`
+	RemotePostProc  postProc      `default:"None" main:"true" doc:"What to do to the remote file. It is part of the file's commit, and happens only once every output is in place."`
 	CheckUnchanged  bool          `default:"true" doc:"Touch the remote file only if its size and time are still those of the download; otherwise leave it, to be taken again. Turn this off only for a server whose times drift."`
-	RenameTemplate  expr.Template `default:"%FILENAME%.processed" doc:"For Rename: the new name, in the file's own folder. Names of this form are never taken."`
-	RenameIfExists  clash         `default:"KeepBoth" doc:"What to do when the new name is taken. KeepBoth adds a timestamp."`
-	ArchiveFolder   expr.Template `doc:"For Move and Copy: a folder on the same server, absolute or relative to RemotePath. It may hold date tokens. Subfolders are kept."`
+	RenameTemplate  expr.Template `default:"%FILENAME%.processed" main:"true" when:"RemotePostProc=Rename" doc:"For Rename: the new name, in the file's own folder. Names of this form are never taken."`
+	RenameIfExists  clash         `default:"KeepBoth" when:"RemotePostProc=Rename" doc:"What to do when the new name is taken. KeepBoth adds a timestamp."`
+	ArchiveFolder   expr.Template `main:"true" when:"RemotePostProc=Move,Copy" doc:"For Move and Copy: a folder on the same server, absolute or relative to RemotePath. It may hold date tokens. Subfolders are kept."`
 	ArchiveFileName expr.Template `default:"%BASENAME%_%TIMESTAMP%%EXT%" doc:"For Move and Copy: the name in ArchiveFolder."`
 	ErrorFolder     expr.Template `doc:"With OnFileError Continue: a folder on the same server, given like ArchiveFolder, to which a failed file is moved."`
 	LogFileInfo     bool          `doc:"Log each file's name and size."`

@@ -23,7 +23,7 @@ The first row wins, and the rows keep their order. Text is compared exactly, and
 type node struct {
 	Output engine.Output[*pins.Records] `doc:"The first of each kind of row, when the batch ends."`
 
-	By         []string `fixed:"true" doc:"The columns in which a repeat is equal. By default, all but _file and _row."`
+	By         []string `fixed:"true" columns:"Input" doc:"The columns in which a repeat is equal. By default, all but _file and _row."`
 	BatchScope engine.BatchScope
 }
 

@@ -19,7 +19,7 @@ The row's other columns come first, and then the element's fields. A row with an
 type node struct {
 	Output engine.Output[*pins.Records] `doc:"A row for each element."`
 
-	Column string `required:"true" doc:"The column that holds the list."`
+	Column string `required:"true" columns:"Input" doc:"The column that holds the list."`
 
 	streams map[*pins.FileStream]*pendingRows
 	list    json.List
@@ -28,7 +28,7 @@ type node struct {
 func (n *node) apply(c *engine.Call, block *pins.Records) error {
 	column, err := c.Column(block, n.Column)
 	if err != nil && !block.MayLackColumns() {
-		return err
+		return fmt.Errorf("Column: %w", err)
 	}
 	if column < 0 { // an empty file, whose columns nobody knows
 		return n.Output.Emit(block)

@@ -17,17 +17,17 @@ import (
 
 // Type declares the node.
 var Type = engine.Processor("Lookup", `Adds columns to each row from a reference: a file, or the result of a query.
-The reference is read once in each run, when the first rows arrive, and what does not fit in memory waits on disk. A row whose key the reference has twice fails its file. Text is compared exactly, and typed numbers and times by their values.`, (*node).look)
+This is a join. The reference is read once in each run, when the first rows arrive, and what does not fit in memory waits on disk. A row whose key the reference has twice fails its file. Text is compared exactly, and typed numbers and times by their values.`, (*node).look)
 
 type node struct {
 	Output   engine.Output[*pins.Records] `doc:"The rows, in their order, with the reference's columns last."`
 	Rejected engine.Output[*pins.Records] `doc:"The rows whose key is missing, with a last column _reason, if IfMissing is Fail. If nothing is wired here, such a row fails the file."`
 
-	On        map[string]string `required:"true" fixed:"true" doc:"Each column of the key, with its name in the reference, as in {\"sku\": \"code\"}."`
-	Columns   []string          `fixed:"true" doc:"The reference's columns to add. By default, all but those of the key."`
-	Prefix    string            `fixed:"true" doc:"What to put before the added columns' names, such as product_."`
-	IfMissing ifMissing         `default:"Fail" doc:"What becomes of a row whose key is empty, or not in the reference. Null keeps it, with nulls in the added columns."`
 	source
+	On        map[string]string `required:"true" fixed:"true" keycolumns:"Input" columns:"Reference" doc:"Each column of the key, with its name in the reference, as in {\"sku\": \"code\"}."`
+	Columns   []string          `fixed:"true" main:"true" columns:"Reference" doc:"The reference's columns to add. By default, all but those of the key."`
+	Prefix    string            `fixed:"true" doc:"What to put before the added columns' names, such as product_."`
+	IfMissing ifMissing         `default:"Fail" main:"true" doc:"What becomes of a row whose key is empty, or not in the reference. Null keeps it, with nulls in the added columns."`
 
 	reference *reference
 	out       rows.Assembler

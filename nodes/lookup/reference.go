@@ -49,7 +49,10 @@ func (n *node) loadReference(c *engine.Call) error {
 	n.reference = &reference{name: n.source.name(), version: wanted}
 	sorter := spill.NewSorter(scratch.NewBuffer(c))
 	defer sorter.Discard()
-	err := n.source.read(c, func(block *pins.Records) error { return n.addToReference(block, sorter) })
+	err := n.source.read(c, func(block *pins.Records) error {
+		c.Show("Reference", block)
+		return n.addToReference(block, sorter)
+	})
 	if err == nil && n.reference.nulls == nil {
 		err = errors.New("it is empty, and names no columns; replace it")
 	}

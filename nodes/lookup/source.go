@@ -29,7 +29,7 @@ import (
 
 // source is the settings that say where the reference comes from.
 type source struct {
-	File       string            `doc:"The reference, such as /ref/products.csv: in the data folder, or under the RemotePath of Connection. It is read as by AutoDecoder, unless one of Csv, Excel, Json, Xml and Flat is given."`
+	File       string            `main:"true" doc:"The reference, such as /ref/products.csv: in the data folder, or under the RemotePath of Connection. It is read as by AutoDecoder, unless one of Csv, Excel, Json, Xml and Flat is given."`
 	Connection engine.Connection `doc:"The name of a group under the flow's Connections, to read File there instead of the data folder."`
 	Encoding   string            `default:"UTF-8" doc:"How to read the bytes of File, if it is text: any IANA name, such as windows-1252."`
 	Types      []formats.Column  `fixed:"true" doc:"The types of the columns of File, as in a decoder's Columns."`
@@ -40,8 +40,8 @@ type source struct {
 	XML   *xml.Format   `name:"Xml" fixed:"true" doc:"Reads File with these settings of XmlDecoder."`
 	Flat  *flat.Format  `fixed:"true" doc:"Reads File with these settings of FlatDecoder."`
 
-	Database database.Address `secret:"true" fixed:"true" doc:"Where to run Query, given as for WriteTable."`
-	Query    string           `fixed:"true" doc:"A SELECT statement whose result is the reference, in place of File."`
+	Database database.Address `secret:"true" fixed:"true" main:"true" doc:"Where to run Query, given as for WriteTable."`
+	Query    string           `fixed:"true" main:"true" doc:"A SELECT statement whose result is the reference, in place of File."`
 }
 
 // checkedFormat is a format with settings of its own.
@@ -115,6 +115,11 @@ func (n nestedChecker) Errorf(setting, format string, args ...any) {
 }
 
 func (n nestedChecker) Known(...string) bool { return n.checker.Known(n.object) }
+
+// Probe implements engine.Prober.
+func (s *source) Probe(c *engine.Call, _ func(...string) bool) (string, error) {
+	return database.Probe(c, s.Database, s.Query)
+}
 
 func (s *source) name() string {
 	if s.Query != "" {

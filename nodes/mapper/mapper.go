@@ -18,9 +18,9 @@ Set comes first, and then Rename and Drop. Arithmetic is exact, in decimals. Oth
 type node struct {
 	Output engine.Output[*pins.Records] `doc:"The changed rows."`
 
-	Set    engine.RowExpressions `doc:"Each column to compute, with its expression, such as Row.qty * Row.price. Every expression sees the row as it arrived. A column that exists is replaced in its place; new ones go last, in order."`
-	Rename map[string]string     `doc:"Each column to rename, with its new name."`
-	Drop   []string              `doc:"The columns to leave out."`
+	Set    engine.RowExpressions `keycolumns:"Input" doc:"Each column to compute, with its expression, such as Row.qty * Row.price. Every expression sees the row as it arrived. A column that exists is replaced in its place; new ones go last, in order."`
+	Rename map[string]string     `keycolumns:"Input" doc:"Each column to rename, with its new name."`
+	Drop   []string              `columns:"Input" doc:"The columns to leave out."`
 
 	layout *layout
 	data   []byte

@@ -32,8 +32,8 @@ type node struct {
 
 	Database       database.Address `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. For MySQL and MariaDB, it starts with mysql://. The URL's password is kept out of logs."`
 	Query          string           `required:"true" fixed:"true" doc:"One SELECT, in the database's own SQL. It cannot change the database."`
-	Watermark      string           `fixed:"true" doc:"The column of the result that grows: a number such as an id, or a date or a time. Without it, every run gives all the rows."`
-	KeyColumns     []string         `fixed:"true" doc:"The columns that tell apart rows with the same Watermark. By default a number that no two rows share is enough, and otherwise all columns count, so that a recent row which has changed is given again."`
+	Watermark      string           `fixed:"true" columns:"Output" doc:"The column of the result that grows: a number such as an id, or a date or a time. Without it, every run gives all the rows."`
+	KeyColumns     []string         `fixed:"true" columns:"Output" doc:"The columns that tell apart rows with the same Watermark. By default a number that no two rows share is enough, and otherwise all columns count, so that a recent row which has changed is given again."`
 	LateSeconds    float64          `default:"3600" min:"0" max:"31536000" doc:"For how long a row is still looked for after one with a higher Watermark has been read. Beyond that, it is looked for while a transaction that was open then is still open."`
 	TimeoutSeconds float64          `default:"30" min:"0.01" fixed:"true" doc:"For a server: how long to wait on a connection that has gone silent. A query that the server is still working on is never cut."`
 	BatchMode      engine.BatchMode `default:"Always"`

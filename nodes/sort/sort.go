@@ -21,8 +21,8 @@ Rows that are equal in By keep their order. Empty values come first, then number
 type node struct {
 	Output engine.Output[*pins.Records] `doc:"The rows in order, when the batch ends."`
 
-	By         []string `required:"true" fixed:"true" doc:"The columns to order by, the most important first. A minus before a name, as in -total, puts the greatest first."`
-	AsText     []string `fixed:"true" doc:"The columns of By to order by their characters alone, so that 10 comes before 9."`
+	By         []string `required:"true" fixed:"true" columns:"Input" doc:"The columns to order by, the most important first. A minus before a name, as in -total, puts the greatest first."`
+	AsText     []string `fixed:"true" columns:"Input" doc:"The columns of By to order by their characters alone, so that 10 comes before 9."`
 	BatchScope engine.BatchScope
 }
 

@@ -16,7 +16,7 @@ The groups come in the order of By, as from Sort. Sums are exact, in decimals. W
 type node struct {
 	Output engine.Output[*pins.Records] `doc:"A row for each group, when the batch ends: the columns of By, and then those of Set."`
 
-	By         []string          `fixed:"true" doc:"The columns in which the rows of a group are equal. Without it, the whole batch gives one row, even if it has none."`
+	By         []string          `fixed:"true" columns:"Input" doc:"The columns in which the rows of a group are equal. Without it, the whole batch gives one row, even if it has none."`
 	Set        engine.Aggregates `required:"true" doc:"Each column to compute, with its expression, such as sum(Row.qty * Row.price). Row is used inside count, sum, min, max, mean, first and last, which pass over empty values."`
 	BatchScope engine.BatchScope
 }

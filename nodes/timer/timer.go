@@ -25,6 +25,7 @@ type node struct {
 }
 
 func (n *node) Check(c *engine.Checker) {
+	c.Imply("RunOnStart", n.Cron == "")
 	if c.Given("Interval") && n.Interval < time.Millisecond {
 		c.Errorf("Interval", "give a time of 1ms or more, such as 5m")
 	}

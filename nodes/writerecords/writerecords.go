@@ -47,6 +47,13 @@ func (n *node) Vet(c *engine.Call, begun engine.Sink[*pins.Records]) func(*pins.
 	return s.files.Vet(s.locate)
 }
 
+// Rehearse implements engine.Rehearser.
+func (n *node) Rehearse(c *engine.Call, block *pins.Records) error {
+	files := encode.NewFiles[string](c, &n.Settings)
+	defer files.Discard()
+	return files.Vet(func() (encode.Place[string], error) { return encode.Place[string]{Name: n.Path.Expand(c.Names())}, nil })(block)
+}
+
 // sink is the files of one batch.
 type sink struct {
 	node    *node

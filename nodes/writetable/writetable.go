@@ -55,11 +55,11 @@ func (SchemaUpdate) Choices() []string { return []string{"AddColumns", "Recreate
 type node struct {
 	Continue engine.Continue
 
-	Database       database.Address  `default:"/flowrun.db" secret:"true" fixed:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. For MySQL and MariaDB, it starts with mysql://. The URL's password is kept out of logs."`
+	Database       database.Address  `default:"/flowrun.db" secret:"true" fixed:"true" main:"true" doc:"An SQLite file in the data folder, or a URL such as postgres://user:password@host:5432/name?sslmode=verify-full. For MySQL and MariaDB, it starts with mysql://. The URL's password is kept out of logs."`
 	Schema         string            `fixed:"true" doc:"For PostgreSQL: the schema that has the table and the record of loads. It must exist. By default, the user's search path decides."`
-	Table          expr.Template     `default:"%SCHEMA%" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case, and Order ID fills a column order_id."`
-	Mode           Mode              `default:"Append" fixed:"true" doc:"Append adds the rows. Replace first empties the table, once in a run; a file that is blank or holds an error message fails, and leaves the table. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
-	KeyColumns     []string          `doc:"For Upsert: the columns that identify a row. A row with an empty key fails its file."`
+	Table          expr.Template     `default:"%SCHEMA%" main:"true" doc:"The table, which is created if it is missing. By default, each schema goes to a table of its own name. Tables and columns are matched in any letter case, and Order ID fills a column order_id."`
+	Mode           Mode              `default:"Append" fixed:"true" main:"true" doc:"Append adds the rows. Replace first empties the table, once in a run; a file that is blank or holds an error message fails, and leaves the table. Upsert updates the rows that have the same KeyColumns and adds the others; of rows with one key, the last wins."`
+	KeyColumns     []string          `main:"true" when:"Mode=Upsert" columns:"Input" doc:"For Upsert: the columns that identify a row. A row with an empty key fails its file."`
 	SchemaUpdate   SchemaUpdate      `default:"AddColumns" doc:"For a table that exists. AddColumns adds the columns that it lacks, but fails a file whose header has a new column in place of one that earlier loads filled. Recreate, with Replace, drops it and creates it anew. Preserve fails a file with a column that it lacks."`
 	TimeoutSeconds float64           `default:"30" min:"0.01" fixed:"true" doc:"For a server: how long to wait on a connection that has gone silent. A statement that the server is still working on is never cut."`
 	BatchScope     engine.BatchScope `doc:"The id of the node whose batch makes one load. By default that is the innermost batch, so one file; with Replace it is the source's whole run. The loads of a Replace commit together, whatever this says."`
@@ -149,17 +149,22 @@ func (n *node) Vet(c *engine.Call, _ engine.Sink[*pins.Records]) func(*pins.Reco
 	return func(block *pins.Records) error { return n.vet(c, block) }
 }
 
-func (n *node) vet(c *engine.Call, block *pins.Records) error {
+// stageAlone encodes a block as a load of its own, which needs no database.
+func (n *node) stageAlone(c *engine.Call, block *pins.Records) (staged *stage, rows []byte, err error) {
 	if n.Mode == Replace {
 		if err := refuseFailedExport(c, block); err != nil {
-			return err
+			return nil, nil, err
 		}
 	}
-	staged, err := n.newStage(c)
-	if err != nil {
-		return err
+	if staged, err = n.newStage(c); err != nil {
+		return nil, nil, err
 	}
-	rows, err := staged.encode(nil, block, "", "")
+	rows, err = staged.encode(nil, block, "", "")
+	return staged, rows, err
+}
+
+func (n *node) vet(c *engine.Call, block *pins.Records) error {
+	staged, rows, err := n.stageAlone(c, block)
 	if err != nil || block.Len() == 0 && n.Mode != Replace {
 		return err
 	}

@@ -97,8 +97,7 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await save(page);
     await expectText(page.locator(".header .pill"), "Paused");
     await node(page, "collect").click();
-    expect(await field(page, "Password").inputValue()).toBe("");
-    expect(await field(page, "Password").getAttribute("placeholder")).toMatch("Saved");
+    expect(await field(page, "Password").inputValue()).toBe("Secrets.ACME_COLLECT_PASSWORD");
     expect(demo.readFlow("acme")).toMatch(/"HostKey": "SHA256:/);
   });
 
@@ -129,7 +128,8 @@ describe("a partner's feed, from an empty canvas to its history", () => {
 
   test("runs under flowrun run", async () => {
     const data = join(demo.dir, "elsewhere");
-    await promisify(execFile)(demo.binary, ["run", demo.flowFile("acme"), "--once", "--data", data]);
+    const env = { ...process.env, FLOWRUN_SECRET_ACME_COLLECT_PASSWORD: demo.site.Password };
+    await promisify(execFile)(demo.binary, ["run", demo.flowFile("acme"), "--once", "--data", data], { env });
     expect(readdirSync(join(data, "acme")).sort()).toEqual(outputs);
     expect(readFileSync(join(data, "acme", "b.jsonl"), "utf8")).toBe('{"order":"00418","item":"Dübel"}\n');
   });

@@ -23,6 +23,7 @@ type nodeType struct {
 	Name, Summary, Doc, Role string
 	Pins                     []host.Pin
 	Settings                 []engine.Setting
+	Probes                   bool `json:",omitzero"`
 }
 
 type completion struct {
@@ -52,7 +53,7 @@ func NewCatalog(registry engine.Registry) Catalog {
 		{"Footer", "The rows below the data, each a list of cells; only in Check's Totals.", nil},
 	}}
 	for _, t := range registry.Nodes {
-		c.Nodes = append(c.Nodes, nodeType{t.Name, t.Summary(), t.Doc, t.Role(), t.Pins(), t.Settings()})
+		c.Nodes = append(c.Nodes, nodeType{t.Name, t.Summary(), t.Doc, t.Role(), t.Pins(), t.Settings(), t.Probes()})
 	}
 	for _, protocol := range slices.Sorted(maps.Keys(registry.Drivers)) {
 		c.Protocols = append(c.Protocols, protocol.String())

@@ -31,7 +31,9 @@ type ConnectionCheck struct {
 // HostKey is the key that a server showed, and how it compares with the one that the flow knows.
 type HostKey struct{ Address, Type, Fingerprint, Status string }
 
-// locations returns a target's locations, of which there is at least one.
+var errNoLocation = errors.New("this node names no server or connection")
+
+// locations returns a target's locations, of which there is at least one. With errNoLocation, it still returns the flow.
 func (d Draft) locations(target Target) (inspected *runner.Flow, locations []host.Location, settings any, err error) {
 	for _, p := range d.Refused {
 		if p.Node == "" || strings.EqualFold(p.Node, target.Node) { // a login without it might lock the account
@@ -47,7 +49,7 @@ func (d Draft) locations(target Target) (inspected *runner.Flow, locations []hos
 		return target.Setting != "" && !strings.EqualFold(s.Setting, target.Setting)
 	})
 	if err == nil && len(locations) == 0 {
-		err = errors.New("this node names no server or connection")
+		err = errNoLocation
 	}
 	return inspected, locations, settings, err
 }
@@ -66,10 +68,13 @@ func (d Draft) open(l store.Location) (*store.Store, *keyRecorder, error) {
 	return opened, keys, err
 }
 
-// Connect logs in at each of a target's locations. The error is for settings that allow no attempt.
+// Connect logs in at each of a target's locations or, for a node without any, tries its database or its keys.
+// The error is for settings that allow no attempt.
 func (d Draft) Connect(ctx context.Context, target Target) (checks []ConnectionCheck, err error) {
 	inspected, locations, _, err := d.locations(target)
-	if err != nil {
+	if errors.Is(err, errNoLocation) && target.Setting == "" {
+		return probe(ctx, inspected, target.Node)
+	} else if err != nil {
 		return nil, err
 	}
 	for _, location := range locations {
@@ -94,6 +99,18 @@ func (d Draft) Connect(ctx context.Context, target Target) (checks []ConnectionC
 		checks = append(checks, check)
 	}
 	return checks, nil
+}
+
+func probe(ctx context.Context, inspected *runner.Flow, node string) (checks []ConnectionCheck, err error) {
+	start := time.Now()
+	probed, isProber, err := inspected.ProbeNode(ctx, node)
+	if !isProber {
+		return nil, errNoLocation
+	}
+	for _, check := range probed {
+		checks = append(checks, ConnectionCheck{Error: check.Error, Note: check.Note, Milliseconds: time.Since(start).Milliseconds()})
+	}
+	return checks, err
 }
 
 // keyRecorder judges host keys by a flow's state, stores none, and notes what it sees.

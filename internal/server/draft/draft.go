@@ -25,10 +25,11 @@ type Draft struct {
 
 // Validation is what the engine makes of a draft.
 type Validation struct {
-	Problems []document.Problem
-	Nodes    map[string]host.NodeShape
-	Batches  []host.BatchShape
-	NextRuns map[string][]time.Time
+	Problems  []document.Problem
+	Nodes     map[string]host.NodeShape
+	Batches   []host.BatchShape
+	NextRuns  map[string][]time.Time
+	Schedules map[string]schedule
 }
 
 const shownRuns = 5
@@ -40,6 +41,7 @@ func (d Draft) Validate() (v Validation) {
 	if flow != nil {
 		v.Nodes, v.Batches = flow.Shape()
 		v.NextRuns = flow.Forecast(time.Now().Truncate(time.Second), shownRuns)
+		v.Schedules = schedules(flow, problems)
 	}
 	if flow != nil && d.Options.Instance != "" {
 		problems = runner.Problems(runner.LoadAll(d.Path, d.Content, d.Options))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
 	"github.com/flowrun/flowrun/pins"
 )
@@ -25,6 +26,8 @@ type wirePreview struct {
 	Errors []string
 
 	rows int
+	// isConsulted says that a node shows these rows, which it needs all of.
+	isConsulted bool
 }
 
 type previewFile struct {
@@ -45,9 +48,32 @@ type table struct {
 
 type column struct{ Name, Type string }
 
-// previews gathers what passes a flow's wires. Those that leave one outlet share their preview.
+func newTable(schema *pins.Schema, redact func(string) string) *table {
+	t := &table{Name: redact(schema.Name), schema: schema}
+	for _, c := range schema.Columns {
+		t.Columns = append(t.Columns, column{redact(c.Name), c.Type.String()})
+	}
+	return t
+}
+
+func shortened(cell string) string {
+	if len(cell) > previewCell {
+		return strings.ToValidUTF8(cell[:previewCell], "") + "…"
+	}
+	return cell
+}
+
+// endPreview is what left an outlet that has no wire, or what a node showed under a name.
+type endPreview struct {
+	Node, Pin string
+	Preview   *wirePreview
+}
+
+// previews gathers what leaves a flow's outlets. The wires of one outlet share their preview.
 type previews struct {
 	wires    []*wirePreview
+	ends     []endPreview
+	shapes   map[string]host.NodeShape
 	byOutlet map[string]*wirePreview
 	redact   func(string) string
 	stop     func()
@@ -60,6 +86,7 @@ func outletKey(node, pin string) string { return strings.ToLower(node + "." + cm
 
 func newPreviews(flow *runner.Flow, maxRows int, stop func()) *previews {
 	p := &previews{byOutlet: map[string]*wirePreview{}, redact: flow.Redact, stop: stop, maxRows: maxRows}
+	p.shapes, _ = flow.Shape()
 	for _, wire := range flow.File().Wires {
 		key := outletKey(wire.From.Node, wire.From.Pin)
 		if p.byOutlet[key] == nil {
@@ -72,6 +99,10 @@ func newPreviews(flow *runner.Flow, maxRows int, stop func()) *previews {
 
 func (p *previews) see(node, pin string, value pins.Value, from *pins.FileInfo) {
 	w := p.byOutlet[outletKey(node, pin)]
+	if w == nil {
+		w = &wirePreview{isConsulted: !slices.ContainsFunc(p.shapes[node].Pins, func(own host.Pin) bool { return own.Name == pin })}
+		p.byOutlet[outletKey(node, pin)], p.ends = w, append(p.ends, endPreview{node, pin, w})
+	}
 	w.Values++
 	addFile := func(file *pins.FileStream) {
 		p.sawData = true
@@ -93,7 +124,7 @@ func (p *previews) see(node, pin string, value pins.Value, from *pins.FileInfo) 
 			p.addRows(t, v)
 		}
 		w.rows += v.Len()
-		if w.rows > maxTestRows {
+		if w.rows > maxTestRows && !w.isConsulted {
 			p.stop()
 		}
 	}
@@ -109,12 +140,9 @@ func (p *previews) tableFor(w *wirePreview, schema *pins.Schema, from *pins.File
 	if len(w.Tables) == previewTables {
 		return nil
 	}
-	t := &table{Name: p.redact(schema.Name), schema: schema}
+	t := newTable(schema, p.redact)
 	if from != nil {
 		t.File = p.redact(from.RelativePath)
-	}
-	for _, c := range schema.Columns {
-		t.Columns = append(t.Columns, column{p.redact(c.Name), c.Type.String()})
 	}
 	w.Tables = append(w.Tables, t)
 	return t
@@ -129,10 +157,7 @@ func (p *previews) addRows(t *table, block *pins.Records) {
 			if cell.Type() == pins.Null {
 				continue
 			}
-			text := p.redact(string(cell.In(block.Data())))
-			if len(text) > previewCell {
-				text = strings.ToValidUTF8(text[:previewCell], "") + "…"
-			}
+			text := shortened(p.redact(string(cell.In(block.Data()))))
 			row[c], p.bytes = &text, p.bytes+len(text)
 		}
 		t.Rows = append(t.Rows, row)

@@ -1,12 +1,10 @@
 package draft
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
+	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
@@ -34,28 +33,29 @@ type TestOptions struct {
 	MaxFiles, MaxRows int
 	IncludeTaken      bool
 	Upload            *struct {
-		Node, Name string
-		Content    []byte
+		Node string
+		SampleFile
 	}
 }
 
 // TestResult is what a test run showed.
 type TestResult struct {
-	Error, Node  string `json:",omitzero"`
-	Problems     []document.Problem
-	Truncated    bool
-	Wires        []*wirePreview
-	Plans        []plan
-	Log          []logLine
-	Milliseconds int64
+	Error, Node, Setting string `json:",omitzero"`
+	Problems             []document.Problem
+	Truncated            bool
+	Wires                []*wirePreview
+	Ends                 []endPreview
+	Plans                []plan
+	Log                  []logLine
+	Milliseconds         int64
 }
 
 type plan struct{ Node, Text string }
 
 type logLine struct {
-	Level string
-	Node  string `json:",omitzero"`
-	Text  string
+	Level         string
+	Node, Setting string `json:",omitzero"`
+	Text          string
 }
 
 // testRun is a test run under way.
@@ -81,6 +81,11 @@ func (t *testRun) limit(files []store.Entry) []store.Entry {
 
 // Test runs the draft without committing anything. Scratch is an empty folder that stands in for the data folder.
 func (d Draft) Test(ctx context.Context, scratch string, o TestOptions) TestResult {
+	return d.test(ctx, scratch, o, func(*runner.Flow, string, pins.Value) {})
+}
+
+// test is Test, and tells watch of each value that leaves a node.
+func (d Draft) test(ctx context.Context, scratch string, o TestOptions, watch func(flow *runner.Flow, node string, value pins.Value)) TestResult {
 	t, start := &testRun{maxFiles: min(cmp.Or(max(o.MaxFiles, 0), 5), 50)}, time.Now()
 	d.Options.Shared = nil // it runs on this machine alone
 	sampling := host.Sampling{Limit: t.limit, DataDir: d.Options.DataDir}
@@ -91,18 +96,48 @@ func (d Draft) Test(ctx context.Context, scratch string, o TestOptions) TestResu
 	}
 	d.Options.Sandbox = host.TestRun(saved, t.limit)
 	d.Options.Sandbox.Sampling = func(host.SourcePath) host.Sampling { return sampling }
-	d.Options.Sandbox.Tap = func(node, pin string, value pins.Value, from *pins.FileInfo) { t.previews.see(node, pin, value, from) }
-	flow, problems := runner.Load(d.Path, d.Content, d.Options)
-	t.Problems = d.place(problems)
-	if document.HasErrors(t.Problems) {
+	var flow *runner.Flow
+	d.Options.Sandbox.Tap = func(node, pin string, value pins.Value, from *pins.FileInfo) {
+		t.previews.see(node, pin, value, from)
+		watch(flow, node, value)
+	}
+	flow, t.Problems = d.loadSoundPart()
+	if flow == nil {
 		t.Error = "the flow has problems, so nothing ran"
 	} else if err := t.run(ctx, flow, o); err != nil {
 		t.Error = flow.Redact(err.Error())
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if flow != nil {
+		d.placeFaults(flow.File(), &t.TestResult)
+	}
 	t.Milliseconds = time.Since(start).Milliseconds()
 	return t.TestResult
+}
+
+// loadSoundPart loads the draft without the nodes that have problems, so that a flow that is half made shows
+// what would reach them. The flow is nil if that leaves no source, or does not do away with the problems.
+func (d Draft) loadSoundPart() (*runner.Flow, []document.Problem) {
+	flow, found := runner.Load(d.Path, d.Content, d.Options)
+	problems := d.place(found)
+	if !document.HasErrors(problems) {
+		return flow, problems
+	}
+	if len(d.Refused) > 0 { // a login without its password might lock the account
+		return nil, problems
+	}
+	d.Options.Sandbox.Edit = func(file *flows.Flow) {
+		for i, node := range file.Nodes {
+			if slices.ContainsFunc(problems, func(p document.Problem) bool { return !p.Warning && p.Node == node.ID }) {
+				file.Nodes[i].Disabled = true
+			}
+		}
+	}
+	if flow, _ = runner.Load(d.Path, d.Content, d.Options); flow == nil || len(flow.Sources()) == 0 {
+		return nil, problems
+	}
+	return flow, problems
 }
 
 func (t *testRun) run(ctx context.Context, flow *runner.Flow, o TestOptions) (err error) {
@@ -117,14 +152,13 @@ func (t *testRun) run(ctx context.Context, flow *runner.Flow, o TestOptions) (er
 		return err
 	}
 	defer flow.Close()
-	t.Wires = t.previews.wires
+	defer func() { t.Wires, t.Ends = t.previews.wires, t.previews.ends }()
 	for _, start := range starts {
 		run := flow.Fire(ctx, start)
 		if ctx.Err() != nil {
 			t.Truncated = true
 			break
 		} else if run.Error != "" {
-			_, _ = fmt.Sscanf(run.Error, "node %q", &t.Node) // not every failure is a node's
 			return errors.New(run.Error)
 		}
 	}
@@ -148,15 +182,9 @@ func starts(flow *runner.Flow, o TestOptions) (starts []host.Start, err error) {
 	if !slices.ContainsFunc(receivers, func(id string) bool { return strings.EqualFold(id, o.Upload.Node) }) {
 		return nil, fmt.Errorf("%q is no enabled Upload node", o.Upload.Node)
 	}
-	file, err := Uploaded(o.Upload.Name, int64(len(o.Upload.Content)), func(context.Context) (io.ReadCloser, error) {
-		return sample{bytes.NewReader(o.Upload.Content)}, nil
-	})
+	file, err := o.Upload.file()
 	return []host.Start{{Trigger: o.Upload.Node, File: file}}, err
 }
-
-type sample struct{ *bytes.Reader }
-
-func (sample) Close() error { return nil }
 
 // Uploaded describes a file that someone has sent. Only the last part of its name counts.
 func Uploaded(name string, size int64, open pins.Opener) (*pins.FileInfo, error) {
@@ -206,7 +234,7 @@ func (h testLog) Handle(_ context.Context, record slog.Record) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.Log) < maxTestLines {
-		h.Log = append(h.Log, logLine{record.Level.String(), h.node, text})
+		h.Log = append(h.Log, logLine{Level: record.Level.String(), Node: h.node, Text: text})
 	}
 	return nil
 }

@@ -168,7 +168,9 @@ func Probe(c *engine.Call, at Address, query string) (string, error) {
 		return "", err
 	}
 	defer r.Close()
-	err = r.Select(c, "", "SELECT * FROM "+r.Subquery(query)+" LIMIT 0", func(*pins.Records) error { return nil })
+	if query != "" { // the editor asks before a query is written
+		err = r.Select(c, "", "SELECT * FROM "+r.Subquery(query)+" LIMIT 0", func(*pins.Records) error { return nil })
+	}
 	return "reached " + r.label, err
 }
 

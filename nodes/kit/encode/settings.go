@@ -20,30 +20,30 @@ import (
 
 // Settings say how records are written.
 type Settings struct {
-	Format Format `doc:"How to write the records. By default, as the name's ending says: .csv, .json, .jsonl or .ndjson, .xlsx, .parquet or .xml."`
+	Format Format `main:"true" doc:"How to write the records. By default, as the name's ending says: .csv, .json, .jsonl or .ndjson, .xlsx, .parquet or .xml."`
 
-	LineEnd          LineEnd            `default:"LF" doc:"What ends a line, in all formats that are text."`
-	Encoding         string             `doc:"For CSV, fixed width and XML: an IANA name such as windows-1252; by default UTF-8. A character that does not fit fails its file."`
-	ByteOrderMark    bool               `doc:"For CSV, fixed width and XML: start with a byte order mark, by which Excel knows UTF-8."`
-	DecimalSeparator string             `default:"." doc:"For CSV, fixed width and XML: a point or a comma, for values of the type decimal. Text is never changed."`
-	DateFormat       formats.TimeFormat `doc:"For CSV, fixed width and XML: how to write values of the type date, such as dd.MM.yyyy. A time keeps its time of day behind that."`
-	DateTimeFormat   formats.TimeFormat `doc:"Like DateFormat, for values of the type datetime, such as dd.MM.yyyy HH:mm. A time stays in its own zone."`
-	HeaderLines      []Line             `doc:"For CSV and fixed width: lines at the top of each file, above the columns' names."`
-	TrailerLines     []Line             `doc:"For CSV and fixed width: lines at the end of each file."`
+	LineEnd          LineEnd            `default:"LF" when:"Format=Csv,Json,JsonLines,FixedWidth,Xml" doc:"What ends a line, in all formats that are text."`
+	Encoding         string             `when:"Format=Csv,FixedWidth,Xml" doc:"For CSV, fixed width and XML: an IANA name such as windows-1252; by default UTF-8. A character that does not fit fails its file."`
+	ByteOrderMark    bool               `when:"Format=Csv,FixedWidth,Xml" doc:"For CSV, fixed width and XML: start with a byte order mark, by which Excel knows UTF-8."`
+	DecimalSeparator string             `default:"." when:"Format=Csv,FixedWidth,Xml" doc:"For CSV, fixed width and XML: a point or a comma, for values of the type decimal. Text is never changed."`
+	DateFormat       formats.TimeFormat `when:"Format=Csv,FixedWidth,Xml" doc:"For CSV, fixed width and XML: how to write values of the type date, such as dd.MM.yyyy. A time keeps its time of day behind that."`
+	DateTimeFormat   formats.TimeFormat `when:"Format=Csv,FixedWidth,Xml" doc:"Like DateFormat, for values of the type datetime, such as dd.MM.yyyy HH:mm. A time stays in its own zone."`
+	HeaderLines      []Line             `when:"Format=Csv,FixedWidth" doc:"For CSV and fixed width: lines at the top of each file, above the columns' names."`
+	TrailerLines     []Line             `when:"Format=Csv,FixedWidth" doc:"For CSV and fixed width: lines at the end of each file."`
 
-	Delimiter      string    `default:"," doc:"For CSV: the character between the fields. TAB and \\t mean a tab."`
-	Quoting        csv.Quote `default:"WhenNeeded" doc:"For CSV: which fields get quotes. With Never, a value that has the Delimiter or a line break fails its file."`
-	HasHeader      bool      `default:"true" doc:"For CSV: write the columns' names above the rows."`
-	EscapeFormulas bool      `default:"true" doc:"For CSV: put an apostrophe before text that a spreadsheet would run as a formula. A phone number or a signed amount is left alone. Turn it off only for files that nobody opens in a spreadsheet."`
+	Delimiter      string    `default:"," main:"true" when:"Format=Csv" doc:"For CSV: the character between the fields. TAB and \\t mean a tab."`
+	Quoting        csv.Quote `default:"WhenNeeded" when:"Format=Csv" doc:"For CSV: which fields get quotes. With Never, a value that has the Delimiter or a line break fails its file."`
+	HasHeader      bool      `default:"true" main:"true" when:"Format=Csv" doc:"For CSV: write the columns' names above the rows."`
+	EscapeFormulas bool      `default:"true" when:"Format=Csv" doc:"For CSV: put an apostrophe before text that a spreadsheet would run as a formula. A phone number or a signed amount is left alone. Turn it off only for files that nobody opens in a spreadsheet."`
 
-	Columns []flat.OutputColumn `doc:"For fixed width: the columns to write, from left to right."`
-	Unit    flat.Unit           `default:"Characters" doc:"For fixed width: what Start and Width count. Bytes are those of the Encoding."`
+	Columns []flat.OutputColumn `main:"true" when:"Format=FixedWidth" doc:"For fixed width: the columns to write, from left to right."`
+	Unit    flat.Unit           `default:"Characters" when:"Format=FixedWidth" doc:"For fixed width: what Start and Width count. Bytes are those of the Encoding."`
 
-	RootElement string `default:"rows" doc:"For XML: the name of the element around all rows."`
-	RowElement  string `default:"row" doc:"For XML: the name of each row's element."`
-	Namespace   string `doc:"For XML: the namespace of all elements."`
+	RootElement string `default:"rows" main:"true" when:"Format=Xml" doc:"For XML: the name of the element around all rows."`
+	RowElement  string `default:"row" main:"true" when:"Format=Xml" doc:"For XML: the name of each row's element."`
+	Namespace   string `when:"Format=Xml" doc:"For XML: the namespace of all elements."`
 
-	DecimalScale int `default:"18" min:"0" max:"38" doc:"For Parquet: how many of a decimal column's 38 digits follow the point. A number that does not fit fails its file, but from 18 up a quotient is rounded."`
+	DecimalScale int `default:"18" min:"0" max:"38" when:"Format=Parquet" doc:"For Parquet: how many of a decimal column's 38 digits follow the point. A number that does not fit fails its file, but from 18 up a quotient is rounded."`
 }
 
 // LineEnd is what ends a line.
@@ -95,6 +95,9 @@ const doesNotApply = "the format %s has no use for %s; remove that, or change Fo
 func (s *Settings) CheckFor(c *engine.Checker, setting string, name expr.Template) {
 	text := name.String()
 	endsInToken := strings.HasSuffix(text, "%") && !strings.HasSuffix(text, "%BASENAME%") || strings.Contains(path.Ext(text), "%")
+	if byEnding, err := new(Settings).format(text); err == nil {
+		c.Imply("Format", byEnding)
+	}
 	format, err := s.format(text)
 	switch {
 	case !c.Known("Format"):

@@ -24,7 +24,7 @@ func (Identity) Choices() []string { return []string{"Path", "Name", "Version", 
 
 // Memory is the group of settings that says which files are done.
 type Memory struct {
-	DeduplicateFiles    *bool    `doc:"Without this, a source whose files reach an output takes each file once, and again only when its content has changed or it arrives anew after flowrun removed it. True skips every file that is a duplicate by DeduplicateBy, and leaves it where it is. False takes all files in every run."`
+	DeduplicateFiles    *bool    `unset:"Automatic" doc:"Without this, a source whose files reach an output takes each file once, and again only when its content has changed or it arrives anew after flowrun removed it. True skips every file that is a duplicate by DeduplicateBy, and leaves it where it is. False takes all files in every run."`
 	DeduplicateBy       Identity `default:"Path" doc:"With DeduplicateFiles true, what makes two files the same: the full path, the name without its folder, the path with size and time, or the content. Content has to read every listed file in every run."`
 	DeduplicateHashSalt string   `default:"MyFiles" doc:"Each salt has its own memory, so a new one takes every file again. Where expressions pick the host or the user, each of those has its own too."`
 	DuplicateRaiseError bool     `doc:"Log an error for each skipped duplicate. The run goes on."`
@@ -33,6 +33,11 @@ type Memory struct {
 
 // Check applies the rules between the settings. Removes says that the source deletes, renames or moves its files.
 func (m *Memory) Check(c *engine.Checker, removes bool) {
+	if new(Memory).repeats(c.Reach()) {
+		c.Imply("DeduplicateFiles", "all files in every run")
+	} else {
+		c.Imply("DeduplicateFiles", "only new and changed files")
+	}
 	if c.Given("DeduplicateBy") && !c.Given("DeduplicateFiles") {
 		c.Warnf("DeduplicateBy", "this has no effect; set DeduplicateFiles too")
 	}

@@ -30,7 +30,7 @@ type Destination struct {
 
 	Path          expr.Template      `required:"true" numbered:"true" doc:"The file to write, such as /out/%BASENAME%.jsonl: in the data folder, or under the RemotePath of Connection. %SEQUENCE:0000% in its name counts this node's files from 1, with no gap and no repeat."`
 	Connection    engine.Connection  `doc:"The name of a group under the flow's Connections, to write there instead of the data folder."`
-	IfExists      placement.IfExists `default:"KeepBoth" doc:"What to do when the name is taken. KeepBoth adds a timestamp to the new file's name. ReplaceIfNewer compares the source file's time with the existing file's, and replaces if either is unknown. No output ever replaces an output or a copy of the same run."`
+	IfExists      placement.IfExists `default:"KeepBoth" main:"true" doc:"What to do when the name is taken. KeepBoth adds a timestamp to the new file's name. ReplaceIfNewer compares the source file's time with the existing file's, and replaces if either is unknown. No output ever replaces an output or a copy of the same run."`
 	BatchScope    engine.BatchScope
 	StagingFolder string        `doc:"Where files wait under temporary names, for partners that grab whatever appears in the target folder. Given like Path."`
 	DoneFile      expr.Template `numbered:"true" doc:"An empty marker to put beside each file once that is in place, such as %FILENAME%.ok. Its tokens name the written file."`

@@ -9,7 +9,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
@@ -32,6 +34,19 @@ func Config() *packet.Config {
 
 // Key is a setting that holds keys: a path, or their armoured text.
 type Key string
+
+// keyFile is strict, since whatever else a setting holds may be a mangled key.
+var keyFile = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\.{0,2}/[^\n+=]{1,250}|[^\n+=]{1,250}\.(?i:asc|gpg|pgp|key))$`)
+})
+
+// Secrets returns what must stay out of logs: the key, but not the path of its file.
+func (k Key) Secrets() []string {
+	if keyFile().MatchString(string(k)) {
+		return nil
+	}
+	return []string{string(k)}
+}
 
 // wanted is what decides the keys that a setting gives.
 type wanted struct {

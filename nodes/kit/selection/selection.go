@@ -69,7 +69,7 @@ func (m *Moment) UnmarshalText(text []byte) (err error) {
 
 // Selection is the group of settings that says which files to take.
 type Selection struct {
-	FileNamePattern []string `default:"*" doc:"The pattern, or a list of patterns, that a file's whole name must match. One that starts with ! excludes. Upload leftovers (.filepart, .part, .partial, .crdownload) and Office lock files (~$) match only a pattern that spells them out."`
+	FileNamePattern []string `default:"*" main:"true" doc:"The pattern, or a list of patterns, that a file's whole name must match. One that starts with ! excludes. Upload leftovers (.filepart, .part, .partial, .crdownload) and Office lock files (~$) match only a pattern that spells them out."`
 	ExcludePattern  []string `doc:"Patterns for files to leave alone."`
 	PatternSyntax   Syntax   `default:"Glob" doc:"A glob has *, ?, [a-c], [!a], {a,b} and **, with \\ to escape them."`
 	MatchOn         MatchOn  `default:"Auto" doc:"Whether patterns see a file's name or its path below RemotePath. Auto uses the path for a pattern that has a /."`

@@ -4,6 +4,17 @@ import type { paths } from "./schema";
 
 export const api = createClient<paths>();
 
+// However a flow is saved, the passwords that were typed into it become stored secrets.
+api.use({
+  async onRequest({ request, schemaPath }) {
+    const { url, method, headers, signal } = request;
+    if (!["POST /api/flows", "PUT /api/flows/{id}"].includes(`${method} ${schemaPath}`)) return undefined;
+    const storing = new URL(url);
+    storing.searchParams.set("storeSecrets", "true");
+    return new Request(storing, { method, headers, signal, body: await request.text() });
+  },
+});
+
 /** Whether the server wants the token before it answers again. */
 export const useLocked = create<boolean>(() => false);
 

@@ -576,8 +576,8 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Try the locations of a node, or a connection
-         * @description Nothing is stored. 422 when the location's own settings are faulty or depend on a run.
+         * Try a connection, or a node's locations, database or keys
+         * @description Nothing is stored. The list is empty if there is nothing to try before a run, as with SQLite. 422 when the location's own settings are faulty or depend on a run.
          */
         post: operations["connect"];
         delete?: never;
@@ -617,9 +617,26 @@ export interface paths {
         put?: never;
         /**
          * Run a draft without committing anything, and preview its wires
-         * @description Writers, actions and notices are not called. Ending the request ends the run.
+         * @description Writers only check their rows, and actions and notices are not called. Nodes that have problems are left out. Ending the request ends the run.
          */
         post: operations["testRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sample": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Find the decoder, the encoding and the types of columns that read a file */
+        post: operations["sample"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1364,6 +1381,8 @@ export interface components {
             Name: string;
             Summary: string;
             Doc: string;
+            /** @description /api/connect tries its database or its keys. */
+            Probes?: boolean;
             /**
              * @description trigger: no inlet. source: a Start pin. consumer: gathers a batch.
              * @enum {string}
@@ -1403,6 +1422,25 @@ export interface components {
             Choices?: string[];
             /** @description Each of its names is an outlet. */
             Outlets?: boolean;
+            /** @description A form has it in sight from the start. */
+            Main?: boolean;
+            /** @description It applies only while another setting has one of these choices. */
+            When?: {
+                Setting: string;
+                Is: string[];
+            };
+            /** @description Its values name columns of the rows at this pin, or of those that the node shows under this name. */
+            Columns?: string;
+            /** @description Like Columns, for the keys of a map. */
+            KeyColumns?: string;
+            /** @description Without it, the setting of the same name around its object applies. */
+            Overrides?: boolean;
+            /** @description For a boolean: leaving it out is a third choice, of this name. */
+            Unset?: string;
+            /** @description Leaving it out differs from giving an empty value. */
+            Optional?: boolean;
+            /** @description It is a password, rather than something that may hold one. */
+            Masked?: boolean;
             Item?: components["schemas"]["Setting"];
             Fields?: components["schemas"]["Setting"][];
         };
@@ -1426,6 +1464,17 @@ export interface components {
             };
             /** @description Outer ones first. */
             Batches: components["schemas"]["Batch"][];
+            /** @description Of the timers whose settings are in order, by node id. */
+            Schedules: {
+                [key: string]: components["schemas"]["Schedule"];
+            };
+        };
+        Schedule: {
+            /** @description The interval, if it has one. */
+            Milliseconds?: number;
+            /** @description The IANA name of the zone of its Cron. */
+            Zone?: string;
+            RunOnStart: boolean;
         };
         NodeShape: {
             /** @description As configured. */
@@ -1434,6 +1483,10 @@ export interface components {
             Enabled: boolean;
             /** @description For a consumer: the node to whose batch it is bound; missing when it is bound to the run. */
             Batch?: string;
+            /** @description By setting, what leaving it out amounts to, where it has no fixed Default. */
+            Implied?: {
+                [key: string]: string;
+            };
         };
         Batch: {
             /** @description The node that opens it. */
@@ -1522,24 +1575,72 @@ export interface components {
             MaxRows?: number;
             /** @description Also take files that the saved flow has marked as done. */
             IncludeTaken?: boolean;
-            /** @description A sample for an Upload node, which is then the only trigger that fires. At most 4 MiB. */
-            Upload?: {
-                Node: string;
+            Upload?: components["schemas"]["TestUpload"];
+        };
+        /** @description A sample for an Upload node, which is then the only trigger that fires. At most 4 MiB. */
+        TestUpload: {
+            Node: string;
+            Name: string;
+            Content: string;
+        };
+        SampleRequest: {
+            Id?: string;
+            Instance?: string;
+            Flow: components["schemas"]["FlowDocument"];
+            File?: {
                 Name: string;
                 Content: string;
             };
+            /** @description Without File: the sample is the first stream that leaves this node in a test run. */
+            Node?: string;
+            Upload?: components["schemas"]["TestUpload"];
+            /** @description Guessed unless given. */
+            Encoding?: string;
+        };
+        Reading: {
+            /** @description Of the file. */
+            Name: string;
+            /** @description As people say it. */
+            Format: string;
+            /** @description Of the decoder. */
+            Type: string;
+            /** @description Of the decoder. */
+            Settings: {
+                [key: string]: unknown;
+            };
+            /** @description For the ReadFile before it. */
+            Encoding: string;
+            /** @description For the decoder's setting Columns: those that are plainly not text. */
+            Columns: {
+                Name: string;
+                Type: string;
+            }[];
+            /** @description Only the start of a large file is read. */
+            Tables: components["schemas"]["Table"][];
+            Rejected: {
+                Line: string;
+                Reason: string;
+            }[];
         };
         TestResult: {
             /** @description Why the run failed or could not start. What had passed until then is still shown. */
             Error?: string;
             /** @description The node that failed. */
             Node?: string;
-            /** @description If any is an error, nothing ran. */
+            /** @description Its setting that Error names. */
+            Setting?: string;
+            /** @description The nodes that have errors were left out, with what only they feed. */
             Problems: components["schemas"]["Problem"][];
             /** @description A limit on files, bytes or time ended it early. */
             Truncated: boolean;
             /** @description One for each of the flow's Wires, in order; none if nothing ran. */
             Wires: components["schemas"]["WirePreview"][];
+            /** @description What left the outlets that have no wire, and what nodes consulted, such as a Lookup's Reference. */
+            Ends: {
+                Node: string;
+                Pin: string;
+                Preview: components["schemas"]["WirePreview"];
+            }[];
             /** @description What a real run would have done. */
             Plans: {
                 Node: string;
@@ -1549,6 +1650,7 @@ export interface components {
                 /** @enum {string} */
                 Level: "DEBUG" | "INFO" | "WARN" | "ERROR";
                 Node?: string;
+                Setting?: string;
                 Text: string;
             }[];
             Milliseconds: number;
@@ -2446,7 +2548,10 @@ export interface operations {
     };
     createFlow: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Store each password or key that the nodes and connections spell out as a new secret, and save =Secrets.NAME in its place. */
+                storeSecrets?: boolean;
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -2503,7 +2608,10 @@ export interface operations {
     };
     saveFlow: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Store each password or key that the nodes and connections spell out as a new secret, and save =Secrets.NAME in its place. */
+                storeSecrets?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -2844,6 +2952,31 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TestResult"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    sample: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SampleRequest"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reading"];
                 };
             };
             default: components["responses"]["Error"];

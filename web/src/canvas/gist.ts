@@ -9,7 +9,9 @@ import { takesUploads } from "./kinds";
 function shown(setting: Setting, value: Json): string {
   if (isObject(value)) return Object.keys(value).join(", ");
   if (typeof value === "boolean") return `${label(setting.Name ?? "")}: ${value ? "yes" : "no"}`;
-  const items = asList(value).map((item) => asText(isObject(item) ? get(item, "Name") : item));
+  const items = asList(value).map((item) =>
+    asText(isObject(item) ? (get(item, "Name") ?? get(item, "Condition")) : item),
+  );
   return choiceOf(setting, value) ?? items.join(", ");
 }
 

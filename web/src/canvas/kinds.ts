@@ -12,7 +12,9 @@ export function sectionOf(type: NodeType | undefined): Section {
   const inlet = inletOf(type);
   if (type?.Role === "trigger") return "Triggers";
   if (!inlet || carries(inlet) === "anything") {
-    return declaredOutlets(type).some((pin) => pin.Types.includes("FileInfo")) ? "Sources" : "Actions";
+    return declaredOutlets(type).some((pin) => ["FileInfo", "Records"].includes(pin.Types.join()))
+      ? "Sources"
+      : "Actions";
   }
   const gives = declaredOutlets(type).flatMap((pin) => pin.Types);
   if (gives.includes("Records")) return inlet.Types.includes("Records") ? "Rows" : "Decoders";

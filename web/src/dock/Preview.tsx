@@ -2,7 +2,7 @@ import type { Table, WirePreview } from "../api/types";
 import { bytes, count, dateTime, plural } from "../ui/format";
 import { Notice } from "../ui/Notice";
 
-function Rows({ table, titled }: { table: Table; titled: boolean }) {
+export function Rows({ table, titled }: { table: Table; titled: boolean }) {
   const alignment = table.Columns.map(({ Type }) => (Type === "integer" || Type === "decimal" ? "number" : undefined));
   const cut = table.Count > table.Rows.length;
   return (

@@ -2,13 +2,14 @@ import { FlaskConical, LoaderCircle } from "lucide-react";
 import { useState } from "react";
 import type { TestResult } from "../api/types";
 import { typeOf } from "../flow/catalog";
-import { wireKey, writeLogic } from "../flow/draft";
+import { writeLogic } from "../flow/draft";
 import { hasLocation } from "../forms/arrange";
 import { Problems } from "../forms/Problems";
 import { select, useCatalog, useDraft, useEditor, useEditorState, type EditorState } from "../store/editor";
-import { tally, testRun } from "../store/testRun";
+import { passagesOf, tally, tellingPassage, testRun, type Passage } from "../store/testRun";
 import { duration } from "../ui/format";
 import { Notice } from "../ui/Notice";
+import { reveal } from "../ui/reveal";
 import { attempt } from "../ui/toast";
 import { Preview } from "./Preview";
 
@@ -31,38 +32,41 @@ function Effects({ result }: { result: TestResult }) {
   );
 }
 
-function Wires({ draft, result }: NonNullable<EditorState["tested"]>) {
+const titleOf = ({ from, pin, to }: Passage) =>
+  `${from.id}${pin === "Output" ? "" : `.${pin}`}${to ? ` → ${to.id}` : ""}`;
+
+function Passages({ tested }: { tested: NonNullable<EditorState["tested"]> }) {
   const editor = useEditor();
   const selection = useEditorState((state) => state.selection);
-  const [wantsEffects, setWantsEffects] = useState(false);
-  const ids = new Map(draft.nodes.map((node) => [node.key, node.id]));
-  const wires = draft.wires.flatMap((wire, index) => {
-    const preview = result.Wires[index];
-    const name = `${ids.get(wire.from)}${wire.pin === "Output" ? "" : `.${wire.pin}`} → ${ids.get(wire.to)}`;
-    return preview ? [{ key: wireKey(wire), from: wire.from, name, preview }] : [];
-  });
-  const fallback =
-    wires.find(({ from, preview }) => selection.has(from) && preview.Values > 0) ??
-    wires.findLast(({ preview }) => preview.Tables.length > 0) ??
-    wires.findLast(({ preview }) => preview.Files.length > 0);
-  const shown = wires.find(({ key }) => selection.has(key)) ?? (wantsEffects ? undefined : fallback);
-  const show = (key?: string) => {
-    setWantsEffects(key === undefined);
-    select(editor, key === undefined ? [] : [key]);
-  };
+  // What has no wire cannot be selected on the canvas, so it is shown until the selection changes.
+  const [picked, setPicked] = useState<{ key?: string; beside: typeof selection }>();
+  const passages = passagesOf(tested);
+  const shown =
+    picked?.beside === selection
+      ? passages.find(({ key }) => key === picked.key)
+      : (passages.find(({ key }) => selection.has(key)) ?? tellingPassage(passages, selection));
+  const show = (passage?: Passage) =>
+    passage?.to ? select(editor, [passage.key]) : setPicked({ key: passage?.key, beside: selection });
   return (
     <div className="split">
       <nav className="scroll" aria-label="Wires">
-        {wires.map(({ key, name, preview }) => (
-          <button key={key} className="item" aria-current={key === shown?.key} onClick={() => show(key)}>
-            <span className="clipped">{name}</span> <span className="muted end">{tally(preview)}</span>
+        {passages.map((passage) => (
+          <button
+            key={passage.key}
+            ref={passage === shown ? reveal : undefined}
+            className="item"
+            aria-current={passage === shown}
+            onClick={() => show(passage)}
+          >
+            <span className="clipped">{titleOf(passage)}</span>{" "}
+            <span className="muted end">{tally(passage.preview)}</span>
           </button>
         ))}
         <button className="item" aria-current={!shown} onClick={() => show()}>
           What a run would do
         </button>
       </nav>
-      <div className="scroll">{shown ? <Preview preview={shown.preview} /> : <Effects result={result} />}</div>
+      <div className="scroll">{shown ? <Preview preview={shown.preview} /> : <Effects result={tested.result} />}</div>
     </div>
   );
 }
@@ -89,20 +93,23 @@ export function TestResults() {
   const errors = result.Problems.filter((problem) => !problem.Warning);
   const outdated = JSON.stringify(writeLogic(draft)) !== JSON.stringify(writeLogic(tested.draft));
   const sources = tested.draft.nodes.filter((node) => hasLocation(typeOf(catalog, node)?.Settings ?? []));
-  const taken = result.Wires.filter((_, index) => {
-    const wire = tested.draft.wires[index];
-    return wire?.pin === "Output" && sources.some(({ key }) => key === wire.from);
-  });
-  const cameUpEmpty = !result.Error && taken.length > 0 && taken.every((wire) => wire.Values === 0);
+  const passages = passagesOf(tested);
+  const ran = result.Wires.length > 0;
+  const tookFiles = passages.some(({ from, preview }) => sources.includes(from) && preview.Files.length > 0);
+  const cameUpEmpty =
+    !result.Error && sources.length > 0 && !tookFiles && !passages.some(({ preview }) => preview.Tables.length > 0);
+  const warnings = tested.faults.filter((fault) => fault.Warning);
   const toggleTaken = () => {
     editor.setState({ includeTaken: !includeTaken });
     attempt(testRun(editor));
   };
   return (
     <div className="test">
-      {(errors.length > 0 || result.Error) && (
+      {(errors.length + warnings.length > 0 || result.Error) && (
         <div className="failure scroll stack">
-          {errors.length > 0 ? <Problems problems={errors} withPlace /> : <Notice tone="error">{result.Error}</Notice>}
+          {result.Error && (ran || errors.length === 0) && <Notice tone="error">{result.Error}</Notice>}
+          {ran && errors.length > 0 && <Notice tone="info">The test left out the nodes that have problems.</Notice>}
+          <Problems problems={[...errors, ...warnings]} withPlace />
         </div>
       )}
       {cameUpEmpty && (
@@ -112,7 +119,7 @@ export function TestResults() {
           </Notice>
         </div>
       )}
-      {result.Wires.length > 0 && <Wires {...tested} />}
+      {ran && <Passages tested={tested} />}
       <footer className="row muted">
         <span className="clipped">
           Tested{result.Truncated && " on the first files"} in {duration(result.Milliseconds)}. Nothing was committed.

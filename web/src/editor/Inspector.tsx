@@ -5,12 +5,15 @@ import { TypeBadge } from "../canvas/TypeBadge";
 import { typeOf } from "../flow/catalog";
 import type { FlowNode } from "../flow/draft";
 import { changeNode, changeSettings, idRefusal, renameNode } from "../flow/edits";
+import { takesSample } from "../flow/reading";
 import { NameInput } from "../forms/NameInput";
 import { SettingsForm } from "../forms/SettingsForm";
 import { removeSelection } from "../store/building";
 import { edit, problemsOf, select, useCatalog, useDraft, useEditor, useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
+import { NextRuns } from "./NextRuns";
 import { Outlets } from "./Outlets";
+import { SampleButton } from "./SampleDialog";
 import { UploadButton } from "./UploadChoice";
 
 export function Inspector({ node }: { node: FlowNode }) {
@@ -44,8 +47,11 @@ export function Inspector({ node }: { node: FlowNode }) {
             />
           </div>
           {takesUploads(type) && <UploadButton node={node} />}
+          {takesSample(catalog, node) && <SampleButton node={node} />}
+          <NextRuns node={node} />
         </section>
         <SettingsForm
+          key={node.type}
           owner={{ node }}
           settings={type?.Settings ?? []}
           values={node.settings}

@@ -3,19 +3,11 @@ import type { NodeType } from "../api/types";
 import { nodeTypeFormat } from "../canvas/dropping";
 import { sectionOf, sections } from "../canvas/kinds";
 import { TypeBadge } from "../canvas/TypeBadge";
+import { searchTypes } from "../flow/search";
 import { bestOutlet } from "../flow/wiring";
 import { addAtSelection } from "../store/building";
 import { selectedNode, useCatalog, useEditor, useEditorState } from "../store/editor";
 import { SearchBox } from "../ui/SearchBox";
-
-/** The types that a search finds, best first. */
-function found(types: NodeType[], search: string): NodeType[] {
-  const words = search.toLowerCase().trim().split(/\s+/);
-  const has = (text: string) => words.every((word) => text.toLowerCase().includes(word));
-  const starts = (type: NodeType) => type.Name.toLowerCase().startsWith(words.join(""));
-  const rank = (type: NodeType) => [starts(type), has(type.Name), has(type.Name + type.Summary), true].indexOf(true);
-  return types.filter((type) => has(`${type.Name} ${type.Doc}`)).sort((a, b) => rank(a) - rank(b));
-}
 
 export function Palette() {
   const editor = useEditor();
@@ -23,7 +15,7 @@ export function Palette() {
   const after = useEditorState(selectedNode);
   const [search, setSearch] = useState("");
   const [active, setActive] = useState(0);
-  const results = search.trim() === "" ? undefined : found(catalog.Nodes, search);
+  const results = search.trim() === "" ? undefined : searchTypes(catalog, search);
   const follows = (type: NodeType) => after && bestOutlet(catalog, after, type) && after;
 
   const searchFor = (text: string) => {

@@ -5,17 +5,17 @@ import type { FlowNode } from "../flow/draft";
 import { useUnsaved } from "../route";
 import { useEditor, useEditorState, type Editor } from "../store/editor";
 import { testRun } from "../store/testRun";
+import { base64 } from "../ui/base64";
 import { Dialog } from "../ui/Dialog";
 import { bytes } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { attempt, toast } from "../ui/toast";
 
-const maxSampleBytes = 4 << 20;
+export const maxSampleBytes = 4 << 20;
 
 async function test(editor: Editor, node: FlowNode, file: File) {
   if (file.size > maxSampleBytes) throw new Error(`A test run takes a file of at most ${bytes(maxSampleBytes)}.`);
-  const content = Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join("");
-  editor.setState({ sample: { Node: node.id, Name: file.name, Content: btoa(content) } });
+  editor.setState({ sample: { Node: node.id, Name: file.name, Content: await base64(file) } });
   await testRun(editor);
 }
 

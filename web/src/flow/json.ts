@@ -7,9 +7,24 @@ export interface JsonObject {
 
 const exact = JSON as { rawJSON?: (text: string) => Json; isRawJSON?: (value: unknown) => boolean };
 
-/** JSON.parse, but a number with more digits than JavaScript holds stays raw, and is written back as it was. */
+/** Object.fromEntries, but in the order given: JavaScript puts a key such as "2025" first. A spread loses that order. */
+export function objectOf(entries: [string, Json][]): JsonObject {
+  const object = Object.fromEntries(entries);
+  const order = [...new Set(entries.map(([key]) => key))];
+  const natural = Object.keys(object).every((key, index) => key === order[index]);
+  return natural ? object : new Proxy(object, { ownKeys: () => order });
+}
+
+/** Gives every key a first character that is no digit, so that JSON.parse keeps their order. */
+const markKeys = (text: string) =>
+  text.replace(/"([^"\\]*(?:\\.[^"\\]*)*"(\s*:)?)/g, (all, rest: string, colon?: string) =>
+    colon ? `"_${rest}` : all,
+  );
+
+/** JSON.parse, but keys keep their order, and a number with more digits than JavaScript holds stays raw. */
 export const parseJson = (text: string) =>
-  JSON.parse(text, (_, value: unknown, { source = String(value) }: { source?: string } = {}) => {
+  JSON.parse(markKeys(text), (_, value: unknown, { source = String(value) }: { source?: string } = {}) => {
+    if (isObject(value)) return objectOf(Object.entries(value).map(([key, member]) => [key.slice(1), member]));
     if (typeof value !== "number" || source.replace(/e.*|\D/gi, "").length <= 15) return value;
     if (!exact.rawJSON) throw new Error(`This browser may round the number ${source}. Use a newer one.`);
     return exact.rawJSON(source);
@@ -47,12 +62,12 @@ export function get(object: JsonObject, name: string): Json | undefined {
 /** Returns a copy with the member set, or removed when the value is undefined. */
 export function set(object: JsonObject, name: string, value: Json | undefined): JsonObject {
   const key = keyOf(object, name) ?? name;
-  if (value !== undefined) return { ...object, [key]: value };
-  return Object.fromEntries(Object.entries(object).filter(([other]) => other !== key));
+  if (value !== undefined) return objectOf([...Object.entries(object), [key, value]]);
+  return objectOf(Object.entries(object).filter(([other]) => other !== key));
 }
 
 export const renamed = (object: JsonObject, from: string, to: string): JsonObject =>
-  Object.fromEntries(Object.entries(object).map(([name, value]) => [name === from ? to : name, value]));
+  objectOf(Object.entries(object).map(([name, value]) => [name === from ? to : name, value]));
 
 export const unlessEmpty = (object: JsonObject) => (Object.keys(object).length > 0 ? object : undefined);
 

@@ -1,17 +1,12 @@
 import { ArrowUp, Plus, X } from "lucide-react";
-import { use } from "react";
 import type { Setting } from "../api/types";
-import { asList, asObject, freeName, get, renamed, set, unlessEmpty, type Json } from "../flow/json";
-import { OwnerContext } from "../store/owner";
+import { asList, asObject, freeName, objectOf, renamed, set, unlessEmpty, type Json } from "../flow/json";
 import { IconButton } from "../ui/IconButton";
-import { hasLocation, nameOf } from "./arrange";
 import { Control, type ControlProps } from "./Control";
-import { Field } from "./Field";
 import { NameInput } from "./NameInput";
 import { movedUp, nameRefusal } from "./names";
-import { SettingsForm } from "./SettingsForm";
 
-const itemOf = (setting: Setting): Setting => ({ Type: "text", Secret: setting.Secret, ...setting.Item });
+const itemOf = ({ Secret, Columns, Item }: Setting): Setting => ({ Type: "text", Secret, Columns, ...Item });
 
 const blankOf = (item: Setting): Json => (item.Type === "object" || item.Type === "map" ? {} : "");
 
@@ -79,57 +74,27 @@ export function MapControl({ setting, value, onChange, attributes }: ControlProp
             <NameInput
               label={`Name ${index + 1}`}
               name={name}
+              columnsOf={setting.KeyColumns}
               refusal={(wish) => nameRefusal(wish, name, names)}
               onRename={(to) => onChange(renamed(map, name, to))}
             />
             <Control
               setting={item}
               value={entry}
-              onChange={(next) => onChange({ ...map, [name]: next ?? blankOf(item) })}
+              onChange={(next) => onChange(objectOf(entries.with(index, [name, next ?? blankOf(item)])))}
               attributes={{ "aria-label": `Value of ${name}` }}
             />
           </div>
           <RowButtons
-            onRemove={() => onChange(unlessEmpty(Object.fromEntries(entries.toSpliced(index, 1))))}
-            onUp={index > 0 ? () => onChange(Object.fromEntries(movedUp(entries, index))) : undefined}
+            onRemove={() => onChange(unlessEmpty(objectOf(entries.toSpliced(index, 1))))}
+            onUp={index > 0 ? () => onChange(objectOf(movedUp(entries, index))) : undefined}
           />
         </div>
       ))}
       <AddButton
         to={attributes["aria-label"]}
-        onClick={() => onChange({ ...map, [freeName("name", names)]: blankOf(item) })}
+        onClick={() => onChange(set(map, freeName(setting.KeyColumns ? "column" : "name", names), blankOf(item)))}
       />
-    </div>
-  );
-}
-
-export function ObjectControl({ setting: { Name, Fields = [] }, value, problems = [], onChange }: ControlProps) {
-  const values = asObject(value);
-  const owner = use(OwnerContext);
-  if (hasLocation(Fields)) {
-    return (
-      <div className="nested">
-        <SettingsForm
-          owner={{ ...owner, setting: Name }}
-          settings={Fields.map((field) => ({ ...field, Group: "Location" }))}
-          values={values}
-          problems={problems}
-          onChange={(next) => onChange(unlessEmpty(next))}
-        />
-      </div>
-    );
-  }
-  return (
-    <div className="fields inset">
-      {Fields.map((setting) => (
-        <Field
-          key={setting.Name}
-          setting={setting}
-          nested
-          value={get(values, nameOf(setting))}
-          onChange={(next) => onChange(unlessEmpty(set(values, nameOf(setting), next)))}
-        />
-      ))}
     </div>
   );
 }

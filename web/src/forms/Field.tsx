@@ -1,29 +1,54 @@
-import { useId } from "react";
+import { useId, useState } from "react";
 import type { Problem, Setting } from "../api/types";
 import { isExpression } from "../flow/catalog";
 import type { Json } from "../flow/json";
 import { BrowseButton } from "../remote/BrowseButton";
 import { label } from "../ui/format";
+import { Notice } from "../ui/Notice";
 import { hasLocation } from "./arrange";
 import { Control } from "./Control";
 import { Problems } from "./Problems";
-import { asExpression, asLiteral, isRowExpression } from "./values";
+import { asExpression, asLiteral, isKept, isRowExpression } from "./values";
 
 interface Props {
   setting: Setting;
   value: Json | undefined;
-  /** What the named connection gives. */
+  /** What is in effect without a value, if that is not the setting's default. */
   inherited?: Json;
+  connectionGives?: boolean;
   problems?: Problem[];
   nested?: boolean;
   onChange: (value: Json | undefined) => void;
 }
 
+/**
+ * Switches between a value and an expression. What cannot be converted stays in the flow, behind an
+ * empty control of the other kind, until something is entered there.
+ */
+function useExpressionToggle({ setting, value, onChange }: Props) {
+  const [held, setHeld] = useState<{ value: Json | undefined }>();
+  const holding = held !== undefined && held.value === value;
+  const blank = isExpression(value) ? undefined : setting.Secret ? "=Secrets." : "=";
+  const change = (next: Json | undefined) => {
+    setHeld(undefined);
+    onChange(next);
+  };
+  const toggle = () => {
+    const converted = isExpression(value) ? asLiteral(value) : asExpression(setting, value);
+    if (holding) setHeld(undefined);
+    else if (converted !== undefined || value === "=") change(converted);
+    else setHeld({ value });
+  };
+  return { shown: holding ? blank : value, holdsValue: holding && value !== undefined, change, toggle };
+}
+
 /** One setting: its name, its control, its problems and its description. */
-export function Field({ setting, value, inherited, problems = [], nested, onChange }: Props) {
+export function Field(props: Props) {
+  const { setting, value, inherited, connectionGives, problems = [], nested } = props;
   const id = useId();
   const name = label(setting.Name ?? "");
-  const computed = isExpression(value);
+  const { shown, holdsValue, change, toggle } = useExpressionToggle(props);
+  const computed = isExpression(shown);
   const switchable = !isRowExpression(setting.Item ?? setting);
   const isForm = !computed && hasLocation(setting.Fields ?? []);
   const own = problems.filter((problem) => !isForm || !problem.Setting?.includes("."));
@@ -31,15 +56,15 @@ export function Field({ setting, value, inherited, problems = [], nested, onChan
     .filter((problem) => !own.includes(problem))
     .map((problem) => ({ ...problem, Setting: problem.Setting?.replace(/^[^.]*\./, "") }));
   const invalid = own.some((problem) => !problem.Warning);
-  const toggle = () => {
-    onChange(computed ? asLiteral(value) : asExpression(setting, value));
+  const toggleAndFocus = () => {
+    toggle();
     requestAnimationFrame(() => document.getElementById(id)?.focus());
   };
   return (
     <div
       className="field"
       data-setting={setting.Name}
-      data-type={computed ? "expression" : setting.Type}
+      data-type={computed ? "expression" : setting.Unset ? "choice" : setting.Type}
       data-invalid={invalid}
     >
       <div className="heading">
@@ -47,9 +72,14 @@ export function Field({ setting, value, inherited, problems = [], nested, onChan
           {name}
         </label>
         {!nested && (
-          <BrowseButton setting={setting} value={value} onChange={onChange}>
-            <Field setting={setting} value={value} onChange={onChange} nested />
+          <BrowseButton setting={setting} value={value} onChange={change}>
+            <Field setting={setting} value={value} onChange={change} nested />
           </BrowseButton>
+        )}
+        {setting.Secret && !setting.Item && computed && isExpression(value) && (
+          <button className="link" onClick={toggleAndFocus}>
+            Type a new one
+          </button>
         )}
         {switchable && (
           <button
@@ -57,7 +87,7 @@ export function Field({ setting, value, inherited, problems = [], nested, onChan
             aria-pressed={computed}
             aria-label="Use an expression"
             title="Use an expression"
-            onClick={toggle}
+            onClick={toggleAndFocus}
           >
             ƒx
           </button>
@@ -65,14 +95,30 @@ export function Field({ setting, value, inherited, problems = [], nested, onChan
       </div>
       <Control
         setting={setting}
-        value={value}
+        value={shown}
         inherited={inherited}
         problems={inner}
-        onChange={onChange}
+        onChange={change}
         attributes={{ id, "aria-label": name, "aria-invalid": invalid, "aria-describedby": `${id}-about` }}
       />
       <div id={`${id}-about`} className="about">
         <Problems problems={own} />
+        {holdsValue && (
+          <Notice tone="info">
+            {isExpression(value) ? <code>{value}</code> : "The present value"} stays until you enter another.
+          </Notice>
+        )}
+        {setting.Masked && !computed && shown !== undefined && !isKept(shown) && (
+          <Notice tone="info">Saving stores it as a secret, outside the flow's file.</Notice>
+        )}
+        {connectionGives && value !== undefined && (
+          <Notice tone="info">
+            This overrides the connection.{" "}
+            <button className="link" onClick={() => change(undefined)}>
+              Use the connection's
+            </button>
+          </Notice>
+        )}
         {setting.Doc && (
           <details>
             <summary tabIndex={-1} title={setting.Doc}>

@@ -1,18 +1,10 @@
 import { Plus, X } from "lucide-react";
-import { asText, freeName, parseJson, set, type Json, type JsonObject } from "../flow/json";
+import { freeName, set, type Json, type JsonObject } from "../flow/json";
 import { IconButton } from "../ui/IconButton";
 import { NameInput } from "./NameInput";
 import { nameRefusal } from "./names";
 import { SecretInput } from "./SecretInput";
-import { isKept } from "./values";
-
-function parsed(text: string): Json | undefined {
-  try {
-    return parseJson(text) as Json;
-  } catch {
-    return undefined;
-  }
-}
+import { isKept, parsed, retyped } from "./values";
 
 function ParamValue({ name, value, onChange }: { name: string; value: Json; onChange: (value: Json) => void }) {
   const label = `Value of ${name}`;
@@ -53,24 +45,24 @@ export function ParamsForm({
           <ParamValue
             name={name}
             value={value}
-            onChange={(next) => onChange({ ...params, [name]: next }, `param ${name}`)}
+            onChange={(next) => onChange(set(params, name, next), `param ${name}`)}
           />
           <button
             className="fx"
-            title="Text, or a number or other JSON"
+            title={
+              retyped(value) === undefined ? "This text is no number or other JSON" : "Text, or a number or other JSON"
+            }
             aria-label={`${name} is a number or other JSON`}
             aria-pressed={typeof value !== "string"}
-            disabled={isKept(value)}
-            onClick={() =>
-              onChange({ ...params, [name]: typeof value === "string" ? (parsed(value) ?? 0) : asText(value) })
-            }
+            disabled={retyped(value) === undefined}
+            onClick={() => onChange(set(params, name, retyped(value)))}
           >
             123
           </button>
           <IconButton icon={X} label={`Remove ${name}`} onClick={() => onChange(set(params, name, undefined))} />
         </div>
       ))}
-      <button className="quiet" onClick={() => onChange({ ...params, [freeName("Name", names)]: "" })}>
+      <button className="quiet" onClick={() => onChange(set(params, freeName("Name", names), ""))}>
         <Plus /> Add a parameter
       </button>
     </div>

@@ -1,23 +1,47 @@
-import { X } from "lucide-react";
+import { Eye, EyeOff, X } from "lucide-react";
+import { useState, type ClipboardEvent, type ComponentProps } from "react";
 import { asText } from "../flow/json";
 import { IconButton } from "../ui/IconButton";
 import type { ControlProps } from "./Control";
-import { isKept } from "./values";
+import { asPassword, isKept } from "./values";
 
-/** A password can be typed and replaced, but never read back. */
-export function SecretInput({ value, inherited, onChange, attributes }: Omit<ControlProps, "setting">) {
+type Props = Omit<ControlProps, "setting"> & Pick<ComponentProps<"input">, "autoFocus">;
+
+/** A password can be typed and replaced. Once it is saved, it cannot be read back. */
+export function SecretInput({ value, inherited, onChange, attributes, autoFocus }: Props) {
+  const [visible, setVisible] = useState(false);
   const kept = isKept(value);
+  const text = kept ? "" : asText(value).replace(/^==/, "=");
+  // An input drops line breaks, so a text that has them is taken whole, and stays out of it.
+  const lines = text.trim().split("\n").length;
+  const onPaste = (event: ClipboardEvent) => {
+    const pasted = event.clipboardData.getData("text/plain");
+    if (!pasted.trim().includes("\n")) return;
+    event.preventDefault();
+    onChange(asPassword(pasted));
+  };
+  const present = kept ? "Saved" : lines > 1 && `${lines} lines`;
   return (
     <div className="row">
       <input
         {...attributes}
-        type="password"
+        type={visible ? "text" : "password"}
         autoComplete="new-password"
-        placeholder={kept ? "Saved. Type to replace." : inherited === undefined ? "" : "From the connection"}
-        value={kept ? "" : asText(value).replace(/^==/, "=")}
-        onChange={(event) => onChange(event.target.value.replace(/^=/, "==") || undefined)}
+        autoFocus={autoFocus}
+        spellCheck={false}
+        placeholder={present ? `${present}. Type to replace.` : inherited === undefined ? "" : "From the connection"}
+        value={present ? "" : text}
+        onPaste={onPaste}
+        onChange={(event) => onChange(asPassword(event.target.value))}
       />
-      {kept && <IconButton icon={X} label="Remove the saved value" onClick={() => onChange(undefined)} />}
+      {present && <IconButton icon={X} label="Remove the value" onClick={() => onChange(undefined)} />}
+      {!present && text !== "" && (
+        <IconButton
+          icon={visible ? EyeOff : Eye}
+          label={visible ? "Hide" : "Show"}
+          onClick={() => setVisible(!visible)}
+        />
+      )}
     </div>
   );
 }

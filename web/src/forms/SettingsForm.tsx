@@ -1,11 +1,13 @@
 import { useState } from "react";
 import type { Problem, Setting } from "../api/types";
-import { asObject, asText, get, same, set, type JsonObject } from "../flow/json";
+import { namesConnection, typeOf } from "../flow/catalog";
+import { asObject, asText, get, objectOf, same, set, type JsonObject } from "../flow/json";
 import { ConnectionTest } from "../remote/ConnectionTest";
-import { useDraft } from "../store/editor";
+import { useDraft, useEditorState } from "../store/editor";
 import { OwnerContext, type Owner } from "../store/owner";
 import { Fold } from "../ui/Fold";
-import { arrange, hasLocation, nameOf, protocolOf } from "./arrange";
+import { AroundContext } from "./around";
+import { arrange, hasLocation, nameOf } from "./arrange";
 import { Field } from "./Field";
 import { Problems } from "./Problems";
 
@@ -19,18 +21,27 @@ interface Props {
 
 const fieldOf = (problem: Problem) => problem.Setting?.split(/[.[]/)[0] ?? "";
 
+/** The names that are given now, and again whenever the connection changes, which moves the fields anyway. */
+function useOpened(values: JsonObject) {
+  const connection = asText(get(values, "Connection"));
+  const [opened, setOpened] = useState({ connection, names: Object.keys(values) });
+  if (opened.connection !== connection) setOpened({ connection, names: Object.keys(values) });
+  return opened.names;
+}
+
 /** The form that a list of declared settings makes. */
 export function SettingsForm({ owner, settings, values, problems, onChange }: Props) {
   const { params, connections } = useDraft();
-  const [opened] = useState(Object.keys(values));
+  const node = owner.setting === undefined ? owner.node : undefined;
+  const implied = useEditorState((state) => node && state.checked?.result.Nodes[node.id]?.Implied);
+  const probes = useEditorState((state) => node && typeOf(state.catalog, node)?.Probes);
   const connection = get(connections, asText(get(values, "Connection")));
-  const inherited = hasLocation(settings) ? asObject(connection) : {};
-  const { location, main, folds } = arrange(settings, {
-    opened,
-    values,
-    protocol: protocolOf(settings, values, inherited, params),
-    connections,
-  });
+  const ofConnection = hasLocation(settings) ? asObject(connection) : {};
+  const inherited = { ...implied, ...ofConnection };
+  const opened = useOpened(values);
+  const { location, main, folds } = arrange(settings, { opened, values, inherited, params, connections });
+  const tried = settings.filter((setting) => probes ?? (setting.Group === "Location" || namesConnection(setting)));
+  const login = objectOf(Object.entries(values).filter(([name]) => tried.some((one) => same(nameOf(one), name))));
   const shown = [...location, ...main, ...[...folds.values()].flat()].map(nameOf);
   const isShown = (name: string) => shown.some((other) => same(other, name));
   const unknown = Object.keys(values).filter((name) => !isShown(name));
@@ -42,44 +53,49 @@ export function SettingsForm({ owner, settings, values, problems, onChange }: Pr
       setting={setting}
       value={get(values, nameOf(setting))}
       inherited={get(inherited, nameOf(setting))}
+      connectionGives={get(ofConnection, nameOf(setting)) !== undefined}
       problems={problemsOf(setting)}
       onChange={(value) => onChange(set(values, nameOf(setting), value), nameOf(setting))}
     />
   );
   return (
     <OwnerContext value={owner}>
-      {general.length + unknown.length > 0 && (
-        <section className="stack">
-          <Problems problems={general} />
-          {unknown.map((name) => (
-            <button key={name} onClick={() => onChange(set(values, name, undefined), name)}>
-              Remove the unknown setting {name}
-            </button>
-          ))}
-        </section>
-      )}
-      {location.length > 0 && (
-        <section className="fields">
-          {location.map(field)}
-          <ConnectionTest values={values} onPin={(key) => onChange(set(values, "HostKey", key), "HostKey")} />
-        </section>
-      )}
-      {main.length > 0 && (
-        <section className="fields">
-          {main.map(field)}
-          {location.length === 0 && connection !== undefined && <ConnectionTest values={values} />}
-        </section>
-      )}
-      {[...folds].map(([group, members]) => (
-        <Fold
-          key={group}
-          title={owner.node && !owner.setting && group ? group : "More settings"}
-          note={String(members.length)}
-          urgent={members.some((setting) => problemsOf(setting).length > 0)}
-        >
-          <div className="fields">{members.map(field)}</div>
-        </Fold>
-      ))}
+      <AroundContext value={{ settings, values }}>
+        {general.length + unknown.length > 0 && (
+          <section className="stack">
+            <Problems problems={general} />
+            {unknown.map((name) => (
+              <button key={name} onClick={() => onChange(set(values, name, undefined), name)}>
+                Remove the unknown setting {name}
+              </button>
+            ))}
+          </section>
+        )}
+        {location.length > 0 && (
+          <section className="fields">
+            {location.map(field)}
+            <ConnectionTest values={login} onPin={(key) => onChange(set(values, "HostKey", key), "HostKey")} />
+          </section>
+        )}
+        {main.length > 0 && (
+          <section className="fields">
+            {main.map(field)}
+            {location.length === 0 && (probes ?? connection !== undefined) && (
+              <ConnectionTest values={login} triesKeys={shown.includes("PrivateKey")} />
+            )}
+          </section>
+        )}
+        {[...folds].map(([group, members]) => (
+          <Fold
+            key={group}
+            title={owner.node && !owner.setting && group ? group : "More settings"}
+            note={String(members.length)}
+            urgent={members.some((setting) => problemsOf(setting).length > 0)}
+          >
+            <div className="fields">{members.map(field)}</div>
+          </Fold>
+        ))}
+      </AroundContext>
     </OwnerContext>
   );
 }

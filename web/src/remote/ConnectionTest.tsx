@@ -1,12 +1,14 @@
 import { LoaderCircle, PlugZap } from "lucide-react";
-import { use, useState } from "react";
+import { use, useEffect, useState } from "react";
 import { answer, api, messageOf, ofFlow } from "../api/client";
 import type { ConnectionCheck, HostKey } from "../api/types";
-import { get, type JsonObject } from "../flow/json";
-import { draftBody, useEditor } from "../store/editor";
+import type { Draft } from "../flow/draft";
+import { asText, get, set, type JsonObject } from "../flow/json";
+import { draftBody, useDraft, useEditor } from "../store/editor";
 import { ownerBody, OwnerContext } from "../store/owner";
 import { duration } from "../ui/format";
 import { Notice } from "../ui/Notice";
+import { reveal } from "../ui/reveal";
 import { attempt } from "../ui/toast";
 
 const keyAdvice = {
@@ -15,34 +17,52 @@ const keyAdvice = {
   changed: "This is not the key that the flow trusts, so no password was sent. Ask the server's owner about it.",
 };
 
-function reveal(element: HTMLElement | null) {
-  element?.scrollIntoView({ block: "nearest" });
-}
-
 interface Props {
+  /** The settings that a test tries. */
   values: JsonObject;
+  triesKeys?: boolean;
   /** Puts a fingerprint into the HostKey setting. */
   onPin?: (fingerprint: string) => void;
 }
 
-export function ConnectionTest({ values, onPin }: Props) {
+/** All that a test's outcome depends on. Pinning the key that it found changes nothing. */
+function basisOf(values: JsonObject, { connections, params }: Draft, checks: ConnectionCheck[]) {
+  const found = checks.some((check) => check.HostKey && check.HostKey.Fingerprint === get(values, "HostKey"));
+  const connection = get(connections, asText(get(values, "Connection")));
+  return JSON.stringify([found ? set(values, "HostKey", undefined) : values, connection, params]);
+}
+
+function verdictOf({ Error: error, URL: url, Note: note = "", Milliseconds }: ConnectionCheck) {
+  const sentence = note && `${note.charAt(0).toUpperCase()}${note.slice(1)}.`;
+  return error ?? (url ? `Connected to ${url} in ${duration(Milliseconds)}. ${sentence}` : sentence);
+}
+
+export function ConnectionTest({ values, triesKeys, onPin }: Props) {
   const editor = useEditor();
   const owner = use(OwnerContext);
-  const [testing, setTesting] = useState(false);
-  const [outcome, setOutcome] = useState<{ of: JsonObject; checks: ConnectionCheck[] }>();
-  const test = async (of: JsonObject) => {
-    setTesting(true);
-    const checks = await answer(
-      api.POST("/api/connect", { body: { ...draftBody(editor), ...ownerBody(owner) } }),
-    ).catch((error: unknown) => [{ URL: "", Milliseconds: 0, Error: messageOf(error) }]);
-    setOutcome({ of, checks });
-    setTesting(false);
+  const draft = useDraft();
+  const [testing, setTesting] = useState<AbortController>();
+  const [outcome, setOutcome] = useState<{ basis: string; checks: ConnectionCheck[] }>();
+  useEffect(() => () => testing?.abort(), [testing]);
+  const test = async () => {
+    const control = new AbortController();
+    setTesting(control);
+    setOutcome(undefined);
+    const body = { ...draftBody(editor), ...ownerBody(owner) };
+    const checks = await answer(api.POST("/api/connect", { body, signal: control.signal })).catch((error: unknown) => [
+      { URL: "", Milliseconds: 0, Error: messageOf(error) },
+    ]);
+    if (control.signal.aborted) return;
+    setOutcome({ basis: basisOf(values, draft, checks), checks });
+    setTesting(undefined);
   };
+  const stale = outcome && outcome.basis !== basisOf(values, draft, outcome.checks);
+  const checks = stale ? undefined : outcome?.checks;
   const trust = async ({ Address, Type, Fingerprint }: HostKey) => {
     if (!confirm(`Trust ${Fingerprint} for ${Address} from now on?`)) return;
     const body = { Address, Type, Fingerprint };
     await answer(api.PUT("/api/flows/{id}/host-key", { ...ofFlow(editor.getState().id), body }));
-    await test(values);
+    await test();
   };
   const pinned = get(values, "HostKey");
   const keyOf = (key: HostKey) => (
@@ -62,18 +82,20 @@ export function ConnectionTest({ values, onPin }: Props) {
   );
   return (
     <div className="stack" role="group" aria-label="Connection test">
-      <button disabled={testing} onClick={() => attempt(test(values))}>
-        {testing ? <LoaderCircle className="spin" /> : <PlugZap />} Test connection
+      <button onClick={() => (testing ? setTesting(undefined) : attempt(test()))}>
+        {testing ? <LoaderCircle className="spin" /> : <PlugZap />}
+        {testing ? "Cancel the test" : triesKeys ? "Test the keys" : "Test connection"}
       </button>
-      {!testing &&
-        outcome?.checks.map((check, index) => (
-          <div key={index} ref={reveal} className={outcome.of === values ? "stack" : "stack outdated"}>
-            <Notice tone={check.Error ? "error" : "success"}>
-              {check.Error ?? `Connected to ${check.URL} in ${duration(check.Milliseconds)}.`} {check.Note}
-            </Notice>
-            {check.HostKey && keyOf(check.HostKey)}
-          </div>
-        ))}
+      {stale && <Notice tone="info">The settings have changed since the last test.</Notice>}
+      {checks?.length === 0 && (
+        <Notice tone="info">These settings name no server or key that can be tried before a run.</Notice>
+      )}
+      {checks?.map((check, index) => (
+        <div key={index} ref={reveal} className="stack">
+          <Notice tone={check.Error ? "error" : "success"}>{verdictOf(check)}</Notice>
+          {check.HostKey && keyOf(check.HostKey)}
+        </div>
+      ))}
     </div>
   );
 }

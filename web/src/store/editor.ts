@@ -28,7 +28,8 @@ export interface EditorState {
   /** The keys of the selected nodes and wires. */
   selection: ReadonlySet<string>;
   checked?: { draft: Draft; result: Validation };
-  tested?: { draft: Draft; result: TestResult };
+  /** The last test run, with the faults that it found in nodes. */
+  tested?: { draft: Draft; result: TestResult; faults: Problem[] };
   testing?: AbortController;
   includeTaken: boolean;
   sample?: Sample;
@@ -107,5 +108,9 @@ export function draftBody(editor: Editor) {
   return { Id: id, Flow: writeLogic(line.present) };
 }
 
-export const problemsOf = (state: EditorState, node: FlowNode): Problem[] =>
-  state.checked?.result.Problems.filter((problem) => same(problem.Node ?? "", node.id)) ?? [];
+/** What the engine finds wrong with a node, and what the test run did until the node's settings change. */
+export function problemsOf({ checked, tested }: EditorState, node: FlowNode): Problem[] {
+  const asTested = tested?.draft.nodes.some(({ key, settings }) => key === node.key && settings === node.settings);
+  const problems = [...(checked?.result.Problems ?? []), ...(tested && asTested ? tested.faults : [])];
+  return problems.filter((problem) => same(problem.Node ?? "", node.id));
+}

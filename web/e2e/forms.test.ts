@@ -1,0 +1,211 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
+import { join } from "node:path";
+import type { Locator, Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { startDemo, type Demo } from "./demo";
+import { add, button, expectCount, expectText, field, node, save } from "./steps";
+
+let demo: Demo;
+beforeAll(async () => {
+  demo = await startDemo();
+});
+afterEach(() => expect(demo.faults).toEqual([]));
+afterAll(() => demo.stop());
+
+type Chain = Record<string, [type: string, settings?: object]>;
+
+/** Opens a flow whose nodes are wired in a row. */
+function open(id: string, chain: Chain, more: object = {}) {
+  const Nodes = Object.entries(chain).map(([Id, [Type, Settings]]) => ({ Id, Type, Settings }));
+  const Wires = Nodes.slice(1).map(({ Id }, index) => ({ From: Nodes[index]?.Id, To: Id }));
+  return demo.open(id, JSON.stringify({ ...more, Nodes, Wires }));
+}
+
+function listing(folder: string, more: object = {}): Chain {
+  const { Host: RemoteHost, Port, User: UserName, Password } = demo.site;
+  return {
+    timer: ["Timer"],
+    list: ["ListFiles", { RemoteHost, Port, UserName, Password, RemotePath: folder, ...more }],
+  };
+}
+
+const setting = (page: Page, name: string) => page.locator(`[data-setting=${name}]`);
+const expectOn = (toggle: Locator, on: boolean) => expect.poll(() => toggle.isChecked()).toBe(on);
+
+async function pick(page: Page, id: string) {
+  await button(page, "Show the whole flow").click();
+  await node(page, id).click();
+}
+
+/** A trial click waits until the element is visible, enabled and not covered. */
+async function expectUsable(within: Page | Locator, ...labels: string[]) {
+  for (const label of labels) await field(within, label).click({ trial: true });
+}
+
+test("typed passwords and pasted keys become stored secrets, and paths stay readable", async () => {
+  const page = await open("secrets", {
+    ...listing("/", { Password: undefined }),
+    read: ["ReadFile"],
+    decrypt: ["Decrypt"],
+    csv: ["CsvDecoder"],
+    load: ["WriteTable", { Database: "/orders.db" }],
+  });
+  await pick(page, "list");
+  await field(page, "Password").pressSequentially("=Secrets.Missing");
+  await expectText(setting(page, "Password"), "the secret Missing is not set");
+  await button(page, "Type a new one").click();
+  await field(page, "Password").fill(demo.site.Password);
+  await pick(page, "decrypt");
+  await field(page, "Passphrase").evaluate((input) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", "two\nlines");
+    input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+  });
+  const key = "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nabc\n";
+  await field(page, "Private key").fill(key);
+  await button(page, "Test the keys").click();
+  await expectText(field(page, "Connection test"), "this is no OpenPGP key");
+  await save(page);
+
+  expect(demo.readFlow("secrets")).toMatch(/=Secrets.SECRETS_LIST_PASSWORD[^]*=Secrets.SECRETS_DECRYPT_PRIVATEKEY/);
+  expect(demo.readFlow("secrets")).not.toContain(demo.site.Password);
+  const stored = readFileSync(join(demo.dataDir, ".flowrun/service/secrets.json"), "utf8");
+  for (const text of [key, "two\nlines"]) expect(stored).toContain(JSON.stringify(text));
+  await pick(page, "list");
+  await button(page, "Test connection").click();
+  await expectText(field(page, "Connection test"), "Connected to");
+  await pick(page, "load");
+  expect(await setting(page, "Database").locator("textarea").inputValue()).toBe("/orders.db");
+});
+
+test("controls show what is in effect, and ƒx wipes nothing", async () => {
+  const page = await open("effect", {
+    ...listing("/", { UserName: "=lower('TEST')" }),
+    timer: ["Timer", { Interval: "5m" }],
+    read: ["ReadFile"],
+    excel: ["ExcelDecoder", { Sheets: [{ Name: "Orders" }] }],
+    write: ["WriteRecords", { Path: "/out/%BASENAME%.xml" }],
+  });
+  await pick(page, "list");
+  for (const name of ["UserName", "Password"]) {
+    await button(setting(page, name), "Use an expression").click();
+    await expectText(setting(page, name), "stays until you enter another");
+  }
+  await button(page, "Saved").waitFor();
+  await page.getByRole("button", { name: /^Memory/ }).click();
+  await expectText(field(page, "Deduplicate files"), /^Automatic: only new and changed files/);
+  expect(await field(page, "Deduplicate files").inputValue()).toBe("");
+
+  await pick(page, "timer");
+  await expectOn(field(page, "Run on start"), true);
+  await expectText(field(page, "Next runs"), "and then every 5 minutes");
+  await field(page, "Interval").fill("");
+  await field(page, "Cron").fill("30 6 * * MON");
+  await expectOn(field(page, "Run on start"), false);
+  await expectText(field(page, "Next runs"), /Monday.* at 06:30/);
+
+  await pick(page, "excel");
+  const ofSheet = field(setting(page, "Sheets"), "Has header");
+  await expectOn(ofSheet, true);
+  await page.locator("section > [data-setting=HasHeader]").getByRole("switch").click();
+  await expectOn(ofSheet, false);
+
+  await pick(page, "write");
+  await expectUsable(page, "Row element");
+  await expectCount(field(page, "Delimiter"), 0);
+  await field(page, "Format").selectOption("FixedWidth");
+  await button(page, "Add to Columns").click();
+  await expectUsable(setting(page, "Columns"), "Name", "Width");
+});
+
+test("a connection test is cancelled and goes stale, and overrides stay in sight", async () => {
+  const silent = createServer().listen(0, "127.0.0.1").unref();
+  await once(silent, "listening");
+  const { port } = silent.address() as AddressInfo;
+  const Connections = { partner: { RemoteHost: "127.0.0.1", Port: port } };
+  const page = await open("trying", { timer: ["Timer"], list: ["ListFiles"] }, { Connections });
+  await pick(page, "list");
+  await field(page, "Remote host").fill(demo.site.Host);
+  await field(page, "Port").fill(String(port));
+  await field(page, "User name").fill(demo.site.User);
+  await field(page, "Password").fill(demo.site.Password);
+  await field(page, "Connection").selectOption("partner");
+  await expectText(setting(page, "Port"), "This overrides the connection");
+  await button(page, "Test connection").click();
+  await button(page, "Cancel the test").click();
+
+  await field(page, "Port").fill(String(demo.site.Port));
+  await button(page, "Test connection").click();
+  await button(page, "Pin this key").click();
+  await field(page, "File name pattern").fill("*.csv");
+  await expectText(field(page, "Connection test"), "Connected to");
+  await button(setting(page, "Port"), "Use the connection's").click();
+  await expectText(
+    field(page, "Connection test"),
+    /^Test connection\s+The settings have changed since the last test.$/,
+  );
+
+  await field(page, "Connection").selectOption("");
+  await field(page, "Transfer protocol").selectOption("S3");
+  await expectUsable(page, "Bucket", "Region", "Endpoint", "Access key id", "Secret access key");
+});
+
+test("a sample gives the decoder, and a test run the columns, the last rows and its fault", async () => {
+  const page = await open("sampled", { ...listing("sampled"), read: ["ReadFile"] });
+  demo.deliver("sampled/a.csv", "Größe;zip\n12;01067\n7;80331\n");
+  await pick(page, "read");
+  await button(page, "Set up from a sample").click();
+  const buffer = Buffer.from("Größe;zip\n1;01067\n", "latin1");
+  await page.getByLabel("Choose a file").setInputFiles({ name: "b.csv", mimeType: "text/csv", buffer });
+  await expectText(page.getByRole("dialog"), /b.csv is CSV. windows-1252[^]*Größe integer/);
+  await button(page, "Take the flow's first file").click();
+  await expectText(page.getByRole("dialog"), /a.csv is CSV. UTF-8/);
+  await button(page, "Use CsvDecoder").click();
+  await pick(page, "csv");
+  expect(await field(setting(page, "Columns"), "Type").inputValue()).toBe("integer");
+
+  await add(page, "filter");
+  await field(page, "Condition").click();
+  await page.getByText("Find the columns with a test run").click();
+  await expectText(page.locator("table.rows"), "80331");
+  await page.keyboard.type("Row.gro");
+  await page.keyboard.press("Tab");
+  await page.keyboard.type(" > 10");
+  expect(await field(page, "Condition").inputValue()).toBe("Row.Größe > 10");
+  await button(page, "Close").click();
+  await button(page, "Test run").click();
+  await expectText(page.locator("table.rows tbody"), /^12\t01067$/);
+
+  await pick(page, "filter");
+  await add(page, "writetable");
+  await field(page, "Mode").selectOption("Upsert");
+  await field(page, "Key columns").fill("order");
+  await button(page, "Test run").click();
+  await expectText(setting(page, "KeyColumns").locator(".notice.error"), 'the rows have no column "order"');
+  await node(page, "write").locator(".mark.error").waitFor();
+  await field(page, "Key columns").fill("z");
+  await page.getByRole("option", { name: /^zip/ }).click();
+  await expectCount(page.locator(".mark.error"), 0);
+});
+
+test("a map keeps its order, and the palette finds nodes by what they do", async () => {
+  const page = await open("order", { timer: ["Timer"], route: ["Route", { Routes: { old: "true", new: "true" } }] });
+  await pick(page, "route");
+  await field(page, "Name 2").fill("2025");
+  await field(page, "Value of new").click();
+  await page.keyboard.type("1");
+  expect(await field(page, "Name 2").inputValue()).toBe("2025");
+  await save(page);
+  expect(demo.readFlow("order")).toMatch(/"old"[^]*"2025"/);
+
+  const found = async (search: string, count: number) => {
+    await field(page, "Add a node").fill(search);
+    const items = await field(page, "Palette").locator(".item").allInnerTexts();
+    return items.slice(0, count).map((text) => text.split("\n")[0]);
+  };
+  expect(await found("sftp", 7)).toEqual(expect.arrayContaining(["CollectFiles", "ListFiles", "WriteFile"]));
+  expect(await found("database", 3)).toEqual(expect.arrayContaining(["ReadTable", "WriteTable", "Lookup"]));
+  expect(await found("email", 1)).toEqual(["Notify"]);
+});
