@@ -1,7 +1,7 @@
 // Joins two people's changes to one flow. Nodes are told apart by their keys.
 
 import { wireKey, type Draft, type FlowNode, type Wire } from "./draft";
-import { equal, isObject, keyOf, set, type Json, type JsonObject } from "./json";
+import { equal, isObject, keyOf, objectOf, set, type Json, type JsonObject } from "./json";
 
 /** A part of the flow that both sides have changed, in different ways. Undefined stands for a removal. */
 export interface Clash {
@@ -70,7 +70,7 @@ class Merger {
   members(place: Place, sides: Sides<JsonObject>, merge: Merge = this.value): JsonObject {
     const [, mine, theirs] = sides;
     const ownNames = Object.keys(mine).map((name) => keyOf(theirs, name) ?? name);
-    return Object.fromEntries(
+    return objectOf(
       union(ownNames, Object.keys(theirs)).flatMap((name) => {
         const member = each(sides, (side) => side[keyOf(side, name) ?? ""]); // unlike get, this keeps a null
         const merged = merge(within(place, name), member);

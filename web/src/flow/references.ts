@@ -3,12 +3,24 @@
 import type { Catalog, Setting } from "../api/types";
 import { isExpression, namesConnection, typeOf } from "./catalog";
 import type { Draft } from "./draft";
-import { asObject, asText, get, isObject, keyOf, renamed, same, set, type Json, type JsonObject } from "./json";
+import {
+  asObject,
+  asText,
+  get,
+  isObject,
+  keyOf,
+  objectOf,
+  renamed,
+  same,
+  set,
+  type Json,
+  type JsonObject,
+} from "./json";
 
 type Change = (text: string, setting: Setting | undefined) => string;
 
 const mapValues = (object: JsonObject, change: (value: Json, key: string) => Json): JsonObject =>
-  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
+  objectOf(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
 
 function mapText(value: Json, setting: Setting | undefined, change: Change): Json {
   if (typeof value === "string") return change(value, setting?.Type === "list" ? setting.Item : setting);
