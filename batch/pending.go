@@ -2,6 +2,7 @@ package batch
 
 import (
 	"encoding/json"
+	"slices"
 	"sync"
 	"time"
 
@@ -65,6 +66,15 @@ func PendingSteps(backend state.Backend) ([]PendingStep, error) {
 		steps[i] = PendingStep{commitOf(e.key), e.Summary, e.Attempts, e.LastError, e.NotBefore}
 	}
 	return steps, err
+}
+
+// Stuck returns the steps of the commits in which one has been tried in vain. During a run, the others are only on their way.
+func Stuck(steps []PendingStep) []PendingStep {
+	tried := map[string]bool{}
+	for _, s := range steps {
+		tried[s.Commit] = tried[s.Commit] || s.Attempts > 0 || s.LastError != ""
+	}
+	return slices.DeleteFunc(slices.Clone(steps), func(s PendingStep) bool { return !tried[s.Commit] })
 }
 
 // RetryNow has the next run try the steps that are backing off, and returns their number.

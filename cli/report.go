@@ -8,7 +8,6 @@ import (
 
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/engine/runner"
-	"github.com/flowrun/flowrun/state"
 )
 
 // reporter turns the events of running flows into progress, plans and summaries.
@@ -58,7 +57,7 @@ func (r *reporter) observe(event host.Event) {
 func (r *reporter) summarize(event host.Event) {
 	run := *event.Run
 	logged, _ := r.logged.LoadAndDelete(event.Flow)
-	if !r.once && run.Status != state.Failed && run.Files+run.Differing == 0 {
+	if !r.once && run.Error == "" && run.Files+run.Differing == 0 {
 		r.log.Debug(summary(event.Flow, run))
 		return
 	}

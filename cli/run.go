@@ -61,7 +61,7 @@ func (a *app) run(paths []string, once, dryRun bool) error {
 	}
 	options.Observe = func(event host.Event) {
 		// On a timer, the next run makes up for a failed one, unless it was aborted.
-		if event.Kind == host.RunEnded && event.Run.Status == state.Failed && (once || ctx.Err() != nil) {
+		if event.Kind == host.RunEnded && event.Run.Error != "" && (once || ctx.Err() != nil) {
 			failed.Store(true)
 		}
 		report.observe(event)

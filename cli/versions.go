@@ -2,15 +2,12 @@ package cli
 
 import (
 	"crypto/rand"
-	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
-	"github.com/flowrun/flowrun/flows"
 	"github.com/flowrun/flowrun/internal/document"
 	"github.com/flowrun/flowrun/internal/versions"
 )
@@ -60,20 +57,10 @@ func (a *app) diffVersion(folder versions.Folder, name string, number int) error
 	if err != nil {
 		return err
 	}
-	vault := document.NewVault(options, rand.Text())
-	var labels, texts [2]string
-	for i, number := range []int{number, all[0].Number} {
-		_, content, err := folder.Read(name, number)
-		if err != nil {
-			return err
-		}
-		flow := vault.Open(name, content)
-		if flow == nil {
-			return fmt.Errorf("version %d is not a well-formed flow, so its passwords cannot be hidden", number)
-		}
-		labels[i], texts[i] = fmt.Sprint("version ", number), string(flows.Format(flow))
+	diff, err := folder.Diff(document.NewVault(options, rand.Text()).Open, name, number, all[0].Number)
+	if err != nil {
+		return err
 	}
-	diff := udiff.Unified(labels[0], labels[1], texts[0], texts[1])
 	if a.json {
 		a.console.printJSON(map[string]string{"Diff": diff}, "  ")
 		return nil

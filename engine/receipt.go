@@ -2,9 +2,11 @@ package engine
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/flowrun/flowrun/batch"
+	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/state"
 )
@@ -77,6 +79,21 @@ func (c *Call) FileSetAside() { c.run.counts.SetAside++ }
 
 // FilesWaiting counts files that are left for a later run, because their upload may not have ended.
 func (c *Call) FilesWaiting(files int) { c.run.counts.Waiting += int64(files) }
+
+// NameWaiting says which files the node is not taking yet, in place of those that it has named before.
+func (c *Call) NameWaiting(files []state.WaitingFile) {
+	counts := &c.run.counts
+	if len(files)+len(counts.WaitingFiles) == 0 {
+		return
+	}
+	all := slices.DeleteFunc(slices.Clone(counts.WaitingFiles), func(w state.WaitingFile) bool { return w.Node == c.node.id })
+	for _, file := range files {
+		file.Node, file.URL = c.node.id, c.Redact(file.URL)
+		all = append(all, file)
+	}
+	counts.WaitingFiles = all
+	c.run.flow.notify(host.Event{Kind: host.RunWaits, Run: new(*counts)})
+}
 
 // countRows counts the rows that enter the flow at an outlet, or that are set aside there.
 func (r *run) countRows(o *outlet, rows int64) {

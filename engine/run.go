@@ -131,9 +131,9 @@ func (r *run) ledgerConfig() (batch.Config, error) {
 // end works out how the run went, and records it.
 func (r *run) end(err error) {
 	f := r.flow
-	stopped := errors.Is(err, ErrStopped)
+	stopped, aborted := errors.Is(err, ErrStopped), err != nil && r.ctx.Err() != nil
 	switch {
-	case err != nil && r.ctx.Err() != nil:
+	case aborted:
 		err = ErrAborted
 	case stopped:
 		err = r.ledger.Flush() // nothing is left to wait for, but a failed commit counts
@@ -146,9 +146,27 @@ func (r *run) end(err error) {
 	}
 	r.counts.End, r.counts.Warnings = time.Now(), f.warnings.Load()
 	r.setStatus(err, stopped)
+	if aborted && r.isAskedToStop() { // whoever stops a run at once has not made it fail
+		r.counts.Status = state.Stopped
+	}
 	recordErr := cmp.Or(r.saveFailures(), f.state.EndRun(r.counts, r.ledger.TakeNotes()...))
 	if err == nil && recordErr != nil {
 		r.setStatus(recordErr, stopped)
+	}
+}
+
+func (r *run) isAskedToStop() bool {
+	var byLease <-chan struct{}
+	if r.start.Lease != nil {
+		byLease = r.start.Lease.Stopping()
+	}
+	select {
+	case <-r.start.Stop:
+		return true
+	case <-byLease:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -143,7 +143,7 @@ func TestStopCommitsTheFileInHandAndAbortRollsItBack(t *testing.T) {
 		run := flow.RunOnce(ctx)[0]
 		status, out, left := state.Stopped, map[string]string{"a": "a"}, map[string]string{"b": "b"}
 		if abort {
-			status, out, left = state.Failed, nil, map[string]string{"a": "a", "b": "b"}
+			out, left = nil, map[string]string{"a": "a", "b": "b"}
 		}
 		if run.Status != status || strings.Contains(rig.Log(), "all done") {
 			t.Errorf("the run is %+v, want %s and no Continue", run, status)

@@ -106,7 +106,7 @@ func (p *parser) flow(root *Value) *Flow {
 	if !p.within(nodes, MaxNodes, "nodes") || !p.within(wires, MaxWires, "wires") {
 		return nil
 	}
-	p.onlyKeys(root, "", "Name", "Params", "Instances", "Connections", "Nodes", "Wires", "Deadline", "Layout", "$schema")
+	p.onlyKeys(root, "", Keys()...)
 	p.optional(root, "$schema", String)
 	flow := &Flow{
 		File:        p.file,
@@ -226,4 +226,9 @@ func (p *parser) onlyKeys(object *Value, hint string, known ...string) {
 		}
 		p.report(m.Pos, "%s", message)
 	}
+}
+
+// Keys lists those that a flow may have, in the order in which they are written.
+func Keys() []string {
+	return []string{"$schema", "Name", "Params", "Instances", "Connections", "Deadline", "Nodes", "Wires", "Layout"}
 }

@@ -47,7 +47,7 @@ func tidied(flow, was *Value) *Value {
 	for _, node := range was.Member("Nodes").Items {
 		had[node.Member("Id").Text] = node
 	}
-	flow = arranged(flow, was, "$schema", "Name", "Params", "Instances", "Connections", "Nodes", "Wires", "Layout")
+	flow = arranged(flow, was, Keys()...)
 	if m := flow.Get("Nodes"); m != nil {
 		nodes := &Value{Kind: List}
 		for _, node := range m.Value.Items {

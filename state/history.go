@@ -38,6 +38,8 @@ type Run struct {
 	SetAside int64 `json:",omitempty"`
 	// Called sums up the files of the flows that it ran with RunFlow, which have their own history.
 	Called Called `json:",omitzero"`
+	// WaitingFiles names some of those and, during the run, the files that it waits for.
+	WaitingFiles []WaitingFile `json:",omitempty"`
 	// Repeats counts the runs since First that failed in the same way, and whose place this one has taken.
 	Repeats int       `json:",omitempty"`
 	First   time.Time `json:",omitzero"`
@@ -54,6 +56,16 @@ func (c *Called) Add(r Run) {
 	all := r.TotalWithCalled()
 	*c = Called{c.Files + all.Files, c.FailedFiles + all.FailedFiles, c.Bytes + all.Bytes, c.Rows + all.Rows}
 }
+
+// WaitingFile is a file that a source has seen, and has not taken yet.
+type WaitingFile struct {
+	Node, URL string
+	Cause     string    // completes "it waits because"
+	Until     time.Time `json:",omitzero"` // zero if no time can be told
+}
+
+// HasFailed reports whether the run failed, or its process ended before it did.
+func (r Run) HasFailed() bool { return r.Status == Failed || r.Status == Interrupted }
 
 // Count adds a file that has committed.
 func (r *Run) Count(file *Receipt) {

@@ -18,6 +18,9 @@ const (
 	namesFile   = "index-names"
 )
 
+// indexedFailures is how many failed runs an index keeps.
+const indexedFailures = 20
+
 // Index answers questions about a flow's ended runs without opening its store. It belongs to the
 // flow's owner, and is brought up to date between runs, so that it costs a commit nothing.
 type Index struct {
@@ -33,6 +36,7 @@ type Index struct {
 type summary struct {
 	LastRun  *Run
 	LastFile time.Time
+	Failures []Run              // newest first
 	Totals   map[string][]Total // by the name of a Range, oldest first, with gaps
 	Names    extent
 }
@@ -56,7 +60,7 @@ func (t *Total) Add(other Total) {
 // Total returns the run's counts.
 func (r Run) Total() Total {
 	t := Total{Runs: 1, Files: r.Files, FailedFiles: r.FailedFiles, Bytes: r.Bytes, Rows: r.Rows}
-	if r.Status == Failed || r.Status == Interrupted {
+	if r.HasFailed() {
 		t.FailedRuns = 1
 	}
 	return t
@@ -95,6 +99,13 @@ func (x *Index) Latest() (run *Run, file time.Time) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return x.summary.LastRun, x.summary.LastFile
+}
+
+// Failures returns the latest runs that have failed, newest first. The caller must not change them.
+func (x *Index) Failures() []Run {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.summary.Failures
 }
 
 // AddTotals adds the flow's totals to those steps of a range that have the same Start.
@@ -179,6 +190,13 @@ func (s *summary) count(r Run) {
 	s.LastRun = &r
 	if r.Files+r.Called.Files > 0 {
 		s.LastFile = end
+	}
+	if r.HasFailed() {
+		earlier := s.Failures[:min(len(s.Failures), indexedFailures-1)]
+		if len(earlier) > 0 && r.Repeats > 0 && earlier[0].Error == r.Error { // r stands for it
+			earlier = earlier[1:]
+		}
+		s.Failures = slices.Concat([]Run{r}, earlier)
 	}
 	if s.Totals == nil {
 		s.Totals = map[string][]Total{}

@@ -172,7 +172,7 @@ func (p *pruning) enqueue(r Run) int {
 	switch {
 	case entry.Files > 0 || r.Called.Files > 0:
 		queue, places = busyQueue, &p.Busy
-	case r.FailedFiles > 0 || r.Status == Failed || r.Status == Interrupted:
+	case r.FailedFiles > 0 || r.HasFailed():
 		queue, places = failedQueue, &p.Failed
 		p.replaceSameFailure(&r)
 	}

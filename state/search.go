@@ -219,12 +219,12 @@ func (s *Store) Search(runID, part string, limit int) (found []ReceiptRef, err e
 	return found, err
 }
 
-// Matching returns the receipts whose file has this name or, if none has, those whose URL or entries hold
+// Matching returns the receipts whose file has this name or URL or, if none has, those whose URL or entries hold
 // the text. Letter case does not count. So a.csv does not also mean data.csv.
 func Matching(receipts []Receipt, text string) []Receipt {
 	var named, holding []Receipt
 	for _, r := range receipts {
-		if relativePath, _ := r.Names(); strings.EqualFold(r.Name(), text) || strings.EqualFold(relativePath, text) {
+		if relativePath, _ := r.Names(); strings.EqualFold(r.Name(), text) || strings.EqualFold(relativePath, text) || r.URL == text {
 			named = append(named, r)
 		} else if r.Mentions(text) {
 			holding = append(holding, r)

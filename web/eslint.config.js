@@ -4,7 +4,20 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 // The folders of src. Each imports only from those before it.
-const layers = ["api", "flow", "ui", "store", "remote", "forms", "canvas", "dock", "history", "list", "editor"];
+const layers = [
+  "api",
+  "flow",
+  "ui",
+  "store",
+  "remote",
+  "forms",
+  "canvas",
+  "dock",
+  "history",
+  "list",
+  "admin",
+  "editor",
+];
 
 export default defineConfig(
   { ignores: ["dist", "src/api/schema.d.ts", "eslint.config.js"] },

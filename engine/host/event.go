@@ -8,6 +8,7 @@ type EventKind string
 // The kinds of event.
 const (
 	RunStarted   EventKind = "RunStarted"
+	RunWaits     EventKind = "RunWaits" // the run's WaitingFiles have changed
 	RunEnded     EventKind = "RunEnded"
 	NodeProgress EventKind = "NodeProgress" // may come for every file
 	NodeStatus   EventKind = "NodeStatus"   // ends the node's progress
@@ -21,7 +22,7 @@ type Event struct {
 	Node     string     `json:",omitempty"`
 	Text     string     `json:",omitempty"`
 	Progress Progress   `json:",omitzero"`
-	Run      *state.Run `json:",omitempty"` // with RunStarted and RunEnded
+	Run      *state.Run `json:",omitempty"` // with RunStarted, RunWaits and RunEnded
 }
 
 // Progress is how far a source has come. Skipped duplicates count as done.

@@ -12,7 +12,7 @@ import (
 
 // Respell gives keys and node types their declared letter case, in place.
 func Respell(flow *flows.Value, registry engine.Registry) {
-	respellKeys(flow, "$schema", "Name", "Params", "Instances", "Connections", "Nodes", "Wires", "Layout")
+	respellKeys(flow, flows.Keys()...)
 	for _, wire := range flow.Member("Wires").Items {
 		respellKeys(wire, "From", "To")
 	}

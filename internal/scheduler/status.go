@@ -22,8 +22,8 @@ type Status struct {
 	Paused, Stale, Stopping, Scheduled bool
 	Uploads                            []string
 	Problems                           []document.Problem
-	Run, LastRun                       *state.Run `json:",omitzero"`
 	LastFile, NextRun                  time.Time  `json:",omitzero"`
+	Run, LastRun, LastFailure          *state.Run `json:",omitzero"`
 	PendingSteps                       int
 	Deadline                           alerts.Standing `json:",omitzero"`
 	Nodes                              map[string]NodeLive
@@ -46,6 +46,7 @@ type live struct {
 	totals       state.Total
 	pending      int
 	deadline     alerts.Standing
+	stuck        int    // those of the pending steps that are shown during a run
 	stop, abort  func() // nil between runs
 	stopping     bool
 	stoppedAt    time.Time    // when the last run that was asked to stop ended; guarded by the run lock
@@ -72,7 +73,7 @@ func (f *Flow) Status() Status {
 	}
 	switch {
 	case f.run != nil:
-		s.State = "running"
+		s.State, s.PendingSteps = "running", f.stuck
 	case f.paused:
 		s.State = "paused"
 	default:
@@ -84,6 +85,12 @@ func (f *Flow) Status() Status {
 	// A run that could not write to the state is in no index.
 	s.LastRun, s.LastFile = v.Index.Latest()
 	s.LastRun = cmp.Or(f.lastRun, s.LastRun)
+	if failures := v.Index.Failures(); len(failures) > 0 {
+		s.LastFailure = &failures[0]
+	}
+	if s.LastFailure != nil && s.LastFailure.ID == s.LastRun.ID {
+		s.LastRun = s.LastFailure // only the history counts its repeats
+	}
 	return s
 }
 
@@ -95,7 +102,7 @@ func (f *Flow) observe(event host.Event) {
 		f.change(func() { f.nodes[event.Node] = NodeLive{Progress: &progress} })
 	case host.NodeStatus:
 		f.change(func() { f.nodes[event.Node] = NodeLive{Text: event.Text} })
-	case host.RunStarted:
+	case host.RunStarted, host.RunWaits:
 		f.change(func() { f.run = event.Run })
 	case host.RunEnded:
 		if v := f.inUse(); v != nil {
@@ -118,7 +125,7 @@ func (f *Flow) catchUp(h *History) int {
 	if err != nil {
 		f.scheduler.options.Log.Error("cannot read the flow's history", "flow", f.ID, "error", err)
 	}
-	f.change(func() { f.pending = len(steps) })
+	f.change(func() { f.pending, f.stuck = len(steps), len(batch.Stuck(steps)) })
 	return len(steps)
 }
 

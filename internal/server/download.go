@@ -15,6 +15,19 @@ import (
 	"github.com/flowrun/flowrun/state"
 )
 
+// downloadable says what of a file is still on this machine. It reads no content.
+func (s *Server) downloadable(record state.Receipt) (original bool, outputs []string) {
+	dataDir := s.config.Options.DataDir
+	for _, name := range record.Outputs {
+		if content, err := state.OpenOutput(dataDir, name); err == nil {
+			content.Close()
+			outputs = append(outputs, name)
+		}
+	}
+	_, err := os.Stat(record.OriginalIn(dataDir))
+	return record.Original != "" && err == nil, outputs
+}
+
 func (s *Server) downloadOriginal(x *exchange, f *scheduler.Flow) error {
 	record, err := recordOf(x, f)
 	if err != nil {

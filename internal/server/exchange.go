@@ -59,6 +59,10 @@ func unprocessable(err error) error {
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Request: r, w: w, status: http.StatusOK}
 	if err := h(x); err != nil {
+		if w.Header().Get("Location") != "" { // a page is going to tell of the error
+			w.WriteHeader(http.StatusSeeOther)
+			return
+		}
 		x.status = statusOf(err)
 		_ = x.reply(map[string]string{"Error": err.Error()}) // text always encodes
 	}

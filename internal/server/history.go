@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/flowrun/flowrun/internal/scheduler"
 	"github.com/flowrun/flowrun/state"
@@ -75,18 +74,20 @@ func recordOf(x *exchange, f *scheduler.Flow) (state.Receipt, error) {
 	return record, err
 }
 
-func traceFile(x *exchange, f *scheduler.Flow) error {
+func (s *Server) traceFile(x *exchange, f *scheduler.Flow) error {
 	const mostOthers = 20
 	record, err := recordOf(x, f)
 	if err != nil {
 		return err
 	}
 	trail := struct {
-		File   file
-		Run    *state.Run `json:",omitzero"`
-		Marked bool
-		Others []file
+		File                          file
+		Run                           *state.Run `json:",omitzero"`
+		Marked, Failing, OriginalKept bool
+		LocalOutputs                  []string
+		Others                        []file
 	}{File: fileOf(f, record)}
+	trail.OriginalKept, trail.LocalOutputs = s.downloadable(record)
 	runs, err := f.History().Runs(0)
 	if i := slices.IndexFunc(runs, func(r state.Run) bool { return r.ID == record.Run }); i >= 0 {
 		trail.Run = &runs[i]
@@ -99,6 +100,8 @@ func traceFile(x *exchange, f *scheduler.Flow) error {
 	others := slices.DeleteFunc(namesakes.Files, func(other file) bool {
 		return other.URL != record.URL || other.Run == record.Run && other.Seq == record.Seq
 	})
+	trail.Failing = record.Error != "" && !record.SetAside && record.Place != (state.Place{}) &&
+		!slices.ContainsFunc(others, func(other file) bool { return other.Ref().IsAfter(record.Ref()) })
 	trail.Marked, trail.Others = marked, others[:min(len(others), mostOthers)]
 	return x.reply(trail)
 }
@@ -151,27 +154,4 @@ func search(flows []*scheduler.Flow, part string, limit int) (found files, err e
 	}
 	found.More = len(matches) > limit && len(found.Files) == limit
 	return found, nil
-}
-
-func (s *Server) totals(x *exchange) error {
-	chosen, err := s.chosenFlows(x)
-	if err != nil {
-		return err
-	}
-	ranges := state.Ranges()
-	i := slices.IndexFunc(ranges, func(r state.Range) bool { return r.Name == cmp.Or(x.query("range"), "day") })
-	if i < 0 {
-		return failf(http.StatusBadRequest, "range has to be hour, day, week or month")
-	}
-	over := ranges[i]
-	steps, last := make([]state.Total, over.Steps), time.Now().UTC().Truncate(over.Step)
-	for i := range steps {
-		steps[i].Start = last.Add(time.Duration(i+1-over.Steps) * over.Step)
-	}
-	for _, f := range chosen {
-		if index := f.History().Index; index != nil {
-			index.AddTotals(over, steps)
-		}
-	}
-	return x.reply(map[string]any{"StepSeconds": int(over.Step.Seconds()), "Buckets": steps})
 }

@@ -47,6 +47,9 @@ func listPending(x *exchange, f *scheduler.Flow) error {
 	if err != nil {
 		return err
 	}
+	if f.Status().Run != nil {
+		steps = batch.Stuck(steps)
+	}
 	return x.reply(steps)
 }
 

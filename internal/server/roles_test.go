@@ -40,6 +40,7 @@ var whoMay = map[string]string{
 	"DELETE /api/sso":                                 "admin",
 	"GET /api/audit":                                  "admin",
 	"GET /api/flows/{id}/versions":                    "viewer operator admin",
+	"GET /api/flows/{id}/versions/{version}/diff":     "admin",
 	"GET /api/flows/{id}/versions/{version}":          "admin",
 	"POST /api/flows/{id}/versions/{version}/restore": "admin",
 
@@ -84,6 +85,7 @@ var whoMay = map[string]string{
 	"POST /api/alerts/{alert}/acknowledge":               "operator admin",
 	"POST /api/alerts/{alert}/close":                     "operator admin",
 	"POST /api/alerts/test":                              "operator admin",
+	"GET /api/failures":                                  "viewer operator admin",
 	"GET /api/totals":                                    "viewer operator admin",
 }
 

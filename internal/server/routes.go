@@ -41,8 +41,8 @@ func (s *Server) routes() []route {
 		{"GET /api/session", public, reads, s.whoAmI},
 		{"DELETE /api/session", viewer, "sign-out", s.logOut},
 		{"PUT /api/session/password", viewer, "change-password", s.changeOwnPassword},
-		{"GET /api/sso/start", public, reads, s.startSSO},
-		{"GET /api/sso/callback", public, "sign-in", s.finishSSO},
+		{"GET /api/sso/start", public, reads, orSignInPage(s.startSSO)},
+		{"GET /api/sso/callback", public, "sign-in", orSignInPage(s.finishSSO)},
 
 		{"GET /api/accounts", admin, reads, s.listAccounts},
 		{"POST /api/accounts", admin, "add-account", s.addAccount},
@@ -73,6 +73,7 @@ func (s *Server) routes() []route {
 		{"GET /api/flows/{id}/versions", viewer, reads, s.listVersions},
 		// An old version may have a password in a note, which was removed for that reason.
 		{"GET /api/flows/{id}/versions/{version}", admin, reads, s.readVersion},
+		{"GET /api/flows/{id}/versions/{version}/diff", admin, reads, s.diffVersions},
 		{"POST /api/flows/{id}/versions/{version}/restore", admin, "restore-version", s.restoreVersion},
 
 		// A draft can name any secret and any server, so even checking one is for admins.
@@ -84,7 +85,7 @@ func (s *Server) routes() []route {
 
 		{"GET /api/flows/{id}/runs", viewer, reads, s.onFlow(listRuns)},
 		{"GET /api/flows/{id}/runs/{run}/files", viewer, reads, s.onFlow(listFiles)},
-		{"GET /api/flows/{id}/runs/{run}/files/{seq}", viewer, reads, s.onFlow(traceFile)},
+		{"GET /api/flows/{id}/runs/{run}/files/{seq}", viewer, reads, s.onFlow(s.traceFile)},
 		{"POST /api/flows/{id}/runs/{run}/files/{seq}/forget", operator, "forget", s.onFlow(forgetFile)},
 		{"GET /api/flows/{id}/pending", viewer, reads, s.onFlow(listPending)},
 		{"DELETE /api/flows/{id}/pending/{commit}", operator, "abandon", s.onFlow(abandonCommit)},
@@ -97,6 +98,7 @@ func (s *Server) routes() []route {
 		{"GET /api/flows/{id}/runs/{run}/files/{seq}/rejected", operator, "download-rejected", s.onFlow(s.downloadRejected)},
 		{"GET /api/files", viewer, reads, s.searchFiles},
 		{"GET /api/totals", viewer, reads, s.totals},
+		{"GET /api/failures", viewer, reads, s.listFailures},
 
 		{"GET /api/alerts", viewer, reads, s.listAlerts},
 		{"POST /api/alerts/{alert}/acknowledge", operator, "acknowledge-alert", s.onAlert((*alerts.Book).Acknowledge)},

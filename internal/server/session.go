@@ -3,9 +3,11 @@ package server
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +21,8 @@ const (
 	maxSmallBody = 4 << 10
 	// ssoPatience is how long someone may take at the provider's page.
 	ssoPatience = 15 * time.Minute
+	// refusalSuffix ends the name of the cookie that says why a single sign-on has failed.
+	refusalSuffix = "_refusal"
 )
 
 func (s *Server) serveToken() accounts.ServeToken {
@@ -127,6 +131,10 @@ func (s *Server) whoAmI(x *exchange) error {
 	if caller, err := s.identify(x.Request); err == nil {
 		answer["Caller"] = caller
 	}
+	if cookie, err := x.Cookie(cookieName(x.Request) + refusalSuffix); err == nil {
+		answer["Refusal"], _ = url.QueryUnescape(cookie.Value) // orSignInPage has escaped it
+		setCookie(x, cookie.Name, "", -time.Second, http.SameSiteLaxMode)
+	}
 	return x.reply(answer)
 }
 
@@ -162,6 +170,19 @@ func (x *exchange) redirect(to string) error {
 	x.w.Header().Set("Location", to)
 	x.w.WriteHeader(http.StatusSeeOther)
 	return nil
+}
+
+// orSignInPage leads a browser that is refused back to the page, and keeps the reason for whoAmI. In the
+// address, anyone could make the page say what they like.
+func orSignInPage(handle handler) handler {
+	return func(x *exchange) error {
+		err := handle(x)
+		if err != nil && strings.Contains(x.Header.Get("Accept"), "text/html") {
+			setCookie(x, cookieName(x.Request)+refusalSuffix, url.QueryEscape(fmt.Sprintf("%.300s", err)), time.Minute, http.SameSiteLaxMode)
+			x.w.Header().Set("Location", "../../")
+		}
+		return err
+	}
 }
 
 func (s *Server) startSSO(x *exchange) error {

@@ -112,6 +112,9 @@ func TestSingleSignOnByAccount(t *testing.T) {
 	_, otherBrowser := p.authorize(nil)
 	p.send(401, route, "")
 	p.send(401, route, "", otherBrowser...)
+	_, ledBack := p.send(303, route, "", "Accept", "text/html")
+	told, _ := p.send(200, "GET /api/session", "", sessionOf(ledBack)...)
+	told.expect("Caller", "<nil>", "Refusal", "~sign")
 	p.send(303, route, "", headers...)
 	p.send(401, route, "", headers...) // the code is used up, and the provider's answer repeats the secret
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"net/http"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -82,10 +83,30 @@ func (s *Server) readVersion(x *exchange) error {
 		return err
 	}
 	answer := map[string]any{"Version": version}
-	if flow := s.vault.Open(strings.TrimSuffix(s.fileName(x.PathValue("id")), ".json"), content); flow != nil {
+	if flow := s.openVersion(s.fileName(x.PathValue("id")), content); flow != nil {
 		answer["Flow"] = flow
 	}
 	return x.reply(answer)
+}
+
+func (s *Server) diffVersions(x *exchange) error {
+	to, _, err := s.versionOf(x)
+	if err != nil {
+		return err
+	}
+	from, err := strconv.Atoi(x.query("from"))
+	if err != nil {
+		return failf(http.StatusBadRequest, "from has to be the number of a version, or 0 for the empty file")
+	}
+	diff, err := s.versions.Diff(s.openVersion, s.fileName(x.PathValue("id")), from, to.Number)
+	if err != nil {
+		return unprocessable(err)
+	}
+	return x.reply(map[string]string{"Diff": diff})
+}
+
+func (s *Server) openVersion(name string, content []byte) *flows.Value {
+	return s.vault.Open(strings.TrimSuffix(name, ".json"), content)
 }
 
 // restoreVersion also brings back a flow that was deleted, paused like any new one.

@@ -22,6 +22,9 @@ func TestEveryVersionIsKeptWithTheWayBack(t *testing.T) {
 	s.call(200, "GET /api/flows/orders/versions").expect("*.Number", "[3 2 1]", "*.Who", "[(on disk) deploy ServeToken]")
 	s.call(200, "GET /api/flows/orders/versions/2").expect("Flow.Nodes.1.Settings.FileNamePattern", "*.txt", "Flow.Nodes.1.Settings.Password", "~@kept:")
 	s.call(200, "GET /api/flows/orders/versions/3").expect("Flow", "<nil>")
+	s.call(200, "GET /api/flows/orders/versions/2/diff?from=1").expect("Diff", "~*.txt")
+	s.call(200, "GET /api/flows/orders/versions/1/diff?from=0").expect("Diff", "~@kept:")
+	s.call(422, "GET /api/flows/orders/versions/3/diff?from=2")
 	for _, missing := range []string{"orders/versions/4", "orders/versions/x", "other/versions", "..%2F..%2Fsessions/versions"} {
 		s.call(404, "GET /api/flows/"+missing)
 	}

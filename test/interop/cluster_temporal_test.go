@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -161,43 +160,14 @@ func (s *site) tlsAndKey() {
 
 // serve steers the cluster through the API.
 func (s *site) serve() {
-	const token = "a-token-of-sixteen-letters"
-	s.Env = append(s.Env, "FLOWRUN_SECRET_ServeToken="+token)
 	s.write(feed{name: "orders", timer: settings{"Cron": "@yearly"}, collect: settings{"DeduplicateFiles": true, "SequentialReads": true, "Partitions": 2}})
 	s.put("flows/inbox.json", `{"Nodes": [{"Id": "upload", "Type": "Upload"}, {"Id": "read", "Type": "ReadFile"},
 		{"Id": "write", "Type": "WriteFile", "Settings": {"Path": "/inbox/%FILENAME%"}}], "Wires": [{"From": "upload", "To": "read"}, {"From": "read", "To": "write"}]}`)
 	s.send("orders", 6)
 	s.worker()
 	s.worker()
-	server := s.Start(s.T, s.on("serve", "flows", "--listen", "127.0.0.1:0")...)
-	_, link, _ := strings.Cut(server.Await("Open "), "Open ")
-	link = strings.Fields(link)[0]
-	call := func(method, path string) string {
-		s.Helper()
-		var body io.Reader
-		if strings.Contains(path, "upload") {
-			body = strings.NewReader("content")
-		}
-		request, err := http.NewRequestWithContext(s.Context(), method, link+path, body)
-		must(s.T, err)
-		request.Header.Set("Authorization", "Bearer "+token)
-		reply, err := http.DefaultClient.Do(request)
-		must(s.T, err)
-		defer reply.Body.Close()
-		text, err := io.ReadAll(reply.Body)
-		must(s.T, err)
-		return fmt.Sprint(reply.StatusCode, " ", string(text))
-	}
-	gives := func(method, path, text string, times int) {
-		s.Helper()
-		if reply := call(method, path); strings.Count(reply, text) != times {
-			s.Fatalf("%s %s gave %s, want %q %d times", method, path, reply, text, times)
-		}
-	}
-	shows := func(path, text string) {
-		s.Helper()
-		s.until(path+" shows "+text, func() bool { return strings.Contains(call("GET", path), text) })
-	}
+	server := s.startServer()
+	call, gives, shows := server.call, server.gives, server.shows
 	const orders = "api/flows/orders"
 
 	gives("POST", orders+"/run?wait=true", `"succeeded"`, 2)
@@ -239,8 +209,8 @@ func (s *site) serve() {
 	gives("POST", orders+"/resume", `"idle"`, 1)
 	s.until("the schedule is back", func() bool { return strings.Contains(s.schedules(), "/default/orders/") })
 
-	gives("POST", "api/flows/inbox/upload?name=a.txt", `"Files":1`, 1)
-	gives("POST", "api/flows/inbox/upload?name=a.txt", `"Skipped":1`, 1)
+	gives("POST", "api/flows/inbox/upload?name=a.txt", `"Files":1`, 1, "content")
+	gives("POST", "api/flows/inbox/upload?name=a.txt", `"Skipped":1`, 1, "content")
 	server.Signal(syscall.SIGTERM)
 	server.Expect(0)
 }

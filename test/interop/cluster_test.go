@@ -48,7 +48,7 @@ func TestCluster(t *testing.T) {
 			"backend": (*site).backend, "leases": (*site).leases, "round trips": (*site).roundTrips, "refusals": (*site).refusals,
 			"folder": (*site).followsFolder, "repartition": (*site).repartition, "handover": (*site).handover,
 			"migration": (*site).migration, "ordinary": (*site).ordinaryDays, "mend": (*site).mend, "instances": (*site).instances, "alerts": (*site).alerts,
-			"secrets": (*site).secrets, "move": (*site).moveInAndOut, "serve": (*site).serve, "tls": (*site).tlsAndKey,
+			"secrets": (*site).secrets, "move": (*site).moveInAndOut, "serve": (*site).serve, "console": (*site).console, "tls": (*site).tlsAndKey,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

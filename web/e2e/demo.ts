@@ -22,8 +22,8 @@ interface Site {
 
 const quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
 
-async function serve(binary: string, dataDir: string) {
-  const server = spawn(binary, ["demo", "--serve", "--json", "--listen", "127.0.0.1:0", "--data", dataDir]);
+async function serve(binary: string, dataDir: string, flags: string[] = []) {
+  const server = spawn(binary, ["demo", "--serve", "--json", "--listen", "127.0.0.1:0", "--data", dataDir, ...flags]);
   const exited = once(server, "exit");
   let log = "";
   server.stderr.on("data", (chunk: Buffer) => (log += chunk.toString()));
@@ -41,14 +41,22 @@ async function serve(binary: string, dataDir: string) {
   return { site: site as Site, stop };
 }
 
-export async function startDemo() {
+/** Returns the flags that serve HTTPS, with a certificate that is made for the purpose. */
+function certify(dir: string) {
+  const [key, certificate] = [join(dir, "key.pem"), join(dir, "certificate.pem")];
+  const request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=127.0.0.1".split(" ");
+  execFileSync("openssl", [...request, "-keyout", key, "-out", certificate], { stdio: "pipe" });
+  return ["--tls-key", key, "--tls-cert", certificate];
+}
+
+export async function startDemo({ https = false } = {}) {
   const binary = process.env.FLOWRUN;
   if (!binary) throw new Error("Set FLOWRUN to the binary to test, or run scripts/web.");
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   const browser = await chromium.launch({ executablePath, args: quiet });
   const dir = mkdtempSync(join(tmpdir(), "flowrun-e2e-"));
   const dataDir = join(dir, "data");
-  const { site, stop } = await serve(binary, dataDir);
+  const { site, stop } = await serve(binary, dataDir, https ? certify(dir) : []);
   const stops = [stop];
   const flowFile = (id: string) => join(site.FlowDir, `${id}.json`);
   const writeFlow = (id: string, text: string) => writeFileSync(flowFile(id), text);
@@ -56,7 +64,7 @@ export async function startDemo() {
   /** Script errors, breaches of the content policy, requests to anywhere else, and illegible text at any click. */
   const faults: string[] = [];
   const newPage = async () => {
-    const page = await browser.newPage({ viewport: { width: 1600, height: 900 } });
+    const page = await browser.newPage({ viewport: { width: 1600, height: 900 }, ignoreHTTPSErrors: https });
     page.setDefaultTimeout(30_000);
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {
@@ -78,6 +86,7 @@ export async function startDemo() {
     site,
     faults,
     newPage,
+    closePages: () => Promise.all(browser.contexts().map((context) => context.close())),
     flowFile,
     writeFlow,
     readFlow: (id: string) => readFileSync(flowFile(id), "utf8"),

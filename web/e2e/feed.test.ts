@@ -121,7 +121,7 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await expectText(field(page, "What happened to this file"), /sftp:.*\/acme\/b\.csv[^]*1 row[^]*acme\/b\.jsonl/);
     page.once("dialog", (dialog) => void dialog.accept());
     await button(page, "Collect again").click();
-    await page.getByText("The flow has no mark for this file").waitFor();
+    await page.getByText("The flow has forgotten this version of b.csv").waitFor();
     await button(page, "Run now").click();
     await expectCount(button(page, "b.csv"), 2);
   });

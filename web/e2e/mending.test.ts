@@ -83,7 +83,7 @@ test("a run is stopped at once, or after the current file", async () => {
 
   await runAndStop();
   await button(page, "Stop at once").click();
-  await expectLastRun(page, /aborted/);
+  await expectLastRun(page, /Last run stopped .* aborted/);
   expect(left()).toEqual(["a.csv", "b.csv"]);
 
   (await runAndStop()).end();
@@ -97,7 +97,7 @@ test("a pending step is shown with its cause, and given up", async () => {
   const page = await collecting("pending", { RemotePostProc: "Rename", RenameIfExists: "Fail" });
   await button(page, "Run now").click();
   await page.getByRole("link", { name: "History", exact: true }).click();
-  const steps = page.getByRole("table", { name: "Pending steps" });
+  const steps = page.getByRole("region", { name: "Pending steps" });
   await expectText(steps, /a\.csv[^]*exists already[^]*RenameIfExists/);
   await confirming(page, "Give up");
   await expectCount(steps, 0);

@@ -1,20 +1,27 @@
 import { useEffect } from "react";
+import { followAlerts } from "./api/alerts";
 import { useLocked } from "./api/client";
 import { followEvents, useLive } from "./api/live";
+import { checkSession, useMay, useSession } from "./api/session";
+import { Console } from "./Console";
 import { FlowPage } from "./editor/FlowPage";
-import { History } from "./history/History";
-import { FlowList } from "./list/FlowList";
+import { FlowView } from "./editor/FlowView";
 import { Login } from "./Login";
-import { linkTo, useRoute } from "./route";
-import { Header, Tab } from "./ui/Header";
+import { useRoute } from "./route";
 import { Toasts } from "./ui/Toasts";
 
 export function App() {
   const route = useRoute();
   const locked = useLocked();
   const offline = useLive((live) => live.offline);
-  const started = useLive((live) => live.flows !== undefined);
+  const hasFlows = useLive((live) => live.flows !== undefined);
+  const started = useSession((session) => session.Caller !== undefined) && hasFlows;
+  const OfFlow = useMay("admin") ? FlowPage : FlowView;
   useEffect(() => (locked ? undefined : followEvents()), [locked]);
+  useEffect(() => (locked || !started ? undefined : followAlerts()), [locked, started]);
+  useEffect(() => {
+    if (hasFlows && !offline) checkSession().catch(() => undefined); // it is asked again once the server is back
+  }, [hasFlows, offline]);
   useEffect(() => {
     document.title = route.flow === undefined ? "flowrun" : `${route.flow} · flowrun`;
   }, [route.flow]);
@@ -29,18 +36,8 @@ export function App() {
             flowrun does not answer, so what you see may be out of date. Trying again…
           </p>
         )}
-        {started && route.flow !== undefined && <FlowPage key={route.flow} id={route.flow} page={route.page} />}
-        {started && route.flow === undefined && (
-          <>
-            <Header>
-              <nav className="tabs">
-                <Tab href={linkTo({ page: "flows" })} current={route.page === "flows"} label="Flows" />
-                <Tab href={linkTo({ page: "history" })} current={route.page === "history"} label="History" />
-              </nav>
-            </Header>
-            {route.page === "flows" ? <FlowList /> : <History />}
-          </>
-        )}
+        {started && route.flow === undefined && <Console page={route.page} />}
+        {started && route.flow !== undefined && <OfFlow key={route.flow} id={route.flow} page={route.page} />}
       </div>
       <Toasts />
     </>

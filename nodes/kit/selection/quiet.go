@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/store"
 )
 
@@ -21,6 +23,8 @@ const (
 	longestWait = 5 * time.Minute
 	// maxNamed bounds the files that a run names in its log as waiting.
 	maxNamed = 10
+	// maxShown bounds those that it names in the history.
+	maxShown = 100
 )
 
 // Settling is one run's wait for uploads to end.
@@ -37,6 +41,10 @@ type Settling struct {
 	Impatient bool
 	// Left counts the files that are left for a later run.
 	Left int
+	// Show is told which files are not being taken yet, whenever the run starts or ends a wait for some.
+	Show func([]state.WaitingFile)
+
+	left []state.WaitingFile
 }
 
 // Settle returns the files whose uploads have ended. It waits, once for all, for those that are
@@ -54,6 +62,7 @@ func (s *Settling) Settle(ctx context.Context, files []store.Entry) ([]store.Ent
 	}
 	due := map[string]time.Time{}
 	files = slices.DeleteFunc(files, func(e store.Entry) bool { return isYoung(e) && !s.admit(e, due) })
+	defer s.ShowWaiting(nil)
 	return s.wait(ctx, files, due)
 }
 
@@ -110,6 +119,7 @@ func (s *Settling) wait(ctx context.Context, files []store.Entry, due map[string
 			}
 		}
 		if pause == shortQuiet {
+			s.ShowWaiting(due)
 			s.Log.Info("waiting for uploads to stay unchanged; SettleSeconds says how long", "files", len(due), "youngest", last,
 				"wait", time.Until(due[last]).Round(100*time.Millisecond))
 		}
@@ -133,7 +143,9 @@ func (s *Settling) wait(ctx context.Context, files []store.Entry, due map[string
 
 // Leave counts a file that is left for a later run, and says why.
 func (s *Settling) Leave(name, cause string, until time.Time) {
-	s.Left++
+	if s.Left++; len(s.left) < maxShown {
+		s.left = append(s.left, state.WaitingFile{URL: s.At.URL(name), Cause: cause, Until: until})
+	}
 	switch {
 	case s.Left > maxNamed:
 	case until.IsZero():
@@ -141,6 +153,16 @@ func (s *Settling) Leave(name, cause string, until time.Time) {
 	default:
 		s.Log.Info("leaving a file for a later run, because "+cause, "file", name, "wait", time.Until(until).Round(time.Second))
 	}
+}
+
+// ShowWaiting shows the files that are left for a later run, and those that are due in this one.
+func (s *Settling) ShowWaiting(due map[string]time.Time) {
+	files := slices.Clone(s.left)
+	names := slices.Sorted(maps.Keys(due))
+	for _, name := range names[:min(len(names), maxShown-len(files))] {
+		files = append(files, state.WaitingFile{URL: s.At.URL(name), Cause: "its upload may not have ended", Until: due[name]})
+	}
+	s.Show(files)
 }
 
 // Sleep waits, unless ctx ends first.

@@ -26,7 +26,7 @@ func (s *Scan) choose(ctx context.Context) ([]store.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.settling = &selection.Settling{Selection: &s.Selection, Sightings: sightings, At: s.At.Store, Log: s.Call.Log(),
+	s.settling = &selection.Settling{Selection: &s.Selection, Sightings: sightings, At: s.At.Store, Log: s.Call.Log(), Show: s.Call.NameWaiting,
 		Vouched: listing.Vouched, InParts: s.Call.Reach().WholeDelivery && !s.takesNewestOnly(), Impatient: s.Polls && !s.Call.Once()}
 	s.beginDelivery(listing)
 	files, err := s.wanted(ctx, listing.Files)
@@ -127,6 +127,7 @@ func (s *Scan) isDone(file *memory.File) (done bool, err error) {
 func (s *Scan) saveSightings() {
 	if s.settling != nil {
 		s.Call.FilesWaiting(s.settling.Left)
+		s.settling.ShowWaiting(nil)
 		s.Call.Ledger().Note(state.Change{Table: sightingsTable, Key: s.Receipts.FolderKey(), Value: s.settling.Encode()})
 	}
 }

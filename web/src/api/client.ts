@@ -39,4 +39,6 @@ export async function answer<T>(request: Promise<{ data?: T; error?: { Error?: s
 
 export const ofFlow = (id: string) => ({ params: { path: { id } } });
 
+export const named = (name: string) => ({ params: { path: { name } } });
+
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

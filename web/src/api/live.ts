@@ -6,11 +6,13 @@ interface Live {
   /** By id; undefined until the server has sent them. */
   flows?: Map<string, FlowStatus>;
   offline: boolean;
+  /** Counts the changes that this page has made to the history. */
+  edits: number;
   /** Goes up whenever the server is reached anew, as after its restart or a sign-in. */
   contacts: number;
 }
 
-export const useLive = create<Live>(() => ({ offline: false, contacts: 0 }));
+export const useLive = create<Live>(() => ({ offline: false, edits: 0, contacts: 0 }));
 
 export const useStatus = (id: string) => useLive((live) => live.flows?.get(id));
 
@@ -18,11 +20,17 @@ export const useStatus = (id: string) => useLive((live) => live.flows?.get(id));
 export const useFileStatus = (file: string) =>
   useLive((live) => live.flows?.get(file) ?? [...(live.flows?.values() ?? [])].find((flow) => flow.File === file));
 
-/** Changes whenever a run of the flow, or of any flow, starts or ends. */
+export const useFlows = () => [...(useLive((live) => live.flows)?.values() ?? [])];
+
+/** Has the history loaded again, after a change that no run has made. */
+export const historyChanged = () => useLive.setState(({ edits }) => ({ edits: edits + 1 }));
+
+/** Changes whenever a run of the flow starts or ends. For several flows, a run that found nothing does not count. */
 export const useRunStamp = (id?: string) =>
-  useLive((live) => {
-    const flows = id === undefined ? [...(live.flows?.values() ?? [])] : [live.flows?.get(id)];
-    return flows.map((flow) => (id === undefined ? flow?.LastFile : `${flow?.Run?.ID}/${flow?.LastRun?.ID}`)).join();
+  useLive(({ flows, edits }) => {
+    const one = flows?.get(id ?? "");
+    if (one) return `${edits}/${one.Run?.ID}/${one.LastRun?.ID}`;
+    return [edits, ...[...(flows?.values() ?? [])].flatMap((flow) => [flow.LastFile, flow.LastFailure?.ID])].join();
   });
 
 function apply(event: FlowEvent) {

@@ -281,6 +281,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/flows/{id}/versions/{version}/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show what leads from another version to this one, as a unified diff without literal secrets */
+        get: operations["diffVersions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/flows/{id}/versions/{version}": {
         parameters: {
             query?: never;
@@ -807,7 +824,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the steps that are committed and not yet done */
+        /**
+         * List the steps that are committed and not yet done
+         * @description During a run, only those of commits in which a step has been tried in vain.
+         */
         get: operations["listPending"];
         put?: never;
         post?: never;
@@ -1020,6 +1040,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/failures": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the runs that failed or were interrupted, newest first; at most 20 of each flow */
+        get: operations["listFailures"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/totals": {
         parameters: {
             query?: never;
@@ -1059,6 +1096,8 @@ export interface components {
                 Via: "password" | "sso" | "token";
                 Flow?: string;
             };
+            /** @description Why this browser's single sign-on has just failed. It is told once. */
+            Refusal?: string;
             Ways: {
                 /** @description The server's own token is on. Named tokens always work. */
                 ServeToken: boolean;
@@ -1183,6 +1222,9 @@ export interface components {
                     [key: string]: unknown;
                 };
             };
+            Deadline?: {
+                [key: string]: unknown;
+            };
             Nodes: components["schemas"]["FlowNode"][];
             Wires: components["schemas"]["FlowWire"][];
             /** @description The editor's own; written last, one key to a line, as in {"collect": [120, 40]}. */
@@ -1246,6 +1288,8 @@ export interface components {
             Run?: components["schemas"]["Run"];
             /** @description The latest run that has ended. */
             LastRun?: components["schemas"]["Run"];
+            /** @description The latest run that failed or was interrupted. */
+            LastFailure?: components["schemas"]["Run"];
             /**
              * Format: date-time
              * @description When a run last committed a file.
@@ -1705,6 +1749,8 @@ export interface components {
             Differing?: number;
             /** @description Files passed over, because they are set aside. */
             SetAside?: number;
+            /** @description Up to 100 of each source's files that are left for a later run or, during the run, are waited for. */
+            WaitingFiles?: components["schemas"]["WaitingFile"][];
             /** @description Files left for a later run, because their upload may not have ended. */
             Waiting?: number;
             /** @description The counts of the flows that it ran with RunFlow, if they had any files. */
@@ -1832,11 +1878,32 @@ export interface components {
             /** @description Its earlier outputs that the replay has not written to. */
             LeftAlone: string[];
         };
+        FailedRun: {
+            /** @description The flow's Id. */
+            Flow: string;
+            Run: components["schemas"]["Run"];
+        };
+        WaitingFile: {
+            Node: string;
+            URL: string;
+            /** @description It completes 'it waits because'. */
+            Cause: string;
+            /**
+             * Format: date-time
+             * @description The earliest time at which it is taken, if that can be told.
+             */
+            Until?: string;
+        };
         FileTrail: {
             File: components["schemas"]["File"];
             Run?: components["schemas"]["Run"];
             /** @description Its source has a mark for it, and so will not take it again. */
             Marked: boolean;
+            /** @description Its failure is the last that is known of its place at the source, so it can be set aside. */
+            Failing: boolean;
+            OriginalKept: boolean;
+            /** @description Those of its Outputs that can be downloaded. */
+            LocalOutputs: string[];
             /** @description Other records of the same URL in this flow, newest first; at most 20. */
             Others: components["schemas"]["File"][];
         };
@@ -2402,6 +2469,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["FlowVersion"][];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    diffVersions: {
+        parameters: {
+            query: {
+                /** @description 0 stands for the empty file. */
+                from: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        Diff: string;
+                    };
                 };
             };
             default: components["responses"]["Error"];
@@ -3567,6 +3663,32 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listFailures: {
+        parameters: {
+            query?: {
+                /** @description A flow's Id; all flows unless given. */
+                flow?: string;
+                /** @description day unless given. */
+                range?: "hour" | "day" | "week" | "month";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FailedRun"][];
+                };
             };
             default: components["responses"]["Error"];
         };

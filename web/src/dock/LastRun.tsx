@@ -10,7 +10,7 @@ export function LastRun() {
   const outcome = run.Error ?? `${plural(run.Files, "file")}, ${plural(run.Rows, "row")}`;
   return (
     <a
-      className={`end clipped ${run.Error ? "toned error" : "muted"}`}
+      className={`end clipped ${run.Status === "failed" ? "toned error" : "muted"}`}
       title={outcome}
       href={linkTo({ page: "history", flow })}
     >

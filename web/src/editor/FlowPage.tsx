@@ -1,18 +1,17 @@
 import { ReactFlowProvider } from "@xyflow/react";
-import { use, useCallback, useEffect, useState, type ReactNode } from "react";
+import { useCallback, useEffect, useState } from "react";
 import { answer, api } from "../api/client";
 import { useStatus } from "../api/live";
 import { useLoaded } from "../api/useLoaded";
 import { History } from "../history/History";
-import { OnSwitch, PendingPill, StatePill } from "../list/FlowState";
-import { linkTo, useUnsaved, type Route } from "../route";
+import { Versions } from "../history/Versions";
+import { useUnsaved, type Route } from "../route";
 import { createEditor, EditorContext, isDirty, type Editor } from "../store/editor";
 import { loadFile } from "../store/saving";
-import { Header, Tab } from "../ui/Header";
 import { Notice } from "../ui/Notice";
 import { Actions } from "./Actions";
 import { Conflict } from "./Conflict";
-import { FileControls } from "./FileControls";
+import { FlowHeader } from "./FlowHeader";
 import { Workbench } from "./Workbench";
 
 interface Props {
@@ -38,22 +37,6 @@ async function open(id: string): Promise<Editor | "broken"> {
   });
 }
 
-function FlowHeader({ id, page, actions }: Props & { actions?: ReactNode }) {
-  const status = useStatus(id);
-  return (
-    <Header actions={actions}>
-      <strong className="crumb clipped">{id}</strong>
-      {use(EditorContext) ? <FileControls /> : status && <OnSwitch status={status} />}
-      <span className="state">{status && <StatePill status={status} />}</span>
-      <nav className="tabs">
-        <Tab href={linkTo({ page: "editor", flow: id })} current={page === "editor"} label="Editor" />
-        <Tab href={linkTo({ page: "history", flow: id })} current={page === "history"} label="History" />
-      </nav>
-      {status && <PendingPill status={status} />}
-    </Header>
-  );
-}
-
 function BrokenFile({ id, onChange }: { id: string; onChange: (revision?: string) => void }) {
   const status = useStatus(id);
   const revision = status?.Revision;
@@ -74,9 +57,13 @@ function BrokenFile({ id, onChange }: { id: string; onChange: (revision?: string
 
 export function FlowPage({ id, page }: Props) {
   const [brokenRevision, setBrokenRevision] = useState<string>();
+  // A flow that is missing opens once it is there, as after going back to a version of it.
+  const exists = useStatus(id) !== undefined;
+  const [hasExisted, setHasExisted] = useState(exists);
+  if (exists && !hasExisted) setHasExisted(true);
   const { value, error } = useLoaded(
     useCallback(() => open(id), [id]),
-    brokenRevision,
+    `${hasExisted}/${brokenRevision}`,
   );
   const editor = value === "broken" ? undefined : value;
   useEffect(() => {
@@ -90,14 +77,15 @@ export function FlowPage({ id, page }: Props) {
   }, [editor]);
   return (
     <EditorContext value={editor}>
-      <FlowHeader id={id} page={page} actions={editor && <Actions editing={page === "editor"} />} />
+      <FlowHeader id={id} actions={editor && <Actions editing={page === "editor"} />} />
       {editor && <Conflict />}
-      {error && (
+      {error && page !== "versions" && (
         <main className="page">
           <Notice tone="error">{error}</Notice>
         </main>
       )}
       {page === "history" && !error && <History flow={id} />}
+      {page === "versions" && <Versions flow={id} />}
       {page === "editor" && value === "broken" && <BrokenFile id={id} onChange={setBrokenRevision} />}
       {page === "editor" && editor && (
         <ReactFlowProvider>

@@ -4,11 +4,11 @@ import { answer, api } from "../api/client";
 import { useRunStamp } from "../api/live";
 import { useLoaded } from "../api/useLoaded";
 import { Notice } from "../ui/Notice";
-import { FileTable, type Choosing } from "./FileTable";
+import { FileTable } from "./FileTable";
 
 const limit = 100;
 
-export function FileSearch({ flow, query, ...choosing }: { flow?: string; query: string } & Choosing) {
+export function FileSearch({ flow, query, withFlow }: { flow?: string; query: string; withFlow: boolean }) {
   const load = useCallback(
     (signal: AbortSignal) =>
       answer(api.GET("/api/files", { params: { query: { q: query, flow, limit } }, signal })).then((found) => ({
@@ -22,10 +22,10 @@ export function FileSearch({ flow, query, ...choosing }: { flow?: string; query:
   return (
     <section className="card">
       <header>
-        <h2>{value.query ? `Files with “${value.query}” in their name` : "Latest files"}</h2>
+        <h2 className="wrapped">{value.query ? `Files with “${value.query}” in their name` : "Latest files"}</h2>
       </header>
       {value.Files.length > 0 ? (
-        <FileTable files={value.Files} withFlow={flow === undefined} {...choosing} />
+        <FileTable files={value.Files} withFlow={withFlow} />
       ) : (
         <div className="empty">
           <SearchIcon />

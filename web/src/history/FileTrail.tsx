@@ -1,18 +1,16 @@
-import { CircleAlert, Download, FileOutput, RotateCcw, Server, Table2, X, type LucideIcon } from "lucide-react";
-import { useCallback, useState, type ReactNode } from "react";
-import { answer, api } from "../api/client";
-import type { FileRecord } from "../api/types";
-import { useLoaded } from "../api/useLoaded";
+import { CircleAlert, Download, FileOutput, MapPin, Server, Table2, type LucideIcon } from "lucide-react";
+import type { ReactNode } from "react";
+import type { FileTrail as Trail } from "../api/types";
 import { linkTo } from "../route";
 import { bytes, dateTime, plural } from "../ui/format";
-import { IconButton } from "../ui/IconButton";
 import { Notice } from "../ui/Notice";
-import { attempt } from "../ui/toast";
-import { Outcome, type Choosing } from "./FileTable";
+import { Content } from "./Content";
+import { useIsUnderWay } from "./FileTable";
+import { whereaboutsOf } from "./whereabouts";
 
 function Step({ icon: Icon, title, children }: { icon: LucideIcon; title: string; children: ReactNode }) {
   return (
-    <li>
+    <li aria-label={title}>
       <span className="badge">
         <Icon />
       </span>
@@ -22,92 +20,80 @@ function Step({ icon: Icon, title, children }: { icon: LucideIcon; title: string
   );
 }
 
-function Steps({ file }: { file: FileRecord }) {
+function Outputs({ trail, names, part }: { trail: Trail; names: string[]; part: "output" | "rejected" }) {
+  return names.map((name, index) => (
+    <div key={index}>
+      <code>{name}</code>
+      {trail.LocalOutputs.includes(name) && <Content file={trail.File} part={part} name={name} />}
+    </div>
+  ));
+}
+
+function Result({ trail }: { trail: Trail }) {
+  const file = trail.File;
+  const underWay = useIsUnderWay(file);
+  if (file.Error) {
+    return (
+      <Step icon={CircleAlert} title="Rolled back">
+        <Notice tone="error">{file.Error}</Notice>
+      </Step>
+    );
+  }
+  if (file.Skipped) {
+    return (
+      <Step icon={CircleAlert} title="Skipped">
+        <Notice tone="warning">It counts as a duplicate, although its content differs.</Notice>
+      </Step>
+    );
+  }
+  const rejects = file.Outputs.filter((name) => file.Rejects?.includes(name));
+  const outputs = file.Outputs.filter((name) => !rejects.includes(name));
+  return (
+    <>
+      <Step icon={FileOutput} title="Outputs">
+        <Outputs trail={trail} names={outputs} part="output" />
+        {file.Pending && (
+          <Notice tone={underWay ? "info" : "warning"}>Not delivered yet: {file.Pending.join(", ")}</Notice>
+        )}
+        {file.GivenUp && <Notice tone="error">Given up: {file.GivenUp.join(", ")}</Notice>}
+        {outputs.length === 0 && !file.Pending && !file.GivenUp && "It gave none."}
+      </Step>
+      {file.Rejected !== undefined && file.Rejected > 0 && (
+        <Step icon={CircleAlert} title={`${plural(file.Rejected, "row")} rejected`}>
+          <Outputs trail={trail} names={rejects} part="rejected" />
+          {rejects.length === 0 && "No output holds them."}
+        </Step>
+      )}
+    </>
+  );
+}
+
+/** One file's way from its source to its outputs. */
+export function FileTrail({ trail }: { trail: Trail }) {
+  const file = trail.File;
   return (
     <ol className="trail">
       <Step icon={Server} title="Source">
         <code>{file.URL}</code>
       </Step>
       <Step icon={Download} title={`Taken by ${file.Node}`}>
-        {bytes(file.Size)}, in <a href={linkTo({ page: "editor", flow: file.Flow })}>{file.Flow}</a>
+        {bytes(file.Size)}, in{" "}
+        <a href={linkTo({ page: "history", flow: file.Flow }, { run: file.Run })}>a run of {file.Flow}</a>
         <br />
         {dateTime(file.Time)}
       </Step>
       {file.Rows > 0 && (
         <Step icon={Table2} title="Decoded">
           {plural(file.Rows, "row")}
-          {file.Rejected ? `, and ${plural(file.Rejected, "row")} rejected` : ""}
         </Step>
       )}
-      {file.Error ? (
-        <Step icon={CircleAlert} title="Rolled back">
-          <Notice tone="error">{file.Error}</Notice>
-        </Step>
-      ) : file.Skipped ? (
-        <Step icon={CircleAlert} title="Skipped">
-          <Notice tone="warning">It counts as a duplicate, although its content differs.</Notice>
-        </Step>
-      ) : (
-        <Step icon={FileOutput} title={file.Outputs.length > 0 ? "Committed with" : "Committed"}>
-          {file.Outputs.map((output, index) => (
-            <code key={index}>{output}</code>
-          ))}
-          {file.Pending && <Notice tone="warning">Not delivered yet: {file.Pending.join(", ")}</Notice>}
-          {file.GivenUp && <Notice tone="error">Given up: {file.GivenUp.join(", ")}</Notice>}
-          {file.Outputs.length === 0 && !file.Pending && !file.GivenUp && "It gave no output."}
-        </Step>
-      )}
+      <Result trail={trail} />
+      <Step icon={MapPin} title="Where it is now">
+        <p className="wrapped">
+          {whereaboutsOf(trail)} {trail.OriginalKept ? "Its original is kept." : "No original is kept."}
+        </p>
+        {trail.OriginalKept && <Content file={file} part="original" />}
+      </Step>
     </ol>
-  );
-}
-
-/** One file's way from its source to its outputs. */
-export function FileTrail({ file, onChoose }: { file: FileRecord } & Choosing) {
-  const [forgotten, setForgotten] = useState<string>();
-  const request = useCallback(() => ({ params: { path: { id: file.Flow, run: file.Run, seq: file.Seq } } }), [file]);
-  const load = useCallback(() => answer(api.GET("/api/flows/{id}/runs/{run}/files/{seq}", request())), [request]);
-  const { value: trail, error } = useLoaded(load, forgotten);
-  const collectAgain = async () => {
-    if (!confirm(`Collect ${file.Name} again? Its outputs will be produced a second time.`)) return;
-    setForgotten((await answer(api.POST("/api/flows/{id}/runs/{run}/files/{seq}/forget", request()))).Message);
-  };
-  return (
-    <aside className="panel" aria-label="What happened to this file">
-      <header className="row">
-        <h2 className="wrapped">{file.Name}</h2>
-        <IconButton icon={X} label="Close" className="icon end" onClick={() => onChoose(undefined)} />
-      </header>
-      <div className="scroll">
-        <section>
-          <Steps file={file} />
-        </section>
-        <section className="stack">
-          {error && <Notice tone="error">{error}</Notice>}
-          {forgotten && <Notice tone="success">{forgotten}</Notice>}
-          {trail && !file.Skipped && (
-            <p className="muted">
-              {trail.Marked
-                ? "The flow remembers this file, and will not take it again."
-                : "The flow has no mark for this file. A run takes it if the source has it under this name."}
-            </p>
-          )}
-          {trail?.Marked && (
-            <button onClick={() => attempt(collectAgain())}>
-              <RotateCcw /> Collect again
-            </button>
-          )}
-        </section>
-        {trail && trail.Others.length > 0 && (
-          <section className="stack">
-            <h3>The same file in other runs</h3>
-            {trail.Others.map((other) => (
-              <button key={`${other.Run}/${other.Seq}`} className="plain row" onClick={() => onChoose(other)}>
-                {dateTime(other.Time)} <Outcome file={other} />
-              </button>
-            ))}
-          </section>
-        )}
-      </div>
-    </aside>
   );
 }

@@ -1,22 +1,22 @@
 import { ChevronDown, ChevronRight, Clock } from "lucide-react";
-import { useCallback, useState } from "react";
+import { useCallback } from "react";
 import { answer, api } from "../api/client";
 import { useRunStamp } from "../api/live";
 import type { Run } from "../api/types";
 import { useLoaded } from "../api/useLoaded";
+import { setQuery, useQuery } from "../route";
 import { bytes, count, dateTime, duration } from "../ui/format";
 import { Notice } from "../ui/Notice";
-import type { Choosing } from "./FileTable";
 import { Pager } from "./Pager";
 import { RunFiles } from "./RunFiles";
 
 const tones = { running: "running", succeeded: "success", failed: "error", stopped: "neutral", interrupted: "warning" };
 
-function RunRow({ flow, run, ...choosing }: { flow: string; run: Run } & Choosing) {
-  const [open, setOpen] = useState(false);
+function RunRow({ flow, run }: { flow: string; run: Run }) {
+  const open = useQuery((query) => query.run === run.ID);
   return (
     <>
-      <tr className="clickable" onClick={() => setOpen(!open)}>
+      <tr className="clickable" onClick={() => setQuery({ run: open ? undefined : run.ID })}>
         <td>
           <button className="plain row" aria-expanded={open}>
             {open ? <ChevronDown /> : <ChevronRight />}
@@ -26,18 +26,18 @@ function RunRow({ flow, run, ...choosing }: { flow: string; run: Run } & Choosin
         <td className="fill">
           <div className="row">
             <span className={`pill capital ${tones[run.Status]}`}>{run.Status}</span>
-            <span className="muted clipped">{run.Error}</span>
+            <span className="muted clipped minor">{run.Error}</span>
           </div>
         </td>
-        <td className="number">{count(run.Files)}</td>
-        <td className="number">{bytes(run.Bytes)}</td>
-        <td className="number">{count(run.Rows)}</td>
-        <td className="number">{run.End && duration(Date.parse(run.End) - Date.parse(run.Start))}</td>
+        <td className="number minor">{count(run.Files)}</td>
+        <td className="number optional">{bytes(run.Bytes)}</td>
+        <td className="number optional">{count(run.Rows)}</td>
+        <td className="number optional">{run.End && duration(Date.parse(run.End) - Date.parse(run.Start))}</td>
       </tr>
       {open && (
         <tr>
           <td colSpan={6} className="opened">
-            <RunFiles flow={flow} run={run} {...choosing} />
+            <RunFiles flow={flow} run={run} />
           </td>
         </tr>
       )}
@@ -45,9 +45,9 @@ function RunRow({ flow, run, ...choosing }: { flow: string; run: Run } & Choosin
   );
 }
 
-export function Runs({ flow, ...choosing }: { flow: string } & Choosing) {
-  const [busy, setBusy] = useState(true);
-  const [marks, setMarks] = useState<string[]>([]);
+export function Runs({ flow }: { flow: string }) {
+  const { runs: shown, pages } = useQuery();
+  const [busy, marks] = [shown !== "all", pages?.split(",") ?? []];
   const before = marks.at(-1);
   const load = useCallback(
     (signal: AbortSignal) =>
@@ -58,10 +58,14 @@ export function Runs({ flow, ...choosing }: { flow: string } & Choosing) {
   if (!value) return error && <Notice tone="error">{error}</Notice>;
   return (
     <section className="card">
-      <header className="row">
+      <header className="row wraps">
         <h2>Runs</h2>
         <label className="row end muted">
-          <input type="checkbox" checked={!busy} onChange={() => setBusy(!busy)} />
+          <input
+            type="checkbox"
+            checked={!busy}
+            onChange={() => setQuery({ runs: busy ? "all" : undefined, pages: undefined })}
+          />
           Show runs that found nothing
         </label>
       </header>
@@ -71,8 +75,9 @@ export function Runs({ flow, ...choosing }: { flow: string } & Choosing) {
             <tr>
               <th>Started</th>
               <th>Result</th>
-              {["Files", "Data", "Rows", "Took"].map((name) => (
-                <th key={name} className="number">
+              <th className="number minor">Files</th>
+              {["Data", "Rows", "Took"].map((name) => (
+                <th key={name} className="number optional">
                   {name}
                 </th>
               ))}
@@ -80,7 +85,7 @@ export function Runs({ flow, ...choosing }: { flow: string } & Choosing) {
           </thead>
           <tbody>
             {value.Runs.map((run) => (
-              <RunRow key={run.ID} flow={flow} run={run} {...choosing} />
+              <RunRow key={run.ID} flow={flow} run={run} />
             ))}
           </tbody>
         </table>
@@ -90,7 +95,11 @@ export function Runs({ flow, ...choosing }: { flow: string } & Choosing) {
           {busy ? "No run has found anything yet." : "This flow has not run yet."}
         </div>
       )}
-      <Pager marks={marks} next={value.More ? value.Runs.at(-1)?.ID : undefined} onTurn={setMarks} />
+      <Pager
+        marks={marks}
+        next={value.More ? value.Runs.at(-1)?.ID : undefined}
+        onTurn={(marks) => setQuery({ pages: marks.join() })}
+      />
     </section>
   );
 }

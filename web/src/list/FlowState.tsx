@@ -1,21 +1,21 @@
+import { useAlerts } from "../api/alerts";
 import { answer, api, ofFlow } from "../api/client";
+import { useMay } from "../api/session";
 import type { FlowStatus } from "../api/types";
 import { linkTo } from "../route";
 import { singleClick } from "../ui/clicks";
 import { plural } from "../ui/format";
-
-function stateOf(status: FlowStatus): [tone: string, text: string] {
-  if (status.State === "running") return ["running", status.Stopping ? "Stopping" : "Running"];
-  if (status.State === "invalid") return status.Paused ? ["neutral", "Draft"] : ["error", "Cannot start"];
-  if (status.Stale) return ["warning", "Older version in use"];
-  if (status.State === "paused") return ["neutral", "Paused"];
-  if (status.LastRun?.Status === "failed") return ["error", "Last run failed"];
-  return ["success", status.Scheduled ? "Scheduled" : "Ready"];
-}
+import { useNow } from "../ui/useNow";
+import { standingOf } from "./standing";
 
 export function StatePill({ status }: { status: FlowStatus }) {
-  const [tone, text] = stateOf(status);
-  return <span className={`pill ${tone}`}>{text}</span>;
+  const alerts = useAlerts((state) => state.open);
+  const { tone, text, why } = standingOf(status, alerts ?? [], useNow());
+  return (
+    <span className={`pill ${tone}`} title={why}>
+      {text}
+    </span>
+  );
 }
 
 export function PendingPill({ status }: { status: FlowStatus }) {
@@ -27,20 +27,33 @@ export function PendingPill({ status }: { status: FlowStatus }) {
   );
 }
 
-/** The flow is switched on only once prepare, if given, has reported true. */
-export function OnSwitch({ status, prepare }: { status: FlowStatus; prepare?: () => Promise<boolean> }) {
+interface SwitchProps {
+  id: string;
+  on: boolean;
+  /** Reports whether the switch may go to that position. */
+  allows?: (on: boolean) => boolean | Promise<boolean>;
+}
+
+/** Switches a flow, or all the instances of a file. */
+export function Switch({ id, on, allows = () => true }: SwitchProps) {
+  const mayOperate = useMay("operator");
   const toggle = async () => {
-    if (!status.Paused) await answer(api.POST("/api/flows/{id}/pause", ofFlow(status.Id)));
-    else if (!prepare || (await prepare())) await answer(api.POST("/api/flows/{id}/resume", ofFlow(status.Id)));
+    if (await allows(!on)) await answer(api.POST(on ? "/api/flows/{id}/pause" : "/api/flows/{id}/resume", ofFlow(id)));
   };
   return (
     <button
       className="switch"
       role="switch"
-      aria-checked={!status.Paused}
-      aria-label={`${status.Id} is switched on`}
-      title={status.Paused ? "Switch on" : "Pause"}
+      aria-checked={on}
+      aria-label={`${id} is switched on`}
+      title={mayOperate ? (on ? "Pause" : "Switch on") : undefined}
+      disabled={!mayOperate}
       onClick={singleClick(toggle)}
     />
   );
+}
+
+/** The flow is switched on only once prepare, if given, has reported true. */
+export function OnSwitch({ status, prepare }: { status: FlowStatus; prepare?: () => Promise<boolean> }) {
+  return <Switch id={status.Id} on={!status.Paused} allows={(on) => !on || !prepare || prepare()} />;
 }

@@ -18,11 +18,13 @@ export function duration(ms: number): string {
 export const dateTime = (iso: string) =>
   new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
-export function ago(iso: string, now: number): string {
-  const minutes = Math.floor((now - Date.parse(iso)) / 60_000);
-  if (minutes < 1) return "just now";
-  if (minutes < 60) return `${minutes} min ago`;
-  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
+/** Says how long ago a time was or, with ahead, how long it is until then. */
+export function fromNow(iso: string, now: number, ahead = false): string {
+  const minutes = Math.floor((ahead ? Date.parse(iso) - now : now - Date.parse(iso)) / 60_000);
+  if (minutes < 1) return ahead ? "within a minute" : "just now";
+  const hours = Math.floor(minutes / 60);
+  const span = hours < 1 ? `${minutes} min` : hours < 48 ? `${hours} h` : `${Math.floor(hours / 24)} days`;
+  return ahead ? `in ${span}` : `${span} ago`;
 }
 
 /** Turns a setting's name into a label: RemoteHost into "Remote host". */

@@ -1,0 +1,98 @@
+//go:build interop
+
+package interop
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/flowrun/flowrun/test/realbinary"
+)
+
+const serveToken = "a-token-of-sixteen-letters"
+
+// apiServer is `flowrun serve` on a site's cluster.
+type apiServer struct {
+	*realbinary.Process
+	site *site
+	link string
+}
+
+func (s *site) startServer() apiServer {
+	s.Env = append(s.Env, "FLOWRUN_SECRET_ServeToken="+serveToken)
+	process := s.Start(s.T, s.on("serve", "flows", "--listen", "127.0.0.1:0")...)
+	_, link, _ := strings.Cut(process.Await("Open "), "Open ")
+	return apiServer{process, s, strings.Fields(link)[0]}
+}
+
+// call returns the answer's status and text.
+func (a apiServer) call(method, path string, body ...string) string {
+	t := a.site.T
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, a.link+path, strings.NewReader(strings.Join(body, "")))
+	must(t, err)
+	request.Header.Set("Authorization", "Bearer "+serveToken)
+	request.Header.Set("Content-Type", "application/json")
+	reply, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	must(t, err)
+	return fmt.Sprint(reply.StatusCode, " ", string(text))
+}
+
+func (a apiServer) gives(method, path, text string, times int, body ...string) {
+	a.site.Helper()
+	if reply := a.call(method, path, body...); strings.Count(reply, text) != times {
+		a.site.Fatalf("%s %s gave %s, want %q %d times", method, path, reply, text, times)
+	}
+}
+
+func (a apiServer) shows(path, text string) {
+	a.site.Helper()
+	a.site.until(path+" shows "+text, func() bool { return strings.Contains(a.call("GET", path), text) })
+}
+
+// console makes the page's requests for a morning's work, while a worker runs the flow.
+func (s *site) console() {
+	const flow = "api/flows/morning"
+	s.write(feed{name: "morning", timer: settings{"Cron": "@yearly"}, collect: settings{"RemotePostProc": "Delete", "ConfirmComplete": "Size"}})
+	for name, content := range map[string]string{"1-bad.csv": "id\n\"1\n", "2-good.csv": "id\n7\n"} {
+		must(s.T, s.sftp.Put(filepath.Join(s.database, "morning", name), []byte(content), time.Now().Add(-48*time.Hour)))
+	}
+	must(s.T, s.sftp.Put(filepath.Join(s.database, "morning", "3-begun.csv"), nil, time.Now()))
+	s.worker()
+	api := s.startServer()
+	fileOf := func(name string) string {
+		found, err := s.db.Visit("morning").Search("", name, 1)
+		must(s.T, err)
+		return fmt.Sprintf("%s/runs/%s/files/%d", flow, found[0].Run, found[0].Seq)
+	}
+
+	api.gives("POST", flow+"/run?wait", `"failed"`, 1)
+	api.shows("api/flows", `"LastFailure"`)
+	api.gives("GET", "api/flows", `"NextRun"`, 1)
+	api.gives("GET", "api/flows", `3-begun.csv","Cause":"it is empty`, 2) // in LastRun and in LastFailure
+	api.gives("GET", "api/failures", `"Flow":"morning"`, 1)
+	api.gives("GET", "api/totals", `"FailedRuns":1`, 1)
+	api.shows("api/alerts", `"file-failed"`)
+	api.gives("GET", fileOf("1-bad"), `"Failing":true`, 1)
+
+	api.gives("POST", flow+"/set-aside", `"SetAside":true`, 1, `{"File": "1-bad.csv"}`)
+	api.gives("GET", flow+"/set-aside", `"SetAside":true`, 1)
+	api.gives("POST", flow+"/run?wait", `"succeeded"`, 1)
+	api.shows("api/alerts", "200 []")
+	good := fileOf("2-good")
+	api.gives("GET", good, `"OriginalKept":true,"LocalOutputs":["/out/2-good.jsonl"]`, 1)
+	api.gives("GET", good+"/original", "id\n7\n", 1)
+	api.gives("GET", good+"/output", `{"id":"7"}`, 1)
+	api.gives("POST", flow+"/replay", `"Outcome":"done"`, 1, `{"File": "2-good.csv"}`)
+	api.shows("api/files?q=2-good", `"Replays"`)
+	api.gives("GET", flow+"/pending", "200 []", 1)
+	api.gives("GET", flow+"/versions/1/diff?from=0", "@yearly", 1)
+	api.gives("GET", "api/audit?action=replay", `"Outcome":"done"`, 1)
+}
