@@ -208,6 +208,8 @@ func (m *mariaDB) openTransaction(x *tablesuite.Trial) {
 	x.Source["LateSeconds"] = 0
 	slow, err := m.latest.BeginTx(x.T.Context(), nil)
 	must(x.T, err)
+	_, err = slow.ExecContext(x.T.Context(), "SELECT count(*) FROM information_schema.innodb_trx") // which the server caches, without this transaction
+	must(x.T, err)
 	_, err = slow.ExecContext(x.T.Context(), "INSERT INTO t VALUES (1, 'late')")
 	must(x.T, err)
 	x.Exec("INSERT INTO t VALUES (2, 'b')")

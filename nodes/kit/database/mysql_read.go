@@ -1,12 +1,15 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/flowrun/flowrun/pins"
 )
@@ -101,11 +104,29 @@ func (*MySQLConn) literal(t pins.Type, text string) string {
 	return quoteText(text)
 }
 
-func (m *MySQLConn) openTransactions(ctx context.Context) ([][]string, error) {
-	// A transaction's own id changes with its first write.
-	found, err := m.Query(ctx, "SELECT concat(trx_mysql_thread_id, ' ', trx_started) FROM information_schema.innodb_trx WHERE trx_mysql_thread_id <> connection_id()")
-	if MySQLError(err) == mysqlNeedsPrivilege {
-		return nil, errCannotListTransactions
+// openTransactions has to allow for a cache: the server renews its list only once nobody has read it
+// for a tenth of a second. The list is new enough when it shows a transaction that we begin for that purpose.
+func (m *MySQLConn) openTransactions(ctx context.Context) (others [][]string, err error) {
+	const cacheIdleTime, attempts = 100 * time.Millisecond, 20
+	if _, err := m.Query(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT"); err != nil {
+		return nil, err
 	}
-	return found, err
+	defer func() {
+		_, ended := m.Query(ctx, "COMMIT")
+		err = cmp.Or(err, ended)
+	}()
+	for attempt := range time.Duration(attempts) {
+		// A transaction's own id changes with its first write.
+		all, err := m.Query(ctx, "SELECT concat(trx_mysql_thread_id, ' ', trx_started), trx_mysql_thread_id = connection_id() FROM information_schema.innodb_trx")
+		if MySQLError(err) == mysqlNeedsPrivilege {
+			return nil, errCannotListTransactions
+		} else if err != nil {
+			return nil, err
+		}
+		if own := slices.IndexFunc(all, func(row []string) bool { return row[1] == "1" }); own >= 0 {
+			return slices.Delete(all, own, own+1), nil
+		}
+		time.Sleep(cacheIdleTime + rand.N((attempt+1)*cacheIdleTime))
+	}
+	return nil, errors.New("the server's list stays out of date, since some client reads information_schema.innodb_trx more than ten times a second; have it read less often")
 }
