@@ -194,14 +194,16 @@ func (s *session) loadsAfter(ctx context.Context, flow, id string) (later [][]st
 		return nil, err
 	}
 	t, err := s.tx.table(ctx, loadsTable)
-	// A refusal of these statements is no fault. A lost connection is, and fails the COMMIT too.
+	// A refusal of these statements is no fault. A lost connection is, and fails the last one too.
+	end := "ROLLBACK"
 	if t != nil && listsFiles(t) {
 		later, _ = s.conn.Query(ctx, "SELECT id, files FROM "+loadsTable+" WHERE id > $1 AND files LIKE $2", id, flow+" %")
 	} else if t != nil {
 		_, _ = s.conn.Query(ctx, "ALTER TABLE "+loadsTable+" ADD COLUMN files "+s.conn.typeName(textKind))
+		end = "COMMIT"
 	}
 	if err == nil {
-		_, err = s.conn.Query(ctx, "COMMIT")
+		_, err = s.conn.Query(ctx, end)
 	}
 	if err != nil {
 		s.disconnect()
