@@ -59,7 +59,7 @@ const (
 	// headSize is how much of a file's start tells text from other content.
 	headSize = 512
 	// From checksumSize on, a checksum may stand in for the SHA-256, which costs as much CPU as the download.
-	checksumSize   = 64 << 20
+	checksumSize   = 8 << 20
 	checksumPrefix = state.ChecksumPrefix
 )
 
