@@ -50,12 +50,22 @@ func (o Output[T]) Emit(value T) error { return o.outlet.emit(value) }
 func (o Output[T]) Wired() bool { return len(o.outlet.targets) > 0 }
 
 // FeedsOnlyDecoders reports whether all that listen make rows of a stream, and leave a failure to this node.
-// Such nodes need no Size, and the flow is ready for their rows to end in an error.
+// Nothing then sees its Size, and an error takes back all that came of its rows.
 func (o Output[T]) FeedsOnlyDecoders() bool {
-	givesRows := func(o *outlet) bool { return slices.Equal(o.Types, typeNames[*pins.Records]()) }
 	return o.outlet.node.call.run.flow.sandbox.Tap == nil && !slices.ContainsFunc(o.outlet.targets, func(n *node) bool {
-		return n.kind.inlet.Kind != pins.Input || n.kind.consumer || n.failed.wired() || !slices.ContainsFunc(n.outlets, givesRows)
+		return n.kind.inlet.Kind != pins.Input || n.kind.consumer || len(n.varying) > 0 || n.mayActAtOnce()
 	})
+}
+
+// mayActAtOnce reports whether a value can have an effect before its batch ends, as a notice does.
+// It cannot if it only becomes rows, and those reach only consumers.
+func (n *node) mayActAtOnce() bool {
+	if n.kind.consumer {
+		return false
+	}
+	givesRows := func(o *outlet) bool { return slices.Equal(o.Types, typeNames[*pins.Records]()) }
+	leadsToAction := func(o *outlet) bool { return slices.ContainsFunc(o.targets, (*node).mayActAtOnce) }
+	return n.failed.wired() || !slices.ContainsFunc(n.outlets, givesRows) || slices.ContainsFunc(n.outlets, leadsToAction)
 }
 
 // FeedsOnlyFixedConsumers reports whether all that listen are consumers with no expression on what arrives.

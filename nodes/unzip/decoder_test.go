@@ -3,6 +3,8 @@ package unzip_test
 import (
 	"archive/zip"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -47,6 +49,29 @@ func TestDamageIsNamedWhateverADecoderMadeOfIt(t *testing.T) {
 		rig := decoding(t, c.content, c.settings, nil)
 		rig.MustFail(c.want)
 		rig.Expect("out", nil)
+	}
+}
+
+func TestNoNoticeComesOfUnverifiedRows(t *testing.T) {
+	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("a notice was sent for rows of a damaged archive")
+	}))
+	defer hook.Close()
+	// The damage shows only at the end, long after the first rows.
+	packed := gzipOf(strings.Repeat(longTable, 10))
+	rig := decoding(t, packed[:len(packed)-8]+"12345678", nil, nil)
+	rig.Chain("csvdecoder", Node("Filter", Settings{"Condition": "Row.id == 1"}), Node("Notify", Settings{"Url": hook.URL}))
+	rig.MustFail("a.gz is damaged")
+}
+
+func TestADecodersSettingsSeeTheSize(t *testing.T) {
+	rig := New(t, nodes.Builtin())
+	rig.Put("a.gz", gzipOf(longTable))
+	rig.Chain("timer", rig.List(nil), Node("ReadFile", nil), Node("Unzip", nil), Node("CsvDecoder", Settings{"SchemaName": "='s' + string(Input.Size)"}),
+		Node("WriteRecords", Settings{"Path": "/size/%SCHEMA%.csv"}))
+	rig.MustRun()
+	if rig.Files("size")[fmt.Sprintf("s%d.csv", len(longTable))] != longTable {
+		t.Error("the stream did not have its size")
 	}
 }
 
