@@ -52,7 +52,7 @@ func TestFirstGuessesGetAdvice(t *testing.T) {
 	s.chain(`FileAction "Action": "Delete", "MaxFilesToDelete": 1`)
 	s.run(2, "validate chain.json", "such as 1.Files")
 	s.chain(`ListFiles "RemotePath": "./outbox"`)
-	s.run(0, "validate chain.json", `add "TransferProtocol": "Local"`)
+	s.run(0, "validate chain.json", "set TransferProtocol to Local")
 	s.flow("feed", settings{"RemotePath": "/outgoing"})
 	s.run(1, "validate feed.json --connect", "sftp://host/~/folder")
 }

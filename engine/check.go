@@ -58,7 +58,7 @@ func (n *node) check(unknown []string, report func(flows.Problem)) {
 		if c.Known(at.prefix+"TransferProtocol", at.prefix+"RemotePath", at.prefix+"SasUri") { // each can say where the files are
 			at.Check(func(setting, message string) { c.add(at.prefix+setting, message, false) })
 			if at.namesOnlyAFolder() && !c.Given(at.prefix+"TransferProtocol") && c.Known(at.prefix+"RemoteHost", at.prefix+"UserName") {
-				c.Warnf(at.prefix+"RemotePath", `this is a folder on an SFTP server at localhost; for one of this machine, add "TransferProtocol": "Local", or else give RemoteHost`)
+				c.Warnf(at.prefix+"RemotePath", "this is a folder on an SFTP server at localhost; for one of this machine, set TransferProtocol to Local, or else give RemoteHost")
 			}
 		}
 	}

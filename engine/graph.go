@@ -39,7 +39,7 @@ func (f *flow) buildGraph() {
 	ordered := g.order()
 	for _, n := range ordered {
 		if n.kind.inlet != nil && !g.wiredTo[n] && !n.source.Disabled {
-			g.problem(n.source.Pos, n.id, "nothing is wired to its %s pin, so it would never run; add a wire to it, or set \"Disabled\": true", n.kind.inlet.Name)
+			g.problem(n.source.Pos, n.id, "nothing is wired to its %s pin, so it would never run; add a wire to it, or mark the node as Disabled", n.kind.inlet.Name)
 		}
 	}
 	g.keepEnabled(ordered)

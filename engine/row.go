@@ -171,7 +171,11 @@ func (d *decoder) rowExpressions(s *Setting, name string, v *flows.Value) (list 
 func (d *decoder) rowExpression(s *Setting, name string, v *flows.Value) RowExpression {
 	source := rowSource(v)
 	if source == "" {
-		d.report(v.Pos, name, fmt.Sprintf(`give a %s as text, such as "Row.qty > 5"; empty text is "''"`, s.Type))
+		example := "Row.qty > 5"
+		if s.Type == TypeRow {
+			example = "Row.qty * 2, or '' for empty text"
+		}
+		d.report(v.Pos, name, fmt.Sprintf("give a %s as text, such as %s", s.Type, example))
 		return RowExpression{}
 	}
 	program, err := expr.CompileRow(source, d.rowScope())

@@ -40,7 +40,7 @@ func (n *node) Check(c *engine.Checker) {
 	if n.Action == action.Delete {
 		n.checkDelete(c)
 	} else if n.Destination == nil {
-		c.Errorf("Destination", `Copy and Move need a folder; give its Location settings, such as {"Connection": "archive"}`)
+		c.Errorf("Destination", "Copy and Move need a folder; give its Location settings, such as a Connection and a RemotePath")
 	}
 	if n.FileName.IsZero() || strings.Contains(n.FileName.String(), "/") {
 		c.Errorf("FileName", "give a name without a /; folders belong in the RemotePath of Destination")
