@@ -1,7 +1,9 @@
 package server
 
 import (
+	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/flowrun/flowrun/internal/audit"
@@ -54,6 +56,17 @@ func parameters(x *exchange) string {
 		}
 	}
 	return strings.TrimSpace(strings.Join(append(words, x.URL.RawQuery), " "))
+}
+
+// givenFields lists the fields of a request's body that are set, in the form of [parameters].
+func givenFields(body any) string {
+	var words []string
+	for field, value := range reflect.ValueOf(body).Fields() {
+		if !value.IsZero() {
+			words = append(words, fmt.Sprintf("%s=%v", strings.ToLower(field.Name), value))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func (s *Server) readAudit(x *exchange) error {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 
 	"github.com/flowrun/flowrun/engine/host"
@@ -29,7 +28,7 @@ func replayFiles(x *exchange, f *scheduler.Flow) error {
 	if err := x.decode(4<<10, &body); err != nil {
 		return err
 	}
-	x.entry.Detail = fmt.Sprintf("%+v", body)
+	x.entry.Detail = givenFields(body)
 	request := host.ReplayRequest{File: body.File, Run: body.Run, Seq: body.Seq, DryRun: body.DryRun, Confirmed: body.Confirmed}
 	if err := request.SetDates(body.Since, body.Until); err != nil {
 		return failure{http.StatusBadRequest, err}
@@ -46,6 +45,9 @@ func replayFiles(x *exchange, f *scheduler.Flow) error {
 		return failf(http.StatusConflict, `nothing was changed: %s. DryRun shows every effect, and "Confirmed": true accepts them`, replay.Objection())
 	case replay.Outcome == host.ReplayImpossible && !request.DryRun:
 		return failf(http.StatusUnprocessableEntity, "nothing was changed: %s", replay.Objection())
+	}
+	if body.Run != "" && len(replay.Files) == 1 { // a run's ID does not tell a reader which file it was
+		x.entry.Detail += " " + replay.Files[0].First.URL
 	}
 	var all []replayedFile
 	for _, each := range replay.Files {
@@ -78,7 +80,7 @@ func (s *Server) setAside(x *exchange, f *scheduler.Flow) error {
 	if err := x.decode(4<<10, &request); err != nil {
 		return err
 	}
-	x.entry.Detail = fmt.Sprintf("%+v", request)
+	x.entry.Detail = givenFields(request)
 	receipts, err := f.History().SetAside(s.config.Options.DataDir, request)
 	switch {
 	case errors.Is(err, state.ErrNoSuchFile):
@@ -89,7 +91,9 @@ func (s *Server) setAside(x *exchange, f *scheduler.Flow) error {
 		return err
 	}
 	for _, r := range receipts {
-		x.entry.Detail += " " + r.URL
+		if r.URL != request.File {
+			x.entry.Detail += " " + r.URL
+		}
 	}
 	return x.reply(files{Files: filesOf(f, receipts)})
 }
