@@ -33,6 +33,9 @@ test("a night's failure is counted at once, and an empty run does not hide it", 
   await link(page, "Failed run of night").click();
   await expectText(page.getByRole("table", { name: "Runs" }), /Started by timer/);
   await look(page, "history-failed-run");
+  const failedRuns = page.getByRole("figure", { name: "Failed runs" });
+  await failedRuns.locator(".bars").hover();
+  await expectText(failedRuns, /Failed runs\s+1\s+From .*\s+0$/);
 });
 
 test("the morning's view says what needs someone, and why", async () => {
@@ -74,6 +77,7 @@ test("the morning's view says what needs someone, and why", async () => {
   await button(page, "monday.csv").click({ trial: true });
   await look(page, "history-phone");
   await page.setViewportSize({ width: 1280, height: 800 });
+  await expectText(page.getByRole("table", { name: "Runs" }), /Failed\s+\d+\stimes/i);
   await page.goto(`${page.url().replace(/#.*/, "")}#/flows/unrenamed/history`);
   await button(page, "Give up").click({ trial: true });
   await look(page, "history-pending");
@@ -82,6 +86,19 @@ test("the morning's view says what needs someone, and why", async () => {
 test("a deadline is shown while it is ahead", async () => {
   await addFeed(demo, "expected", { more: { Deadline: { Files: 2, By: "23:59", From: "23:59", TimeZone: "UTC" } } });
   await expectText(rowOf(await visit(demo), "expected"), /0 of 2 files (due|came) by/);
+});
+
+test("a missed deadline needs attention until the file has come", async () => {
+  const isDayInUtc = Math.abs(new Date().getUTCHours() - 12) < 6;
+  const Deadline = { By: "00:01", TimeZone: isDayInUtc ? "UTC" : "Etc/GMT+12" }; // far from midnight
+  await addFeed(demo, "overdue", { more: { Deadline } });
+  const page = await visit(demo);
+  await expectText(region(page, "Needs attention"), /Deadline missed\s+overdue[^]*0 of 1 file came by/);
+  await look(page, "deadline-missed");
+  demo.deliver("overdue/a.csv", "id\n1\n");
+  await run(demo, "overdue");
+  await expectText(rowOf(page, "overdue"), "Came after the deadline");
+  await expectCount(region(page, "Needs attention").getByText("Deadline missed"), 0);
 });
 
 test("instances are grouped, and the search, the filter and the order are in the address", async () => {

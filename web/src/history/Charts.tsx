@@ -22,12 +22,12 @@ function Chart({ title, measure, buckets, range }: ChartProps) {
   const values = buckets.map((bucket) => bucket[measure]);
   const highest = Math.max(...values, 1);
   const bucket = pointed === undefined ? undefined : buckets[pointed];
-  const figure = bucket ? bucket[measure] : values.reduce((sum, value) => sum + value, 0);
+  const format = measure === "Bytes" ? bytes : count;
   return (
     <figure className={`card chart ${measure}`} aria-label={title}>
       <figcaption>
         <span className="muted">{title}</span>
-        <strong>{measure === "Bytes" ? bytes(figure) : count(figure)}</strong>
+        <strong>{format(values.reduce((sum, value) => sum + value, 0))}</strong>
       </figcaption>
       <div className="bars" onPointerLeave={() => setPointed(undefined)}>
         {values.map((value, index) => (
@@ -38,7 +38,7 @@ function Chart({ title, measure, buckets, range }: ChartProps) {
       </div>
       <div className="axis">
         <span>{bucket ? `From ${startOf(bucket.Start)}` : `${ranges[range]} ago`}</span>
-        {!bucket && <span>now</span>}
+        <span>{bucket ? format(bucket[measure]) : "now"}</span>
       </div>
     </figure>
   );

@@ -26,6 +26,7 @@ function RunRow({ flow, run }: { flow: string; run: Run }) {
         <td className="fill">
           <div className="row">
             <span className={`pill capital ${tones[run.Status]}`}>{run.Status}</span>
+            {run.First && <span className="optional">{count((run.Repeats ?? 0) + 1)}&nbsp;times</span>}
             <span className="muted clipped minor">{run.Error}</span>
           </div>
         </td>
