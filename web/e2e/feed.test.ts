@@ -35,6 +35,7 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await button(page, "Create").click();
     await button(page.getByLabel("Palette"), "Timer").click();
     await field(page, "Interval").fill("1h");
+    await expectText(page.locator(".header .pill"), /^Paused$/);
     for (const search of ["collect", "readf", "csv"]) await add(page, search);
     await button(page, "Close").click();
     await button(page, "WriteRecords").dragTo(page.locator(".canvas"), { targetPosition: { x: 700, y: 520 } });

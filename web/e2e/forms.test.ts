@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { startDemo, type Demo } from "./demo";
-import { add, button, expectCount, expectText, field, node, save } from "./steps";
+import { add, button, expectCount, expectText, field, look, node, save } from "./steps";
 
 let demo: Demo;
 beforeAll(async () => {
@@ -163,7 +163,8 @@ test("a sample gives the decoder, and a test run the columns, the last rows and 
   await button(page, "Take the flow's first file").click();
   await expectText(page.getByRole("dialog"), /a.csv is CSV. UTF-8/);
   await button(page, "Use CsvDecoder").click();
-  await pick(page, "csv");
+  await field(page, "Settings of csv").waitFor();
+  await expectText(node(page, "csv"), 'Delimiter ";"');
   expect(await field(setting(page, "Columns"), "Type").inputValue()).toBe("integer");
 
   await add(page, "filter");
@@ -205,7 +206,30 @@ test("a map keeps its order, and the palette finds nodes by what they do", async
     const items = await field(page, "Palette").locator(".item").allInnerTexts();
     return items.slice(0, count).map((text) => text.split("\n")[0]);
   };
+  await button(page, "Close").click();
   expect(await found("sftp", 7)).toEqual(expect.arrayContaining(["CollectFiles", "ListFiles", "WriteFile"]));
   expect(await found("database", 3)).toEqual(expect.arrayContaining(["ReadTable", "WriteTable", "Lookup"]));
   expect(await found("email", 1)).toEqual(["Notify"]);
+  await pick(page, "route");
+  expect(await found("sqlite", 1)).toEqual(["WriteTable"]);
+  expect(await found("excel", 1)).toEqual(["WriteRecords"]);
+  expect(await found("log", 1)).toEqual(["Log"]);
+});
+
+test("a deadline is set up in the flow's settings, and a missing setting is described once", async () => {
+  const page = await open("due", { timer: ["Timer"], log: ["Log"] });
+  await button(page, "Flow settings").click();
+  await button(page, "Add a deadline").click();
+  await field(page, "Files").fill("2");
+  await field(page, "By").fill("");
+  await expectText(setting(page, "By").locator(".notice.error"), "this setting is required");
+  await expectCount(setting(page, "By").getByText("The time of day by which"), 1);
+  await field(page, "By").fill("06:30");
+  await look(page, "deadline");
+  await button(page, "No problems").waitFor();
+  await save(page);
+  expect(JSON.parse(demo.readFlow("due"))).toMatchObject({ Deadline: { By: "06:30", Files: 2 } });
+  await button(page, "Remove the deadline").click();
+  await save(page);
+  expect(demo.readFlow("due")).not.toContain("Deadline");
 });

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/flowrun/flowrun/deadline"
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/engine/host"
 	"github.com/flowrun/flowrun/expr"
@@ -13,7 +14,7 @@ import (
 // Catalog is what flows can be made of.
 type Catalog struct {
 	Nodes                        []nodeType
-	Location                     []engine.Setting
+	Location, Deadline           []engine.Setting
 	Protocols                    []string
 	Variables, Functions, Tokens []completion
 	Values                       map[string][]completion
@@ -41,7 +42,7 @@ func completions(names []string) (list []completion) {
 
 // NewCatalog reads the catalog off a registry.
 func NewCatalog(registry engine.Registry) Catalog {
-	c := Catalog{Location: engine.LocationSettings(), Functions: completions(expr.Functions()), Values: map[string][]completion{}, Variables: []completion{
+	c := Catalog{Location: engine.LocationSettings(), Deadline: engine.SettingsOf[deadline.Deadline](), Functions: completions(expr.Functions()), Values: map[string][]completion{}, Variables: []completion{
 		{"Secrets", "The secrets, by name.", nil},
 		{"Params", "The flow's parameters, by name.", nil},
 		{"Run", "The run so far.", completions(expr.Fields(expr.Run{}))},

@@ -1404,6 +1404,8 @@ export interface components {
             Nodes: components["schemas"]["NodeType"][];
             /** @description What a group under Connections may hold. */
             Location: components["schemas"]["Setting"][];
+            /** @description What a flow's Deadline may hold. */
+            Deadline: components["schemas"]["Setting"][];
             /** @description The choices of TransferProtocol that this program has drivers for. */
             Protocols: string[];
             /** @description What expressions can name: Run, File, Input, Row, Params, Secrets. The last three have no fixed Fields. */

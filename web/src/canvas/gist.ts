@@ -12,7 +12,11 @@ function shown(setting: Setting, value: Json): string {
   const items = asList(value).map((item) =>
     asText(isObject(item) ? (get(item, "Name") ?? get(item, "Condition")) : item),
   );
-  return choiceOf(setting, value) ?? items.join(", ");
+  const text = choiceOf(setting, value) ?? items.join(", ");
+  // A delimiter or a quote says nothing by itself.
+  return typeof value === "string" && value.length === 1
+    ? `${label(setting.Name ?? "")} ${JSON.stringify(value)}`
+    : text;
 }
 
 /** The line on a node that says most about it: its note, its most telling settings, or what it does. */

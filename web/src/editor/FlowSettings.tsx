@@ -1,4 +1,5 @@
 import { Plus, Trash2, X } from "lucide-react";
+import type { Problem } from "../api/types";
 import { asObject, asText, freeName, get, same, set, type Json } from "../flow/json";
 import { renameConnection, renameParam } from "../flow/references";
 import { NameInput } from "../forms/NameInput";
@@ -29,7 +30,45 @@ function FlowName() {
   );
 }
 
-/** What the nodes of a flow share: its name, parameters and named connections. */
+function Deadline({ problems }: { problems: Problem[] }) {
+  const editor = useEditor();
+  const catalog = useCatalog();
+  const deadline = get(useDraft().source, "Deadline");
+  const setDeadline = (value: Json | undefined, topic?: string) =>
+    edit(editor, (draft) => ({ ...draft, source: set(draft.source, "Deadline", value) }), topic);
+  const own = problems.flatMap(({ Setting = "", ...problem }) => {
+    const [section, ...within] = Setting.split(".");
+    return !problem.Node && section === "Deadline" ? { ...problem, Setting: within.join(".") } : [];
+  });
+  return (
+    <section className="stack">
+      <h3>Deadline</h3>
+      <p className="muted">Raises an alert when files have not come by a time of day.</p>
+      {deadline === undefined ? (
+        <button className="quiet" onClick={() => setDeadline({ By: "07:00" })}>
+          <Plus /> Add a deadline
+        </button>
+      ) : (
+        <>
+          <div className="card connection" role="group" aria-label="Deadline">
+            <SettingsForm
+              owner={{}}
+              settings={catalog.Deadline}
+              values={asObject(deadline)}
+              problems={own}
+              onChange={(values, topic) => setDeadline(values, `deadline.${topic}`)}
+            />
+          </div>
+          <button className="quiet" onClick={() => setDeadline(undefined)}>
+            <Trash2 /> Remove the deadline
+          </button>
+        </>
+      )}
+    </section>
+  );
+}
+
+/** What the nodes of a flow share: its name, parameters, named connections and deadline. */
 export function FlowSettings() {
   const editor = useEditor();
   const catalog = useCatalog();
@@ -88,6 +127,7 @@ export function FlowSettings() {
             <Plus /> Add a connection
           </button>
         </section>
+        <Deadline problems={problems} />
       </div>
     </aside>
   );

@@ -15,7 +15,7 @@ export function Palette() {
   const after = useEditorState(selectedNode);
   const [search, setSearch] = useState("");
   const [active, setActive] = useState(0);
-  const results = search.trim() === "" ? undefined : searchTypes(catalog, search);
+  const results = search.trim() === "" ? undefined : searchTypes(catalog, search, after);
   const follows = (type: NodeType) => after && bestOutlet(catalog, after, type) && after;
 
   const searchFor = (text: string) => {

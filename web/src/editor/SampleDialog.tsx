@@ -5,8 +5,8 @@ import type { Reading } from "../api/types";
 import { useLoaded } from "../api/useLoaded";
 import { Rows } from "../dock/Preview";
 import type { FlowNode } from "../flow/draft";
-import { applyReading, streamerOf } from "../flow/reading";
-import { draftBody, edit, useCatalog, useEditor, type Editor } from "../store/editor";
+import { applyReading, decoderOf, streamerOf } from "../flow/reading";
+import { draftBody, edit, select, useCatalog, useEditor, type Editor } from "../store/editor";
 import { uploadOf } from "../store/testRun";
 import { base64 } from "../ui/base64";
 import { Dialog } from "../ui/Dialog";
@@ -75,6 +75,7 @@ function SampleDialog({ node, onClose }: { node: FlowNode; onClose: () => void }
   const { reading, error } = latest && latest.asked === question ? latest : {};
   const apply = (found: Reading) => {
     edit(editor, (draft) => applyReading(catalog, draft, node, typed ? found : { ...found, Columns: [] }));
+    select(editor, [(decoderOf(catalog, editor.getState().line.present, node) ?? node).key]);
     onClose();
   };
   const actions = reading && (

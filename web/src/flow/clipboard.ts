@@ -15,7 +15,7 @@ export function copyText(catalog: Catalog, draft: Draft, keys: ReadonlySet<strin
   const nodes = draft.nodes.filter((node) => keys.has(node.key));
   const wires = draft.wires.filter((wire) => keys.has(wire.from) && keys.has(wire.to));
   const connections = only(draft.connections, usedConnections(catalog, { ...draft, nodes }));
-  const params = only(draft.params, usedParams(catalog, { ...draft, nodes, connections }));
+  const params = only(draft.params, usedParams(catalog, { ...draft, nodes, connections, source: {} }));
   return JSON.stringify(writeDraft({ nodes, wires, connections, params, strayWires: [], source: {} }), null, 2);
 }
 

@@ -24,6 +24,7 @@ const routes: Setting = { Name: "Routes", Type: "map", Outlets: true, Item: { Ty
 
 export const catalog = {
   Location: location,
+  Deadline: [{ Name: "By", Type: "text" }],
   Nodes: [
     type("Timer", "trigger", [gives("NoInputData")]),
     type(

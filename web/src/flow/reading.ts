@@ -25,6 +25,12 @@ function readerOf(draft: Draft, node: FlowNode): FlowNode | undefined {
   return [...chain].find(isReader);
 }
 
+/** The node itself if it is a decoder, or else the one that it feeds. */
+export function decoderOf(catalog: Catalog, draft: Draft, node: FlowNode): FlowNode | undefined {
+  const behind = draft.nodes.filter(({ key }) => draft.wires.some(({ from, to }) => from === node.key && to === key));
+  return [node, ...behind].find((other) => isDecoder(typeOf(catalog, other)));
+}
+
 /** Adds the reading's settings. Columns that are listed already keep what they have. */
 function withReading(settings: JsonObject, { Settings, Columns }: Reading): JsonObject {
   const listed = asList(get(settings, "Columns"));
@@ -43,8 +49,7 @@ export function applyReading(catalog: Catalog, draft: Draft, node: FlowNode, rea
   const encoded = reader
     ? changeNode(draft, reader.key, { settings: set(reader.settings, "Encoding", encoding) })
     : draft;
-  const behind = draft.nodes.filter(({ key }) => draft.wires.some(({ from, to }) => from === node.key && to === key));
-  const decoder = [node, ...behind].find((other) => isDecoder(typeOf(catalog, other)));
+  const decoder = decoderOf(catalog, draft, node);
   if (!decoder) return addNode(catalog, encoded, { ...newNode(draft, type), settings: withReading({}, reading) }, node);
   // Each format's Columns have fields of their own.
   const fits = (name: string) => !same(name, "Columns") && type.Settings.some(({ Name = "" }) => same(Name, name));

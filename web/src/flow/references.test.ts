@@ -21,6 +21,7 @@ test("every use follows a renamed parameter, and nothing else does", () => {
         Params: { [name]: "a", Shops: "b" },
         Instances: { north: { [name]: "n" } },
         Connections: { partner: { Password: `=Secrets[${use}]` } },
+        Deadline: { By: `=${use}` },
       },
     );
   const renamed = (use: string, to: string) => writeLogic(renameParam(catalog, flow("Shop", use), "Shop", to));

@@ -35,9 +35,12 @@ function mapSettings(values: JsonObject, settings: Setting[], change: Change): J
   return mapValues(values, (value, key) => mapText(value, declared(key), change));
 }
 
-/** Changes each text in the settings of the nodes and the connections, at any depth. */
+/** Changes each text in the settings of the nodes, the connections and the deadline, at any depth. */
 const mapTexts = (catalog: Catalog, draft: Draft, change: Change): Draft => ({
   ...draft,
+  source: mapValues(draft.source, (part, key) =>
+    same(key, "Deadline") ? mapText(part, { Type: "object", Fields: catalog.Deadline }, change) : part,
+  ),
   nodes: draft.nodes.map((node) => ({
     ...node,
     settings: mapSettings(node.settings, typeOf(catalog, node)?.Settings ?? [], change),

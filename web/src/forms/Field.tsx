@@ -56,6 +56,7 @@ export function Field(props: Props) {
     .filter((problem) => !own.includes(problem))
     .map((problem) => ({ ...problem, Setting: problem.Setting?.replace(/^[^.]*\./, "") }));
   const invalid = own.some((problem) => !problem.Warning);
+  const isDocQuoted = own.some(({ Message }) => setting.Doc && Message.includes(setting.Doc));
   const toggleAndFocus = () => {
     toggle();
     requestAnimationFrame(() => document.getElementById(id)?.focus());
@@ -119,7 +120,7 @@ export function Field(props: Props) {
             </button>
           </Notice>
         )}
-        {setting.Doc && (
+        {setting.Doc && !isDocQuoted && (
           <details>
             <summary tabIndex={-1} title={setting.Doc}>
               {setting.Doc}
