@@ -34,7 +34,11 @@ func (c *rowCompiler) member(n *ast.MemberNode) step {
 			return nil, fmt.Errorf("%s is no list or object, so it has no %s; for one that may be missing, write ?. in place of the dot", whole, key)
 		}
 		if key.isNumber() && key.isPosition() {
-			return out.setPart(runtime.Fetch(whole.any(), int(key.number.whole(0).big().Int64())))
+			position := int(key.number.whole(0).big().Int64())
+			if list, ok := whole.any().([]any); ok && (position >= len(list) || position < -len(list)) {
+				return nil, fmt.Errorf("%s has no item %s, counted from 0; for one that may be missing, write get(list, %[2]s)", whole, key)
+			}
+			return out.setPart(runtime.Fetch(whole.any(), position))
 		}
 		return out.setPart(runtime.Fetch(whole.any(), key.any()))
 	})

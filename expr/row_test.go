@@ -94,7 +94,8 @@ func TestRowValues(t *testing.T) {
 		`Row.nested.ids[0] + 1`: "decimal 12345678901234567890124", `{a: Row.n, b: Row.name[0:1]}`: `json {"a":3,"b":"B"}`,
 		`date(Row.local, '02/01/2006').Format('2006-01-02')`: "text 2026-05-06", `date(Row.day).Year()`: "integer 2026",
 		`Row.town[:2]`: "text Kö", `Row.town[-3:9]`: "text öln", `Row.town[indexOf(Row.town, 'l'):]`: "text ln", `lastIndexOf(Row.town, 'n')`: "integer 3",
-		`Row.none[1:]`: "null ", `Row.nested.ids[1:]`: "json [2]", `Row.nested?.x?.y[1:]`: "null ", `Row.at[:Row.nine + 1]`: "text 2026-05-06",
+		`get(Row.lines, 9)`: "null ",
+		`Row.none[1:]`:      "null ", `Row.nested.ids[1:]`: "json [2]", `Row.nested?.x?.y[1:]`: "null ", `Row.at[:Row.nine + 1]`: "text 2026-05-06",
 		`Row.at.Format('15:04 Z07:00')`: "text 01:00 +02:00", `date(Row.blank)?.Format('01')`: "null ",
 		`Row.n > 2 ? Params.Region : nil`: "text eu", `(date(Row.day) - Row.at).Hours()`: "decimal 1",
 	} {
@@ -158,6 +159,7 @@ func TestRowErrors(t *testing.T) {
 		`Row.name matches '('`: "regular expression", `Row.qty > Params.Nope`: "unknown parameter", `sum([Row.name, 1])`: "not a number",
 		`map(Row.name, #)`: "is no list", `sum(Row.lines, .qty / 0)`: "division by zero", `map([1], #acc)`: "#acc means nothing", `sort([1], 'up')`: "no order",
 		`reduce(1..99, #acc * #acc, 2)`: "beyond 1000 digits", `reduce([], #acc)`: "initial value", `map(Row.lines, .size.x)`: "write ?.",
+		`Row.lines[9]`:  "in column lines has no item",
 		`int(Row.name)`: "not a number", `$env.Secrets`: "unknown name", `Row.day.Format('01')`: "only times and durations have methods",
 	} {
 		t.Run(source, func(t *testing.T) {
