@@ -115,7 +115,7 @@ test("instances are grouped, and the search, the filter and the order are in the
   await link(page, "shops@north").click({ trial: true });
   await look(page, "instances");
 
-  await page.getByRole("button", { name: /^Attention/ }).click();
+  await page.getByRole("button", { name: /^Troubled/ }).click();
   await field(page, "Find a flow").fill("shops");
   await field(page, "Order").selectOption("Worst first");
   await page.reload();

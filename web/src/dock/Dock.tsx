@@ -8,6 +8,7 @@ import { TestResults } from "./TestResults";
 
 function Verdict() {
   const problems = useEditorState((state) => state.checked?.result.Problems);
+  const testFailed = useEditorState(({ tested, line }) => tested?.draft === line.present && !!tested.result.Error);
   if (!problems) return "Checking…";
   const errors = problems.filter((problem) => !problem.Warning).length;
   const [Icon, tone, text] =
@@ -15,7 +16,9 @@ function Verdict() {
       ? [CircleAlert, "error", plural(errors, "problem")]
       : problems.length > 0
         ? [TriangleAlert, "warning", plural(problems.length, "warning")]
-        : [CircleCheck, "success", "No problems"];
+        : testFailed
+          ? [TriangleAlert, "warning", "Valid, but the test run failed"]
+          : [CircleCheck, "success", "No problems"];
   return (
     <>
       <Icon className={`toned ${tone}`} /> {text}

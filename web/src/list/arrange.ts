@@ -10,7 +10,7 @@ export interface Listed {
 
 export const filters = {
   all: { label: "All", keeps: () => true },
-  attention: { label: "Attention", keeps: ({ standing }) => standing.needsAttention || standing.tone === "warning" },
+  attention: { label: "Troubled", keeps: ({ standing }) => standing.needsAttention || standing.tone === "warning" },
   running: { label: "Running", keeps: ({ status }) => status.State === "running" },
   paused: { label: "Paused", keeps: ({ status }) => status.Paused },
 } satisfies Record<string, { label: string; keeps: (flow: Listed) => boolean }>;
