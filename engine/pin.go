@@ -52,9 +52,12 @@ func (o Output[T]) Wired() bool { return len(o.outlet.targets) > 0 }
 // FeedsOnlyDecoders reports whether all that listen make rows of a stream, and leave a failure to this node.
 // Nothing then sees its Size, and an error takes back all that came of its rows.
 func (o Output[T]) FeedsOnlyDecoders() bool {
-	return o.outlet.node.call.run.flow.sandbox.Tap == nil && !slices.ContainsFunc(o.outlet.targets, func(n *node) bool {
-		return n.kind.inlet.Kind != pins.Input || n.kind.consumer || len(n.varying) > 0 || n.mayActAtOnce()
-	})
+	return o.outlet.feedsOnly(func(n *node) bool { return n.kind.inlet.Kind == pins.Input && !n.kind.consumer && !n.mayActAtOnce() })
+}
+
+// feedsOnly reports whether all that listen fit, and neither a tap nor an expression of theirs sees what arrives.
+func (o *outlet) feedsOnly(fits func(*node) bool) bool {
+	return o.node.call.run.flow.sandbox.Tap == nil && !slices.ContainsFunc(o.targets, func(n *node) bool { return len(n.varying) > 0 || !fits(n) })
 }
 
 // mayActAtOnce reports whether a value can have an effect before its batch ends, as a notice does.
@@ -71,9 +74,7 @@ func (n *node) mayActAtOnce() bool {
 // FeedsOnlyFixedConsumers reports whether all that listen are consumers with no expression on what arrives.
 // Nothing then sees the Size of a stream.
 func (o Output[T]) FeedsOnlyFixedConsumers() bool {
-	return o.outlet.node.call.run.flow.sandbox.Tap == nil && !slices.ContainsFunc(o.outlet.targets, func(n *node) bool {
-		return !n.kind.consumer || len(n.varying) > 0
-	})
+	return o.outlet.feedsOnly(func(n *node) bool { return n.kind.consumer })
 }
 
 func (*Output[T]) describe() host.Pin     { return host.Pin{Kind: pins.Output, Types: typeNames[T]()} }

@@ -4,7 +4,6 @@ package encrypt
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
@@ -75,13 +74,10 @@ func (n *node) encrypt(c *engine.Call, stream *pins.FileStream) error {
 	made := scratch.Start(c, source)
 	defer source.Close()
 	defer made.Close()
-	out := &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: -1, Modified: stream.Modified, Encoding: stream.Encoding, Open: made.Open}
-	if made.Ended() || !n.Output.FeedsOnlyFixedConsumers() { // otherwise a writer stores the start while the rest is encrypted
-		whole, err := made.Wait()
-		if err != nil {
-			return err
-		}
-		out.Size = whole.Size()
+	// A writer stores the start while the rest is encrypted.
+	out, err := made.Stream(stream, relativePath, n.Output.FeedsOnlyFixedConsumers())
+	if err != nil {
+		return err
 	}
 	emitted := n.Output.Emit(out)
 	_, err = made.Wait()

@@ -133,15 +133,11 @@ func (a *archive) entry(name string, modified time.Time, content io.Reader, dama
 
 // emit passes content on when it is verified. Decoders get it earlier, and parse while it is unpacked.
 func (a *archive) emit(content *scratch.Expanding, relativePath string, modified time.Time) error {
-	stream := &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: -1,
-		Modified: modified, Encoding: a.stream.Encoding, Open: content.Open}
-	if content.Ended() || !a.Output.FeedsOnlyDecoders() {
-		file, err := content.Wait()
-		if err != nil {
-			return err
-		}
-		stream.Size = file.Size()
+	stream, err := content.Stream(a.stream, relativePath, a.Output.FeedsOnlyDecoders())
+	if err != nil {
+		return err
 	}
+	stream.Modified = modified
 	a.emitted++
 	return a.call.Batch(a.BatchMode, func() error {
 		err := a.Output.Emit(stream)

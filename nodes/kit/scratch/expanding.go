@@ -4,10 +4,12 @@ import (
 	"context"
 	"io"
 	"math"
+	"path"
 	"sync"
 
 	"github.com/flowrun/flowrun/batch"
 	"github.com/flowrun/flowrun/engine"
+	"github.com/flowrun/flowrun/pins"
 	"github.com/flowrun/flowrun/spill"
 )
 
@@ -113,8 +115,8 @@ func (e *Expanding) Wait() (*spill.File, error) {
 	return e.buffer.File(), e.err
 }
 
-// Ended reports whether Wait would return at once.
-func (e *Expanding) Ended() bool {
+// hasEnded reports whether Wait would return at once.
+func (e *Expanding) hasEnded() bool {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	return e.ended
@@ -137,6 +139,21 @@ func (e *Expanding) Reader() *io.SectionReader { return io.NewSectionReader(e, 0
 // Open is a pins.Opener for the content.
 func (e *Expanding) Open(context.Context) (io.ReadCloser, error) {
 	return expandingReader{e.Reader(), e}, nil
+}
+
+// Stream is [spill.File.Stream] for the content. It waits until that is verified, unless the nodes that get
+// the stream may read along. Its Size is then -1 while the content is still coming.
+func (e *Expanding) Stream(from *pins.FileStream, relativePath string, readAlong bool) (*pins.FileStream, error) {
+	stream := &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: -1,
+		Modified: from.Modified, Encoding: from.Encoding, Open: e.Open}
+	if e.hasEnded() || !readAlong {
+		whole, err := e.Wait()
+		if err != nil {
+			return nil, err
+		}
+		stream.Size = whole.Size()
+	}
+	return stream, nil
 }
 
 // Close waits for the unpacking to end, and removes the content.
