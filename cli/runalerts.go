@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flowrun/flowrun/engine/runner"
@@ -59,7 +58,7 @@ func foldersOf(paths []string) (dirs []string) {
 
 // alertID is the id that serve gives the same flow.
 func alertID(file, instance string) string {
-	return flows.QualifyName(strings.TrimSuffix(filepath.Base(file), ".json"), instance)
+	return flows.QualifyName(flowID(file), instance)
 }
 
 // watch looks after open flows, and the instances that problems have left out, until finish is called.
