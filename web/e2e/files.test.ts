@@ -1,20 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { startDemo, type Demo } from "./demo";
-import { addFeed, badTable, region, run, visit } from "./feeds";
+import { expect, test } from "vitest";
+import { addFeed, badTable, region, run, startDemoForFile, visit } from "./feeds";
 import { button, expectCount, expectText, field, look } from "./steps";
 
-let demo: Demo;
-beforeAll(async () => {
-  demo = await startDemo();
-});
-afterEach(async () => {
-  await demo.closePages();
-  expect(demo.faults).toEqual([]);
-});
-afterAll(() => demo.stop());
+const demo = await startDemoForFile();
 
 const panel = (page: Page) => field(page, "What happened to this file");
 

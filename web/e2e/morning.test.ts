@@ -1,20 +1,11 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { startDemo, type Demo } from "./demo";
-import { addFeed, badTable, call, feed, link, phone, region, rowOf, run, visit } from "./feeds";
+import { expect, test } from "vitest";
+import { addFeed, badTable, call, feed, link, phone, region, rowOf, run, startDemoForFile, visit } from "./feeds";
 import { button, expectCount, expectText, field, look } from "./steps";
 import { startValve } from "./valve";
 
-let demo: Demo;
-beforeAll(async () => {
-  demo = await startDemo();
-});
-afterEach(async () => {
-  await demo.closePages();
-  expect(demo.faults).toEqual([]);
-});
-afterAll(() => demo.stop());
+const demo = await startDemoForFile();
 
 test("a night's failure is counted at once, and an empty run does not hide it", async () => {
   await call(demo, "POST", "flows/partner-orders/pause"); // its files would have the totals loaded anew
