@@ -71,9 +71,10 @@ func TestAccountsAndTokensChangeBesideRunningServers(t *testing.T) {
 func TestSettingUpSingleSignOn(t *testing.T) {
 	s := newSite(t, sftptest.Config{})
 	discovery := &oidctest.Server{}
-	provider := httptest.NewServer(discovery)
+	provider := httptest.NewUnstartedServer(discovery)
+	discovery.SetIssuer("http://" + provider.Listener.Addr().String()) // has no lock, so it comes before the start
+	provider.Start()
 	defer provider.Close()
-	discovery.SetIssuer(provider.URL)
 	s.refused(2, "sso set --url https://flows.example --issuer "+provider.URL, "client id")
 	s.run(0, "sso set --client-id flowrun --url https://flows.example --admins leads --issuer "+provider.URL, "https://flows.example/api/sso/callback")
 	s.run(0, "accounts add oncall@example.com operator --sso")

@@ -51,10 +51,11 @@ func newProvider(t *testing.T) *provider {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(claims{"access_token": "unused", "id_token": found.(grant).idToken})
 	})
-	server := httptest.NewServer(mux)
+	server := httptest.NewUnstartedServer(mux)
+	p.issuer = "http://" + server.Listener.Addr().String()
+	discovery.SetIssuer(p.issuer) // has no lock, so it comes before the start
+	server.Start()
 	t.Cleanup(server.Close)
-	p.issuer = server.URL
-	discovery.SetIssuer(p.issuer)
 	p.call(200, "PUT /api/sso", `{"Issuer": "%s/", "ClientId": "flowrun", "Url": "%s/", "Operators": ["ops"], "Admins": ["leads"]}`, p.issuer, p.url).
 		expect("Settings.Issuer", p.issuer, "RedirectUrl", p.url+"/api/sso/callback")
 	return p
