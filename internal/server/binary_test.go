@@ -3,10 +3,10 @@ package server
 import (
 	"crypto/x509"
 	"encoding/pem"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"testing"
 
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
@@ -15,13 +15,9 @@ import (
 
 // serveBinary starts flowrun with the tests' token, and has the site's calls go to it.
 func (s *site) serveBinary(args ...string) *realbinary.Process {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	s.must(listener.Close())
 	s.put("secrets.env", TokenSecret+"="+token)
-	process := realbinary.Shell{Dir: s.dir}.Start(s, append(args, "--secrets", "secrets.env", "--listen", listener.Addr().String())...)
-	process.Await(listener.Addr().String() + "/\n")
-	s.url = "http://" + listener.Addr().String()
+	process := realbinary.Shell{Dir: s.dir}.Start(s, append(args, "--secrets", "secrets.env", "--listen", "0")...)
+	s.url = "http://" + regexp.MustCompile(`Open https?://([^/]+)`).FindStringSubmatch(process.Await("Open http"))[1]
 	return process
 }
 

@@ -13,13 +13,6 @@ import (
 // unpacked is where scripts/interop puts the servers that cannot be installed beside vsftpd.
 const unpacked = "/var/cache/flowrun-interop"
 
-// Passive ranges lie below the ports that the system hands out. Servers pass over a port in use.
-const (
-	firstPassivePort = 20000
-	passiveRanges    = 24
-	passiveRangeSize = 500
-)
-
 // configure writes the server's files, completes its Location, and returns its command line.
 func (s *Server) configure(settings []string) ([]string, error) {
 	if s.Kind == OpenSSH {

@@ -191,14 +191,6 @@ func (s *Server) halt() {
 	s.process = nil
 }
 
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", host+":0")
-	if err != nil {
-		return 0, err
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
-}
-
 // run runs a tool with the given input, and returns its output as the error if it fails.
 func run(input, tool string, arguments ...string) error {
 	command := exec.Command(tool, arguments...)
