@@ -90,12 +90,12 @@ func TestEndlessPollingUsesTheRotatedSecret(t *testing.T) {
 	rig.Chain("Timer", poll, enginetest.Node("Notify", enginetest.Settings{"Url": hook.URL, "Headers": map[string]string{"Authorization": "=Secrets.Key"}}))
 	set := withSecret(rig, "first")
 	flow := opened(t, rig)
+	rig.Put("a.csv", "a\n")
 	ctx, abort := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { flow.RunOnce(ctx) })
 	defer running.Wait()
 	defer abort()
-	rig.Put("a.csv", "a\n")
 	first := <-keys
 	set("second")
 	for !strings.Contains(rig.Log(), "using the changed secrets") {

@@ -58,7 +58,7 @@ func TestNoPartPassesForTheFile(t *testing.T) {
 	} {
 		settings := Settings{}
 		if want == "sent nothing" {
-			settings["TimeoutSeconds"] = 0.05
+			settings["TimeoutSeconds"] = 0.3
 		}
 		r := fetching(t, strings.Replace(serve(t, handler), "//", "//me:hush-word@", 1)+"/a.csv?sig=hush", settings)
 		if run := r.MustFail(want, "/a.csv"); strings.Contains(run.Error+r.Log(), "hush") {

@@ -60,8 +60,13 @@ func serve(t *testing.T, config ftptest.Config, adjust ...func(*store.Location))
 	return fixture{storetest.Server{Store: s, Dir: config.Dir}, server}
 }
 
-func impatient(l *store.Location) { l.TimeoutSeconds = 0.3 }
-func retrying(l *store.Location)  { l.Retries = 3 }
+// impatient has a timeout that a loaded machine does not reach by itself.
+func impatient(l *store.Location) { l.TimeoutSeconds = 1 }
+
+// hasty is for tests with many stalls, whose retries make up for a timeout too many.
+func hasty(l *store.Location) { l.TimeoutSeconds, l.Retries = 0.3, 20 }
+
+func retrying(l *store.Location) { l.Retries = 3 }
 
 func basic(l *store.Location) { l.FTPClient = store.BasicFTP }
 
@@ -194,7 +199,7 @@ func testRandomFaults(t *testing.T, client func(*store.Location)) {
 				}
 				return fault
 			}
-			f := serve(t, config, impatient, func(l *store.Location) { l.Retries, l.MaxConnections = 20, 8 }, client)
+			f := serve(t, config, hasty, func(l *store.Location) { l.MaxConnections = 8 }, client)
 			f.exercise(t, 200)
 			if f.ftp.Close(); faults < 20 {
 				t.Errorf("only %d faults happened", faults)

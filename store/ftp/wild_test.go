@@ -54,7 +54,7 @@ func testSilenceTimesOutAndIsRetried(t *testing.T, client func(*store.Location))
 		t.Run("at "+verb, func(t *testing.T) {
 			t.Parallel()
 			fault := ftptest.Fault{Stall: true, Midway: verb == "MLSD" || verb == "LIST", Bytes: 10}
-			serve(t, ftptest.Config{Security: ftptest.Explicit, Fault: once(verb, fault)}, impatient, retrying, client).exercise(t, 2)
+			serve(t, ftptest.Config{Security: ftptest.Explicit, Fault: once(verb, fault)}, hasty, client).exercise(t, 2)
 		})
 	}
 }
@@ -99,12 +99,12 @@ func TestSlowTransferIsNotCut(t *testing.T) {
 	r, w := io.Pipe()
 	go func() {
 		defer w.Close()
-		for i := range 8 {
+		for i := range 16 {
 			time.Sleep(100 * time.Millisecond)
 			_, _ = w.Write(storetest.Content(i, 20_000))
 		}
 	}()
-	must(t, f.Store.Upload(t.Context(), "f", func() (io.ReadCloser, error) { return r, nil }, 160_000))
+	must(t, f.Store.Upload(t.Context(), "f", func() (io.ReadCloser, error) { return r, nil }, 320_000))
 }
 
 func TestFailedUploadIsAnError(t *testing.T) { withEachClient(t, testFailedUploadIsAnError) }

@@ -162,12 +162,12 @@ func TestSilenceEndsButSlownessDoesNot(t *testing.T) {
 				<-r.Context().Done()
 				return
 			}
-			time.Sleep(70 * time.Millisecond)
+			time.Sleep(140 * time.Millisecond)
 			_, _ = w.Write([]byte{b})
 			w.(http.Flusher).Flush()
 		}
 	})
-	server.Location.TimeoutSeconds = 0.5
+	server.Location.TimeoutSeconds = 1
 	storetest.Server{Store: open(t, server.Location)}.Serves(t, "a", store.Entry{Size: 10}, []byte("0123456789"))
 	if mu.Lock(); !slices.Equal(ranges, []string{"", "bytes=8-"}) {
 		t.Errorf("asked for %q", ranges)

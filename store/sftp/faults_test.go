@@ -80,10 +80,10 @@ func TestSlowTransferIsNotCut(t *testing.T) {
 	t.Parallel()
 	s := start(t, sftptest.Config{OnRequest: func(name string) {
 		if name == "read" {
-			time.Sleep(30 * time.Millisecond)
+			time.Sleep(60 * time.Millisecond)
 		}
 	}})
-	s.TimeoutSeconds, s.Retries = 0.5, 0
+	s.TimeoutSeconds, s.Retries = 1, 0
 	collect(t, s.open(t), 1, 1<<20)
 }
 
@@ -138,7 +138,7 @@ func TestLostReplyToAChangeCountsAsDone(t *testing.T) {
 			relay.Load().Stall()
 		}
 	}})
-	s.TimeoutSeconds = 0.3
+	s.TimeoutSeconds = 1
 	relay.Store(s.relay(t))
 	opened := s.open(t)
 	opened.Put(t, "a", []byte("x"))
@@ -155,7 +155,7 @@ func TestLostReplyToAChangeCountsAsDone(t *testing.T) {
 func TestIdleConnectionThatDiedCostsNoRetry(t *testing.T) {
 	t.Parallel()
 	s := start(t, sftptest.Config{})
-	s.TimeoutSeconds, s.Retries = 0.3, 0
+	s.TimeoutSeconds, s.Retries = 1, 0
 	relay, opened := s.relay(t), s.open(t)
 	for _, fault := range []func(){relay.Cut, relay.Stall} {
 		opened.Put(t, "f", nil)

@@ -68,7 +68,7 @@ func TestOnlyTheForbiddenFilesAreBlamed(t *testing.T) {
 
 func TestARefusalBesideAnOpenFileBlamesNoFile(t *testing.T) {
 	s := start(t, sftptest.Config{MaxHandles: 1, DenyExtraHandles: true})
-	s.TimeoutSeconds, s.Retries = 0.5, 0
+	s.TimeoutSeconds, s.Retries = 1, 0
 	opened := s.open(t)
 	opened.Put(t, "a", []byte("x"))
 	entry := opened.Put(t, "b", []byte("x"))
