@@ -2,8 +2,8 @@
 
 import { existsSync, rmSync } from "node:fs";
 import type { Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { startDemo, type Demo } from "./demo";
+import { expect, test } from "vitest";
+import { startDemo } from "./demo";
 import { add, button, drawWire, expectCount, expectText, field, look, node, save, wires } from "./steps";
 
 const chain = `{
@@ -19,12 +19,7 @@ const chain = `{
 `;
 const ticking = `{ "Nodes": [{ "Id": "timer", "Type": "Timer", "Settings": { "Interval": "1h" } }], "Wires": [] }`;
 
-let demo: Demo;
-beforeAll(async () => {
-  demo = await startDemo();
-});
-afterEach(() => expect(demo.faults.splice(0)).toEqual([]));
-afterAll(() => demo.stop());
+const demo = await startDemo();
 
 const wire = (page: Page, from: string, to: string) => field(page, `Wire from ${from}.Output to ${to}`);
 

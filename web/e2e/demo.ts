@@ -1,14 +1,13 @@
-// Runs `flowrun demo --serve` and a browser for a test file. FLOWRUN names the binary, and CHROMIUM
-// the browser if it is not on PATH.
+// Runs `flowrun demo --serve` and a browser for a test file. FLOWRUN names the binary.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
-import { findIllegibleText } from "./legibility";
+import { afterAll, beforeEach, expect } from "vitest";
+import { startBrowser } from "./browser";
 
 interface Site {
   Host: string;
@@ -20,10 +19,8 @@ interface Site {
   Link: string;
 }
 
-const quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-
-async function serve(binary: string, dataDir: string, flags: string[] = []) {
-  const server = spawn(binary, ["demo", "--serve", "--json", "--listen", "127.0.0.1:0", "--data", dataDir, ...flags]);
+async function serve(binary: string, dataDir: string, flags: string[] = [], address = "127.0.0.1:0") {
+  const server = spawn(binary, ["demo", "--serve", "--json", "--listen", address, "--data", dataDir, ...flags]);
   const exited = once(server, "exit");
   let log = "";
   server.stderr.on("data", (chunk: Buffer) => (log += chunk.toString()));
@@ -49,35 +46,43 @@ function certify(dir: string) {
   return ["--tls-key", key, "--tls-cert", certificate];
 }
 
-export async function startDemo({ https = false } = {}) {
+interface Options {
+  https?: boolean;
+  /** The links of other servers that the pages may visit. */
+  elsewhere?: string[];
+}
+
+/**
+ * Starts a demo for the tests of one file. Each test must cause no fault, and the pages that it has opened are
+ * closed after it.
+ */
+export async function startDemo({ https = false, elsewhere = [] }: Options = {}) {
   const binary = process.env.FLOWRUN;
   if (!binary) throw new Error("Set FLOWRUN to the binary to test, or run scripts/web.");
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath, args: quiet });
   const dir = mkdtempSync(join(tmpdir(), "flowrun-e2e-"));
   const dataDir = join(dir, "data");
-  const { site, stop } = await serve(binary, dataDir, https ? certify(dir) : []);
+  const flags = https ? certify(dir) : [];
+  const { site, stop } = await serve(binary, dataDir, flags);
   const stops = [stop];
+  const { browser, faults, newPage } = await startBrowser(site.Link, ...elsewhere);
   const flowFile = (id: string) => join(site.FlowDir, `${id}.json`);
-  const writeFlow = (id: string, text: string) => writeFileSync(flowFile(id), text);
-
-  /** Script errors, breaches of the content policy, requests to anywhere else, and illegible text at any click. */
-  const faults: string[] = [];
-  const newPage = async () => {
-    const page = await browser.newPage({ viewport: { width: 1600, height: 900 }, ignoreHTTPSErrors: https });
-    page.setDefaultTimeout(30_000);
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => {
-      if (message.type() === "error" && !message.text().startsWith("Failed to load")) faults.push(message.text());
-    });
-    page.on("request", (request) => {
-      if (new URL(request.url()).origin !== new URL(site.Link).origin) faults.push(request.url());
-    });
-    await page.addInitScript(
-      `addEventListener("click", () => (${String(findIllegibleText)})().forEach((fault) => console.error(fault)), true)`,
-    );
-    return page;
+  const writeFlow = (id: string, text: string) => {
+    writeFileSync(join(dir, "draft"), text);
+    renameSync(join(dir, "draft"), flowFile(id)); // so that the server never reads half of it
   };
+
+  beforeEach(() => {
+    const earlier = browser.contexts();
+    return async () => {
+      for (const context of browser.contexts()) if (!earlier.includes(context)) await context.close();
+      expect(faults.splice(0)).toEqual([]);
+    };
+  });
+  afterAll(async () => {
+    await browser.close();
+    for (const stop of stops) await stop();
+    rmSync(dir, { recursive: true });
+  });
 
   return {
     binary,
@@ -86,7 +91,6 @@ export async function startDemo({ https = false } = {}) {
     site,
     faults,
     newPage,
-    closePages: () => Promise.all(browser.contexts().map((context) => context.close())),
     flowFile,
     writeFlow,
     readFlow: (id: string) => readFileSync(flowFile(id), "utf8"),
@@ -112,10 +116,12 @@ export async function startDemo({ https = false } = {}) {
       stops.push(other.stop);
       return other.site;
     },
-    async stop() {
-      await browser.close();
-      for (const stop of stops) await stop();
-      rmSync(dir, { recursive: true });
+    /** Kills the server, and starts it again at its address. It has a new token then. */
+    async restart() {
+      for (const stop of stops.splice(0)) await stop();
+      const next = await serve(binary, dataDir, flags, new URL(site.Link).host);
+      stops.push(next.stop);
+      Object.assign(site, next.site);
     },
   };
 }

@@ -1,6 +1,6 @@
 // Measures the frames of a drag in a flow of 200 nodes: FLOWRUN=path/to/flowrun npm run measure
 
-import { afterAll, test } from "vitest";
+import { test } from "vitest";
 import { startDemo } from "./demo";
 import { button, node } from "./steps";
 
@@ -18,7 +18,6 @@ const flow = {
 const moves = 60;
 
 const demo = await startDemo();
-afterAll(() => demo.stop());
 
 test.for([
   ["one node, all 200 in sight", 0, false],

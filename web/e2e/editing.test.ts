@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { startDemo, type Demo } from "./demo";
+import { expect, test } from "vitest";
+import { startDemo } from "./demo";
 import { add, button, expectCount, expectText, field, node, save, wires } from "./steps";
 
 const handWritten = `// Kept for the night shift.
@@ -15,12 +15,7 @@ const handWritten = `// Kept for the night shift.
 }
 `;
 
-let demo: Demo;
-beforeAll(async () => {
-  demo = await startDemo();
-});
-afterEach(() => expect(demo.faults).toEqual([]));
-afterAll(() => demo.stop());
+const demo = await startDemo();
 
 test("the page asks for the token", async () => {
   const page = await demo.newPage();

@@ -2,33 +2,24 @@ import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import type { Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { startDemo, type Demo } from "./demo";
+import { describe, expect, test } from "vitest";
+import { startDemo } from "./demo";
 import { add, button, drawWire, expectCount, expectText, field, node, save, wires } from "./steps";
 import { startValve } from "./valve";
 
 const markup = "<img src=x onerror=alert(1)>";
 const outputs = [`a ${markup}.jsonl`, "b.jsonl", "large.jsonl"];
 
+const demo = await startDemo();
+const valve = await startValve(demo.site.Host, demo.site.Port);
+demo.deliver(`acme/a ${markup}.csv`, `order,item\n00417,${markup}\n`);
+demo.deliver("acme/b.csv", "order,item\n00418,Dübel\n");
+demo.deliver("acme/large.csv", `order,item\n${`1,${"x".repeat(997)}\n`.repeat(2000)}`);
+demo.deliver("acme/notes.txt", "no table");
+const page = await demo.newPage();
+await page.goto(demo.site.Link);
+
 describe("a partner's feed, from an empty canvas to its history", () => {
-  let demo: Demo;
-  let valve: Awaited<ReturnType<typeof startValve>>;
-  let page: Page;
-
-  beforeAll(async () => {
-    demo = await startDemo();
-    valve = await startValve(demo.site.Host, demo.site.Port);
-    demo.deliver(`acme/a ${markup}.csv`, `order,item\n00417,${markup}\n`);
-    demo.deliver("acme/b.csv", "order,item\n00418,Dübel\n");
-    demo.deliver("acme/large.csv", `order,item\n${`1,${"x".repeat(997)}\n`.repeat(2000)}`);
-    demo.deliver("acme/notes.txt", "no table");
-    page = await demo.newPage();
-    await page.goto(demo.site.Link);
-  });
-  afterEach(() => expect(demo.faults).toEqual([]));
-  afterAll(() => demo.stop());
-
   test("is drawn, and a wire that does not fit is refused", async () => {
     await button(page, "New flow").click();
     await field(page, "Name").fill("acme");

@@ -1,19 +1,7 @@
 // Feeds for the tests of the console, set up behind the page's back.
 
 import type { Page } from "playwright-core";
-import { afterAll, afterEach, expect } from "vitest";
-import { startDemo, type Demo } from "./demo";
-
-/** Starts a demo for the tests of one file. Each test ends with its pages closed, and must have caused no fault. */
-export async function startDemoForFile() {
-  const demo = await startDemo();
-  afterEach(async () => {
-    await demo.closePages();
-    expect(demo.faults).toEqual([]);
-  });
-  afterAll(() => demo.stop());
-  return demo;
-}
+import type { Demo } from "./demo";
 
 /** Calls the API as the owner of the server's token. */
 export async function call(demo: Demo, method: string, path: string, body?: object) {

@@ -2,10 +2,11 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { addFeed, badTable, region, run, startDemoForFile, visit } from "./feeds";
+import { startDemo } from "./demo";
+import { addFeed, badTable, region, run, visit } from "./feeds";
 import { button, expectCount, expectText, field, look } from "./steps";
 
-const demo = await startDemoForFile();
+const demo = await startDemo();
 
 const panel = (page: Page) => field(page, "What happened to this file");
 

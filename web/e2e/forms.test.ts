@@ -3,16 +3,11 @@ import { readFileSync } from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { startDemo, type Demo } from "./demo";
+import { expect, test } from "vitest";
+import { startDemo } from "./demo";
 import { add, button, expectCount, expectText, field, look, node, save } from "./steps";
 
-let demo: Demo;
-beforeAll(async () => {
-  demo = await startDemo();
-});
-afterEach(() => expect(demo.faults).toEqual([]));
-afterAll(() => demo.stop());
+const demo = await startDemo();
 
 type Chain = Record<string, [type: string, settings?: object]>;
 

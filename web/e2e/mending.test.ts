@@ -4,17 +4,12 @@ import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { startDemo, type Demo } from "./demo";
+import { expect, test } from "vitest";
+import { startDemo } from "./demo";
 import { add, button, expectCount, expectText, field, node, save } from "./steps";
 import { startValve } from "./valve";
 
-let demo: Demo;
-beforeAll(async () => {
-  demo = await startDemo();
-});
-afterEach(() => expect(demo.faults).toEqual([]));
-afterAll(() => demo.stop());
+const demo = await startDemo();
 
 /** Opens a flow that collects from the folder of its name. */
 function collecting(id: string, more: object = {}, behind?: { Type: string; Settings: object }) {

@@ -1,11 +1,12 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { addFeed, badTable, call, feed, link, phone, region, rowOf, run, startDemoForFile, visit } from "./feeds";
+import { startDemo } from "./demo";
+import { addFeed, badTable, call, feed, link, phone, region, rowOf, run, visit } from "./feeds";
 import { button, expectCount, expectText, field, look } from "./steps";
 import { startValve } from "./valve";
 
-const demo = await startDemoForFile();
+const demo = await startDemo();
 
 test("a night's failure is counted at once, and an empty run does not hide it", async () => {
   await call(demo, "POST", "flows/partner-orders/pause"); // its files would have the totals loaded anew

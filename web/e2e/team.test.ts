@@ -1,27 +1,17 @@
 import type { Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { startDemo, type Demo } from "./demo";
+import { describe, expect, test } from "vitest";
+import { startDemo } from "./demo";
 import { feed, link, phone, region, rowOf, visit } from "./feeds";
 import { startProvider } from "./provider";
 import { button, expectCount, expectText, field, look } from "./steps";
 
 const password = "a long enough password";
 
+const provider = await startProvider();
+const demo = await startDemo({ https: true, elsewhere: [provider.issuer] });
+const admin = await visit(demo);
+
 describe("a team, over HTTPS", () => {
-  let demo: Demo;
-  let provider: Awaited<ReturnType<typeof startProvider>>;
-  let admin: Page;
-  const refused: string[] = [];
-
-  beforeAll(async () => {
-    [demo, provider] = await Promise.all([startDemo({ https: true }), startProvider()]);
-    admin = await visit(demo);
-  });
-  afterEach(() =>
-    expect([...refused, ...demo.faults.filter((fault) => !fault.startsWith(provider.issuer))]).toEqual([]),
-  );
-  afterAll(() => demo.stop());
-
   const item = (card: string, text: string) => region(admin, card).getByRole("listitem").filter({ hasText: text });
 
   async function submit(page: Page, action: string, fields: Record<string, string>) {
@@ -32,7 +22,7 @@ describe("a team, over HTTPS", () => {
   /** Opens the page as someone who is not signed in, and who must never be offered what the server then refuses. */
   async function arrive(address = "") {
     const page = await demo.newPage();
-    page.on("response", (response) => response.status() === 403 && refused.push(response.url()));
+    page.on("response", (response) => response.status() === 403 && demo.faults.push(`refused: ${response.url()}`));
     await page.goto(`${new URL(demo.site.Link).origin}/${address}`);
     return page;
   }
@@ -125,7 +115,6 @@ describe("a team, over HTTPS", () => {
     await expectCount(button(page, "Changes"), 0);
     await page.goto(page.url().replace(/#.*/, "#/secrets"));
     await expectText(page.getByRole("main"), "This page is for admins.");
-    await page.close();
   });
 
   test("has people change their passwords, and loses one whose role is lowered", async () => {
@@ -143,7 +132,6 @@ describe("a team, over HTTPS", () => {
     await expectText(page.getByTitle("Change your password"), "viewer");
     await button(page, "Sign out").click();
     await button(page, "Sign in").click({ trial: true });
-    await page.close();
   });
 
   test("signs in at a provider, and is told of a refusal in the page", async () => {
@@ -168,7 +156,6 @@ describe("a team, over HTTPS", () => {
     await link(page, "Use single sign-on").click();
     await expectText(page.getByRole("banner"), /kim@example\.com\s+operator/);
     await button(page, "a.csv").click({ trial: true });
-    await page.close();
   });
 
   test("goes back to an earlier version, also of a flow that was deleted", async () => {
