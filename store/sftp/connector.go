@@ -108,7 +108,7 @@ func (d *driver) bytesPerRoundTrip() int64 {
 // lease returns a session for a call that moves about size bytes.
 func (d *driver) lease(ctx context.Context, size int64) (*pool.Lease[*session], error) {
 	for {
-		lease, err := d.pool.Get(ctx, min(max(size, 256), channelWindow), false)
+		lease, err := d.pool.Get(ctx, min(max(size, 256), minSpread), false)
 		if err != nil || d.survivedRest(lease.Conn) {
 			if size >= minSpread { // further channels take longer to open than the file does
 				d.pool.Grow(d.sessionsFor(size / 4))

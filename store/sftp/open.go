@@ -44,21 +44,15 @@ func (d *driver) open(ctx context.Context, size int64, open opener) (*handle, er
 	var giveUp time.Time
 	turn, err := d.openFiles.take(ctx, false)
 	for err == nil {
-		lease, leaseErr := d.lease(ctx, size)
-		if leaseErr != nil {
-			d.openFiles.give()
-			return nil, leaseErr
-		}
-		h, alone, besideOtherFlows := d.newHandle(lease), false, d.openAtServer.Load() > 1
-		_, err = await(ctx, d.workers, func() (*handle, error) {
-			err := h.open(open)
-			if err != nil {
-				alone = isRefusal(err) && d.openFiles.refused(turn)
-				besideOtherFlows = !h.openSSH && (besideOtherFlows || d.openAtServer.Load() > 1)
-				h.release()
-			}
-			return h, err
-		}, (*handle).closeLater)
+		var h *handle
+		var alone, besideOtherFlows bool
+		h, err = d.openOnce(ctx, size, func(h *handle) error {
+			before := d.openAtServer.Load()
+			err := open(h)
+			alone = isRefusal(err) && d.openFiles.refused(turn)
+			besideOtherFlows = !h.openSSH && max(before, d.openAtServer.Load()) > 1
+			return err
+		})
 		switch {
 		case !isRefusal(err) || alone && !besideOtherFlows:
 			return h, err
@@ -78,31 +72,36 @@ func (d *driver) open(ctx context.Context, size int64, open opener) (*handle, er
 // SFTPGo's limit is for all connections from one machine together.
 var openAtServers sync.Map
 
-func (d *driver) newHandle(lease *pool.Lease[*session]) *handle {
-	d.openAtServer.Add(1)
-	return &handle{session: lease.Conn, driver: d, lease: lease}
-}
-
 // notAlone is a refusal that may not be the file's fault. It keeps only the text, so that it blames no file.
 func notAlone(refusal error) error {
 	return store.Transient(fmt.Errorf("%s while other files stayed open; ask its owner how many it allows", refusal.Error()))
 }
 
-func (h *handle) open(open opener) error {
-	d, start := h.driver, time.Now()
-	if err := open(h); err != nil {
-		return err
+// openOnce is for a caller that has taken room for the file, and passes that room to the handle.
+func (d *driver) openOnce(ctx context.Context, size int64, open opener) (*handle, error) {
+	lease, err := d.lease(ctx, size)
+	if err != nil {
+		d.openFiles.give()
+		return nil, err
 	}
-	if took, shortest := int64(time.Since(start)), d.roundTrip.Load(); shortest == 0 || took < shortest {
-		d.roundTrip.Store(took)
-	}
-	step := 3
-	if h.openSSH { // it has only the system's limit
-		step = 1000
-	}
-	// More open files than it takes to hide the distance cost only memory.
-	d.openFiles.raise(step, 256+int(d.bytesPerRoundTrip()/(20<<10)))
-	return nil
+	d.openAtServer.Add(1)
+	return await(ctx, d.workers, func() (*handle, error) {
+		h, start := &handle{session: lease.Conn, driver: d, lease: lease}, time.Now()
+		if err := open(h); err != nil {
+			h.release()
+			return nil, err
+		}
+		if took, shortest := int64(time.Since(start)), d.roundTrip.Load(); shortest == 0 || took < shortest {
+			d.roundTrip.Store(took)
+		}
+		step := 3
+		if h.openSSH { // it has only the system's limit
+			step = 1000
+		}
+		// More open files than it takes to hide the distance cost only memory.
+		d.openFiles.raise(step, 256+int(d.bytesPerRoundTrip()/(20<<10)))
+		return h, nil
+	}, (*handle).closeLater)
 }
 
 // takeAgain waits only while transfers move, since the open files may be waiting for the caller.

@@ -41,7 +41,7 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	d.openAtServer = count.(*atomic.Int64)
 	d.pool = pool.New(pool.Config[*session]{
 		Connect: (&connector{location: l, env: env}).connect, Max: l.MaxConnections * maxChannels,
-		Want: d.sessionsWanted, FullLoad: 2 * channelWindow, Log: env.Log,
+		Want: d.sessionsWanted, FullLoad: minSpread, Log: env.Log,
 	})
 	if l.SequentialReads {
 		d.reading = semaphore.NewWeighted(1)

@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/pkg/sftp"
 )
@@ -29,13 +28,14 @@ const (
 type transfer struct {
 	*driver
 	handles  []*handle
-	queue    []*piece // in the order of the file
+	use      func(*piece) error // gets each piece that is done, in the order of the file
+	queue    []*piece
 	reserved int64
 
-	tried     []*session   // nil until the transfer spreads
-	joined    chan *handle // that were opened in the background
-	ended     chan struct{}
-	wantsMore bool
+	reopen opener
+	spares int64        // the further handles that it has asked for
+	joined chan *handle // nil until the transfer spreads
+	cancel context.CancelFunc
 }
 
 // piece is one read or write. N and err are set when done is closed.
@@ -51,20 +51,24 @@ type piece struct {
 // buffers holds free buffers, by the power of two that is their capacity.
 var buffers [20]sync.Pool
 
-func newTransfer(h *handle) *transfer { return &transfer{driver: h.driver, handles: []*handle{h}} }
+// newTransfer returns a context that ends with the transfer.
+func (h *handle) newTransfer(ctx context.Context, reopen opener, use func(*piece) error) (context.Context, *transfer) {
+	ctx, cancel := context.WithCancel(ctx)
+	return ctx, &transfer{driver: h.driver, handles: []*handle{h}, use: use, reopen: reopen, cancel: cancel}
+}
 
 // reserve returns a piece of up to length bytes on the least busy handle. It returns nil when enough
 // is in flight, which it never is with an empty queue.
 func (t *transfer) reserve(length int64) *piece {
 	h := slices.MinFunc(t.handles, func(a, b *handle) int { return cmp.Compare(a.inFlight, b.inFlight) })
-	if h.inFlight+length > channelWindow {
-		return nil
-	}
 	if t.inFlight.Load()+length > max(minBudget, t.bytesPerRoundTrip()) && t.reserved+length > ownShare {
 		if t.reserved > 0 {
 			return nil
 		}
 		length = ownShare
+	}
+	if h.inFlight+length > channelWindow {
+		return nil
 	}
 	t.account(h, length)
 	class := bits.Len64(uint64(length - 1))
@@ -74,12 +78,6 @@ func (t *transfer) reserve(length int64) *piece {
 	}
 	*p = piece{handle: h, data: p.data[:length], reserved: length, done: make(chan struct{})}
 	return p
-}
-
-func (t *transfer) free(p *piece) {
-	t.account(p.handle, -p.reserved)
-	p.handle = nil
-	buffers[bits.Len64(uint64(p.reserved-1))].Put(p)
 }
 
 func (t *transfer) account(h *handle, bytes int64) {
@@ -108,94 +106,63 @@ func (t *transfer) start(ctx context.Context, p *piece, move func(*sftp.File, []
 	}
 }
 
-// next waits for the oldest piece, and takes it off the queue. While the transfer wants more channels, it returns
-// nil after a moment, so that a new one need not wait a round trip for its first request.
-func (t *transfer) next(ctx context.Context) (*piece, error) {
-	var lookAgain <-chan time.Time
-	if t.wantsMore {
-		lookAgain = time.After(3 * time.Millisecond)
-	}
-	p := t.queue[0]
+// makeRoom waits for a further handle, or for the oldest piece, which it uses and frees.
+func (t *transfer) makeRoom(ctx context.Context) (err error) {
 	select {
-	case <-p.done:
 	case <-ctx.Done():
-	case <-lookAgain:
-		return nil, nil
-	}
-	t.queue = t.queue[1:]
-	t.pieces.Add(1)
-	return p, ctx.Err()
-}
-
-// spread opens the file on as many more sessions as the distance and the bytes left make worthwhile.
-// That happens in the background, so that the transfer never waits for it.
-func (t *transfer) spread(left int64, open opener) {
-	t.wantsMore = false
-	if left < minSpread {
-		return
-	}
-	if t.tried == nil {
-		t.tried, t.joined, t.ended = []*session{t.handles[0].session}, make(chan *handle), make(chan struct{})
-		t.large.Add(1)
-	}
-	for waiting := true; waiting; {
-		select {
-		case h := <-t.joined:
+	case h := <-t.joined:
+		if slices.ContainsFunc(t.handles, func(other *handle) bool { return other.session == h.session }) {
+			h.closeLater() // the server allows no more sessions
+		} else {
 			t.handles = append(t.handles, h)
-		default:
-			waiting = false
 		}
+	case <-t.queue[0].done:
+		p := t.queue[0]
+		t.queue, err = t.queue[1:], t.use(p)
+		t.pieces.Add(1)
+		t.account(p.handle, -p.reserved)
+		p.handle = nil
+		buffers[bits.Len64(uint64(p.reserved-1))].Put(p)
 	}
-	sharers := t.large.Load()
-	sessions := t.sessionsFor(left / 4 * sharers)
-	t.wantsMore = len(t.handles)*int(sharers) < sessions
-	for len(t.tried)*int(sharers) < sessions && t.openFiles.takeSpare() {
-		lease := t.pool.GetOther(t.tried, channelWindow)
-		if lease == nil {
-			t.openFiles.give()
-			t.pool.Grow(sessions)
-			return
-		}
-		t.tried = append(t.tried, lease.Conn)
-		go t.join(t.newHandle(lease), open)
-	}
+	return cmp.Or(err, ctx.Err())
 }
 
-func (t *transfer) join(h *handle, open opener) {
-	if h.open(open) != nil {
-		h.release()
-		return
-	}
-	select {
-	case t.joined <- h:
-	case <-t.ended:
-		_ = h.close() // it carried nothing
-	}
-}
-
-// confirmOldest is next for a write.
-func (t *transfer) confirmOldest(ctx context.Context) error {
-	p, err := t.next(ctx)
-	if err != nil || p == nil {
-		return err
-	}
-	defer t.free(p)
-	return p.handle.classify(p.err)
-}
-
-func (t *transfer) confirmAll(ctx context.Context) (err error) {
+func (t *transfer) drain(ctx context.Context) (err error) {
 	for err == nil && len(t.queue) > 0 {
-		err = t.confirmOldest(ctx)
+		err = t.makeRoom(ctx)
 	}
 	return err
 }
 
+// spread opens the file as many more times as the distance and the bytes left make worthwhile. Each time counts
+// as a full load, so the pool finds it a session of its own. The transfer never waits for that.
+func (t *transfer) spread(ctx context.Context, left int64) {
+	if left < minSpread {
+		return
+	}
+	if t.joined == nil {
+		t.joined = make(chan *handle)
+		t.large.Add(1)
+	}
+	for sharers := t.large.Load(); (1+t.spares)*sharers < int64(t.sessionsFor(left/4*sharers)) && t.openFiles.takeSpare(); t.spares++ {
+		go func() {
+			if h, err := t.openOnce(ctx, minSpread, t.reopen); err == nil {
+				select {
+				case t.joined <- h:
+				case <-ctx.Done():
+					_ = h.close() // it carried nothing
+				}
+			}
+		}()
+	}
+}
+
 // end closes every handle and, if asked to wait, returns the first error of that or of the pieces in flight.
 func (t *transfer) end(ctx context.Context, wait bool) (err error) {
+	defer t.cancel()
 	defer func() { t.inFlight.Add(-t.reserved) }()
-	if t.tried != nil {
+	if t.joined != nil {
 		t.large.Add(-1)
-		close(t.ended)
 	}
 	closed := make(chan error, len(t.handles))
 	for _, h := range t.handles {
@@ -204,7 +171,7 @@ func (t *transfer) end(ctx context.Context, wait bool) (err error) {
 	if !wait {
 		return nil
 	}
-	err = t.confirmAll(ctx)
+	err = t.drain(ctx)
 	for i := 0; err == nil && i < len(t.handles); i++ {
 		select {
 		case err = <-closed:

@@ -124,18 +124,6 @@ func (p *Pool[C]) Grow(want int) {
 	}
 }
 
-// GetOther leases a connection that is not in except, or returns nil. It does not wait.
-func (p *Pool[C]) GetOther(except []C, load int64) *Lease[C] {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	m := p.leastBusy(except)
-	if m == nil {
-		return nil
-	}
-	p.calls, p.load, m.load = p.calls+1, p.load+load, m.load+load
-	return &Lease[C]{Conn: m.conn, pool: p, member: m, load: load}
-}
-
 // Release ends the lease.
 func (l *Lease[C]) Release() {
 	p := l.pool
@@ -191,7 +179,7 @@ func (p *Pool[C]) dispatch() {
 		p.grow(p.config.Want(p.calls, p.load))
 	}
 	for len(p.waiting) > 0 {
-		m := p.leastBusy(nil)
+		m := p.leastBusy()
 		if m == nil || exclusive && m.load > 0 || !exclusive && m.load >= p.config.FullLoad && p.dialing > 0 {
 			return
 		}
@@ -202,9 +190,9 @@ func (p *Pool[C]) dispatch() {
 	}
 }
 
-func (p *Pool[C]) leastBusy(except []C) (best *member[C]) {
+func (p *Pool[C]) leastBusy() (best *member[C]) {
 	for _, m := range p.members {
-		if (best == nil || m.load < best.load) && m.conn.Alive() && !slices.Contains(except, m.conn) {
+		if (best == nil || m.load < best.load) && m.conn.Alive() {
 			best = m
 		}
 	}
