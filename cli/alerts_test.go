@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -63,4 +65,34 @@ func TestStartsFromCronAlertOnce(t *testing.T) {
 
 	s.write("flowrun.conf", `{"Alerts": {"Ulr": "x"}}`)
 	has(t, s.run(2, "validate feed.json").Output(), "flowrun.conf:1:13", "unknown setting Ulr")
+}
+
+func TestSettingAFileAsideEndsItsAlertAtOnce(t *testing.T) {
+	s := newSite(t, sftptest.Config{})
+	s.uploadText("a.csv", "id,item\n1,\"bolt\n")
+	s.run(1, "run --once feed.json")
+	s.run(0, "alerts", "file-failed")
+	s.run(0, "set-aside feed.json")
+	if open := decode[[]alerts.Alert](t, s.run(0, "alerts --json").Stdout); len(open) > 0 {
+		t.Errorf("still open: %+v", open)
+	}
+}
+
+// The files of the days since a backup may have come in time, and the restored history knows nothing of them.
+func TestARestoreJudgesNoDeadlineSinceItsBackup(t *testing.T) {
+	s := newSite(t, sftptest.Config{})
+	s.write("feed.json", strings.Replace(contents(t, s.Dir)["feed.json"], "{", `{"Deadline": {"By": "12:00", "TimeZone": "UTC"},`, 1))
+	s.run(0, "run --once feed.json")
+	const file = "data/.flowrun/service/alerts.json"
+	s.write(file, regexp.MustCompile(`"\d{4}-\d\d-\d\dT`).ReplaceAllString(contents(t, s.Dir)[file], `"2020-06-01T`))
+	s.run(0, "backup old.zip")
+	s.run(0, "run --once feed.json")
+	s.run(0, "alerts", "deadline-missed") // where the history is whole
+
+	must(t, os.RemoveAll(s.path("data")))
+	s.run(0, "restore old.zip", "alerts.json")
+	s.run(0, "run --once feed.json")
+	if all := decode[[]alerts.Alert](t, s.run(0, "alerts --closed --json").Stdout); len(all) > 0 {
+		t.Errorf("got %+v", all)
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flowrun/flowrun/internal/alerts"
 	"github.com/flowrun/flowrun/internal/backup"
 )
 
@@ -109,6 +110,9 @@ func (a *app) restore(path string, names []string, replace bool) error {
 	}
 	if len(names) == 0 {
 		if result.Files, err = opened.RestoreServiceFiles(a.dataDir); err != nil {
+			return err
+		}
+		if err = alerts.In(a.dataDir).NoteRestored(result.Files); err != nil {
 			return err
 		}
 	}

@@ -67,7 +67,7 @@ func (r *runAlerts) watch(ctx context.Context, opened []*runner.Flow, problems f
 	byFolder := map[string][]alerts.Watched{}
 	add := func(file, instance string, w alerts.Watched) {
 		dir := filepath.Dir(file)
-		w.ID = alertID(file, instance)
+		w.ID, w.File = alertID(file, instance), file
 		w.Name = cmp.Or(w.Name, w.ID)
 		if !slices.ContainsFunc(byFolder[dir], func(other alerts.Watched) bool { return other.ID == w.ID }) {
 			byFolder[dir] = append(byFolder[dir], w)
@@ -117,7 +117,7 @@ func (r *runAlerts) refused(ctx context.Context, problems flows.Problems) {
 	_, unused := os.Stat(filepath.Join(r.dataDir, ".flowrun"))
 	_, unshared := os.Stat(filepath.Join(dir, flows.SharedFile))
 	if !r.attended && (unused == nil || unshared == nil) {
-		r.watchFolders(ctx, map[string][]alerts.Watched{dir: {{ID: id, Name: id, Problem: first.String()}}})()
+		r.watchFolders(ctx, map[string][]alerts.Watched{dir: {{ID: id, Name: id, File: file, Problem: first.String()}}})()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowrun/flowrun/flows"
+	"github.com/flowrun/flowrun/internal/alerts"
 	"github.com/flowrun/flowrun/state"
 )
 
@@ -47,8 +48,10 @@ func errChooseInstance(flow string) error {
 
 func (a *app) setAside(args []string, request state.AsideRequest) error {
 	var files []state.Receipt
-	change := func(_ string, s *state.Store) (err error) {
-		files, err = s.SetAside(a.dataDir, request)
+	change := func(flow string, s *state.Store) (err error) {
+		if files, err = s.SetAside(a.dataDir, request); err == nil {
+			_ = alerts.In(a.dataDir).NoteSetAside(flow, files) // the next run does so too
+		}
 		return err
 	}
 	err := a.visitSingle(args, change)

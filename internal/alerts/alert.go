@@ -55,6 +55,9 @@ type Alert struct {
 type record struct {
 	Alert
 	Folder string `json:",omitempty"` // of the flows, whose destination gets the notices
+	// File is that of the flow, and Missing is since when the flow has not been found there.
+	File    string    `json:",omitempty"`
+	Missing time.Time `json:",omitzero"`
 	// Host is the machine that has seen the trouble, and Seen is when it last said so.
 	Host string
 	Seen time.Time

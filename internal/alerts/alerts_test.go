@@ -444,3 +444,62 @@ func TestADeadlineCountsTheFilesOfAFlowThatItRuns(t *testing.T) {
 func TestANewDeadlineHasNotBeenMissed(t *testing.T) {
 	newRig(t, deadlineIn(-time.Hour), "").hears()
 }
+
+func TestTheAlertsOfAFlowThatWasRemovedWhileFlowrunWasDownEnd(t *testing.T) {
+	for name, remove := range map[string]func(*rig){
+		"removed":   func(r *rig) { r.must(os.Remove(r.path("orders.json"))) },
+		"renamed":   func(r *rig) { r.write("orders.json", `{"Name": "sales", "Nodes": [{"Id": "timer", "Type": "Timer"}]}`) },
+		"broken":    func(r *rig) { r.write("orders.json", "{") },
+		"not begun": func(*rig) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "", "")
+			r.cutOff()
+			r.run()
+			r.hears("run-failed opened")
+			remove(r)
+			startWithoutIt := func() {
+				r.restart()
+				r.monitor.check(nil)
+				r.monitor.sendDue(r.Context())
+			}
+			startWithoutIt()
+			r.heard() // a deployment may bring it back
+			r.ahead = 2 * removalGrace
+			if startWithoutIt(); name == "removed" || name == "renamed" {
+				r.heard("run-failed closed*removed or renamed")
+			} else {
+				r.onlyOpen()
+			}
+		})
+	}
+}
+
+func TestAFlowThatCannotStartMayGoByTheNameOfItsFile(t *testing.T) {
+	r := newRig(t, "", "")
+	r.write("sales.json", `{"Name": "shops", "Instances": {"north": {}}, "Nodes": [{"Id": "timer", "Type": "Tmier"}]}`)
+	var broken []Watched
+	for _, id := range []string{"sales@north", "sales@south"} {
+		broken = append(broken, Watched{ID: id, Name: id, Problem: "unknown type"})
+	}
+	r.monitor.check(broken)
+	for range 2 {
+		r.ahead += 2 * removalGrace
+		r.restart()
+		r.check()
+	}
+	if left := r.onlyOpen(); left.Flow != "sales@north" {
+		t.Errorf("got %+v", left)
+	}
+}
+
+func TestTheAlertOfAFileThatWasNeverThereStaysOpen(t *testing.T) {
+	r := newRig(t, "", "")
+	r.monitor.check([]Watched{{ID: "sales", Name: "sales", File: r.path("sales.json"), Problem: "no such file"}})
+	for range 2 {
+		r.ahead += 2 * removalGrace
+		r.restart()
+		r.check()
+	}
+	r.onlyOpen()
+}

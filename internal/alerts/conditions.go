@@ -58,17 +58,3 @@ func (e edit) noteDisk(dataDir string, free, total uint64) {
 	}
 	e.condition(t, "the disk has room again")
 }
-
-// noteRemoved closes the alerts of a flow that has left the folder.
-func (e edit) noteRemoved(name string) {
-	for _, r := range e.Alerts {
-		if r.Flow == name && r.isOpen() {
-			r.Closed, r.Resolution = e.now, "the flow has been removed or renamed"
-			e.put(r)
-		}
-		if r.Flow == name && r.Opened.After(e.now) {
-			delete(e.Alerts, r.ID)
-		}
-	}
-	delete(e.Deadlines, name)
-}

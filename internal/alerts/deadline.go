@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -33,6 +34,20 @@ type count struct {
 	Due   time.Time
 	Files int
 	Last  time.Time `json:",omitzero"` // when the last of them was taken
+}
+
+// NoteRestored is told the paths of the files that a backup has put back. If the alerts are among them, the deadlines
+// that have passed since the backup are not judged: their files may have come, and the restored history lacks them.
+func (b *Book) NoteRestored(paths []string) error {
+	if !slices.ContainsFunc(paths, func(path string) bool { return filepath.Base(path) == filepath.Base(b.path) }) {
+		return nil
+	}
+	return b.update(func(l *ledger) {
+		for name, known := range l.Deadlines {
+			known.Judged = b.now()
+			l.Deadlines[name] = known
+		}
+	})
 }
 
 // checkDeadline judges the deadlines that have passed, and with recount counts the files of the current one.

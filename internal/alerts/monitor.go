@@ -15,16 +15,15 @@ import (
 
 const (
 	checkInterval = time.Second
-	// recountInterval is for the files of a run that is still under way.
+	// recountInterval is for the files of a run that is still under way, and for the flows that are not watched.
 	recountInterval = 30 * time.Second
-	// removalGrace is how long a flow has to be gone, since a deployment may remove its file first.
-	removalGrace = time.Minute
 )
 
 // Watched is a flow that a monitor looks after.
 type Watched struct {
 	// ID stays the same whether or not the flow's file can be read.
 	ID, Name string
+	File     string       // unless Flow has it, or it is the folder's ID.json
 	Flow     *runner.Flow // nil unless a version of it is in use
 	History  *state.Store // that of Flow
 	// Problem says why the flow's file, as it is now, cannot start.
@@ -104,7 +103,12 @@ func (m *Monitor) check(watched []Watched) {
 		settings.message = "the folder's shared file has errors: " + problems.Error()
 	}
 	removed := m.remember(watched, to, settings.message != "")
-	m.checkDeadlines(watched)
+	files, recount := m.filesOf(watched), m.now().Sub(m.recounted) >= recountInterval
+	m.checkDeadlines(watched, recount)
+	var gone map[string]bool
+	if recount {
+		gone, m.recounted = m.lookForUnwatched(files), m.now()
+	}
 	free, total, diskErr := m.diskSpace(m.options.DataDir)
 	m.edit(func(e edit) {
 		e.condition(settings, "the folder's shared file is right again")
@@ -118,6 +122,8 @@ func (m *Monitor) check(watched []Watched) {
 				delete(e.Deadlines, w.Flow.Name())
 			}
 		}
+		e.notePresent(files)
+		e.noteUnwatched(gone)
 		for _, name := range removed {
 			e.noteRemoved(name)
 		}
@@ -128,9 +134,8 @@ func (m *Monitor) check(watched []Watched) {
 	})
 }
 
-func (m *Monitor) checkDeadlines(watched []Watched) {
+func (m *Monitor) checkDeadlines(watched []Watched, recount bool) {
 	all, _ := m.read() // edit logs the error
-	recount := m.now().Sub(m.recounted) >= recountInterval
 	for _, w := range watched {
 		var s Standing
 		if w.Flow != nil && w.Flow.Deadline() != nil {
@@ -140,9 +145,6 @@ func (m *Monitor) checkDeadlines(watched []Watched) {
 		if w.Show != nil {
 			w.Show(s)
 		}
-	}
-	if recount {
-		m.recounted = m.now()
 	}
 }
 

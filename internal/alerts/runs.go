@@ -47,6 +47,7 @@ func (m *Monitor) AfterRun(ended runner.Ended) {
 	o := m.readOutcome(ended)
 	steps, stepsErr := batch.PendingSteps(ended.State)
 	m.edit(func(e edit) {
+		defer e.notePresent(map[string]string{name: ended.Flow.File().File})
 		e.noteFiles(key{FileFailed, name}, o, o.failed)
 		e.noteFiles(key{FileSkipped, name}, o, o.skipped)
 		if ended.Run.Trigger == state.ReplayTrigger {
@@ -59,6 +60,15 @@ func (m *Monitor) AfterRun(ended runner.Ended) {
 			e.notePending(o, steps)
 		}
 	})
+}
+
+// NoteSetAside takes files off their flow's alert at once, where its next run may be a day away.
+func (b *Book) NoteSetAside(flow string, files []state.Receipt) error {
+	o := outcome{taken: map[string]bool{}}
+	for _, file := range files {
+		o.taken[file.URL] = file.SetAside
+	}
+	return b.update(func(l *ledger) { edit{ledger: l, now: b.now()}.noteFiles(key{FileFailed, flow}, o, nil) })
 }
 
 func (m *Monitor) readOutcome(ended runner.Ended) outcome {

@@ -48,3 +48,14 @@ func TestFlowsFollowTheFoldersSharedFile(t *testing.T) {
 	s.put("flows/flowrun.conf", fmt.Sprintf(`{"Alerts": {"Url": %q, "Retries": 0}}`, hook.URL))
 	s.call(502, "POST /api/alerts/test")
 }
+
+func TestSettingAFileAsideEndsItsAlertAtOnce(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sftptest.Config{})
+	s.put("remote/in/a.csv", "id,item\n1,\"bolt\n")
+	s.create("orders", s.orders())
+	s.call(200, "POST /api/flows/orders/run?wait")
+	s.call(200, "GET /api/alerts").expect("*.Kind", "[file-failed]")
+	s.call(200, "POST /api/flows/orders/set-aside", `{}`)
+	s.call(200, "GET /api/alerts").expect("#", "0")
+}

@@ -90,6 +90,7 @@ func (s *Server) setAside(x *exchange, f *scheduler.Flow) error {
 	case err != nil:
 		return err
 	}
+	_ = s.scheduler.Alerts().NoteSetAside(f.Status().Name, receipts) // the next run does so too
 	for _, r := range receipts {
 		if r.URL != request.File {
 			x.entry.Detail += " " + r.URL
