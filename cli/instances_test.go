@@ -90,7 +90,7 @@ func TestInstancesInTheCommands(t *testing.T) {
 
 func TestAMisconfiguredInstanceStopsNoOther(t *testing.T) {
 	s := newShops(t)
-	s.shops(`"east": {"Shop": "east"}, "west": {"Shpo": "west"}, "far out": {}, "odd": 3, "raw": {"Shop": "=Secrets.X"}, ` + south)
+	s.shops(`"east": {"Shop": "east"}, "west": {"Shpo": "west"}, "far out": {}, "odd": 3, "raw": {"Shop": "=Params.X"}, ` + south)
 	s.says(1, "run --once shops.json", `instance "east": node "collect": Password: the secret eastPassword is not set`, "did you mean Shop?",
 		`"far out" cannot name an instance`, "must be an object", "a parameter is a plain value")
 	s.wantOutputs("south/a.jsonl")

@@ -70,9 +70,15 @@ func (f *flow) report(p flows.Problem) {
 	f.problems = append(f.problems, p)
 }
 
-// setParams merges the overrides into the flow's parameters, keeping each one's type.
+// setParams merges the overrides into the flow's parameters, keeping each one's type. Only the file can
+// name a secret, since an override may come from a partner's data.
 func (f *flow) setParams() {
 	f.params = f.file.Params.Any().(map[string]any)
+	for _, m := range f.file.Params.Members {
+		if secret, ok := expr.SecretIn(m.Value.Text); ok {
+			f.params[m.Key] = secret
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(f.options.Params)) {
 		text := f.options.Params[name]
 		declared := f.file.Params.Get(name)

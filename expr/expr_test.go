@@ -125,6 +125,20 @@ func TestErrors(t *testing.T) {
 	wantError(t, err, "use one of Message, Node, File")
 }
 
+func TestAParameterMayStandForASecret(t *testing.T) {
+	secret, _ := SecretIn("=Secrets.Bank")
+	scope := Scope{Params: map[string]any{"Password": secret, "User": "kim"}}
+	program, err := Compile("Params.User + ':' + Params.password", scope)
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, program.Secrets(), []string{"Bank"})
+	result, _ := program.Eval(&Env{Params: scope.Params, Secrets: map[string]string{"Bank": "s3"}})
+	same(t, result, any("kim:s3"))
+	_, err = Compile("Params[Params.User]", scope)
+	wantError(t, err, "each needs a fixed name")
+}
+
 func TestWhatAProgramUses(t *testing.T) {
 	type facts struct {
 		Secrets      []string

@@ -35,7 +35,7 @@ type inspector struct {
 var errSecretName = errors.New(`a secret needs a fixed name; write Secrets.Name, or choose it by parameters alone, as in Secrets[Params.Shop + "Password"]`)
 
 func inspect(tree *parser.Tree, scope Scope) (uses, error) {
-	in := &inspector{scope: scope}
+	in := &inspector{scope: scope, err: readSecretParams(&tree.Node, scope.Params)}
 	ast.Walk(&tree.Node, in)
 	if in.err == nil && in.bareSecrets > 0 {
 		in.err = errSecretName

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/flowrun/flowrun/expr"
 )
 
 const (
@@ -123,7 +125,7 @@ func standInName(name string) string {
 func (p *parser) instances(root *Value, flow *Flow) (all []Instance) {
 	entries := p.optional(root, "Instances", Object).Members
 	if given := root.Member("Instances"); given.Kind == Object && len(entries) == 0 {
-		p.report(given.Pos, `Instances is empty; add one, as in "north": {"Shop": "north"}, or remove the key to run the flow once with its Params`)
+		p.report(given.Pos, "Instances is empty; in the flow's file, give it a name and parameters for each instance, or remove it to run the flow once with its Params")
 	} else if len(entries) > MaxInstances {
 		p.report(entries[MaxInstances].Pos, "a flow can have at most %d instances; spread them over several files", MaxInstances)
 		return nil
@@ -158,8 +160,8 @@ func (p *parser) instance(entry Member, flow *Flow, mentions string) Instance {
 			continue
 		}
 		instance.Params.Members = append(instance.Params.Members, m)
-		if strings.HasPrefix(m.Value.Text, "=Secrets") || strings.HasPrefix(m.Value.Text, "=Params") {
-			p.report(m.Value.Pos, `a parameter is a plain value, and no expression; choose a secret in the setting, as in "Password": "=Secrets[Params.Shop + 'Password']"`)
+		if _, isSecret := expr.SecretIn(m.Value.Text); !isSecret && (strings.HasPrefix(m.Value.Text, "=Secrets") || strings.HasPrefix(m.Value.Text, "=Params")) {
+			p.report(m.Value.Pos, "a parameter is a plain value or =Secrets.Name, and no other expression; compute the value in the setting that uses it")
 		}
 		// A mistyped name would leave the instance running on a default, which may be another partner's.
 		if flow.Params.Get(m.Key) == nil && !strings.Contains(mentions, fold(m.Key)) {

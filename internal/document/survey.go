@@ -20,8 +20,10 @@ import (
 type slot struct {
 	where  Problem
 	secret bool
-	// literal says that the value is the whole of a secret setting, so that an expression could take its place.
+	// literal says that the value is the whole of a secret setting or parameter, so that =Secrets.Name could take its place.
 	literal bool
+	// plain says that the value is a parameter for which no secret can stand: it picks a secret, or is not read by its name.
+	plain   bool
 	reaches []string // each a setting's name, with the address of the server that it is for
 }
 
@@ -35,6 +37,7 @@ var (
 	// paramMention has no name where the parameters are used as a whole.
 	paramMention  = pattern(`Params(?:\s*\??\.\s*([\pL\pN_$]+)|\s*\[\s*["']([^"'\\]+)["']\s*\])?`)
 	onlyParam     = pattern(`^\s*Params\.[\pL\pN_]+\s*$`)
+	secretChoice  = pattern(`Secrets\s*\[[^\]]*Params`)
 	urlWithSecret = pattern(`(?i)://(?:[^/\s]*:[^@\n]*@|\S*[?&][\w-]*(?:sig|signature|token|secret|password|api[_-]?key)=[^&'"])`)
 	// secretName is for settings that no declaration has, which may be mistyped.
 	secretName  = pattern(`(?i)pas+w|pas+phr|pwd|secret|token|privatekey|sasuri|serviceaccount|database|headers`)
@@ -58,7 +61,7 @@ func survey(flow *flows.Value, options runner.Options) map[*flows.Value]*slot {
 				found.where.Instance, slots[v] = instance.Key, found
 				continue
 			}
-			known.secret = known.secret || found.secret
+			known.secret, known.literal = known.secret || found.secret, known.literal || found.literal
 			for _, to := range found.reaches {
 				if !slices.Contains(known.reaches, to) {
 					known.reaches = append(known.reaches, to)
@@ -75,8 +78,8 @@ func surveyWith(params, flow *flows.Value, options runner.Options) map[*flows.Va
 	for _, m := range s.params.Members {
 		s.values[m.Key] = m.Value.Any()
 		eachLeaf(m.Value, func(v *flows.Value) {
-			named := v.Kind != flows.Bool && v.Text != "" && secretParam().MatchString(m.Key)
-			s.slots[v] = &slot{where: Problem{Setting: "Params." + m.Key}, secret: named || urlWithSecret().MatchString(v.Text)}
+			named := v.Kind != flows.Bool && v.Text != "" && secretParam().MatchString(m.Key) && !namesSecret(v)
+			s.slots[v] = &slot{where: Problem{Setting: "Params." + m.Key}, secret: named || urlWithSecret().MatchString(v.Text), literal: named && v.Kind == flows.String}
 		})
 	}
 	for name, text := range options.Params {
@@ -189,10 +192,23 @@ func (s *surveyor) leaf(v *flows.Value, setting engine.Setting, where Problem, a
 			s.object(param.Value, fields, where)
 		}
 		eachLeaf(param.Value, func(v *flows.Value) {
-			s.slots[v].reaches = append(s.slots[v].reaches, reaches)
-			s.slots[v].secret = s.slots[v].secret || computed && !fromSecrets && hides(v.Text)
+			read, hidden := s.slots[v], computed && !fromSecrets && hides(v.Text) && !namesSecret(v)
+			read.reaches = append(read.reaches, reaches)
+			read.secret = read.secret || hidden
+			read.literal = read.literal || hidden && onlyParam().MatchString(source)
+			read.plain = read.plain || computed && needsPlainParams(source)
 		})
 	}
+}
+
+func needsPlainParams(source string) bool {
+	unnamed := func(mention []string) bool { return mention[1]+mention[2] == "" }
+	return secretChoice().MatchString(source) || slices.ContainsFunc(paramMention().FindAllStringSubmatch(source, -1), unnamed)
+}
+
+func namesSecret(param *flows.Value) bool {
+	_, ok := expr.SecretIn(param.Text)
+	return ok
 }
 
 // mentioned returns the parameters that an expression may use.

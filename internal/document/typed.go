@@ -12,22 +12,28 @@ import (
 
 var notInNames = pattern(`[^A-Z0-9]+`)
 
-// ExtractSecrets hands each secret that a flow's nodes and connections spell out to store, with a wish for
+// ExtractSecrets hands each secret that a flow's parameters, connections and nodes spell out to store, with a wish for
 // its name, and puts =Secrets.NAME in its place. A marker stays, since its secret was in the file before.
 func ExtractSecrets(id string, flow *flows.Value, options runner.Options, store func(wish, value string) (name string, err error)) (err error) {
 	slots := survey(flow, options)
 	extract := func(v *flows.Value) {
 		s := slots[v]
-		if err != nil || s == nil || !s.literal || strings.HasPrefix(v.Text, Marker) {
+		if err != nil || s == nil || !s.literal || s.plain || strings.HasPrefix(v.Text, Marker) {
 			return
 		}
 		owner := cmp.Or(s.where.Connection, s.where.Node)
-		value, _ := expr.IsExpression(v.Text) // a literal doubles its leading =
+		value := v.Text
+		if owner != "" {
+			value, _ = expr.IsExpression(value) // a setting doubles its leading =, and a parameter does not
+		}
 		var name string
 		if name, err = store(secretNameFor(id, owner, s.where.Setting), value); err != nil {
-			err = fmt.Errorf("%s, %s: %w", owner, s.where.Setting, err)
+			err = fmt.Errorf("%s: %w", strings.TrimPrefix(owner+", "+s.where.Setting, ", "), err)
 		}
 		v.Kind, v.Text = flows.String, "=Secrets."+name
+	}
+	for _, param := range flow.Member("Params").Members {
+		extract(param.Value)
 	}
 	eachLeaf(flow.Member("Connections"), extract)
 	eachLeaf(flow.Member("Nodes"), extract)

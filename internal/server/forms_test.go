@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 )
 
@@ -51,6 +52,60 @@ func TestTypedPasswordsBecomeStoredSecrets(t *testing.T) {
 	s.call(200, "PUT /api/flows/old?storeSecrets", `{"Revision": %q, "Flow": %s}`, byHand.at("Revision"), byHand.at("Flow").json())
 	if file := s.file("flows/old.json"); !strings.Contains(file, password) {
 		t.Errorf("a password that was not typed has left %s", file)
+	}
+}
+
+func TestAPasswordTypedAsAParameterBecomesAStoredSecret(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sftptest.Config{})
+	s.put("remote/in/a.csv", "id\n1\n")
+	flow := fmt.Sprintf(`{"Params": {"Login": %q, "ApiToken": "==t", "Region": "eu"},`, password) + s.orders(password, "=Params.Login")[1:]
+	created := s.call(201, "POST /api/flows?storeSecrets", `{"Id": "orders", "Flow": %s}`, flow).
+		expect("Flow.Params", "map[ApiToken:=Secrets.ORDERS_PARAMS_APITOKEN Login:=Secrets.ORDERS_PARAMS_LOGIN Region:eu]")
+	if file := s.file("flows/orders.json"); strings.Contains(file, password) {
+		t.Errorf("the password is in %s", file)
+	}
+	if got, _ := s.config.Options.Secrets.Lookup("ORDERS_PARAMS_APITOKEN"); got != "==t" {
+		t.Errorf("the stored token is %q", got)
+	}
+	s.call(200, "PUT /api/flows/orders?storeSecrets", `{"Revision": %q, "Flow": %s}`, created.at("Revision"), created.at("Flow").json()).
+		expect("Flow.Params.Login", "=Secrets.ORDERS_PARAMS_LOGIN")
+	s.call(200, "POST /api/flows/orders/run?wait").expect("Runs.0.Files", "1")
+}
+
+func TestAParameterStaysInTheFileWhereASecretWouldBreakTheFlow(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sftptest.Config{})
+	for id, c := range map[string]struct{ params, password, stays string }{
+		"chooser": {`{"Secret": "North"}`, "=Secrets[Params.Secret]", "North"},
+		"unnamed": {`{"NorthToken": "n0rth", "Shop": "North"}`, "=Params[Params.Shop + 'Token']", "n0rth"},
+		"number":  {`{"FirstToken": 4711}`, "=Secrets.Sftp", "4711"},
+	} {
+		s.call(201, "POST /api/flows?storeSecrets", `{"Id": %q, "Flow": {"Params": %s, %s}`, id, c.params, s.orders(password, c.password)[1:])
+		if file := s.file("flows/" + id + ".json"); !strings.Contains(file, c.stays) {
+			t.Errorf("%s has left %s", c.stays, file)
+		}
+	}
+}
+
+func TestAnEmptyFormGetsNoAdviceInJSON(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sftptest.Config{})
+	registry := s.config.Options.Registry
+	empty := map[engine.SettingType]string{engine.TypeList: "[]", engine.TypeMap: "{}", engine.TypeObject: "{}"}
+	for _, name := range registry.Names() {
+		var settings []string
+		for _, setting := range registry.Node(name).Settings() {
+			if setting.Required && empty[setting.Type] != "" {
+				settings = append(settings, fmt.Sprintf("%q: %s", setting.Name, empty[setting.Type]))
+			}
+		}
+		for _, given := range []string{"", strings.Join(settings, ", ")} {
+			checked := s.call(200, "POST /api/validate", `{"Flow": {"Nodes": [{"Id": "new", "Type": %q, "Settings": {%s}}]}}`, name, given)
+			if said := checked.at("Problems.*.Message").String(); strings.Contains(said, `{"`) || strings.Contains(said, `["`) {
+				t.Errorf("%s with {%s}: %s", name, given, said)
+			}
+		}
 	}
 }
 

@@ -2647,7 +2647,7 @@ export interface operations {
     createFlow: {
         parameters: {
             query?: {
-                /** @description Store each password or key that the nodes and connections spell out as a new secret, and save =Secrets.NAME in its place. */
+                /** @description Store each password or key that the parameters, connections and nodes spell out as a new secret, and save =Secrets.NAME in its place. */
                 storeSecrets?: boolean;
             };
             header?: never;
@@ -2707,7 +2707,7 @@ export interface operations {
     saveFlow: {
         parameters: {
             query?: {
-                /** @description Store each password or key that the nodes and connections spell out as a new secret, and save =Secrets.NAME in its place. */
+                /** @description Store each password or key that the parameters, connections and nodes spell out as a new secret, and save =Secrets.NAME in its place. */
                 storeSecrets?: boolean;
             };
             header?: never;

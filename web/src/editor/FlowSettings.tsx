@@ -92,7 +92,7 @@ export function FlowSettings() {
         <FlowName />
         <section className="stack">
           <h3>Parameters</h3>
-          <p className="muted">Values that expressions read as Params.Name.</p>
+          <p className="muted">Values that expressions read as Params.Name. Saving stores a password as a secret.</p>
           <ParamsForm
             params={params}
             onRename={(from, to) => edit(editor, (draft) => renameParam(catalog, draft, from, to))}

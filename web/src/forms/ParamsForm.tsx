@@ -3,15 +3,23 @@ import { freeName, set, type Json, type JsonObject } from "../flow/json";
 import { IconButton } from "../ui/IconButton";
 import { NameInput } from "./NameInput";
 import { nameRefusal } from "./names";
-import { SecretInput } from "./SecretInput";
 import { isKept, parsed, retyped } from "./values";
 
 function ParamValue({ name, value, onChange }: { name: string; value: Json; onChange: (value: Json) => void }) {
   const label = `Value of ${name}`;
-  if (isKept(value))
-    return <SecretInput value={value} onChange={(next) => onChange(next ?? "")} attributes={{ "aria-label": label }} />;
-  if (typeof value === "string")
-    return <input aria-label={label} value={value} onChange={(event) => onChange(event.target.value)} />;
+  if (typeof value === "string") {
+    const masked = /password|passphrase/i.test(name) && !value.startsWith("=");
+    return (
+      <input
+        aria-label={label}
+        type={masked ? "password" : "text"}
+        autoComplete={masked ? "new-password" : "off"}
+        placeholder={isKept(value) ? "Saved. Type to replace." : undefined}
+        value={isKept(value) ? "" : value}
+        onChange={(event) => onChange(event.target.value)}
+      />
+    );
+  }
   return (
     <NameInput
       label={label}
