@@ -157,8 +157,10 @@ func (d *decoder) rowSetting(s *Setting, name string, v *flows.Value, target ref
 }
 
 func (d *decoder) rowExpressions(s *Setting, name string, v *flows.Value) (list RowExpressions) {
-	if v.Kind != flows.Object || s.Required && len(v.Members) == 0 {
+	if v.Kind != flows.Object {
 		d.report(v.Pos, name, fmt.Sprintf(`give an object in { } with a %s for each name, as in {"large": "Row.qty > 100"}`, s.Item.Type))
+	} else if s.Required && len(v.Members) == 0 {
+		d.report(v.Pos, name, fmt.Sprintf("give at least one name, with its %s", s.Item.Type))
 	}
 	for _, m := range v.Members {
 		e := d.rowExpression(s.Item, name+"."+m.Key, m.Value)

@@ -24,7 +24,7 @@ type node struct {
 	Rejected engine.Output[*pins.Records] `doc:"The rows whose key is missing, with a last column _reason, if IfMissing is Fail. If nothing is wired here, such a row fails the file."`
 
 	source
-	On        map[string]string `required:"true" fixed:"true" keycolumns:"Input" columns:"Reference" doc:"Each column of the key, with its name in the reference, as in {\"sku\": \"code\"}."`
+	On        map[string]string `required:"true" fixed:"true" keycolumns:"Input" columns:"Reference" doc:"Each column of the key, with its name in the reference, such as sku with code."`
 	Columns   []string          `fixed:"true" main:"true" columns:"Reference" doc:"The reference's columns to add. By default, all but those of the key."`
 	Prefix    string            `fixed:"true" doc:"What to put before the added columns' names, such as product_."`
 	IfMissing ifMissing         `default:"Fail" main:"true" doc:"What becomes of a row whose key is empty, or not in the reference. Null keeps it, with nulls in the added columns."`
@@ -52,7 +52,7 @@ func (ifMissing) Choices() []string { return []string{"Fail", "Null", "Drop"} }
 
 func (n *node) Check(c *engine.Checker) {
 	if len(n.On) == 0 {
-		c.Errorf("On", `name the key's columns, as in {"sku": "code"}`)
+		c.Errorf("On", "name the key's columns, each with its name in the reference")
 	}
 	for i, name := range n.Columns {
 		if slices.ContainsFunc(n.Columns[:i], func(other string) bool { return strings.EqualFold(other, name) }) {

@@ -31,7 +31,7 @@ func (n *node) Check(c *engine.Checker) {
 		return
 	}
 	if len(n.By) == 0 || slices.Contains(n.names(), "") {
-		c.Errorf("By", `name the columns to order by, as in ["customer", "-total"]`)
+		c.Errorf("By", "name the columns to order by; a minus, as in -total, puts the greatest first")
 	}
 	for _, name := range n.AsText {
 		if !containsFold(n.names(), name) {

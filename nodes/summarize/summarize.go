@@ -23,7 +23,7 @@ type node struct {
 
 func (n *node) Check(c *engine.Checker) {
 	if c.Given("Set") && len(n.Set) == 0 {
-		c.Errorf("Set", `give a column to compute, as in {"n": "count()"}, or use Distinct`)
+		c.Errorf("Set", "give a column to compute, such as n with the value count(), or use Distinct")
 	}
 	taken := map[string]bool{}
 	claim := func(setting, name string) {

@@ -42,7 +42,7 @@ func checkLines(c *engine.Checker, setting string, lines []Line, format Format) 
 		err := flat.CheckLayout(line.columns())
 		switch {
 		case line.Text.Given() == (len(line.Fields) > 0):
-			err = errors.New(`give either Fields or Text, as in {"Fields": ["'T'", "count()"]}`)
+			err = errors.New("give either Fields or Text: an expression for each field, such as 'T' and count(), or one for the whole line")
 		case format == FixedWidth && len(line.Layout) != len(line.Fields):
 			err = fmt.Errorf("it has %d Fields, and its Layout has %d; give each field its Width there", len(line.Fields), len(line.Layout))
 		case format != FixedWidth && len(line.Layout) > 0:

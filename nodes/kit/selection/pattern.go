@@ -135,7 +135,7 @@ func CheckPatterns(c *engine.Checker, setting string, patterns []string, syntax 
 		case holds(text, `\.`, `\d`, `\w`, ".+", "]+", ".*.", ".*_") || strings.HasPrefix(text, "^") || strings.HasSuffix(text, "$") || text == ".*":
 			c.Warnf(setting, "%q looks like a regular expression, and is read as a glob; set PatternSyntax to Regex, or write it like *.csv", text)
 		case holds(text, ";", "|") || holds(text, ",*", ", *", " *.") && !holds(text, "{"):
-			c.Warnf(setting, `%q is read as one pattern; give several as a list, like ["*.csv", "*.txt"]`, text)
+			c.Warnf(setting, "%q is read as one pattern; give several as a list, with one in each entry", text)
 		}
 	}
 }

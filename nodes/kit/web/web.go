@@ -87,7 +87,7 @@ func Fault(err error) error {
 func CheckHeaders(c *engine.Checker, headers map[string]string) {
 	for name, value := range headers {
 		if !httpguts.ValidHeaderFieldName(name) {
-			c.Errorf("Headers", "a header's name has only letters, digits and signs such as -; give each as \"Name\": \"value\"")
+			c.Errorf("Headers", "a header's name has only letters, digits and signs such as -; give its value apart from its name, without a colon")
 		} else if !httpguts.ValidHeaderFieldValue(strings.TrimSpace(value)) {
 			c.Errorf("Headers", "the value of %s holds a line break or a control character; remove it", name)
 		}
