@@ -211,7 +211,8 @@ func TestTheAuditLogSaysWhoDidWhat(t *testing.T) {
 	s.stop()
 	s.start()
 	page := s.call(200, "GET /api/audit?flow=orders&limit=3").expect("More", "true", "Entries.*.Action", "[abandon delete run]",
-		"Entries.*.Outcome", "[failed refused done]", "Entries.*.Who", "[oncall oncall oncall]", "Entries.0.Detail", "commit=7", "Entries.0.From", "127.0.0.1")
+		"Entries.*.Outcome", "[failed refused done]", "Entries.*.Who", "[oncall oncall oncall]", "Entries.0.From", "127.0.0.1",
+		"Entries.0.Detail", "commit=7", "Entries.2.Detail", "")
 	s.call(200, "GET /api/audit?before="+page.at("Entries.2.Id").String()).
 		expect("More", "false", "Entries.*.Action", "[sign-in create add-account]", "Entries.2.Detail", "name=oncall role=operator")
 }

@@ -47,7 +47,8 @@ func (s *Server) record(x *exchange, outcome audit.Outcome) {
 	}
 }
 
-// parameters lists what a request's URL says besides its flow.
+// parameters lists what a request's URL says besides its flow. It leaves out those of the query that only say
+// how to go about it, such as wait and revision.
 func parameters(x *exchange) string {
 	var words []string
 	for part := range strings.SplitSeq(x.Pattern, "/") {
@@ -55,7 +56,17 @@ func parameters(x *exchange) string {
 			words = append(words, name+"="+x.PathValue(name))
 		}
 	}
-	return strings.TrimSpace(strings.Join(append(words, x.URL.RawQuery), " "))
+	for _, name := range []string{"abort", "replace"} {
+		if x.flag(name) {
+			words = append(words, name+"=true")
+		}
+	}
+	for _, name := range []string{"node", "name"} {
+		if x.query(name) != "" {
+			words = append(words, name+"="+x.query(name))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // givenFields lists the fields of a request's body that are set, in the form of [parameters].

@@ -62,7 +62,9 @@ func (s *Server) downloadOneOf(x *exchange, f *scheduler.Flow, field string, lis
 	if !slices.Contains(outputs, name) {
 		return failf(http.StatusNotFound, "the file has no such output; its %s are %q", field, outputs)
 	}
-	x.entry.Detail += " " + name
+	if x.query("name") == "" { // or else the entry has it
+		x.entry.Detail += " name=" + name
+	}
 	content, err := state.OpenOutput(s.config.Options.DataDir, name)
 	if errors.Is(err, state.ErrNotLocal) {
 		return failure{http.StatusNotFound, err}

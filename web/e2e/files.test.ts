@@ -64,7 +64,7 @@ test("a file that was deleted at its source is replayed", async () => {
   await page.keyboard.press("Escape");
   await expectText(panel(page), /other runs[^]*Replayed/i);
   const log = await visit(demo, "#/audit");
-  await expectText(log.getByRole("main"), /replay\s*deleted\s+run=\S+ seq=\d+ sftp:\S+\/once\.csv/);
+  await expectText(log.getByRole("main"), /replay\s*deleted\s+Run: \S+ · File number: \d+ · sftp:\S+\/once\.csv/);
 });
 
 test("a bad file stays open while it fails again, and is set aside", async () => {

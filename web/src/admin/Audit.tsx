@@ -9,6 +9,7 @@ import { Notice } from "../ui/Notice";
 import { SearchBox } from "../ui/SearchBox";
 import { useSettled } from "../ui/useSettled";
 import { When } from "../ui/When";
+import { inWords } from "./detail";
 
 const tones = { started: "running", done: "success", failed: "error", refused: "warning" };
 const filters = { who: "Who", action: "Action", flow: "Flow" };
@@ -56,7 +57,7 @@ function Entries({ who, action, flow }: { who?: string; action?: string; flow?: 
                     {entry.Flow}
                   </a>
                 )}
-                <p className="muted">{entry.Detail}</p>
+                <p className="muted">{inWords(entry.Detail)}</p>
               </td>
               <td>
                 <span className={`pill capital ${tones[entry.Outcome]}`}>{entry.Outcome}</span>
