@@ -10,7 +10,7 @@ import { Regions } from "./Regions";
 import { Toolbar } from "./Toolbar";
 import { useGraph } from "./useGraph";
 import { useWireDrop } from "./useWireDrop";
-import { useReveal, wholeFlow } from "./viewport";
+import { useReveal, useRoomForDock, wholeFlow } from "./viewport";
 import { WireView } from "./WireView";
 
 const nodeTypes = { default: NodeView };
@@ -31,6 +31,7 @@ export function Canvas() {
   const graph = useGraph();
   const { frameProps, flowProps } = useWireDrop(graph.edges);
   const frame = useReveal();
+  useRoomForDock(frame);
   const far = useViewportStore(({ transform: [, , zoom] }) => zoom < smallestLegibleZoom);
   const hadNodes = useEditorState((state) => state.saved.draft.nodes.length > 0);
   const refusalOf = (wire: Wire) => refusal(catalog, editor.getState().line.present, wire);

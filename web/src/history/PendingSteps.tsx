@@ -26,12 +26,10 @@ export function PendingSteps({ flow }: { flow: string }) {
         {steps?.map((step, index) => (
           <li key={index}>
             <strong className="wrapped">{step.Summary}</strong>
-            <p className="wrapped">
-              {step.LastError && <span className="toned warning">{step.LastError} </span>}
-              <span className="muted">
-                {plural(step.Attempts, "attempt")}
-                {step.NotBefore && `; the next not before ${dateTime(step.NotBefore)}`}
-              </span>
+            {step.LastError && <p className="wrapped toned warning">{step.LastError}</p>}
+            <p className="muted">
+              {plural(step.Attempts, "attempt")}
+              {step.NotBefore && `; the next not before ${dateTime(step.NotBefore)}`}
             </p>
             {mayOperate && (
               <button

@@ -78,3 +78,8 @@ test("instances stay together, at the place of their worst", () => {
   const ids = arrange(listed, "status").map(([, members]) => members.map(({ status }) => status.Id).join());
   expect(ids).toEqual(["shops@2,shops@1", "b", "a"]);
 });
+
+test("an error in a flow names its node and its setting", () => {
+  const Problems = [{ Node: "collect", Setting: "RemoteHost", Message: "it is required", Warning: false }];
+  expect(standingOf(flow("orders", { Problems }), [], now).why).toBe("collect · RemoteHost: it is required");
+});

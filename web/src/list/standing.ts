@@ -38,7 +38,7 @@ function signsOf({ Problems, LastRun: run, Deadline: deadline, PendingSteps, Sta
   if (problem) {
     const place = problem.Node ?? (problem.Line && `Line ${problem.Line}`);
     const title = State !== "invalid" ? "Older version in use" : Paused && "Paused, with errors";
-    const why = [place, problem.Message].filter(Boolean).join(": ");
+    const why = [[place, problem.Setting].filter(Boolean).join(" · "), problem.Message].filter(Boolean).join(": ");
     signs.push({ kind: "cannot-start", why, ...(title && { title, tone: "warning" }) });
   }
   if (run?.Status === "failed") {

@@ -60,11 +60,11 @@ export function Header({ children, actions }: { children?: ReactNode; actions?: 
     <header className="header">
       <a className="brand" href={linkTo({ page: "flows" })}>
         <img src={logo} alt="" width={24} height={24} />
-        flowrun
+        <span>flowrun</span>
       </a>
       {children}
+      {actions && <div className="row actions">{actions}</div>}
       <div className="row end">
-        {actions}
         {!inFlow && <Caller />}
         <IconButton icon={SunMoon} label="Switch between light and dark" onClick={toggleTheme} />
         <IconButton icon={LogOut} label="Sign out" onClick={() => attempt(signOut())} />
