@@ -137,6 +137,19 @@ func (s *schedules) remove(ctx context.Context, id string) error {
 	return nil
 }
 
+// WasScheduled implements [scheduler.Remote].
+func (c *Cluster) WasScheduled(ctx context.Context, id, trigger string, t time.Time) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	schedule, err := c.temporal.ScheduleClient().GetHandle(ctx, c.scheduleID(id, trigger)).Describe(ctx)
+	if errors.As(err, new(*serviceerror.NotFound)) {
+		return false, nil
+	} else if err != nil {
+		return false, fmt.Errorf("cannot ask Temporal for the flow's schedules: %w", err)
+	}
+	return schedule.Info.CreatedAt.Before(t), nil
+}
+
 // NextTick implements [scheduler.Remote].
 func (c *Cluster) NextTick(id string, table host.Timetable, t time.Time) time.Time {
 	interval := specOf(c.scheduleID(id, table.Trigger), table).Intervals[0]

@@ -60,6 +60,7 @@ func (f *Flow) Stalled() bool {
 // Work carries out a run under a lease of its own. The end of cancel lets the current file commit, and
 // stops the run. After an error, the run has to be done again; cancelled says that a user stopped it.
 func (f *Flow) Work(cancel context.Context, trigger string, part state.Partition) (run state.Run, cancelled bool, err error) {
+	f.Read() // a run that follows a save gets the new version, without waiting for the next scan
 	// One run of a flow at a time keeps MaxConnections, and spreads partitions over the workers.
 	if !f.tryLock() {
 		return run, false, ErrBusy

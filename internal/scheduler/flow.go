@@ -37,7 +37,8 @@ type Flow struct {
 	current, next  *version
 	changing       bool // a version has left next, and is not yet current
 	paused         bool
-	fresh          *version // the one that the file's latest change has made, until RunSaved has been told
+	offered        *version // the last one that has become next
+	saved          lastSave // until RunSaved has been told
 	stopTimers     context.CancelFunc
 	live
 }
@@ -111,7 +112,7 @@ func (f *Flow) offer(next *version, name, revision string, problems []document.P
 		} else if f.current != nil && !f.changing && f.current.logic == next.logic {
 			next = nil // moving a node must not restart the timers
 		}
-		f.name, f.revision, f.problems, f.next, f.fresh = name, revision, problems, next, next
+		f.name, f.revision, f.problems, f.next, f.offered = name, revision, problems, next, cmp.Or(next, f.offered)
 		locked, runByParent = next != nil && f.tryLock(), f.run != nil
 		f.changing = f.changing || locked
 	})

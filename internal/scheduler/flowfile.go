@@ -132,8 +132,12 @@ func (f *Flow) Save(revision string, edit func(content []byte) ([]byte, error)) 
 		return err
 	}
 	edited, err := edit(content)
-	if err != nil || string(edited) == string(content) {
+	if err != nil {
 		return err
+	}
+	f.source.noteSave(edited)
+	if string(edited) == string(content) {
+		return nil
 	}
 	unchanged := func() error {
 		_, err := f.readRevision(revision)

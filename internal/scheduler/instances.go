@@ -75,6 +75,9 @@ func (file *flowFile) reload() ([]byte, error) {
 	if same && !file.retryDue() {
 		return content, err
 	}
+	if !same && file.revision != "" && s.clustered() {
+		_ = s.options.Secrets.Reload() // a server may just have stored the edit's passwords; a failure is logged
+	}
 	file.revision = revision
 	all := file.load(content, err)
 	if problems := runner.Problems(all); problems.HasErrors() && !same && !errors.Is(err, fs.ErrNotExist) {

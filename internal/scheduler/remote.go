@@ -21,6 +21,8 @@ type Remote interface {
 	Stop(name string, abort bool) error
 	// NextTick returns when a timer with an Interval is next due after t.
 	NextTick(id string, table host.Timetable, t time.Time) time.Time
+	// WasScheduled reports whether a timer has had its schedule since before t.
+	WasScheduled(ctx context.Context, id, trigger string, t time.Time) (bool, error)
 	Leases(ctx context.Context, within time.Duration) (map[string][]postgres.Leased, error)
 }
 
@@ -123,14 +125,16 @@ func (f *Flow) isRunning(ctx context.Context) (bool, error) {
 	return len(held[v.flow.Name()]) > 0, err
 }
 
-// runRemotely is Run on a cluster. It releases the run lock.
-func (f *Flow) runRemotely(ctx context.Context, v *version) (<-chan []state.Run, error) {
+// runRemotely has the workers fire triggers. It releases the run lock.
+func (f *Flow) runRemotely(ctx context.Context, triggers []string) (<-chan []state.Run, error) {
 	defer f.unlock()
-	before, err := v.Runs(1)
+	history := f.History()
+	before, err := history.Runs(1)
 	if err != nil {
 		return nil, err
 	}
 	plan, _ := f.Plan()
+	plan.Triggers = triggers
 	wait, err := f.scheduler.remote.Start(ctx, f.ID, plan)
 	if err != nil {
 		return nil, err
@@ -138,7 +142,7 @@ func (f *Flow) runRemotely(ctx context.Context, v *version) (<-chan []state.Run,
 	ended := make(chan []state.Run, 1)
 	go func() {
 		wait(ctx)
-		runs, _ := v.Runs(0) // the history tells the rest
+		runs, _ := history.Runs(0) // the history tells the rest
 		runs = slices.DeleteFunc(runs, func(r state.Run) bool { return len(before) > 0 && r.ID <= before[0].ID || r.Status == state.Running })
 		slices.Reverse(runs)
 		ended <- runs

@@ -164,7 +164,7 @@ func (f *Flow) Run(ctx context.Context) (<-chan []state.Run, error) {
 		return nil, conflictf("only an upload starts this flow; send it a file, or add a Timer")
 	}
 	if f.scheduler.remote != nil {
-		return f.runRemotely(ctx, v)
+		return f.runRemotely(ctx, triggers)
 	}
 	ended := make(chan []state.Run, 1)
 	go func() {
@@ -185,38 +185,6 @@ func (f *Flow) fireEach(v *version, triggers []string) (runs []state.Run) {
 		}
 	}
 	return runs
-}
-
-// RunSaved is Run for a revision that has just been saved. If that has restarted the timers, those
-// that run on start are not fired a second time, and the other triggers wait for their turn.
-func (f *Flow) RunSaved(ctx context.Context, revision string) (<-chan []state.Run, error) {
-	f.mu.Lock()
-	v := f.fresh
-	restarted := v != nil && f.revision == revision && !f.paused && !f.scheduler.clustered()
-	f.fresh = nil
-	f.mu.Unlock()
-	if !restarted {
-		return f.Run(ctx)
-	}
-	all, _ := v.flow.Triggers()
-	rest := slices.DeleteFunc(slices.Clone(all), func(trigger string) bool {
-		return slices.ContainsFunc(v.timetables(), func(t host.Timetable) bool { return t.Trigger == trigger && t.RunOnStart })
-	})
-	if len(rest) == len(all) {
-		return f.Run(ctx)
-	}
-	ended := make(chan []state.Run, 1)
-	go func() {
-		var runs []state.Run
-		if f.lock(f.exists) == nil {
-			if f.inUse() == v {
-				runs = f.fireEach(v, rest)
-			}
-			f.unlock()
-		}
-		ended <- runs
-	}()
-	return ended, nil
 }
 
 func (f *Flow) runnable() (*version, error) {

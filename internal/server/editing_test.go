@@ -116,3 +116,14 @@ func TestACopyLeavesTheOriginalAlone(t *testing.T) {
 		s.call(200, "POST /api/flows/"+step.to+"/pause")
 	}
 }
+
+func TestARunFollowsASaveThatChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sftptest.Config{})
+	s.put("flows/tick.json", `{"Nodes": [{"Id": "timer", "Type": "Timer", "Settings": {"Interval": "1h"}}], "Wires": []}`)
+	s.await("GET /api/flows", "0.LastRun.Status", "succeeded")
+	s.await("GET /api/flows", "0.State", "idle")
+	file := s.call(200, "GET /api/flows/tick")
+	s.call(200, "PUT /api/flows/tick", `{"Revision": %q, "Flow": %s}`, file.at("Revision"), file.at("Flow").json()).expect("Revision", file.at("Revision").String())
+	s.call(200, "POST /api/flows/tick/run?wait&saved="+file.at("Revision").String()).expect("Runs.#", "1")
+}
