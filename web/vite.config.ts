@@ -10,7 +10,7 @@ export default defineConfig(({ mode }) => ({
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   },
   test: {
-    include: [mode === "measure" ? "e2e/*.measure.ts" : "**/*.test.ts"],
+    include: [`**/*.${mode}.ts`], // the mode is test, measure or cluster
     testTimeout: 120_000,
     hookTimeout: 600_000,
     fileParallelism: false,

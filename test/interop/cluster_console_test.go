@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/test/realbinary"
 )
 
@@ -95,4 +98,32 @@ func (s *site) console() {
 	api.gives("GET", flow+"/pending", "200 []", 1)
 	api.gives("GET", flow+"/versions/1/diff?from=0", "@yearly", 1)
 	api.gives("GET", "api/audit?action=replay", `"Outcome":"done"`, 1)
+}
+
+// page has Chromium do what web/e2e/page.cluster.ts says, and then counts the runs behind the page's back.
+func (s *site) page() {
+	s.write(feed{name: "orders", timer: settings{"Cron": "@yearly"}})
+	s.send("orders", 1)
+	worker := s.worker()
+	// The flags keep vitest, which may run as root here, from writing into node_modules.
+	browser := exec.CommandContext(s.Context(), "npx", "--no", "--", "vitest", "run", "--mode", "cluster", "--no-cache", "--configLoader", "runner")
+	browser.Dir = "../../web"
+	browser.Env = append(os.Environ(), "FLOWRUN_LINK="+s.startServer().link+"?token="+serveToken, "SFTP_PASSWORD="+s.sftp.Location.Password)
+	if output, err := browser.CombinedOutput(); err != nil {
+		s.Fatalf("the browser's test: %v\n%s", err, output)
+	}
+
+	// The new timer's schedule has asked for its run on start by the time that it shows.
+	s.until("the new timer has its schedule", func() bool { return strings.Contains(s.schedules(), "/orders/rare") })
+	s.until("Temporal has no run left", func() bool {
+		open, err := s.temporal.Command("workflow", "list", "--query", "ExecutionStatus = 'Running' AND WorkflowId STARTS_WITH 'flowrun/"+s.db.ID+"'")
+		return err == nil && !strings.Contains(open, s.db.ID)
+	})
+	var triggers []string
+	for _, run := range s.runs("orders", func(r state.Run) bool { return strings.HasPrefix(r.Worker, fmt.Sprint(worker.Pid(), "@")) }) {
+		triggers = append(triggers, fmt.Sprint(run.Trigger, " ", run.Status, " ", 1+run.Repeats))
+	}
+	if got, want := strings.Join(triggers, ", "), "rare succeeded 1, timer succeeded 1, timer succeeded 1"; got != want {
+		s.Errorf("the worker's runs are %s, want %s", got, want)
+	}
 }

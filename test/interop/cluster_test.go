@@ -56,6 +56,7 @@ func TestCluster(t *testing.T) {
 			})
 		}
 	})
+	t.Run("page", func(t *testing.T) { b.newSite(t).page() })
 	t.Run("failover", func(t *testing.T) { b.newSite(t).failover() }) // alone, since it restarts the servers
 }
 
