@@ -1,9 +1,11 @@
 // Edits do what they look like, and nobody's work is lost.
 
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
+import { link } from "./feeds";
 import { add, button, drawWire, expectCount, expectText, field, look, node, save, wires } from "./steps";
 
 const chain = `{
@@ -21,7 +23,15 @@ const ticking = `{ "Nodes": [{ "Id": "timer", "Type": "Timer", "Settings": { "In
 
 const demo = await startDemo();
 
-const wire = (page: Page, from: string, to: string) => field(page, `Wire from ${from}.Output to ${to}`);
+const wire = (page: Page, from: string, to: string, pin = "Output") => field(page, `Wire from ${from}.${pin} to ${to}`);
+
+/** A flow that lists a partner's folder, by way of a connection and a parameter. */
+const listing = (Port: number, Params: object) =>
+  JSON.stringify({
+    Params,
+    Connections: { partner: { RemoteHost: "127.0.0.1", Port, UserName: "orders", Password: "in the file" } },
+    Nodes: [{ Id: "list", Type: "ListFiles", Settings: { Connection: "partner", RemotePath: "=Params.Dir" } }],
+  });
 
 /** A point beside the middle of a wire, as a hand would hit it. */
 async function nearWire(page: Page, from: string, to: string) {
@@ -78,6 +88,54 @@ test("nodes go into wires and out of them, and doubled rows get a warning", asyn
   await page.mouse.up();
   await expectCount(wire(page, "distinct", "write"), 1);
   await expectCount(wires(page), 4);
+});
+
+test("writers behind a Route get a route each, and a route without one gets a warning", async () => {
+  const route = '"Route", "Settings": { "Routes": { "big": "Row.n == \'9\'", "small": "true" } }';
+  const page = await demo.open("routes", chain.replace(/"WriteRecords".*?}/, route).replaceAll('"write"', '"route"'));
+  const addWriter = async (Path: string) => {
+    await button(page, "Show the whole flow").click();
+    await node(page, "route").click();
+    await add(page, "writerecords");
+    await field(page, "Path").fill(Path);
+  };
+  await addWriter("/big/%BASENAME%.csv");
+  await button(page, "1 warning").click();
+  await expectText(page.locator(".problems"), "its outlet small, so those rows are dropped");
+  await addWriter("/small/%BASENAME%.csv");
+  await expectCount(wire(page, "route", "write", "big"), 1);
+  await expectCount(wire(page, "route", "write2", "small"), 1);
+});
+
+test("a pasted node keeps its partner and its parameter", async () => {
+  const page = await demo.open("acme", listing(1, { Dir: "/acme" }));
+  demo.writeFlow("globex", listing(2, {}));
+  await node(page, "list").click();
+  await page.keyboard.press("Control+c");
+  await link(page, "flowrun").click();
+  await link(page, "globex").click();
+  await node(page, "list").click();
+  await page.keyboard.press("Control+v");
+  await save(page);
+  const saved = JSON.parse(demo.readFlow("globex")) as object;
+  expect(saved).toMatchObject({ Params: { Dir: "/acme" } });
+  expect(saved).toMatchObject({
+    Connections: { partner: { Port: 2 }, partner2: { Port: 1 } },
+    Nodes: [{ Settings: { Connection: "partner" } }, { Settings: { Connection: "partner2" } }],
+  });
+});
+
+test("every use follows a renamed connection or parameter, whose value no change of type wipes", async () => {
+  const page = await demo.open("names", listing(1, { Dir: "/in" }));
+  await button(page, "Flow settings").click();
+  await button(page, "Dir is a number or other JSON").click({ force: true });
+  expect(await field(page, "Value of Dir").inputValue()).toBe("/in");
+  await field(page, "Parameter 1").fill("Folder");
+  await field(page, "Connection name").fill("acme");
+  await page.keyboard.press("Enter");
+  await save(page);
+  expect(demo.readFlow("names")).toMatch(/"Connection": ?"acme"/);
+  expect(demo.readFlow("names")).toContain("=Params.Folder");
 });
 
 test("Backspace in a form leaves the node, and undo brings its comment back", async () => {
@@ -143,6 +201,30 @@ test("changes to one flow are merged, and a clash shows both sides", async () =>
   expect(demo.readFlow("shared")).toMatch(/Accounting[^]*my note/);
 });
 
+test("undo after a save leaves a change that was made on disk", async () => {
+  const page = await demo.open("undone", chain);
+  await node(page, "csv").click();
+  await field(page, "Note").fill("my note");
+  await save(page);
+  demo.writeFlow("undone", demo.readFlow("undone").replace('"ReadFile"', '"ReadFile", "Note": "their note"'));
+  await expectText(node(page, "read"), "their note");
+  await button(page, "Undo").click();
+  await save(page);
+  expect(demo.readFlow("undone")).toContain("their note");
+  expect(demo.readFlow("undone")).not.toContain("my note");
+});
+
+test("a flow is copied from the list, and the copy gets a Name of its own", async () => {
+  const page = await demo.open("original", chain.replace("{", '{ "Name": "original",'));
+  await link(page, "flowrun").click();
+  await choose(page, "original", "Copy…");
+  await button(page, "Copy").click();
+  await page.waitForURL(/original-copy/);
+  await expectText(page.locator(".header .pill"), /^Paused$/);
+  expect(demo.readFlow("original-copy")).toContain('"Name": "original-copy"');
+  expect(demo.readFlow("original-copy")).toContain("Accounting reads this.");
+});
+
 test("a flow is saved as another, renamed and deleted", async () => {
   demo.writeFlow(
     "caller",
@@ -171,7 +253,7 @@ test("a flow is saved as another, renamed and deleted", async () => {
   expect(await field(page, "Name of the flow").inputValue()).toBe("second");
   await look(page, "flow-name");
 
-  await page.getByRole("link", { name: "flowrun" }).click();
+  await link(page, "flowrun").click();
   await choose(page, "third", "Delete…");
   await expectText(page.getByRole("dialog"), "The flow caller runs it");
   await look(page, "delete");
@@ -182,7 +264,7 @@ test("a flow is saved as another, renamed and deleted", async () => {
 
 test("a page that was opened while the server was away loads later, and a dialog gives way to the sign-in", async () => {
   const page = await demo.open("away", chain);
-  await page.getByRole("link", { name: "flowrun" }).click();
+  await link(page, "flowrun").click();
   await page.route("**/api/**", (route) => route.abort());
   await page.getByRole("link", { name: "away", exact: true }).click();
   await page.getByText("Check that it is still running").waitFor();
@@ -202,4 +284,20 @@ test("a page that was opened while the server was away loads later, and a dialog
   await signIn();
   await field(page, "New name").click();
   expect(await field(page, "New name").inputValue()).toBe("kept");
+});
+
+test("an edit outlives a restart of the server, with its passwords", async () => {
+  const page = await demo.open("restarted", listing(1, { Dir: "/in" }));
+  await node(page, "list").click();
+  await field(page, "Note").fill("from before");
+  await button(page, "Flow settings").click();
+  await button(page, "Add a connection").click();
+  await field(field(page, "Connection partner2"), "Password").fill("just typed");
+  await demo.restart();
+  await field(page, "Token").fill(demo.site.Link);
+  await button(page, "Sign in").click();
+  await save(page);
+  await expectCount(page.getByText(/Someone else/), 0);
+  expect(demo.readFlow("restarted")).toMatch(/in the file[^]*from before/);
+  expect(readFileSync(join(demo.dataDir, ".flowrun/service/secrets.json"), "utf8")).toContain("just typed");
 });

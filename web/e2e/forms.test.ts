@@ -186,6 +186,18 @@ test("a sample gives the decoder, and a test run the columns, the last rows and 
   await expectCount(page.locator(".mark.error"), 0);
 });
 
+test("the verdict tells of a failed test run, until the flow is edited", async () => {
+  const page = await open("verdict", { ...listing("verdict"), log: ["Log"] });
+  await button(page, "No problems").waitFor();
+  await button(page, "Test run").click();
+  await button(page, "Valid, but the test run failed").waitFor();
+  await node(page, "list").locator(".mark.error").waitFor();
+  await look(page, "test-run-failed");
+  await pick(page, "list");
+  await field(page, "Remote path").fill("/");
+  await button(page, "No problems").waitFor();
+});
+
 test("a map keeps its order, and the palette finds nodes by what they do", async () => {
   const page = await open("order", { timer: ["Timer"], route: ["Route", { Routes: { old: "true", new: "true" } }] });
   await pick(page, "route");

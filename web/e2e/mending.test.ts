@@ -79,11 +79,28 @@ test("a run is stopped at once, or after the current file", async () => {
   await runAndStop();
   await button(page, "Stop at once").click();
   await expectLastRun(page, /Last run stopped .* aborted/);
+  await expectText(page.locator(".header .pill"), /^Ready$/);
+  await expectCount(field(page, "Results").locator(".error"), 0);
   expect(left()).toEqual(["a.csv", "b.csv"]);
 
   (await runAndStop()).end();
   await expectLastRun(page, /stopped .* 1 file/);
   expect(left()).toEqual(["b.csv"]);
+});
+
+test("a double click on Run now stops nothing", async () => {
+  const valve = await startValve(demo.site.Host, demo.site.Port);
+  valve.shutAfter(0);
+  for (const name of ["a", "b"]) demo.deliver(`doubled/${name}.csv`, "id\n1\n");
+  const page = await collecting("doubled", { Port: valve.port });
+  await button(page, "Run now").click();
+  await button(page, "Stop").hover();
+  await page.mouse.down({ clickCount: 2 }); // the second half, which finds another button in the place
+  await page.mouse.up({ clickCount: 2 });
+  await node(page, "timer").click();
+  await expectText(page.locator(".header .pill"), "Running");
+  valve.open();
+  await expectLastRun(page, /succeeded .* 2 files/);
 });
 
 test("a pending step is shown with its cause, and given up", async () => {
