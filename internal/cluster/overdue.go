@@ -33,6 +33,8 @@ type overdue struct {
 	StoppedAt time.Time
 	// Late is each trigger's last run that began late. It served all times up to its start.
 	Late map[string]lateStart
+	// Repeated has each trigger's times that have come due already, before the clocks were put back.
+	Repeated map[string]span `json:",omitempty"`
 }
 
 type lateStart struct{ Due, Started time.Time }
@@ -46,13 +48,18 @@ func (c *Cluster) isObsolete(j job, plan scheduler.Plan, attempt int32) bool {
 	if j.Due.IsZero() {
 		return false
 	}
+	var table host.Timetable
+	if i := slices.IndexFunc(plan.Timetables, func(t host.Timetable) bool { return t.Trigger == j.Trigger }); i >= 0 {
+		table = plan.Timetables[i]
+	}
+	c.noteFirstShowing(j, table) // whether or not it is wanted
 	waitedForAWorker := attempt == 1 && j.Due.Before(c.joined) && time.Since(j.Due) > missedAfter
-	if waitedForAWorker && slices.ContainsFunc(plan.Timetables, func(t host.Timetable) bool { return t.Trigger == j.Trigger && t.Cron != "" && !t.CatchUp }) {
+	if waitedForAWorker && table.Cron != "" && !table.CatchUp {
 		return true
 	}
 	known, _ := datafile.Read[overdue](c.overduePath(j.Flow))
 	late := known.Late[j.Trigger]
-	return j.Due.Before(known.StoppedAt) || j.Due.After(late.Due) && j.Due.Before(late.Started)
+	return j.Due.Before(known.StoppedAt) || j.Due.After(late.Due) && j.Due.Before(late.Started) || known.Repeated[j.Trigger].holds(j.Due)
 }
 
 // noteLateStart keeps the start of a job's first attempt and first partition, which the others cannot precede.
