@@ -90,7 +90,7 @@ func putJSON(table Table, key string, record any) Change {
 }
 
 // getJSON fills record, and reports whether the key was there.
-func getJSON(s Backend, table Table, key string, record any) (bool, error) {
+func getJSON(s Getter, table Table, key string, record any) (bool, error) {
 	value, err := s.Get(table, key)
 	if value == nil || err != nil {
 		return false, err

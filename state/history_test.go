@@ -132,3 +132,21 @@ func TestARunThatBeginsOrEndsDuringALookIsNotInterrupted(t *testing.T) {
 		}
 	}
 }
+
+func TestReleaseRemovesOnlyTheReceiptsThatTheHistoryHasPassed(t *testing.T) {
+	s := New(Memory())
+	s.retention = retention{runs: 1, idleRuns: 1}
+	var receipts []Receipt
+	for n := 1; n <= 2; n++ {
+		r := Receipt{Run: runID(n), Place: Place{"source", "folder", fmt.Sprint(n)}}
+		check(t, s.Write([]Change{r.Change(), Mark{Receipt: r.Ref()}.Change(r.Place.Key(Taken))}))
+		check(t, s.EndRun(Run{ID: runID(n), Status: Succeeded, Files: 1}))
+		receipts = append(receipts, r)
+	}
+	same(t, len(keys(t, s, receiptsTable, "")), 2)
+	changes, err := Release(s, receipts)
+	check(t, err)
+	check(t, s.Write(changes))
+	same(t, len(keys(t, s, Marks, "")), 0)
+	same(t, keys(t, s, receiptsTable, ""), []string{receipts[1].Ref().key()})
+}

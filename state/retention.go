@@ -246,6 +246,31 @@ func (p *pruning) dropReceipt(r Receipt) {
 	p.remove(receiptsTable, r.Ref().key())
 }
 
+// Release returns the changes that unmark receipts whose files are gone. Those that the history has
+// kept only for their marks go too. The others are stored as they are given.
+func Release(from Getter, receipts []Receipt) (changes []Change, err error) {
+	var q queues
+	var oldest queued // the first run that still has its receipts, if any have been dropped
+	if _, err = getJSON(from, retentionTable, queuesKey, &q); err == nil && q.FilesFrom > 0 {
+		_, err = getJSON(from, retentionTable, queueKey(busyQueue, q.FilesFrom), &oldest)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range receipts {
+		unmark, err := unmarking(from, r)
+		if err != nil {
+			return nil, err
+		}
+		change := r.Change()
+		if r.Run < oldest.Run {
+			change.Value = nil
+		}
+		changes = append(append(changes, change), unmark...)
+	}
+	return changes, nil
+}
+
 func (p *pruning) entry(queue string, place int) queued {
 	entry, ok := p.added[queueKey(queue, place)]
 	if !ok && p.err == nil {

@@ -25,33 +25,49 @@ func (r *Receipts) ForgetGone(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	gone := make([][]state.Receipt, len(unlisted))
-	err = batch.Each(len(unlisted), r.at.Concurrency(), func(i int) (err error) {
-		gone[i], err = r.receiptsIfGone(ctx, unlisted[i])
-		return err
+	_, err = r.releaseGone(ctx, r.at, unlisted, func(receipt *state.Receipt) bool {
+		return r.call.Partition().Has(r.at.FullPath(receipt.Place.Path))
 	})
 	if err != nil {
 		return fmt.Errorf("ForgetWhenGone: %w", err)
 	}
-	changes, err := state.Forget(r.ledger, slices.Concat(gone...))
-	if err != nil {
-		return err
-	}
-	return r.commit(changes...)
+	return nil
 }
 
-// receiptsIfGone returns a receipt and those of the earlier files in its place, if nothing is there now.
-func (r *Receipts) receiptsIfGone(ctx context.Context, latest state.ReceiptRef) (receipts []state.Receipt, err error) {
-	receipt, err := state.GetReceipt(r.ledger, latest)
-	if receipt == nil || receipt.Removal == state.RemovalPending || !r.call.Partition().Has(r.at.FullPath(receipt.Place.Path)) {
-		return nil, err
+// releaseGone asks a folder for the files of the chosen receipts, unmarks those that are gone, and returns how many are not.
+func (r *Receipts) releaseGone(ctx context.Context, at batch.Place, latest []state.ReceiptRef, chosen func(*state.Receipt) bool) (kept int, err error) {
+	gone := make([][]state.Receipt, len(latest))
+	err = batch.Each(len(latest), at.Concurrency(), func(i int) error {
+		receipt, err := state.GetReceipt(r.ledger, latest[i])
+		if err == nil && receipt != nil && receipt.Removal != state.RemovalPending && chosen(receipt) {
+			gone[i], err = r.receiptsIfGone(ctx, at, receipt)
+		}
+		return err
+	})
+	if err != nil {
+		return 0, err
 	}
-	if _, err := r.at.Stat(ctx, receipt.Place.Path); errors.Is(err, fs.ErrPermission) {
+	gone = slices.DeleteFunc(gone, func(receipts []state.Receipt) bool { return receipts == nil })
+	changes, err := state.Release(r.ledger, slices.Concat(gone...))
+	if err != nil {
+		return 0, err
+	}
+	return len(latest) - len(gone), r.commit(changes...)
+}
+
+// receiptsIfGone returns a receipt if nothing is in its place now. With ForgetWhenGone it is forgotten,
+// and so are those of the earlier files in that place.
+func (r *Receipts) receiptsIfGone(ctx context.Context, at batch.Place, receipt *state.Receipt) (receipts []state.Receipt, err error) {
+	if _, err := at.Stat(ctx, receipt.Place.Path); errors.Is(err, fs.ErrPermission) {
 		return nil, nil
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	if !r.ForgetWhenGone { // what was renamed or copied from the file stays the source's own
+		return []state.Receipt{*receipt}, nil
+	}
 	for err == nil && receipt != nil && !receipt.Forgotten {
+		receipt.Forgotten = true
 		receipts = append(receipts, *receipt)
 		receipt, err = state.GetReceipt(r.ledger, receipt.Previous)
 	}

@@ -57,6 +57,8 @@ type profile struct {
 	Lines   int  `json:",omitempty"`
 	// OutsideInstance is the key that the source would have if its flow were no instance, where that is another.
 	OutsideInstance []byte `json:",omitempty"`
+	// Swept is when [Receipts.SweepIdleFolders] last did its work.
+	Swept time.Time `json:",omitzero"`
 }
 
 // folder is a RemotePath without its secrets, and a digest of all of it.
@@ -85,6 +87,9 @@ func (m *Memory) Open(c *engine.Call, location *engine.Location, at batch.Place)
 		folders = append(slices.DeleteFunc(folders, func(f folder) bool { return f == root }), root)
 		r.profile.Folders = folders[max(len(folders)-maxFolders, 0):]
 		r.ledger.Note(r.profileChange())
+	}
+	if !r.fixed {
+		r.ledger.Note(visit{root.Path, at.Ref, c.Now()}.change(r.source + r.folder))
 	}
 	return r, cmp.Or(r.readSetAside(), r.updateIndex())
 }

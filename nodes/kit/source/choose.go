@@ -12,12 +12,9 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
-// sightingsTable holds a [selection.Sightings] for each source and folder.
-const sightingsTable state.Table = "source-sightings"
-
 // choose returns, in order, the files that are wanted, new and complete.
 func (s *Scan) choose(ctx context.Context) ([]store.Entry, error) {
-	stored, err := s.Call.Ledger().Get(sightingsTable, s.Receipts.FolderKey())
+	stored, err := s.Call.Ledger().Get(memory.SightingsTable, s.Receipts.FolderKey())
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +125,7 @@ func (s *Scan) saveSightings() {
 	if s.settling != nil {
 		s.Call.FilesWaiting(s.settling.Left)
 		s.settling.ShowWaiting(nil)
-		s.Call.Ledger().Note(state.Change{Table: sightingsTable, Key: s.Receipts.FolderKey(), Value: s.settling.Encode()})
+		s.Call.Ledger().Note(state.Change{Table: memory.SightingsTable, Key: s.Receipts.FolderKey(), Value: s.settling.Encode()})
 	}
 }
 

@@ -189,6 +189,7 @@ func (s *Scan) run(taker Taker) error {
 	case left > 0:
 		return nil
 	}
+	s.Receipts.SweepIdleFolders()
 	return s.Receipts.ForgetGone(c)
 }
 
