@@ -55,31 +55,43 @@ func (a *app) preview(ctx context.Context, path, encoding string, rows int) erro
 	}
 	file := &pins.FileStream{Name: info.Name(), Size: info.Size(), Encoding: encoding,
 		Open: func(context.Context) (io.ReadCloser, error) { return os.Open(path) }}
-	p, err := preview.Look(ctx, file, formats.Settings{}, rows, slog.New(a.logHandler()))
-	if err != nil && strings.Contains(err.Error(), "Encoding on ReadFile") {
-		return fmt.Errorf("%w (here: --encoding)", err)
-	} else if err != nil && strings.Contains(err.Error(), "node before the decoder") {
-		return fmt.Errorf("%w (here: give the file that is inside)", err)
+	look := func(file *pins.FileStream) (*preview.Preview, error) {
+		p, err := preview.Look(ctx, file, formats.Settings{}, rows, slog.New(a.logHandler()))
+		if err != nil && strings.Contains(err.Error(), "Encoding on ReadFile") {
+			err = fmt.Errorf("%w (here: --encoding)", err)
+		} else if err != nil && strings.Contains(err.Error(), "node before the decoder") {
+			err = fmt.Errorf("%w (here: give the file that is inside)", err)
+		}
+		return p, err
+	}
+	read := previewNode{ID: "read", Type: "ReadFile"}
+	if encoding != "" {
+		read.Settings = map[string]any{"Encoding": encoding}
+	}
+	p, err := look(file)
+	if err != nil && strings.Contains(err.Error(), "Unzip node") {
+		return a.previewArchive(ctx, path, file, read, look)
 	} else if err != nil {
 		return err
 	}
-	nodes := []previewNode{{ID: "read", Type: "ReadFile"}, {"decode", p.Type, p.Settings}}
-	if encoding != "" {
-		nodes[0].Settings = map[string]any{"Encoding": encoding}
-	}
+	nodes := []previewNode{read, {"decode", p.Type, p.Settings}}
 	if a.json {
-		a.previewJSON(path, p, nodes)
+		a.console.printJSON(previewJSON(path, p, nodes), "  ")
 	} else {
-		a.previewText(file, p, nodes)
+		a.previewText(file.Name, file.Size, p, nodes)
 	}
-	if len(p.Rejected) > 0 {
-		return fmt.Errorf("%s, line %s, %s", file.Name, p.Rejected[0].Line, p.Rejected[0].Reason)
-	}
-	return nil
+	return firstRejected(file.Name, p)
 }
 
-func (a *app) previewText(file *pins.FileStream, p *preview.Preview, nodes []previewNode) {
-	a.console.printf("%s: %s, %s", file.Name, p.Format, size(file.Size))
+func firstRejected(name string, p *preview.Preview) error {
+	if len(p.Rejected) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s, line %s, %s", name, p.Rejected[0].Line, p.Rejected[0].Reason)
+}
+
+func (a *app) previewText(name string, bytes int64, p *preview.Preview, nodes []previewNode) {
+	a.console.printf("%s: %s, %s", name, p.Format, size(bytes))
 	for _, table := range p.Tables {
 		title := count(len(table.Schema.Columns), "column") + ", "
 		if table.Schema.Name != "" {
@@ -156,7 +168,7 @@ func previewGrid(table *preview.Table) string {
 	return strings.Join(lines, "\n")
 }
 
-func (a *app) previewJSON(path string, p *preview.Preview, nodes []previewNode) {
+func previewJSON(path string, p *preview.Preview, nodes []previewNode) any {
 	type column struct{ Name, Type string }
 	type table struct {
 		Name           string `json:",omitempty"`
@@ -181,13 +193,13 @@ func (a *app) previewJSON(path string, p *preview.Preview, nodes []previewNode) 
 		}
 		tables = append(tables, t)
 	}
-	a.console.printJSON(struct {
+	return struct {
 		File, Format string
 		Complete     bool
 		Tables       []table
 		Rejected     []preview.Rejected `json:",omitempty"`
 		Nodes        []previewNode
-	}{path, p.Format, p.Complete, tables, p.Rejected, nodes}, "  ")
+	}{path, p.Format, p.Complete, tables, p.Rejected, nodes}
 }
 
 func jsonText(value any) string {
