@@ -32,6 +32,7 @@ type flow struct {
 	sources     []string // of its expressions
 	problems    flows.Problems
 	claims      []host.Claim
+	secretNames []string // that the settings ask for, whether or not they are set
 	redactor    expr.Redactor
 	log         *slog.Logger
 	warnings    atomic.Int64

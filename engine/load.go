@@ -38,6 +38,7 @@ func (r Registry) Load(file *flows.Flow, problems flows.Problems, options host.O
 		n.inherit()
 		n.configure()
 	}
+	f.hideParams()
 	f.resolveScopes()
 	f.checkPartitions()
 	f.findReach()

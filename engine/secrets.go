@@ -11,6 +11,7 @@ import (
 
 // loadSecret fetches a secret that a setting uses, or reports at the given place that it is missing.
 func (f *flow) loadSecret(name string, s *Setting, at flows.Problem) (found bool) {
+	f.secretNames = append(f.secretNames, name)
 	secret, err := f.options.Secrets.Lookup(name)
 	if err != nil {
 		at.Message, at.Warning = err.Error(), f.options.CheckOnly

@@ -133,3 +133,42 @@ func TestOnlyWhatIsSecretIsMasked(t *testing.T) {
 		t.Errorf("got %s; %s", got, run.Error)
 	}
 }
+
+func TestAPasswordParameterIsMaskedInAPlainSetting(t *testing.T) {
+	const flow = `{"Params": %s, "Nodes": [{"Id": "timer", "Type": "Timer", "Settings": {"Interval": "=Params.%s"}}]}`
+	for name, c := range map[string]struct {
+		params, used string
+		given        map[string]string
+	}{
+		"declared":      {params: `{"SftpPassword": "hush-word"}`, used: "SftpPassword"},
+		"given":         {params: `{}`, used: "ApiToken", given: map[string]string{"ApiToken": "hush-word"}},
+		"for a number":  {params: `{"Pwd": 1}`, used: "Pwd", given: map[string]string{"Pwd": "hush-word"}},
+		"in an object":  {params: `{"To": {"Password": "hush-word"}}`, used: "To.Password"},
+		"in a list":     {params: `{"Secret": ["hush-word"]}`, used: "Secret[0]"},
+		"in an address": {params: `{"Db": "postgres://me:hush-word@db/shop"}`, used: "Db"},
+		"with an @":     {params: `{"Db": "postgres://me:a:b@hush-word@db/shop"}`, used: "Db"},
+		"in a query":    {params: `{"Hook": "https://example.com/in?token=hush-word&shop=1"}`, used: "Hook"},
+	} {
+		options := enginetest.New(t, nodes.Builtin()).Options
+		options.Params = c.given
+		_, problems := runner.Load("flow.json", fmt.Appendf(nil, flow, c.params, c.used), options)
+		if said := problems.Error(); strings.Contains(said, "hush") || !strings.Contains(said, "***") {
+			t.Errorf("%s: %s", name, said)
+		}
+	}
+
+	rig := enginetest.New(t, nodes.Builtin())
+	rig.Options.Params = map[string]string{"Password": "hush-word", "Shop": "north"}
+	rig.Chain("Timer", rig.List(enginetest.Settings{"RemotePath": fmt.Sprintf("=%q + Params.Shop + '/' + Params.Password", rig.In+"/")}))
+	if run := rig.MustFail("north/***"); strings.Contains(run.Error+rig.Log(), "hush") {
+		t.Errorf("the run has said: %s", run.Error)
+	}
+}
+
+func TestAParameterThatOnlyNamesASecretIsShown(t *testing.T) {
+	const flow = `{"Params": {"Secret": "NorthKey"}, "Nodes": [{"Id": "timer", "Type": "Timer", "Settings": {"Interval": "=Secrets[Params.Secret]"}}]}`
+	_, problems := runner.Load("flow.json", []byte(flow), enginetest.New(t, nodes.Builtin()).Options)
+	if said := problems.Error(); !strings.Contains(said, "NorthKey") {
+		t.Errorf("got %s", said)
+	}
+}

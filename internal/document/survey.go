@@ -35,15 +35,12 @@ type surveyor struct {
 
 var (
 	// paramMention has no name where the parameters are used as a whole.
-	paramMention  = pattern(`Params(?:\s*\??\.\s*([\pL\pN_$]+)|\s*\[\s*["']([^"'\\]+)["']\s*\])?`)
-	onlyParam     = pattern(`^\s*Params\.[\pL\pN_]+\s*$`)
-	secretChoice  = pattern(`Secrets\s*\[[^\]]*Params`)
-	urlWithSecret = pattern(`(?i)://(?:[^/\s]*:[^@\n]*@|\S*[?&][\w-]*(?:sig|signature|token|secret|password|api[_-]?key)=[^&'"])`)
+	paramMention = pattern(`Params(?:\s*\??\.\s*([\pL\pN_$]+)|\s*\[\s*["']([^"'\\]+)["']\s*\])?`)
+	onlyParam    = pattern(`^\s*Params\.[\pL\pN_]+\s*$`)
+	secretChoice = pattern(`Secrets\s*\[[^\]]*Params`)
 	// secretName is for settings that no declaration has, which may be mistyped.
 	secretName  = pattern(`(?i)pas+w|pas+phr|pwd|secret|token|privatekey|sasuri|serviceaccount|database|headers`)
 	addressName = pattern(`(?i)(host|port|url|uri|endpoint|server|protocol|proxy|remotepath)$`)
-	// secretParam is for parameters whose use lies out of sight, as in another flow.
-	secretParam = pattern(`(?i)(password|passphrase|pwd|secret|token)$`)
 )
 
 func pattern(source string) func() *regexp.Regexp {
@@ -78,8 +75,8 @@ func surveyWith(params, flow *flows.Value, options runner.Options) map[*flows.Va
 	for _, m := range s.params.Members {
 		s.values[m.Key] = m.Value.Any()
 		eachLeaf(m.Value, func(v *flows.Value) {
-			named := v.Kind != flows.Bool && v.Text != "" && secretParam().MatchString(m.Key) && !namesSecret(v)
-			s.slots[v] = &slot{where: Problem{Setting: "Params." + m.Key}, secret: named || urlWithSecret().MatchString(v.Text), literal: named && v.Kind == flows.String}
+			named := v.Kind != flows.Bool && v.Text != "" && engine.IsSecretParam(m.Key) && !namesSecret(v)
+			s.slots[v] = &slot{where: Problem{Setting: "Params." + m.Key}, secret: named || engine.SecretsInURLs(v.Text) != nil, literal: named && v.Kind == flows.String}
 		})
 	}
 	for name, text := range options.Params {
@@ -160,7 +157,7 @@ func (s *surveyor) passed(params *flows.Value, flow string, where Problem) {
 	slices.SortFunc(names, func(a, b engine.Setting) int { return strings.Compare(a.Name, b.Name) })
 	address := sync.OnceValue(func() string { return flow + " " + s.address(params, names) })
 	for _, m := range params.Members {
-		if secretParam().MatchString(m.Key) {
+		if engine.IsSecretParam(m.Key) {
 			eachLeaf(m.Value, func(v *flows.Value) { s.leaf(v, engine.Setting{Name: m.Key, Secret: true}, where, address) })
 		}
 	}
@@ -184,7 +181,7 @@ func (s *surveyor) leaf(v *flows.Value, setting engine.Setting, where Problem, a
 		reaches += " " + address()
 	}
 	this.reaches = append(this.reaches, reaches)
-	this.secret = this.secret || !fromSecrets && (urlWithSecret().MatchString(v.Text) ||
+	this.secret = this.secret || !fromSecrets && (engine.SecretsInURLs(v.Text) != nil ||
 		!computed && hides(v.Text) || computed && setting.Secret && !onlyParam().MatchString(source))
 	this.literal = this.literal || this.secret && setting.Secret && !computed
 	for _, param := range s.mentioned(v.Text) {
