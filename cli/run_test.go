@@ -58,8 +58,7 @@ func TestChangedHostKey(t *testing.T) {
 	s.run(0, "run feed.json --once")
 	old, at := s.server.Fingerprint(), s.server.Location()
 	s.run(0, "state host-keys", old)
-	must(t, s.server.Close())
-	s.serve(sftptest.Config{Port: at.Port})
+	s.serve(sftptest.Config{Replaces: s.server})
 	s.upload("a.csv")
 
 	message := s.refused(1, "run feed.json --once", old, s.server.Fingerprint())

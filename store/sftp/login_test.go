@@ -81,8 +81,7 @@ func TestEmptyPasswordIsNotOffered(t *testing.T) {
 func TestChangedHostKey(t *testing.T) {
 	first := start(t, sftptest.Config{})
 	must(t, first.list(t))
-	first.server.Close()
-	second := start(t, sftptest.Config{Port: first.Port})
+	second := start(t, sftptest.Config{Replaces: first.server})
 	second.hostKeys = first.hostKeys
 	now := second.server.Fingerprint()
 	wantRefusal(t, second.list(t), first.server.Fingerprint(), "accept "+second.Address()+" "+now)

@@ -25,7 +25,8 @@ import (
 type Config struct {
 	Dir            string // shown as "/", which is also the login folder
 	User, Password string // "test" and a random password, if empty
-	Port           int    // any free one, if 0
+	// Replaces is a server to close, and whose port to take over with no moment in which another socket could get it.
+	Replaces *Server
 
 	HostKeys      []ssh.Signer  // a new Ed25519 key, if empty
 	AuthorizedKey ssh.PublicKey // logs in as well as the password does
@@ -98,7 +99,7 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: config.Port})
+	listener, err := listen(config.Replaces)
 	if err != nil {
 		root.Close()
 		return nil, err
@@ -107,6 +108,19 @@ func Start(config Config) (*Server, error) {
 	s.configureSSH()
 	s.running.Go(s.accept)
 	return s, nil
+}
+
+func listen(replaced *Server) (net.Listener, error) {
+	if replaced == nil {
+		return net.Listen("tcp", "127.0.0.1:0")
+	}
+	socket, err := replaced.listener.(*net.TCPListener).File()
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	replaced.Close()
+	return net.FileListener(socket)
 }
 
 func (s *Server) configureSSH() {
