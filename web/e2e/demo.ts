@@ -19,8 +19,10 @@ interface Site {
   Link: string;
 }
 
-async function serve(binary: string, dataDir: string, flags: string[] = [], address = "127.0.0.1:0") {
-  const server = spawn(binary, ["demo", "--serve", "--json", "--listen", address, "--data", dataDir, ...flags]);
+const demoCommand = ["demo", "--serve", "--listen", "127.0.0.1:0"];
+
+async function serve(binary: string, dataDir: string, command = demoCommand) {
+  const server = spawn(binary, [...command, "--json", "--data", dataDir]);
   const exited = once(server, "exit");
   let log = "";
   server.stderr.on("data", (chunk: Buffer) => (log += chunk.toString()));
@@ -62,7 +64,7 @@ export async function startDemo({ https = false, elsewhere = [] }: Options = {})
   const dir = mkdtempSync(join(tmpdir(), "flowrun-e2e-"));
   const dataDir = join(dir, "data");
   const flags = https ? certify(dir) : [];
-  const { site, stop } = await serve(binary, dataDir, flags);
+  const { site, stop } = await serve(binary, dataDir, [...demoCommand, ...flags]);
   const stops = [stop];
   const { browser, faults, newPage } = await startBrowser(site.Link, ...elsewhere);
   const flowFile = (id: string) => join(site.FlowDir, `${id}.json`);
@@ -116,10 +118,10 @@ export async function startDemo({ https = false, elsewhere = [] }: Options = {})
       stops.push(other.stop);
       return other.site;
     },
-    /** Kills the server, and starts it again at its address. It has a new token then. */
+    /** Kills the demo, and serves its flows again at its address, without the SFTP server. */
     async restart() {
       for (const stop of stops.splice(0)) await stop();
-      const next = await serve(binary, dataDir, flags, new URL(site.Link).host);
+      const next = await serve(binary, dataDir, ["serve", site.FlowDir, "--listen", new URL(site.Link).host, ...flags]);
       stops.push(next.stop);
       Object.assign(site, next.site);
     },

@@ -47,7 +47,7 @@ test("the morning's view says what needs someone, and why", async () => {
   const attention = region(page, "Needs attention");
   await expectText(
     attention,
-    /Stuck on a file\s+stuck[^]*Paused, with errors\s+broken\s+collect: .*65535[^]*Steps pending/,
+    /Stuck on a file\s+stuck[^]*Paused, with errors\s+broken\s+collect · Port: .*65535[^]*Steps pending/,
   );
   await expectText(rowOf(page, "gone"), /tuesday\.csv[^]*A file failed/);
   await look(page, "morning");
