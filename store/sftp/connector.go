@@ -110,9 +110,6 @@ func (d *driver) lease(ctx context.Context, size int64) (*pool.Lease[*session], 
 	for {
 		lease, err := d.pool.Get(ctx, min(max(size, 256), minSpread), false)
 		if err != nil || d.survivedRest(lease.Conn) {
-			if size >= minSpread { // further channels take longer to open than the file does
-				d.pool.Grow(d.sessionsFor(size / 4))
-			}
 			return lease, err
 		}
 		lease.Release()

@@ -59,7 +59,7 @@ func (d *driver) Read(ctx context.Context, name string, offset, size int64, w io
 		if spreads {
 			t.spread(ctx, size-asked)
 		}
-		length := h.packetSize()
+		length := h.packetSize
 		if asked <= size {
 			length = min(length, cmp.Or(size-asked, probeBytes))
 		}
@@ -119,7 +119,7 @@ func (d *driver) Write(ctx context.Context, name string, r io.Reader, size int64
 func (t *transfer) upload(ctx context.Context, r io.Reader, size int64) (err error) {
 	first := t.handles[0]
 	for offset := int64(0); err == nil && ctx.Err() == nil; {
-		length, left := first.packetSize(), size-offset
+		length, left := first.packetSize, size-offset
 		if left >= 0 {
 			length = min(length, left+1) // one more, to meet the end of r
 		} else {

@@ -40,7 +40,7 @@ func (d *driver) List(ctx context.Context, dir string) ([]store.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := await(ctx, d.workers, func() ([]store.Entry, error) {
+	entries, err := await(ctx, func() ([]store.Entry, error) {
 		defer h.closeLater()
 		return h.readFolder(ctx, folder.Size/folderBytesPerReply)
 	}, nil)

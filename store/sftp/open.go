@@ -41,41 +41,37 @@ func fileOpener(name string, flags int) opener {
 // "failure" or "permission denied", as it does for a file that is at fault. So a refusal is tried again
 // among ever fewer files, and is returned only if the file was refused when it was asked for alone.
 func (d *driver) open(ctx context.Context, size int64, open opener) (*handle, error) {
-	var giveUp time.Time
 	turn, err := d.openFiles.take(ctx, false)
-	for err == nil {
-		var h *handle
+	if err != nil {
+		return nil, err
+	}
+	for giveUp := time.Now().Add(d.location.Timeout()); ; {
 		var alone, besideOtherFlows bool
-		h, err = d.openOnce(ctx, size, func(h *handle) error {
+		h, refusal := d.openOnce(ctx, size, func(h *handle) error {
 			before := d.openAtServer.Load()
 			err := open(h)
 			alone = isRefusal(err) && d.openFiles.refused(turn)
 			besideOtherFlows = !h.openSSH && max(before, d.openAtServer.Load()) > 1
 			return err
 		})
-		switch {
-		case !isRefusal(err) || alone && !besideOtherFlows:
-			return h, err
-		case alone && giveUp.IsZero():
-			giveUp = time.Now().Add(d.location.Timeout())
-		case alone && time.Now().After(giveUp):
-			return nil, notAlone(err)
-		case alone:
+		if !isRefusal(refusal) || alone && !besideOtherFlows {
+			return h, refusal
+		} else if alone {
 			time.Sleep(100 * time.Millisecond)
 		}
-		turn, err = d.takeAgain(ctx, err)
+		// The open files may be waiting for the caller, so the wait has an end. The store tries again while others move.
+		bounded, cancel := context.WithDeadline(ctx, giveUp)
+		turn, err = d.openFiles.take(bounded, true)
+		cancel()
+		if err != nil { // only the refusal's text is kept, so that it blames no file
+			return nil, cmp.Or(ctx.Err(), store.Transient(fmt.Errorf("%s while other files stayed open; ask its owner how many it allows", refusal.Error())))
+		}
 	}
-	return nil, err
 }
 
 // openAtServers counts the files that this process has open or is asking for, by the server's address.
 // SFTPGo's limit is for all connections from one machine together.
 var openAtServers sync.Map
-
-// notAlone is a refusal that may not be the file's fault. It keeps only the text, so that it blames no file.
-func notAlone(refusal error) error {
-	return store.Transient(fmt.Errorf("%s while other files stayed open; ask its owner how many it allows", refusal.Error()))
-}
 
 // openOnce is for a caller that has taken room for the file, and passes that room to the handle.
 func (d *driver) openOnce(ctx context.Context, size int64, open opener) (*handle, error) {
@@ -85,7 +81,7 @@ func (d *driver) openOnce(ctx context.Context, size int64, open opener) (*handle
 		return nil, err
 	}
 	d.openAtServer.Add(1)
-	return await(ctx, d.workers, func() (*handle, error) {
+	return await(ctx, func() (*handle, error) {
 		h, start := &handle{session: lease.Conn, driver: d, lease: lease}, time.Now()
 		if err := open(h); err != nil {
 			h.release()
@@ -102,21 +98,6 @@ func (d *driver) openOnce(ctx context.Context, size int64, open opener) (*handle
 		d.openFiles.raise(step, 256+int(d.bytesPerRoundTrip()/(20<<10)))
 		return h, nil
 	}, (*handle).closeLater)
-}
-
-// takeAgain waits only while transfers move, since the open files may be waiting for the caller.
-func (d *driver) takeAgain(ctx context.Context, refusal error) (ticket, error) {
-	for {
-		before := d.pieces.Load()
-		bounded, cancel := context.WithTimeout(ctx, d.location.Timeout())
-		turn, err := d.openFiles.take(bounded, true)
-		cancel()
-		if err == nil || ctx.Err() != nil {
-			return turn, err
-		} else if d.pieces.Load() == before {
-			return turn, notAlone(refusal)
-		}
-	}
 }
 
 func (h *handle) close() error {

@@ -13,7 +13,8 @@ import (
 	"github.com/flowrun/flowrun/store/internal/sshconn"
 )
 
-// safePacket is the size of read and write that every server takes. largePacket is for one that says it can.
+// safePacket is the size of read and write that every server takes. largePacket is for an OpenSSH that
+// can tell its limits, which have been 255 KiB in every such version.
 const safePacket, largePacket = 32 << 10, 240 << 10
 
 const fsyncExtension = "fsync@openssh.com"
@@ -35,7 +36,7 @@ type session struct {
 	// openSSH says that the server is known to cope with several channels and with requests in any order,
 	// to carry them out in turn, never to replace a file on rename, and never to remove a folder as a file.
 	openSSH    bool
-	packetSize func() int64
+	packetSize int64
 }
 
 // firstSession logs in and starts SFTP. Its errors are [store.ConnectError].
@@ -99,23 +100,9 @@ func (c *conn) openSession(first bool) (*session, error) {
 	}
 	go func() { _ = c.Fail(s.client.Wait()) }()
 	_, syncs := s.client.HasExtension(fsyncExtension)
-	s.openSSH, s.packetSize = s.openSSH && syncs, s.askPacketSize()
-	return s, nil
-}
-
-// askPacketSize does not wait for the answer, which is in by the time that a file is open.
-func (s *session) askPacketSize() func() int64 {
-	const extension = "limits@openssh.com"
-	if _, ok := s.client.HasExtension(extension); !ok {
-		return func() int64 { return safePacket }
+	s.openSSH, s.packetSize = s.openSSH && syncs, safePacket
+	if _, isRecent := s.client.HasExtension("limits@openssh.com"); s.openSSH && isRecent {
+		s.packetSize = largePacket
 	}
-	wait := s.stream.send(fxpExtended, extension)
-	return sync.OnceValue(func() int64 {
-		if limits, err := wait(fxpExtendedReply); err == nil {
-			if _, read, write := limits.uint64(), limits.uint64(), limits.uint64(); read > 0 && write > 0 {
-				return int64(min(read, write, largePacket))
-			}
-		}
-		return safePacket
-	})
+	return s, nil
 }

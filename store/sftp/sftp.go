@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"sync/atomic"
 
 	"github.com/pkg/sftp"
@@ -23,20 +22,17 @@ type driver struct {
 	location     store.Location
 	pool         *pool.Pool[*session]
 	openFiles    openLimit
-	openAtServer *atomic.Int64 // its entry in openAtServers
-	workers      workers
+	openAtServer *atomic.Int64       // its entry in openAtServers
 	reading      *semaphore.Weighted // lets one file be read at a time; nil without SequentialReads
 
 	roundTrip atomic.Int64 // the shortest seen, or 0
 	inFlight  atomic.Int64 // the bytes that all transfers have under way
-	pieces    atomic.Int64 // that have been transferred, as a sign of progress
 	large     atomic.Int64 // transfers that would like more sessions
 }
 
 // New is the [store.NewDriver] for SFTP.
 func New(l store.Location, env store.Env) (store.Driver, error) {
-	env.Log = cmp.Or(env.Log, slog.New(slog.DiscardHandler))
-	d := &driver{location: l, openFiles: openLimit{limit: firstOpenLimit}, workers: make(workers)}
+	d := &driver{location: l, openFiles: openLimit{limit: firstOpenLimit}}
 	count, _ := openAtServers.LoadOrStore(l.Address(), new(atomic.Int64))
 	d.openAtServer = count.(*atomic.Int64)
 	d.pool = pool.New(pool.Config[*session]{
@@ -65,7 +61,7 @@ func query[T any](ctx context.Context, d *driver, call func(*session) (T, error)
 	if err != nil {
 		return none, err
 	}
-	return await(ctx, d.workers, func() (T, error) {
+	return await(ctx, func() (T, error) {
 		defer lease.Release()
 		return call(lease.Conn)
 	}, nil)

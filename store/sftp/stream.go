@@ -17,20 +17,19 @@ import (
 
 // Packet types of SFTP version 3 (draft-ietf-secsh-filexfer-02). A packet is its length, its type, an id and a body.
 const (
-	fxpInit          = 1
-	fxpVersion       = 2
-	fxpClose         = 4
-	fxpRead          = 5
-	fxpWrite         = 6
-	fxpOpendir       = 11
-	fxpReaddir       = 12
-	fxpRemove        = 13
-	fxpStatus        = 101
-	fxpHandle        = 102
-	fxpData          = 103
-	fxpName          = 104
-	fxpExtended      = 200
-	fxpExtendedReply = 201
+	fxpInit     = 1
+	fxpVersion  = 2
+	fxpClose    = 4
+	fxpRead     = 5
+	fxpWrite    = 6
+	fxpOpendir  = 11
+	fxpReaddir  = 12
+	fxpRemove   = 13
+	fxpStatus   = 101
+	fxpHandle   = 102
+	fxpData     = 103
+	fxpName     = 104
+	fxpExtended = 200
 
 	typeAt, idAt, bodyAt = 4, 5, 9
 	maxPacket            = 1 << 20 // four times what OpenSSH sends

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/pkg/sftp"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -93,10 +94,10 @@ func (t *transfer) start(ctx context.Context, p *piece, move func(*sftp.File, []
 	if inOrder {
 		placed = p.handle.stream.watch(position{p.handle.id, uint64(offset)})
 	}
-	t.workers.run(func() {
+	go func() {
 		p.n, p.err = move(p.handle.file, p.data, offset)
 		close(p.done)
-	})
+	}()
 	if inOrder {
 		select {
 		case <-placed:
@@ -119,7 +120,6 @@ func (t *transfer) makeRoom(ctx context.Context) (err error) {
 	case <-t.queue[0].done:
 		p := t.queue[0]
 		t.queue, err = t.queue[1:], t.use(p)
-		t.pieces.Add(1)
 		t.account(p.handle, -p.reserved)
 		p.handle = nil
 		buffers[bits.Len64(uint64(p.reserved-1))].Put(p)
@@ -164,20 +164,15 @@ func (t *transfer) end(ctx context.Context, wait bool) (err error) {
 	if t.joined != nil {
 		t.large.Add(-1)
 	}
-	closed := make(chan error, len(t.handles))
+	var closing errgroup.Group
 	for _, h := range t.handles {
-		t.workers.run(func() { closed <- h.close() })
+		closing.Go(h.close)
 	}
 	if !wait {
 		return nil
 	}
-	err = t.drain(ctx)
-	for i := 0; err == nil && i < len(t.handles); i++ {
-		select {
-		case err = <-closed:
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
+	if err = t.drain(ctx); err == nil {
+		_, err = await(ctx, func() (any, error) { return nil, closing.Wait() }, nil)
 	}
 	return err
 }

@@ -115,15 +115,6 @@ func (p *Pool[C]) Get(ctx context.Context, load int64, urgent bool) (*Lease[C], 
 	return l, nil
 }
 
-// Grow works towards having want connections, unless there is none.
-func (p *Pool[C]) Grow(want int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.members) > 0 {
-		p.grow(want)
-	}
-}
-
 // Release ends the lease.
 func (l *Lease[C]) Release() {
 	p := l.pool
