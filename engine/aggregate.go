@@ -94,17 +94,10 @@ func (d *decoder) aggregates(s *Setting, name string, v *flows.Value) (list Aggr
 }
 
 func (d *decoder) aggregate(s *Setting, name string, v *flows.Value) Aggregate {
-	source := rowSource(v)
-	if source == "" {
-		d.report(v.Pos, name, `give an expression as text, such as "sum(Row.amount)"; empty text is "''"`)
+	program := compileRows(d, s, name, v, `give an expression as text, such as "sum(Row.amount)"; empty text is "''"`, expr.CompileAggregate)
+	if program == nil {
 		return Aggregate{}
 	}
-	program, err := expr.CompileAggregate(source, d.rowScope())
-	if err != nil {
-		d.report(v.Pos, name, err.Error())
-		return Aggregate{}
-	}
-	d.checkRowProgram(s, name, v, program)
 	a := Aggregate{program: program, setting: name}
 	for _, argument := range program.Arguments() {
 		a.arguments = append(a.arguments, RowExpression{program: argument, node: d.node, setting: name})

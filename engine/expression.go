@@ -49,7 +49,7 @@ func (d *decoder) compile(s *Setting, name string, v *flows.Value, source string
 	if known {
 		return program, d.env != nil || program.Static()
 	}
-	program, err := expr.Compile(source, expr.Scope{Params: n.flow.params, Input: n.inputSample(), Now: n.flow.sandbox.Now})
+	program, err := expr.Compile(source, d.scope())
 	if err == nil {
 		err = s.accepts(program.Type())
 	}
@@ -62,6 +62,10 @@ func (d *decoder) compile(s *Setting, name string, v *flows.Value, source string
 	}
 	n.programs[v] = program
 	return program, d.require(program, s, name, v, source) && (d.env != nil || program.Static())
+}
+
+func (d *decoder) scope() expr.Scope {
+	return expr.Scope{Params: d.node.flow.params, Input: d.node.inputSample(), Now: d.node.flow.sandbox.Now}
 }
 
 // needs is what a compiled expression depends on.

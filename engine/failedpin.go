@@ -32,35 +32,18 @@ func (n *node) fireFailed(cause error, late bool) error {
 // fireFailedLate tells of a failure that no node has met: of the state, of an earlier run's commit, or of
 // the outputs that end with the run. It fires the Failed pin of the trigger's first source that has one wired.
 func (r *run) fireFailedLate(trigger *node, err error) {
-	source := trigger.firstWithFailed(map[*node]bool{})
-	if source == nil || r.failedFired || errors.Is(err, ErrStopped) || r.ctx.Err() != nil {
+	if trigger == nil || r.failedFired || errors.Is(err, ErrStopped) || r.ctx.Err() != nil {
 		return
 	}
-	fire := func() (failedErr error) {
-		defer batch.Recover(&failedErr)
-		return source.fireFailed(source.blame(err), true)
+	nodes := append([]*node{trigger}, reachedFrom(trigger.outlets, everyWire)...)
+	first := slices.IndexFunc(nodes, func(n *node) bool { return n.failed.wired() })
+	if first < 0 {
+		return
 	}
-	if failedErr := fire(); failedErr != nil {
+	source := nodes[first]
+	if failedErr := batch.Protect(func() error { return source.fireFailed(source.blame(err), true) }); failedErr != nil {
 		source.call.Log().Error("the nodes behind Failed failed too", "error", failedErr)
 	}
-}
-
-// firstWithFailed returns the first node from n on, in the order of a run, whose Failed pin is wired. N may be nil.
-func (n *node) firstWithFailed(seen map[*node]bool) *node {
-	if n == nil || seen[n] {
-		return nil
-	}
-	if seen[n] = true; n.failed.wired() {
-		return n
-	}
-	for _, o := range n.outlets {
-		for _, next := range o.targets {
-			if found := next.firstWithFailed(seen); found != nil {
-				return found
-			}
-		}
-	}
-	return nil
 }
 
 // isTooLate reports whether the node needs a commit, behind a Failed pin that has fired when none is possible.

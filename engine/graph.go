@@ -218,7 +218,7 @@ func (n *node) inherit() {
 	for _, o := range n.feeds {
 		givesFile := slices.Equal(o.Types, typeNames[*pins.FileInfo]())
 		n.hasFile = n.hasFile && (o.node.hasFile || givesFile)
-		n.hasName = n.hasName && (o.node.hasName || givesFile || slices.Equal(o.Types, typeNames[*pins.FileStream]()))
+		n.hasName = n.hasName && (o.node.hasName || givesFile || o.givesStreams())
 		n.repeats = n.repeats || o.node.repeats
 	}
 }

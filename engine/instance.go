@@ -64,18 +64,7 @@ func (f *flow) hasFixedParams() bool {
 
 // resolved is written with the parameters applied. A secret is spelled by its name, so the result
 // holds none, and stays the same when one is rotated.
-func (n *node) resolved(setting string) string {
-	f, settings := n.flow, n.source.Settings
-	if settings.Get(setting) == nil {
-		settings = f.file.Connections.Member(f.resolve(settings.Member("Connection").Text))
-	}
-	value := settings.Member(setting)
-	text := f.resolve(value.Text)
-	for _, item := range value.Items {
-		text += f.resolve(item.Text) + "\x00"
-	}
-	return text
-}
+func (n *node) resolved(setting string) string { return n.spell(setting, n.flow.resolve) }
 
 // resolve returns a literal as it is, and the result of an expression. If that depends on the run, it
 // returns the expression with the values of the parameters that it mentions.

@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/flowrun/flowrun/pins"
+import (
+	"slices"
+
+	"github.com/flowrun/flowrun/pins"
+)
 
 // Consulted declares a [Consumer] that only gives instructions: the node that feeds it reads them with
 // [Consult], and does the work. So the wire does not delay that node's commits. Inlet names its pin.
@@ -21,25 +25,32 @@ func Targets[T any, V pins.Value](o Output[V]) (targets []T) {
 
 // Downstream returns those of the nodes that the node of a [Call] or a [Checker] leads to that are a T.
 func Downstream[T any](c interface{ self() *node }) (found []T) {
-	met := map[*node]bool{}
-	var visit func(*node)
-	visit = func(from *node) {
-		for _, o := range from.outlets {
-			for _, n := range o.targets {
-				if met[n] {
-					continue
+	for _, n := range reachedFrom(c.self().outlets, everyWire) {
+		if target, ok := n.impl.(T); ok {
+			found = append(found, target)
+		}
+	}
+	return found
+}
+
+// reachedFrom returns, in the order of a run, the nodes that some outlets lead to by the wires that follow accepts.
+func reachedFrom(outlets []*outlet, follow func(from *outlet, to *node) bool) (reached []*node) {
+	var visit func([]*outlet)
+	visit = func(outlets []*outlet) {
+		for _, o := range outlets {
+			for _, next := range o.targets {
+				if follow(o, next) && !slices.Contains(reached, next) {
+					reached = append(reached, next)
+					visit(next.outlets)
 				}
-				if target, ok := n.impl.(T); ok {
-					found = append(found, target)
-				}
-				met[n] = true
-				visit(n)
 			}
 		}
 	}
-	visit(c.self())
-	return found
+	visit(outlets)
+	return reached
 }
+
+func everyWire(*outlet, *node) bool { return true }
 
 func (c *Call) self() *node    { return c.node }
 func (c *Checker) self() *node { return c.node }

@@ -52,6 +52,6 @@ func (old *oldRows) filter(o *outlet, value pins.Value) (pins.Value, []*node) {
 
 func (n *node) leadsToDecoder() bool {
 	return !n.kind.consumer && n.kind.inlet.Kind == pins.Input && slices.ContainsFunc(n.outlets, func(o *outlet) bool {
-		return slices.Equal(o.Types, typeNames[*pins.Records]()) || !o.AfterBatch && slices.ContainsFunc(o.targets, (*node).leadsToDecoder)
+		return o.givesRows() || !o.AfterBatch && slices.ContainsFunc(o.targets, (*node).leadsToDecoder)
 	})
 }

@@ -66,9 +66,8 @@ func (n *node) mayActAtOnce() bool {
 	if n.kind.consumer {
 		return false
 	}
-	givesRows := func(o *outlet) bool { return slices.Equal(o.Types, typeNames[*pins.Records]()) }
 	leadsToAction := func(o *outlet) bool { return slices.ContainsFunc(o.targets, (*node).mayActAtOnce) }
-	return n.failed.wired() || !slices.ContainsFunc(n.outlets, givesRows) || slices.ContainsFunc(n.outlets, leadsToAction)
+	return n.failed.wired() || !slices.ContainsFunc(n.outlets, (*outlet).givesRows) || slices.ContainsFunc(n.outlets, leadsToAction)
 }
 
 // FeedsOnlyFixedConsumers reports whether all that listen are consumers with no expression on what arrives.

@@ -133,7 +133,7 @@ func (n *node) isDeadEnd() (dead bool) {
 		case o.AfterBatch, o.Name == "Rejected":
 		case o.wired():
 			return false
-		case o.leadsToDisabled, slices.Equal(o.Types, typeNames[*pins.Records]()), slices.Equal(o.Types, typeNames[*pins.FileStream]()):
+		case o.leadsToDisabled, o.givesRows(), o.givesStreams():
 			dead = true
 		}
 	}

@@ -102,14 +102,19 @@ func (n *node) inherited(spell func(*node, string) string, settings ...string) (
 
 // written returns a setting's text in the file, from the node or from its connection.
 func (n *node) written(setting string) string {
+	return n.spell(setting, func(text string) string { return text })
+}
+
+// spell is written with each piece of text passed through resolve.
+func (n *node) spell(setting string, resolve func(string) string) string {
 	settings := n.source.Settings
 	if settings.Get(setting) == nil {
-		settings = n.flow.file.Connections.Member(settings.Member("Connection").Text)
+		settings = n.flow.file.Connections.Member(resolve(settings.Member("Connection").Text))
 	}
 	value := settings.Member(setting)
-	text := value.Text
+	text := resolve(value.Text)
 	for _, item := range value.Items {
-		text += item.Text + "\x00"
+		text += resolve(item.Text) + "\x00"
 	}
 	return text
 }

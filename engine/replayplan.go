@@ -174,23 +174,9 @@ func (n *node) fileOutlet() *outlet {
 }
 
 // behindFiles returns the nodes that a replay of a source's files can reach. The source may be nil.
-func (n *node) behindFiles() (behind []*node) {
-	var visit func(*outlet)
-	visit = func(o *outlet) {
-		for _, next := range o.targets {
-			if next.kind.Role() == "source" || slices.Contains(behind, next) {
-				continue
-			}
-			behind = append(behind, next)
-			for _, onward := range next.outlets {
-				if !onward.AfterBatch {
-					visit(onward)
-				}
-			}
-		}
+func (n *node) behindFiles() []*node {
+	if n == nil {
+		return nil
 	}
-	if n != nil {
-		visit(n.fileOutlet())
-	}
-	return behind
+	return reachedFrom([]*outlet{n.fileOutlet()}, func(o *outlet, to *node) bool { return !o.AfterBatch && to.kind.Role() != "source" })
 }

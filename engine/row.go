@@ -171,33 +171,12 @@ func (d *decoder) rowExpressions(s *Setting, name string, v *flows.Value) (list 
 }
 
 func (d *decoder) rowExpression(s *Setting, name string, v *flows.Value) RowExpression {
-	source := rowSource(v)
-	if source == "" {
-		example := "Row.qty > 5"
-		if s.Type == TypeRow {
-			example = "Row.qty * 2, or '' for empty text"
-		}
-		d.report(v.Pos, name, fmt.Sprintf("give a %s as text, such as %s", s.Type, example))
-		return RowExpression{}
+	example := "Row.qty > 5"
+	if s.Type == TypeRow {
+		example = "Row.qty * 2, or '' for empty text"
 	}
-	program, err := expr.CompileRow(source, d.rowScope())
-	if err != nil {
-		d.report(v.Pos, name, err.Error())
-	} else {
-		d.checkRowProgram(s, name, v, program)
-	}
+	program := compileRows(d, s, name, v, fmt.Sprintf("give a %s as text, such as %s", s.Type, example), expr.CompileRow)
 	return RowExpression{program: program, node: d.node, setting: name}
-}
-
-func rowSource(v *flows.Value) string {
-	if v.Kind == flows.Null {
-		return "nil"
-	}
-	return strings.TrimPrefix(strings.TrimSpace(v.Text), "=")
-}
-
-func (d *decoder) rowScope() expr.Scope {
-	return expr.Scope{Params: d.node.flow.params, Input: d.node.inputSample(), Now: d.node.flow.sandbox.Now}
 }
 
 // rowProgram is a compiled row expression or aggregate.
@@ -206,12 +185,25 @@ type rowProgram interface {
 	Type() pins.Type
 }
 
-func (d *decoder) checkRowProgram(s *Setting, name string, v *flows.Value, program rowProgram) {
-	if s.Type == TypeCondition && program.Type() != pins.Boolean && program.Type() != pins.Null {
-		d.report(v.Pos, name, fmt.Sprintf("this gives a value of the type %s; a condition gives true or false, as Row.qty > 5 does", program.Type()))
-		return
+// compileRows compiles and checks a row expression or an aggregate. Hint is the message for one that is empty.
+func compileRows[P rowProgram](d *decoder, s *Setting, name string, v *flows.Value, hint string, compile func(string, expr.Scope) (P, error)) (program P) {
+	source := strings.TrimPrefix(strings.TrimSpace(v.Text), "=")
+	if v.Kind == flows.Null {
+		source = "nil"
+	} else if source == "" {
+		d.report(v.Pos, name, hint)
+		return program
 	}
-	d.require(program, s, name, v, rowSource(v))
+	program, err := compile(source, d.scope())
+	switch {
+	case err != nil:
+		d.report(v.Pos, name, err.Error())
+	case s.Type == TypeCondition && program.Type() != pins.Boolean && program.Type() != pins.Null:
+		d.report(v.Pos, name, fmt.Sprintf("this gives a value of the type %s; a condition gives true or false, as Row.qty > 5 does", program.Type()))
+	default:
+		d.require(program, s, name, v, source)
+	}
+	return program
 }
 
 // pinsFor lists the pins of a node with these settings: those of its type, and the outlets that the

@@ -39,21 +39,9 @@ func (g *graphBuilder) warnIfBranchesMeet(fork *outlet) {
 }
 
 // outputsOfRows returns the nodes that deliver the rows that enter n.
-func (n *node) outputsOfRows() (outputs []*node) {
-	met := map[*node]bool{n: true}
-	for queue := []*node{n}; len(queue) > 0; queue = queue[1:] {
-		if queue[0].delivers() {
-			outputs = append(outputs, queue[0])
-		}
-		for _, o := range queue[0].outlets {
-			for _, next := range o.targets {
-				if !met[next] && (o.givesRows() || slices.Equal(o.Types, typeNames[*pins.FileStream]())) {
-					met[next], queue = true, append(queue, next)
-				}
-			}
-		}
-	}
-	return outputs
+func (n *node) outputsOfRows() []*node {
+	behind := reachedFrom(n.outlets, func(o *outlet, _ *node) bool { return o.givesRows() || o.givesStreams() })
+	return slices.DeleteFunc(append([]*node{n}, behind...), func(n *node) bool { return !n.delivers() })
 }
 
 // warnOfDroppedRows tells whoever checks a flow of rows that lead nowhere. Rejected rows fail their
@@ -73,3 +61,5 @@ func (f *flow) warnOfDroppedRows() {
 }
 
 func (o *outlet) givesRows() bool { return slices.Equal(o.Types, typeNames[*pins.Records]()) }
+
+func (o *outlet) givesStreams() bool { return slices.Equal(o.Types, typeNames[*pins.FileStream]()) }

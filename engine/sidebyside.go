@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -42,9 +43,7 @@ func sideBySide(parts int, work func(worker, part int)) {
 	}
 	takeParts(0)
 	unfinished.Wait()
-	for _, err := range panics {
-		if err != nil {
-			panic(err) // on the node's goroutine, where it fails the run
-		}
+	if err := cmp.Or(panics...); err != nil {
+		panic(err) // on the node's goroutine, where it fails the run
 	}
 }
