@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -90,12 +91,7 @@ func (s *Store) failing() ([]Receipt, error) {
 		}
 		return true
 	})
-	var failing []Receipt
-	for _, r := range latest {
-		failing = append(failing, r)
-	}
-	slices.SortFunc(failing, func(a, b Receipt) int { return cmp.Or(strings.Compare(a.Run, b.Run), a.Seq-b.Seq) })
-	return failing, err
+	return slices.SortedFunc(maps.Values(latest), func(a, b Receipt) int { return cmp.Or(strings.Compare(a.Run, b.Run), a.Seq-b.Seq) }), err
 }
 
 // SetAsideFiles returns the receipts of the files that the sources pass over.

@@ -1,6 +1,8 @@
 // Package state keeps what outlives a run: the receipts of files, the commit journal, host keys and run history.
 package state
 
+import "strings"
+
 // Table names one kind of record. Keys are ordered bytewise within a table.
 type Table string
 
@@ -65,4 +67,33 @@ func (use onDemand) Write(changes []Change) error {
 
 func (use onDemand) Snapshot(visit func(Change) bool) error {
 	return use(func(b Backend) error { return b.Snapshot(visit) })
+}
+
+// HasKeys reports whether a table has any.
+func (t Table) HasKeys(b Backend) (found bool, err error) {
+	err = b.Scan(t, "", func(string, []byte) bool {
+		found = true
+		return false
+	})
+	return found, err
+}
+
+// ForgetNode drops a node's records from a table, and their parts from another, and returns the number of
+// records. In both tables, the node's keys start with its id in lower case and a NUL.
+func ForgetNode(b Backend, node string, records, parts Table) (int, error) {
+	var changes []Change
+	drop := func(table Table) error {
+		return b.Scan(table, strings.ToLower(node)+"\x00", func(key string, _ []byte) bool {
+			changes = append(changes, Change{Table: table, Key: key})
+			return true
+		})
+	}
+	if err := drop(records); err != nil || len(changes) == 0 {
+		return 0, err
+	}
+	count := len(changes)
+	if err := drop(parts); err != nil {
+		return 0, err
+	}
+	return count, b.Write(changes)
 }

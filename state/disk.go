@@ -181,13 +181,8 @@ func (d *disk) Scan(table Table, prefix string, visit func(key string, value []b
 }
 
 // scanFrom is Scan without the keys before from.
-func (d *disk) scanFrom(table Table, prefix, from string, visit func(key string, value []byte) bool) (err error) {
-	txn, err := d.beginScan()
-	if err != nil {
-		return err
-	}
-	defer d.endScan(txn)
-	return d.scanIn(txn, table, prefix, from, visit)
+func (d *disk) scanFrom(table Table, prefix, from string, visit func(key string, value []byte) bool) error {
+	return d.view(func(txn *badger.Txn) error { return d.scanIn(txn, table, prefix, from, visit) })
 }
 
 func (d *disk) scanIn(txn *badger.Txn, table Table, prefix, from string, visit func(key string, value []byte) bool) (err error) {
@@ -206,31 +201,27 @@ func (d *disk) scanIn(txn *badger.Txn, table Table, prefix, from string, visit f
 }
 
 func (d *disk) Snapshot(visit func(Change) bool) error {
-	txn, err := d.beginScan()
-	if err != nil {
-		return err
-	}
-	defer d.endScan(txn)
-	more := true
-	for _, table := range tablesIn(txn) {
-		err = d.scanIn(txn, table, "", "", func(key string, value []byte) bool {
-			more = visit(Change{table, key, value})
-			return more
-		})
-		if err != nil || !more {
-			break
+	return d.view(func(txn *badger.Txn) error {
+		more := true
+		for _, table := range tablesIn(txn) {
+			err := d.scanIn(txn, table, "", "", func(key string, value []byte) bool {
+				more = visit(Change{table, key, value})
+				return more
+			})
+			if err != nil || !more {
+				return err
+			}
 		}
-	}
-	return err
+		return nil
+	})
 }
 
-func (d *disk) Tables() ([]Table, error) {
-	txn, err := d.beginScan()
-	if err != nil {
-		return nil, err
-	}
-	defer d.endScan(txn)
-	return tablesIn(txn), nil
+func (d *disk) Tables() (tables []Table, err error) {
+	err = d.view(func(txn *badger.Txn) error {
+		tables = tablesIn(txn)
+		return nil
+	})
+	return tables, err
 }
 
 func tablesIn(txn *badger.Txn) (tables []Table) {
@@ -248,22 +239,21 @@ func tablesIn(txn *badger.Txn) (tables []Table) {
 	return tables
 }
 
-// beginScan starts a scan, which holds no lock so that its visits can write.
-func (d *disk) beginScan() (*badger.Txn, error) {
+// view runs a scan, which holds no lock so that its visits can write.
+func (d *disk) view(scan func(*badger.Txn) error) error {
 	d.gate.RLock()
-	defer d.gate.RUnlock()
 	if d.unusable != nil {
-		return nil, d.unusable
+		defer d.gate.RUnlock()
+		return d.unusable
 	}
 	d.scans.Add(1)
+	defer d.scans.Done()
 	d.scanning.Add(1)
-	return d.db.NewTransaction(false), nil
-}
-
-func (d *disk) endScan(txn *badger.Txn) {
-	txn.Discard()
-	d.scanning.Add(-1)
-	d.scans.Done()
+	defer d.scanning.Add(-1)
+	txn := d.db.NewTransaction(false)
+	defer txn.Discard()
+	d.gate.RUnlock()
+	return scan(txn)
 }
 
 // reopenAfter is how many bytes may be written before Badger is opened anew.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -183,10 +184,7 @@ func (s *Store) endedAfter(last *Run) (runs []Run, err error) {
 }
 
 func (s *summary) count(r Run) {
-	end := r.End
-	if end.IsZero() {
-		end = r.Start
-	}
+	end := cmp.Or(r.End, r.Start)
 	s.LastRun = &r
 	if r.Files+r.Called.Files > 0 {
 		s.LastFile = end

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -195,10 +196,7 @@ func (p *pruning) replaceSameFailure(r *Run) {
 	if p.err = errors.Join(p.err, err); latest.Error != r.Error {
 		return
 	}
-	r.Repeats, r.First = latest.Repeats+1, latest.First
-	if r.First.IsZero() {
-		r.First = latest.Start
-	}
+	r.Repeats, r.First = latest.Repeats+1, cmp.Or(latest.First, latest.Start)
 	p.dropRun(latest.ID)
 	p.Failed.Next--
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/pb"
@@ -25,7 +26,7 @@ func prepare(opts badger.Options, sealed seal) (level0 int, err error) {
 		return 0, err
 	}
 	manifest, size, err := readManifest(opts)
-	if errors.Is(err, fs.ErrNotExist) && sealed.committed == 0 && !hasTables(entries) {
+	if errors.Is(err, fs.ErrNotExist) && sealed.committed == 0 && !slices.ContainsFunc(entries, isTable) {
 		return 0, nil // never opened yet
 	} else if err != nil {
 		return 0, err
@@ -52,13 +53,9 @@ func prepare(opts badger.Options, sealed seal) (level0 int, err error) {
 	return level0, err
 }
 
-func hasTables(entries []fs.DirEntry) bool {
-	for _, entry := range entries {
-		if _, ok := table.ParseFileID(entry.Name()); ok {
-			return true
-		}
-	}
-	return false
+func isTable(entry fs.DirEntry) bool {
+	_, ok := table.ParseFileID(entry.Name())
+	return ok
 }
 
 func readManifest(opts badger.Options) (badger.Manifest, int64, error) {

@@ -9,7 +9,6 @@ import (
 	"github.com/flowrun/flowrun/expr"
 	"github.com/flowrun/flowrun/nodes/kit/rows"
 	"github.com/flowrun/flowrun/pins"
-	"github.com/flowrun/flowrun/state"
 )
 
 // Type declares the node.
@@ -35,7 +34,7 @@ type mark struct {
 
 // Remembers implements engine.Rememberer.
 func (*node) Remembers(engine.Reach) engine.Memory {
-	return engine.Memory{Kind: string(bookmarkTable), Series: "Field", Exists: anyBookmark,
+	return engine.Memory{Kind: string(bookmarkTable), Series: "Field", Exists: bookmarkTable.HasKeys,
 		Afresh: "drop that flow's bookmarks with `flowrun state forget-bookmark`"}
 }
 
@@ -46,11 +45,6 @@ func (*node) DropsRepeatedRows() bool { return true }
 func (*node) PlanReplay(_ *engine.Call, plan *engine.ReplayPlan) error {
 	plan.Ask("passes every row of the file, also any that other files have delivered; the bookmark does not move back")
 	return nil
-}
-
-func anyBookmark(backend state.Backend) (bool, error) {
-	bookmarks, err := List(backend)
-	return len(bookmarks) > 0, err
 }
 
 func (n *node) Check(c *engine.Checker) {

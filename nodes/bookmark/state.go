@@ -124,21 +124,5 @@ func List(backend state.Backend) ([]Bookmark, error) {
 
 // Forget drops a node's bookmarks, so that it passes every row again, and returns how many they were.
 func Forget(backend state.Backend, node string) (int, error) {
-	all, err := List(backend)
-	all = slices.DeleteFunc(all, func(b Bookmark) bool { return !strings.EqualFold(b.Node, node) })
-	if err != nil || len(all) == 0 {
-		return 0, err
-	}
-	var changes []state.Change
-	for _, b := range all {
-		changes = append(changes, state.Change{Table: bookmarkTable, Key: b.key()})
-		err := backend.Scan(chunkTable, b.key()+"\x00", func(key string, _ []byte) bool {
-			changes = append(changes, state.Change{Table: chunkTable, Key: key})
-			return true
-		})
-		if err != nil {
-			return 0, err
-		}
-	}
-	return len(all), backend.Write(changes)
+	return state.ForgetNode(backend, node, bookmarkTable, chunkTable)
 }

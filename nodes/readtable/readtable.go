@@ -13,7 +13,6 @@ import (
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/database"
 	"github.com/flowrun/flowrun/pins"
-	"github.com/flowrun/flowrun/state"
 )
 
 // Type declares the node.
@@ -64,11 +63,7 @@ func (n *node) Probe(c *engine.Call, _ func(...string) bool) (string, error) {
 
 // Remembers implements engine.Rememberer.
 func (n *node) Remembers(engine.Reach) engine.Memory {
-	exists := func(backend state.Backend) (bool, error) {
-		all, err := List(backend)
-		return len(all) > 0, err
-	}
-	return engine.Memory{Kind: string(watermarkTable), Series: "Watermark", Unused: n.Watermark == "", Exists: exists,
+	return engine.Memory{Kind: string(watermarkTable), Series: "Watermark", Unused: n.Watermark == "", Exists: watermarkTable.HasKeys,
 		Afresh: "drop that flow's watermarks with `flowrun state forget-bookmark`"}
 }
 

@@ -111,17 +111,5 @@ func List(backend state.Backend) ([]Watermark, error) {
 
 // Forget drops a node's watermarks, so that it gives every row again, and returns how many they were.
 func Forget(backend state.Backend, node string) (int, error) {
-	all, err := List(backend)
-	all = slices.DeleteFunc(all, func(w Watermark) bool { return !strings.EqualFold(w.Node, node) })
-	if err != nil || len(all) == 0 {
-		return 0, err
-	}
-	var changes []state.Change
-	for _, w := range all {
-		changes = append(changes, state.Change{Table: watermarkTable, Key: w.key()})
-		for i := range w.Chunks {
-			changes = append(changes, state.Change{Table: chunkTable, Key: w.chunkKey(i)})
-		}
-	}
-	return len(all), backend.Write(changes)
+	return state.ForgetNode(backend, node, watermarkTable, chunkTable)
 }

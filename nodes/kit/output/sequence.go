@@ -53,13 +53,5 @@ func (d *Destination) Remembers(engine.Reach) engine.Memory {
 	if !d.Path.IsNumbered() && !d.computed {
 		return engine.Memory{}
 	}
-	return engine.Memory{Kind: "sequence numbers", Series: "Path", Afresh: "give this writer another Path", Exists: hasNumbers}
-}
-
-func hasNumbers(flow state.Backend) (found bool, err error) {
-	err = flow.Scan(sequenceTable, "", func(string, []byte) bool {
-		found = true
-		return false
-	})
-	return found, err
+	return engine.Memory{Kind: "sequence numbers", Series: "Path", Afresh: "give this writer another Path", Exists: sequenceTable.HasKeys}
 }
