@@ -91,8 +91,7 @@ func (c *Call) Column(block *pins.Records, name string) (int, error) {
 	if position >= 0 || len(columns) == 0 && block.Len() == 0 {
 		return position, nil
 	}
-	known := names(columns, func(column pins.Column) string { return column.Name })
-	return -1, pins.BadFile(fmt.Errorf("%s: %s", c.streamName(block), flows.Unknown("column", name, known)))
+	return -1, pins.BadFile(fmt.Errorf("%s: %s", c.streamName(block), flows.Unknown("column", name, block.Schema.Names())))
 }
 
 // BadRow returns the file's error for a row of the block that has arrived at the node.

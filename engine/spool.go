@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"io"
 	"os"
 
 	"github.com/flowrun/flowrun/pins"
@@ -49,13 +48,8 @@ func (s *spool) add(value pins.Value) (err error) {
 }
 
 func (s *spool) keep(open pins.Opener) (pins.Opener, error) {
-	content, err := open(s.run.ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
 	start := s.buffer.Size()
-	_, err = io.Copy(s.buffer, content)
+	err := open.CopyTo(s.run.ctx, s.buffer)
 	return s.buffer.Section(start).Open, err
 }
 

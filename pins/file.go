@@ -10,6 +10,17 @@ import (
 // The reader of a file on this machine is also an io.ReaderAt.
 type Opener func(ctx context.Context) (io.ReadCloser, error)
 
+// CopyTo writes the whole content to w.
+func (open Opener) CopyTo(ctx context.Context, w io.Writer) error {
+	content, err := open(ctx)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(w, content)
+	return err
+}
+
 // File is a value with a name and content: a *FileInfo or a *FileStream.
 type File interface {
 	Value

@@ -55,6 +55,15 @@ func (s *Schema) Index(name string) int {
 	return -1
 }
 
+// Names returns the names of the columns.
+func (s *Schema) Names() []string {
+	names := make([]string, len(s.Columns))
+	for i, column := range s.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
 // MaxBlockBytes is the most text that one block can hold.
 const MaxBlockBytes = 1<<spanBits - 1
 

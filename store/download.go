@@ -142,7 +142,10 @@ func (d *download) Write(p []byte) (int, error) {
 func (s *Store) Open(ctx context.Context, p string, want Entry) (file io.ReadCloser, err error) {
 	opener, ok := s.driver.(Opener)
 	if !ok {
-		return s.pipe(ctx, p, want), nil
+		return Pipe(ctx, func(ctx context.Context, w io.Writer) error {
+			_, err := s.Download(ctx, p, want, w)
+			return err
+		}), nil
 	}
 	err = s.on(ctx, "open", p, noFile, func(full string) error {
 		if file, err = opener.Open(ctx, full); err != nil {
@@ -166,14 +169,16 @@ type pipe struct {
 	done   chan struct{}
 }
 
-func (s *Store) pipe(ctx context.Context, p string, want Entry) pipe {
+// Pipe returns a reader of what produce writes in the background, which ends with produce's error.
+// Closing it ends produce's context, and waits for produce to return.
+func Pipe(ctx context.Context, produce func(context.Context, io.Writer) error) io.ReadCloser {
 	ctx, cancel := context.WithCancel(ctx)
 	r, w := io.Pipe()
 	done := make(chan struct{})
 	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
 	go func() {
 		defer close(done)
-		_, err := s.Download(ctx, p, want, w)
+		err := produce(ctx, w)
 		if err != nil && ctx.Err() != nil {
 			err = ctx.Err()
 		}

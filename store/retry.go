@@ -77,12 +77,18 @@ func (r *retrier) retry(ctx context.Context, done *int64, try func() error) erro
 			return Transient(err)
 		}
 		r.log.Debug("trying again", "store", r.server, "error", err)
-		select {
-		case <-time.After(r.backoff(failures)):
-		case <-ctx.Done():
-		}
+		_ = Sleep(ctx, r.backoff(failures)) // the loop begins with a look at ctx
 		failures++
 	}
+}
+
+// Sleep waits, and fails as soon as ctx has ended.
+func Sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }
 
 // exhausted is the fault of a request that has had its retries.

@@ -1,6 +1,7 @@
 package excel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -118,18 +119,8 @@ func (f Format) tasks(book *workbook) (tasks []task, err error) {
 		}
 		all[at].picked = true
 		t := all[at]
-		if pick.HasHeader != nil {
-			t.header = *pick.HasHeader
-		}
-		if pick.SkipRows != nil {
-			t.skip = *pick.SkipRows
-		}
-		if pick.Footer != nil {
-			t.footer = *pick.Footer
-		}
-		if pick.HeaderDateFormat != "" {
-			t.dateFormat = pick.HeaderDateFormat
-		}
+		t.header, t.skip, t.footer = *cmp.Or(pick.HasHeader, &t.header), *cmp.Or(pick.SkipRows, &t.skip), *cmp.Or(pick.Footer, &t.footer)
+		t.dateFormat = cmp.Or(pick.HeaderDateFormat, t.dateFormat)
 		tasks = append(tasks, t)
 	}
 	return tasks, nil

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flowrun/flowrun/flows/examples"
+	"github.com/flowrun/flowrun/store"
 )
 
 // The pace of `flowrun demo --serve`.
@@ -61,9 +62,7 @@ func (s *Demo) Deliver(ctx context.Context) error {
 	items := []string{"Hex bolt M8", `"Washer, zinc"`, "Wing nut M6", "Dübel 8 mm", "Threaded rod", "Split pin", "Wood screw 4x40"}
 	order := 421
 	for delivery := range maxDeliveries {
-		select {
-		case <-time.After(deliveryInterval):
-		case <-ctx.Done():
+		if store.Sleep(ctx, deliveryInterval) != nil {
 			return nil
 		}
 		content := []byte("order,item,quantity,price\n")

@@ -138,11 +138,7 @@ func positions(schema *pins.Schema, setting string, names []string) (found []int
 	for _, name := range names {
 		position := expr.FindColumn(schema.Columns, name)
 		if position < 0 {
-			var known []string
-			for _, column := range schema.Columns {
-				known = append(known, column.Name)
-			}
-			return nil, fmt.Errorf("%s: %s", setting, flows.Unknown("column", name, known))
+			return nil, fmt.Errorf("%s: %s", setting, flows.Unknown("column", name, schema.Names()))
 		}
 		found = append(found, position)
 	}

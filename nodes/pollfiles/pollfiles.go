@@ -10,8 +10,8 @@ import (
 
 	"github.com/flowrun/flowrun/engine"
 	"github.com/flowrun/flowrun/nodes/kit/action"
-	"github.com/flowrun/flowrun/nodes/kit/selection"
 	"github.com/flowrun/flowrun/nodes/kit/source"
+	"github.com/flowrun/flowrun/store"
 )
 
 // Type declares the node.
@@ -90,17 +90,11 @@ func (n *node) run(c *engine.Call) error {
 		case ends:
 			return err
 		}
-		if err := wait(c, min(left, n.PollingInterval)); err != nil {
+		if err := c.Interruptible(func(ctx context.Context) error { return store.Sleep(ctx, min(left, n.PollingInterval)) }); err != nil {
 			return err
 		}
 		if err := c.RefreshSecrets(); err != nil {
 			return err
 		}
 	}
-}
-
-func wait(c *engine.Call, pause time.Duration) error {
-	return c.Interruptible(func(ctx context.Context) error {
-		return selection.Sleep(ctx, pause)
-	})
 }

@@ -76,7 +76,7 @@ func (f *filter) findColumns(schema *pins.Schema, keys []string) (err error) {
 		return err
 	}
 	if !f.hasKey {
-		keys = columnNames(schema)
+		keys = schema.Names()
 	}
 	for _, name := range keys {
 		position, err := findColumn(schema, "KeyColumns", name)
@@ -108,7 +108,7 @@ func (f *filter) loadSeen(ledger *batch.Ledger) error {
 
 // pass emits the new rows of a block.
 func (f *filter) pass(block *pins.Records) error {
-	if !slices.Equal(columnNames(block.Schema), columnNames(f.schema)) {
+	if !slices.Equal(block.Schema.Names(), f.schema.Names()) {
 		return errors.New("the columns of Query have just changed; run the flow again")
 	}
 	f.fresh.Reset(block)

@@ -126,12 +126,5 @@ func findColumn(schema *pins.Schema, setting, name string) (int, error) {
 	if position := expr.FindColumn(schema.Columns, name); position >= 0 {
 		return position, nil
 	}
-	return -1, fmt.Errorf("%s: in the result of Query, %s", setting, flows.Unknown("column", name, columnNames(schema)))
-}
-
-func columnNames(schema *pins.Schema) (names []string) {
-	for _, column := range schema.Columns {
-		names = append(names, column.Name)
-	}
-	return names
+	return -1, fmt.Errorf("%s: in the result of Query, %s", setting, flows.Unknown("column", name, schema.Names()))
 }

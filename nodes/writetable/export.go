@@ -32,14 +32,11 @@ type inspected map[*pins.FileStream]bool
 // refuseFailedExport fails a file, or an archive's entry, that is blank or holds an error message.
 // It reads the bytes, since by its rows a blank file is the same as the valid snapshot [].
 func refuseFailedExport(c *engine.Call, block *pins.Records) error {
-	stream, seen := c.Stream(), engine.PerRun[inspected](c)
-	if stream == nil || stream.Size > maxMessageBytes || (*seen)[stream] {
+	stream, seen := c.Stream(), engine.PerRunMap[inspected](c)
+	if stream == nil || stream.Size > maxMessageBytes || seen[stream] {
 		return nil
 	}
-	if *seen == nil {
-		*seen = inspected{}
-	}
-	(*seen)[stream] = true
+	seen[stream] = true
 	if block.Len() > maxMessageRows {
 		return nil
 	}

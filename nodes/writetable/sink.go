@@ -144,20 +144,17 @@ type replaced map[[2]string]bool
 
 // replaceOnce keeps a Replace from wiping out the rows of an earlier one of the run.
 func (s *sink) replaceOnce(l *load) {
-	tables, key := engine.PerRun[replaced](s.call), [2]string{l.Ref, strings.ToLower(l.Table)}
+	tables, key := engine.PerRunMap[replaced](s.call), [2]string{l.Ref, strings.ToLower(l.Table)}
 	switch {
 	case l.Mode != Replace:
-	case (*tables)[key]:
+	case tables[key]:
 		l.Mode = Append
 		if l.Update == Recreate {
 			l.Update = AddColumns
 		}
 	case l.File != "":
-		if *tables == nil {
-			*tables = replaced{}
-		}
-		(*tables)[key] = true
-		s.call.Ledger().Undo(func() { delete(*tables, key) })
+		tables[key] = true
+		s.call.Ledger().Undo(func() { delete(tables, key) })
 	}
 }
 

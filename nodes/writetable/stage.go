@@ -63,15 +63,6 @@ func nameProblem(name string) string {
 	return ""
 }
 
-// storedNames returns a schema's columns as the database can store them.
-func (s *stage) storedNames(schema *pins.Schema) []string {
-	names := make([]string, len(schema.Columns))
-	for i, c := range schema.Columns {
-		names[i] = c.Name
-	}
-	return columnNames(s.dialect, names)
-}
-
 func (s *stage) checkNames(names []string) error {
 	if len(names) == 0 {
 		return fmt.Errorf("the rows for the table %s have no columns; drop such rows with a Filter node", quote(s.Table))
@@ -95,7 +86,7 @@ func (s *stage) checkNames(names []string) error {
 
 // useSchema checks a schema, and adds its new columns to the load.
 func (s *stage) useSchema(schema *pins.Schema) (err error) {
-	names := s.storedNames(schema)
+	names := columnNames(s.dialect, schema.Names())
 	if err := s.checkNames(names); err != nil {
 		return err
 	}
@@ -133,7 +124,7 @@ func (s *stage) noteHeader(block *pins.Records, source string) {
 	for _, name := range h.names {
 		earlier[looseName(name)] = true
 	}
-	for _, name := range s.storedNames(block.Schema) {
+	for _, name := range columnNames(s.dialect, block.Schema.Names()) {
 		if !isAddedColumn(name) && !earlier[looseName(name)] {
 			h.names = append(h.names, name)
 		}

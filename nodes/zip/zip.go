@@ -3,7 +3,6 @@ package zip
 
 import (
 	"cmp"
-	"io"
 	"strconv"
 	"strings"
 
@@ -53,18 +52,13 @@ func (n *node) begin(c *engine.Call) (engine.Sink[pins.File], error) {
 
 func (a *archive) Add(file pins.File) error {
 	stream := file.Stream()
-	content, err := stream.Open(a.call)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
 	header := &zip.FileHeader{Name: a.entryName(stream), Method: zip.Deflate, Modified: stream.Modified}
 	header.SetMode(0o644)
 	entry, err := a.writer.CreateHeader(header)
-	if err == nil {
-		_, err = io.Copy(entry, content)
+	if err != nil {
+		return err
 	}
-	return err
+	return stream.Open.CopyTo(a.call, entry)
 }
 
 func (a *archive) entryName(stream *pins.FileStream) string {

@@ -93,10 +93,8 @@ func (c *container) waitForCopy(ctx context.Context, key string) error {
 		} else if time.Since(moved) > c.timeout {
 			return store.Transient(fmt.Errorf("the copy stands still at %s bytes; if it is only slow, raise TimeoutSeconds", progress))
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := store.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

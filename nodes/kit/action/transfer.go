@@ -106,11 +106,7 @@ func (s *Step) read(ctx context.Context, from *content, w io.Writer) (int64, err
 func (s *Step) stream(ctx context.Context, from *content, size int64, upload uploader) (sent int64, err error) {
 	var readErr error
 	err = upload(func() (io.ReadCloser, error) {
-		reading, cancel := context.WithCancel(ctx)
-		r, w := io.Pipe()
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
+		return store.Pipe(ctx, func(reading context.Context, w io.Writer) error {
 			err := batch.Protect(func() (err error) {
 				sent, err = s.read(reading, from, w)
 				return err
@@ -118,26 +114,11 @@ func (s *Step) stream(ctx context.Context, from *content, size int64, upload upl
 			if reading.Err() == nil { // otherwise the upload gave up first
 				readErr = err
 			}
-			w.CloseWithError(err)
-		}()
-		return pipedDownload{r, cancel, done}, nil
+			return err
+		}), nil
 	}, size)
 	if err != nil && readErr != nil {
 		return 0, readErr
 	}
 	return sent, err
-}
-
-// pipedDownload is a download under way.
-type pipedDownload struct {
-	*io.PipeReader
-	cancel context.CancelFunc
-	done   chan struct{}
-}
-
-func (f pipedDownload) Close() error {
-	f.cancel()
-	err := f.PipeReader.Close()
-	<-f.done
-	return err
 }

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,20 +99,13 @@ func (r *Reader) buildStandIn(c *engine.Call, script string) error {
 // Read runs a user's query, and gives take its rows in blocks with a schema of this name. There is at
 // least one block, and each is valid until take returns. An error of take is returned as it is.
 func (r *Reader) Read(ctx context.Context, name, query string, take func(*pins.Records) error) error {
-	return r.Select(ctx, name, r.orStandIn(query), take)
+	return r.Select(ctx, name, cmp.Or(r.standIn, query), take)
 }
 
 // Subquery returns a user's query in the form that can follow FROM, in a statement for [Reader.Select].
 func (r *Reader) Subquery(query string) string {
 	// The line break ends a comment on the query's last line.
-	return "(" + strings.TrimRight(r.orStandIn(query), "; \t\r\n") + "\n) AS flowrun_query"
-}
-
-func (r *Reader) orStandIn(query string) string {
-	if r.standIn != "" {
-		return r.standIn
-	}
-	return query
+	return "(" + strings.TrimRight(cmp.Or(r.standIn, query), "; \t\r\n") + "\n) AS flowrun_query"
 }
 
 // Select is [Reader.Read] for a statement that the node has put together.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	"github.com/flowrun/flowrun/store"
 )
 
 var errSilent = errors.New("the server has gone silent")
@@ -41,10 +43,8 @@ func (w *watchdog) guard(ctx context.Context, exchange func(context.Context) err
 				pause, misses = w.timeout/10, misses+1
 			}
 			givingUp.Store(misses > 0)
-			select {
-			case <-ctx.Done():
+			if store.Sleep(ctx, pause) != nil {
 				return
-			case <-time.After(pause):
 			}
 		}
 		cancel(errSilent)

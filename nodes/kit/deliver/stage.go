@@ -70,15 +70,10 @@ func (s *stage) add(value pins.Value) error {
 	case *pins.Records:
 		return s.addRows(value)
 	case pins.File:
-		content, err := value.Stream().Open(s.call)
-		if err != nil {
+		if err := s.beginPart(); err != nil {
 			return err
 		}
-		defer content.Close()
-		if err = s.beginPart(); err == nil {
-			_, err = io.Copy(s, content)
-		}
-		return err
+		return value.Stream().Open.CopyTo(s.call, s)
 	}
 	return fmt.Errorf("a %s cannot be delivered; wire the node to a pin that gives streams or rows", value.TypeName())
 }

@@ -3,7 +3,6 @@ package deliver
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -69,13 +68,8 @@ func identify(c *engine.Call, file *pins.FileInfo) (string, error) {
 		digest = receipt.Digest
 	}
 	if digest == "" { // the source has not read the file whole
-		content, err := file.Open(c)
-		if err != nil {
-			return "", err
-		}
-		defer content.Close()
 		hash := sha256.New()
-		if _, err := io.Copy(hash, content); err != nil {
+		if err := file.Open.CopyTo(c, hash); err != nil {
 			return "", err
 		}
 		digest = fmt.Sprintf("%x", hash.Sum(nil))

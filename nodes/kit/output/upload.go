@@ -32,17 +32,12 @@ type uploads struct {
 	outage atomic.Pointer[error]
 }
 
-type runUploads struct{ byRef map[string]*uploads }
-
 func (f *File) uploads() *uploads {
-	all, at := engine.PerRun[runUploads](f.call), f.target.at
-	if all.byRef[at.Ref] == nil {
-		if all.byRef == nil {
-			all.byRef = map[string]*uploads{}
-		}
-		all.byRef[at.Ref] = &uploads{small: make(chan struct{}, at.Concurrency()), large: make(chan struct{}, min(at.Concurrency(), maxLargeUploads))}
+	byRef, at := engine.PerRunMap[map[string]*uploads](f.call), f.target.at
+	if byRef[at.Ref] == nil {
+		byRef[at.Ref] = &uploads{small: make(chan struct{}, at.Concurrency()), large: make(chan struct{}, min(at.Concurrency(), maxLargeUploads))}
 	}
-	return all.byRef[at.Ref]
+	return byRef[at.Ref]
 }
 
 // try calls work, unless the server is known to be down.

@@ -123,7 +123,7 @@ func (s *Settling) wait(ctx context.Context, files []store.Entry, due map[string
 			s.Log.Info("waiting for uploads to stay unchanged; SettleSeconds says how long", "files", len(due), "youngest", last,
 				"wait", time.Until(due[last]).Round(100*time.Millisecond))
 		}
-		if err := Sleep(ctx, min(pause, time.Until(due[last]))); err != nil {
+		if err := store.Sleep(ctx, min(pause, time.Until(due[last]))); err != nil {
 			return nil, err
 		}
 		looked, waiting := time.Now(), due
@@ -163,14 +163,4 @@ func (s *Settling) ShowWaiting(due map[string]time.Time) {
 		files = append(files, state.WaitingFile{URL: s.At.URL(name), Cause: "its upload may not have ended", Until: due[name]})
 	}
 	s.Show(files)
-}
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

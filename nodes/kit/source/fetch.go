@@ -49,7 +49,7 @@ func (s *Scan) fetch(ctx context.Context, taker Taker, file *File) (err error) {
 	}
 	s.showAhead(ctx, file)
 	if !file.LookAgain.IsZero() {
-		if err := selection.Sleep(ctx, time.Until(file.LookAgain)); err != nil {
+		if err := store.Sleep(ctx, time.Until(file.LookAgain)); err != nil {
 			return err
 		}
 		return s.unchanged(ctx, file)

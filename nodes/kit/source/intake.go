@@ -123,13 +123,8 @@ func TakeOne(c *engine.Call, settings *memory.Memory, output engine.Output[*pins
 	if err := receipts.Prepare(item.File); err != nil {
 		return false, err
 	}
-	content, err := file.Open(c)
-	if err != nil {
-		return false, err
-	}
-	defer content.Close()
 	inspector := item.Inspect()
-	if _, err := io.Copy(inspector, content); err != nil {
+	if err := file.Open.CopyTo(c, inspector); err != nil {
 		return false, err
 	}
 	inspector.Finish()

@@ -164,11 +164,7 @@ func (c *Client) Pause(ctx context.Context) error {
 	if wait > maxRetryAfter {
 		return fmt.Errorf("the server is busy, and asks for no request before %s; try again then", c.notBefore.UTC().Format(time.RFC3339))
 	}
-	select {
-	case <-time.After(wait):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
+	return store.Sleep(ctx, wait)
 }
 
 // redirect keeps the credentials with the server that they were meant for.
