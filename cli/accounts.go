@@ -20,23 +20,15 @@ func (a *app) accountsAction(use, short string, nArgs int, action func(*accounts
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.ExactArgs(nArgs), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
-			err := action(accounts.In(a.dataDir), args)
-			if errors.Is(err, accounts.ErrInvalid) {
-				return usagef("%v", err)
-			}
-			return err
+			return usageIf(action(accounts.In(a.dataDir), args), accounts.ErrInvalid)
 		},
 	}
 }
 
 // confirm says what a command has changed, and in which data folder, since a server sees only its own.
 func (a *app) confirm(result any, format string, args ...any) {
-	if a.json {
-		a.console.printJSON(result, "  ")
-		return
-	}
 	dataDir, _ := filepath.Abs(a.dataDir) // it has just been used
-	a.console.printf("%s (data folder %s)", fmt.Sprintf(format, args...), dataDir)
+	a.showOne(result, "  ", "%s (data folder %s)", fmt.Sprintf(format, args...), dataDir)
 }
 
 func (a *app) accountsCommand() *cobra.Command {

@@ -63,16 +63,10 @@ func (a *app) changeAlertsCommand(verb, short, done string, change func(book *al
 	return &cobra.Command{Use: verb + " ID...", Short: short, Args: cobra.MinimumNArgs(1), RunE: func(_ *cobra.Command, ids []string) error {
 		for _, id := range ids {
 			alert, err := change(alerts.In(a.dataDir), id, systemUser())
-			switch {
-			case errors.Is(err, alerts.ErrNotOpen):
-				return usagef("%v", err)
-			case err != nil:
-				return err
-			case a.json:
-				a.console.printJSON(alert, "")
-			default:
-				a.console.printf("Alert %s is %s.", alert.ID, done)
+			if err != nil {
+				return usageIf(err, alerts.ErrNotOpen)
 			}
+			a.showOne(alert, "", "Alert %s is %s.", alert.ID, done)
 		}
 		return nil
 	}}
@@ -86,16 +80,9 @@ func (a *app) testAlerts(command *cobra.Command, dir string) error {
 	err = alerts.SendTest(command.Context(), dir, options.Options)
 	if problems, ok := errors.AsType[flows.Problems](err); ok {
 		return a.refuse(problems)
+	} else if err != nil {
+		return usageIf(err, alerts.ErrNoDestination)
 	}
-	switch {
-	case errors.Is(err, alerts.ErrNoDestination):
-		return usagef("%v", err)
-	case err != nil:
-		return err
-	case a.json:
-		a.console.printJSON(map[string]bool{"Sent": true}, "")
-	default:
-		a.console.printf("The test notice has been sent.")
-	}
+	a.showOne(map[string]bool{"Sent": true}, "", "The test notice has been sent.")
 	return nil
 }

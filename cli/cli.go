@@ -74,6 +74,14 @@ func usagef(format string, args ...any) error {
 	return exitError{exitUsage, fmt.Sprintf(format, args...)}
 }
 
+// usageIf makes err a mistake in the command line if it is of this kind.
+func usageIf(err, kind error) error {
+	if errors.Is(err, kind) {
+		return usagef("%v", err)
+	}
+	return err
+}
+
 // app is what the commands share.
 type app struct {
 	registry engine.Registry

@@ -130,12 +130,8 @@ func (a *app) serveDemo(keep bool, flags serveFlags) error {
 		return err
 	}
 	options.Secrets.AddStored(secretstore.In(options.DataDir).Read, options.Log)
-	if a.json {
-		a.console.printJSON(site, "")
-	} else {
-		a.console.printf("An SFTP server on %s port %d shows %s to the user %s with the password %s (the secret SftpPassword).",
-			site.Host, site.Port, site.ServerDir, site.User, site.Password)
-	}
+	a.showOne(site, "", "An SFTP server on %s port %d shows %s to the user %s with the password %s (the secret SftpPassword).",
+		site.Host, site.Port, site.ServerDir, site.User, site.Password)
 	ctx, stop := context.WithCancel(context.Background())
 	delivered := make(chan error, 1)
 	go func() { delivered <- stage.Deliver(ctx) }()

@@ -34,6 +34,15 @@ func showList[T any](a *app, items []T, none, header string, cells func(T) []any
 	}
 }
 
+// showOne prints a result as JSON, indented as for printJSON, or else as a line of text.
+func (a *app) showOne(result any, indent, format string, args ...any) {
+	if a.json {
+		a.console.printJSON(result, indent)
+	} else {
+		a.console.printf(format, args...)
+	}
+}
+
 // count gives a number with its noun, as in "1 file" and "1,200 files".
 func count[N int | int64](n N, noun string) string {
 	if n != 1 {

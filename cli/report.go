@@ -43,11 +43,7 @@ func (r *reporter) observe(event host.Event) {
 		r.progress.end(event.Flow, event.Node)
 		r.log.Debug(event.Text, "flow", event.Flow, "node", event.Node)
 	case host.NodePlan:
-		if r.json {
-			r.console.printJSON(event, "")
-		} else {
-			r.console.printf("%s: %s: %s", event.Flow, event.Node, event.Text)
-		}
+		r.showOne(event, "", "%s: %s: %s", event.Flow, event.Node, event.Text)
 	case host.RunEnded:
 		r.progress.end(event.Flow, "")
 		r.summarize(event)

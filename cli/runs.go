@@ -66,14 +66,8 @@ func (a *app) isRunID(arg string) bool {
 }
 
 func (a *app) listRuns(flow []string, limit int) error {
-	var all []flowRun
-	err := a.visit(flow, func(name string, s *state.Store) error {
-		runs, err := s.Runs(limit)
-		for _, run := range runs {
-			all = append(all, flowRun{name, run})
-		}
-		return err
-	})
+	latest := func(s *state.Store) ([]state.Run, error) { return s.Runs(limit) }
+	all, err := gather(a, flow, latest, func(name string, run state.Run) flowRun { return flowRun{name, run} })
 	if err != nil {
 		return err
 	}

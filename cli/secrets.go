@@ -72,10 +72,8 @@ func (a *app) setSecret(secrets *expr.Secrets, args []string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the value: %w", err)
 	}
-	if err := secretstore.In(a.dataDir).Set(args[0], value); errors.Is(err, secretstore.ErrInvalid) {
-		return usagef("%v", err)
-	} else if err != nil {
-		return err
+	if err := secretstore.In(a.dataDir).Set(args[0], value); err != nil {
+		return usageIf(err, secretstore.ErrInvalid)
 	}
 	return a.showSecret(secrets, args[0], "Stored %s in %s. Flows use it from their next run on.")
 }

@@ -110,11 +110,7 @@ func (a *app) serve(dir string, options runner.Options, flags serveFlags) error 
 	if token.Generated && ways.ServeToken {
 		link += "?token=" + config.Token
 	}
-	if a.json {
-		a.console.printJSON(map[string]string{"Link": link}, "")
-	} else {
-		a.console.printf("Serving the flows in %s. Open %s", dir, link)
-	}
+	a.showOne(map[string]string{"Link": link}, "", "Serving the flows in %s. Open %s", dir, link)
 
 	err = errors.Join(<-ended, api.Close())
 	answering, cancel := context.WithTimeout(ctx, 2*time.Second) // an upload that has committed is told so

@@ -107,14 +107,8 @@ func (a *app) showPending(args []string) error {
 		Flow string
 		batch.PendingStep
 	}
-	var all []flowStep
-	err := a.visit(args, func(name string, s *state.Store) error {
-		steps, err := batch.PendingSteps(s)
-		for _, step := range steps {
-			all = append(all, flowStep{name, step})
-		}
-		return err
-	})
+	pending := func(s *state.Store) ([]batch.PendingStep, error) { return batch.PendingSteps(s) }
+	all, err := gather(a, args, pending, func(flow string, step batch.PendingStep) flowStep { return flowStep{flow, step} })
 	if err != nil {
 		return err
 	}
@@ -129,14 +123,7 @@ func (a *app) showHostKeys(args []string) error {
 		Flow string
 		state.HostKey
 	}
-	var all []flowKey
-	err := a.visit(args, func(name string, s *state.Store) error {
-		keys, err := s.HostKeys()
-		for _, key := range keys {
-			all = append(all, flowKey{name, key})
-		}
-		return err
-	})
+	all, err := gather(a, args, (*state.Store).HostKeys, func(flow string, key state.HostKey) flowKey { return flowKey{flow, key} })
 	if err != nil {
 		return err
 	}

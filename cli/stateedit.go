@@ -56,13 +56,7 @@ func (a *app) editBetweenRuns(args []string, change func(flow string, s *state.S
 	})
 }
 
-func (a *app) showEdit(result edited) {
-	if a.json {
-		a.console.printJSON(result, "  ")
-	} else {
-		a.console.printf("%s: %s", result.Flow, result.Message)
-	}
-}
+func (a *app) showEdit(result edited) { a.showOne(result, "  ", "%s: %s", result.Flow, result.Message) }
 
 func (a *app) forgetCommand() *cobra.Command {
 	var all bool

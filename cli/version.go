@@ -29,11 +29,8 @@ func (a *app) versionCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			if v := version(); a.json {
-				a.console.printJSON(v, "  ")
-			} else {
-				a.console.printf("flowrun %s, %s, %s", v.Version, v.Go, v.Platform)
-			}
+			v := version()
+			a.showOne(v, "  ", "flowrun %s, %s, %s", v.Version, v.Go, v.Platform)
 		},
 	}
 }

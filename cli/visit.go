@@ -96,16 +96,26 @@ func (a *app) visit(args []string, look func(flow string, s *state.Store) error)
 	}
 	for _, name := range names {
 		s, err := a.visitOne(name)
-		if errors.Is(err, state.ErrNoState) {
-			return usagef("%v", err)
-		} else if err != nil {
-			return err
+		if err != nil {
+			return usageIf(err, state.ErrNoState)
 		}
 		if err := errors.Join(look(name, s), s.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// gather lists something of each flow that args name, and makes a row of each item.
+func gather[T, R any](a *app, args []string, list func(*state.Store) ([]T, error), row func(flow string, item T) R) (rows []R, err error) {
+	err = a.visit(args, func(name string, s *state.Store) error {
+		items, err := list(s)
+		for _, item := range items {
+			rows = append(rows, row(name, item))
+		}
+		return err
+	})
+	return rows, err
 }
 
 // completeFlowNames offers the flows in the data folder, or else files.

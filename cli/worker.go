@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -49,8 +48,5 @@ func (a *app) work(dir string, maxRuns int) error {
 	stop := make(chan struct{})
 	release := stopOnSignals(options.Log, abort, func() { close(stop) })
 	defer release()
-	if err = joined.Work(ctx, dir, options, maxRuns, stop); errors.Is(err, cluster.ErrNoUsableFlow) {
-		return usagef("%v", err)
-	}
-	return err
+	return usageIf(joined.Work(ctx, dir, options, maxRuns, stop), cluster.ErrNoUsableFlow)
 }
