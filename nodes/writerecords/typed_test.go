@@ -1,7 +1,9 @@
 package writerecords_test
 
 import (
+	"archive/zip"
 	"encoding/binary"
+	"encoding/xml"
 	"fmt"
 	"strings"
 	"testing"
@@ -47,6 +49,35 @@ func TestXlsxKeepsEveryValue(t *testing.T) {
 `
 	if got := sheets(t, rig.Files("out")["a.xlsx"])["csvdecoder"]; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+// Excel holds a style sheet to the schema, whereas the decoder here skips what it does not know.
+func TestXlsxStylesHaveTheElementsOfTheStandard(t *testing.T) {
+	rig := flow(t, nil, columns(typedColumns), settings{"Path": "/out/a.xlsx"}, typedRows)
+	rig.MustRun()
+	workbook := strings.NewReader(rig.Files("out")["a.xlsx"])
+	archive, err := zip.NewReader(workbook, workbook.Size())
+	if err != nil {
+		t.Fatal(err)
+	}
+	part, err := archive.Open("xl/styles.xml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer part.Close()
+	var styles struct {
+		Elements []struct{ XMLName xml.Name } `xml:",any"`
+	}
+	if err := xml.NewDecoder(part).Decode(&styles); err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, element := range styles.Elements {
+		names = append(names, element.XMLName.Local)
+	}
+	if got, want := strings.Join(names, " "), "numFmts fonts fills borders cellStyleXfs cellXfs cellStyles"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
