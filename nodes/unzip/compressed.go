@@ -16,6 +16,8 @@ import (
 // maxZstdWindow is what the zstd command takes without --long or --memory.
 const maxZstdWindow = 128 << 20
 
+const bzip2Start = "BZh"
+
 type decompressor func(io.Reader) (io.ReadCloser, error)
 
 // startOf returns a file's first bytes. A fault of the disk shows again when it is unpacked.
@@ -30,7 +32,7 @@ func decompressorOf(file *spill.File) decompressor {
 	switch start := startOf(file); {
 	case strings.HasPrefix(start, "\x1f\x8b"):
 		return openGzip
-	case strings.HasPrefix(start, "BZh"):
+	case strings.HasPrefix(start, bzip2Start):
 		return func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }
 	case strings.HasPrefix(start, "\x28\xb5\x2f\xfd"), len(start) > 4 && start[1:4] == "\x2a\x4d\x18": // a frame, or a skippable one
 		return func(r io.Reader) (io.ReadCloser, error) {
@@ -75,22 +77,50 @@ func (m members) Read(p []byte) (int, error) {
 	}
 }
 
+// leastStreamedBytes is the size from which a file's content would not fit in memory anyway.
+const leastStreamedBytes = 1 << 20
+
 func (a *archive) compressed(packed *spill.File, decompress decompressor) error {
-	content, err := decompress(bufio.NewReaderSize(packed.Reader(), 64<<10))
-	if err != nil {
-		return scratch.Blame(err, a.damaged)
-	}
-	defer content.Close()
-	// A tar's entries draw on the archive's budget, so its wrapping has one of its own.
-	unpacked := a.Budget(a.call, a.stream.Name, packed.Size()).Start(content, a.damaged)
-	defer unpacked.Close()
+	unpack := func() io.ReadCloser { return a.unpack(packed, decompress) }
 	name := scratch.WithoutEnding(a.stream, ".gz", ".gzip", ".zst", ".zstd", ".bz2", ".bzip2")
+	isCheap := !strings.HasPrefix(startOf(packed), bzip2Start)
+	if isCheap && packed.Size() >= leastStreamedBytes && a.Output.FeedsOnlyDecoders() && !holdsTar(unpack(), name) {
+		content := scratch.NewStreaming(a.call, unpack)
+		defer content.Close()
+		return a.emit(scratch.Unsized(a.stream, name, content.Open), content.Verify)
+	}
+	source := unpack()
+	defer source.Close()
+	unpacked := scratch.Start(a.call, source)
+	defer unpacked.Close()
 	if !isTar(unpacked.Reader(), name) {
-		return a.emit(unpacked, name, a.stream.Modified)
+		return a.emitStored(unpacked, name, a.stream.Modified)
 	}
 	file, err := unpacked.Wait()
 	if err != nil {
 		return err
 	}
 	return a.tar(file)
+}
+
+// unpack returns the content from its start. A tar's entries draw on the archive's budget, so this has one of its own.
+func (a *archive) unpack(packed *spill.File, decompress decompressor) io.ReadCloser {
+	content, err := decompress(bufio.NewReaderSize(packed.Reader(), 64<<10))
+	if err != nil {
+		content = failedReader{err}
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{a.Budget(a.call, a.stream.Name, packed.Size()).Reader(content, a.damaged), content}
+}
+
+type failedReader struct{ err error }
+
+func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
+func (failedReader) Close() error               { return nil }
+
+func holdsTar(content io.ReadCloser, name string) bool {
+	defer content.Close()
+	return isTar(content, name)
 }

@@ -2,6 +2,7 @@ package unzip_test
 
 import (
 	"archive/zip"
+	"compress/gzip"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -23,18 +24,35 @@ func decoding(t *testing.T, content string, unzip, decoder Settings) *Rig {
 	return rig
 }
 
+// largeGzipOf leaves content at its size, so that it is streamed and not stored.
+func largeGzipOf(content string) string {
+	var out strings.Builder
+	w, _ := gzip.NewWriterLevel(&out, gzip.NoCompression)
+	_, _ = w.Write([]byte(content))
+	w.Close()
+	return out.String()
+}
+
 func TestADecoderReadsAlong(t *testing.T) {
-	for _, content := range []string{gzipOf(longTable), zipOf(longTable, zip.FileHeader{Name: "a.csv"})} {
-		rig := decoding(t, content, nil, Settings{"InferTypes": true}) // which opens a second reader
-		rig.MustRun()
-		if rig.Files("out")["a.csv"] != longTable {
-			t.Error("the content changed")
+	table := "id,name\n"
+	for i := range 300 { // no two stretches are alike, so a reader that loses its place shows
+		table += strings.Repeat(fmt.Sprintf("%d,%s\n", i, strings.Repeat("Ada", 60)), 150)
+	}
+	for _, content := range []string{gzipOf(table), largeGzipOf(table), zipOf(table, zip.FileHeader{Name: "a.csv"})} {
+		for _, infer := range []bool{false, true} { // which opens a second reader
+			rig := decoding(t, content, nil, Settings{"InferTypes": infer})
+			rig.Chain("unzip", Node("AutoDecoder", nil), Node("WriteRecords", Settings{"Path": "/out/again.csv"}).As("again"))
+			rig.MustRun()
+			if out := rig.Files("out"); out["a.csv"] != table || out["again.csv"] != table {
+				t.Error("the content changed")
+			}
 		}
 	}
 }
 
 func TestDamageIsNamedWhateverADecoderMadeOfIt(t *testing.T) {
 	packed, stored := gzipOf(longTable), zipOf(longTable, zip.FileHeader{Name: "a.csv"})
+	large := largeGzipOf(longTable)
 	for _, c := range []struct {
 		content  string
 		settings Settings
@@ -44,11 +62,17 @@ func TestDamageIsNamedWhateverADecoderMadeOfIt(t *testing.T) {
 		{packed[:len(packed)-8] + "12345678", Settings{"BatchMode": "Never"}, "a.gz is damaged"},
 		{packed[:len(packed)/2], nil, "a.gz is cut off"},
 		{packed, Settings{"MaxExpandedMiB": 3}, "MaxExpandedMiB"},
+		{large[:len(large)-8] + "12345678", nil, "a.gz is damaged"},
+		{strings.Replace(large, "Ada\n", "A,a\n", 1), nil, "a.gz is damaged"}, // the decoder gives up at that row
+		{large[:len(large)/2], nil, "a.gz is cut off"},
+		{large, Settings{"MaxExpandedMiB": 3}, "MaxExpandedMiB"},
 		{strings.Replace(stored, "Ada\n", "A\xffa\n", 1), nil, "a.gz is damaged (entry a.csv"},
 	} {
-		rig := decoding(t, c.content, c.settings, nil)
-		rig.MustFail(c.want)
-		rig.Expect("out", nil)
+		for _, infer := range []bool{false, true} {
+			rig := decoding(t, c.content, c.settings, Settings{"InferTypes": infer})
+			rig.MustFail(c.want)
+			rig.Expect("out", nil)
+		}
 	}
 }
 

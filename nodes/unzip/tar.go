@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"errors"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/flowrun/flowrun/nodes/kit/scratch"
@@ -14,11 +15,11 @@ const tarBlock = 512
 
 // isTar goes by the first header's checksum. A tar with no entries is only zeros, like a file that
 // was never filled, so there the name decides.
-func isTar(content *io.SectionReader, name string) bool {
-	_, err := tar.NewReader(content).Next()
+func isTar(content io.Reader, name string) bool {
+	counted := &io.LimitedReader{R: content, N: math.MaxInt64}
+	_, err := tar.NewReader(counted).Next()
 	if errors.Is(err, io.EOF) {
-		read, _ := content.Seek(0, io.SeekCurrent)
-		return read > 0 && strings.HasSuffix(strings.ToLower(name), ".tar")
+		return counted.N < math.MaxInt64 && strings.HasSuffix(strings.ToLower(name), ".tar")
 	}
 	return err == nil || errors.Is(err, tar.ErrInsecurePath)
 }

@@ -27,7 +27,7 @@ import (
 var Type = engine.Processor("Unzip", `Unpacks a zip, tar, gzip, zstd or bzip2 file, told by its content.
 It gives a stream for each file in a zip or a tar, compressed or not, and leaves out folders, links and macOS sidecars. Any other compressed file gives its content, named without the ending.
 Each stream is unpacked and its checksum verified before it is passed on. Only decoders read along meanwhile, and a fault then discards their rows.
-The data folder needs room for the largest entry, and for the whole of a compressed tar.
+The data folder needs room for the largest entry, and for the whole of a compressed tar. A gzip or zstd file that a decoder reads straight through needs none.
 A zip may use Deflate, Deflate64, bzip2 or zstd, and a password with AES or ZipCrypto. An archive of more than a million entries fails the file.`, (*node).unzip)
 
 const maxEntries = 1_000_000
@@ -128,21 +128,27 @@ func (a *archive) entry(name string, modified time.Time, content io.Reader, dama
 	}
 	unpacked := a.budget.Start(content, func(err error) error { return damaged(fmt.Errorf("entry %s: %w", name, err)) })
 	defer unpacked.Close()
-	return a.emit(unpacked, relative, modified)
+	return a.emitStored(unpacked, relative, modified)
 }
 
-// emit passes content on when it is verified. Decoders get it earlier, and parse while it is unpacked.
-func (a *archive) emit(content *scratch.Expanding, relativePath string, modified time.Time) error {
+// emitStored passes content on when it is verified. Decoders get it earlier, and parse while it is unpacked.
+func (a *archive) emitStored(content *scratch.Expanding, relativePath string, modified time.Time) error {
 	stream, err := content.Stream(a.stream, relativePath, a.Output.FeedsOnlyDecoders())
 	if err != nil {
 		return err
 	}
 	stream.Modified = modified
+	return a.emit(stream, func() error {
+		_, err := content.Wait()
+		return err
+	})
+}
+
+func (a *archive) emit(stream *pins.FileStream, verify func() error) error {
 	a.emitted++
 	return a.call.Batch(a.BatchMode, func() error {
 		err := a.Output.Emit(stream)
-		_, fault := content.Wait()
-		return cmp.Or(fault, err) // damage is the cause of whatever a decoder made of it
+		return cmp.Or(verify(), err) // damage is the cause of whatever a decoder made of it
 	})
 }
 

@@ -52,7 +52,11 @@ func (b *Budget) Expand(content io.Reader, damaged func(error) error) (*spill.Fi
 	return file, nil
 }
 
-// budgeted reads content at the cost of a budget, and words its faults.
+// Reader reads content at the cost of the budget, and has damaged word its faults.
+func (b *Budget) Reader(content io.Reader, damaged func(error) error) io.Reader {
+	return &budgeted{b, content, damaged}
+}
+
 type budgeted struct {
 	budget  *Budget
 	content io.Reader

@@ -31,7 +31,7 @@ type Expanding struct {
 
 // Start is [Budget.Expand] in the background. Leave content and the budget alone until Wait or Close has returned.
 func (b *Budget) Start(content io.Reader, damaged func(error) error) *Expanding {
-	return Start(b.call, &budgeted{budget: b, content: content, damaged: damaged})
+	return Start(b.call, b.Reader(content, damaged))
 }
 
 // Start reads content that needs no budget. Leave source alone until Wait or Close has returned.
@@ -144,8 +144,7 @@ func (e *Expanding) Open(context.Context) (io.ReadCloser, error) {
 // Stream is [spill.File.Stream] for the content. It waits until that is verified, unless the nodes that get
 // the stream may read along. Its Size is then -1 while the content is still coming.
 func (e *Expanding) Stream(from *pins.FileStream, relativePath string, readAlong bool) (*pins.FileStream, error) {
-	stream := &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: -1,
-		Modified: from.Modified, Encoding: from.Encoding, Open: e.Open}
+	stream := Unsized(from, relativePath, e.Open)
 	if e.hasEnded() || !readAlong {
 		whole, err := e.Wait()
 		if err != nil {
@@ -154,6 +153,12 @@ func (e *Expanding) Stream(from *pins.FileStream, relativePath string, readAlong
 		stream.Size = whole.Size()
 	}
 	return stream, nil
+}
+
+// Unsized returns a stream of content that is made from another's, and whose size is not known yet.
+func Unsized(from *pins.FileStream, relativePath string, open pins.Opener) *pins.FileStream {
+	return &pins.FileStream{Name: path.Base(relativePath), RelativePath: relativePath, Size: -1,
+		Modified: from.Modified, Encoding: from.Encoding, Open: open}
 }
 
 // Close waits for the unpacking to end, and removes the content.
