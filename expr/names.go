@@ -8,9 +8,6 @@ import (
 	"github.com/expr-lang/expr/builtin"
 )
 
-// Tokens lists the tokens of name templates, without their percent signs.
-func Tokens() []string { return tokens() }
-
 // Functions lists the functions that expressions can call.
 func Functions() []string { return slices.Sorted(slices.Values(builtin.Names)) }
 

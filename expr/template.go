@@ -34,7 +34,8 @@ const (
 	sequence   = "SEQUENCE"
 )
 
-func tokens() []string {
+// Tokens lists the tokens of name templates, without their percent signs.
+func Tokens() []string {
 	return []string{fileName, baseName, extension, sourceName, relDir, schema, runID, date, timestamp, sequence}
 }
 
@@ -102,7 +103,7 @@ func cutToken(s string) (parts []part, length int, err error) {
 	word := body[:len(body)-len(strings.TrimLeftFunc(body, func(r rune) bool { return inWord(r) || r == '_' }))]
 	name := strings.ToUpper(word)
 	format, formatted := strings.CutPrefix(body[len(word):], ":")
-	known := slices.Contains(tokens(), name)
+	known := slices.Contains(Tokens(), name)
 	switch {
 	case known && closed && name == date && word == body:
 		parts, err = dateParts("yyyy-MM-dd")
@@ -117,7 +118,7 @@ func cutToken(s string) (parts []part, length int, err error) {
 	case known && !formatted || name == date && !closed:
 		err = fmt.Errorf("the token %%%s has no closing %%; write %%%[1]s%%, or %%%% for a percent sign", word)
 	case closed && looksLikeToken(body, word, formatted):
-		err = fmt.Errorf("unknown token %%%s%%; use %%%s%% or %%DATE:yyyyMMdd%%, or %%%% for a percent sign", body, strings.Join(tokens(), "%, %"))
+		err = fmt.Errorf("unknown token %%%s%%; use %%%s%% or %%DATE:yyyyMMdd%%, or %%%% for a percent sign", body, strings.Join(Tokens(), "%, %"))
 	}
 	if parts == nil {
 		return nil, 0, err
@@ -130,7 +131,7 @@ func looksLikeToken(body, word string, formatted bool) bool {
 	if strings.IndexFunc(word, unicode.IsLetter) == 0 && (word == body || formatted) {
 		return true
 	}
-	return slices.Contains(tokens(), strings.ToUpper(strings.NewReplacer(" ", "", "-", "").Replace(body)))
+	return slices.Contains(Tokens(), strings.ToUpper(strings.NewReplacer(" ", "", "-", "").Replace(body)))
 }
 
 const millisecondLayout = ".000"

@@ -15,6 +15,20 @@ var ErrCrossDevice = errors.New("the two folders are on different file systems")
 // ErrTooManyNames is the error of a listing that passes [MaxNames].
 var ErrTooManyNames = errors.New("the folder holds more than 5,000,000 names; move finished files out of it, or split it")
 
+// The errors of a call that finds a folder in place of a file, or the reverse.
+var (
+	ErrIsFolder  = errors.New("it is a folder, not a file; move it away, or choose another name")
+	ErrNotFolder = errors.New("the path has a file where a folder should be; move that away, or choose another path")
+)
+
+// NotReady says why a file cannot be read yet. It counts as [ErrChanged], so sources leave the file for a later run.
+type NotReady string
+
+func (e NotReady) Error() string { return string(e) }
+
+// Is matches [ErrChanged].
+func (NotReady) Is(target error) bool { return target == ErrChanged }
+
 // Transient marks err as a fault of the network or a busy server, which a new attempt may cure.
 func Transient(err error) error {
 	if err == nil {

@@ -120,9 +120,6 @@ func (c *Case) read() error {
 
 // configure applies case.json. With an error, it says where that is.
 func (c *Case) configure(root *flows.Value) (flows.Pos, error) {
-	if root.Kind != flows.Object {
-		return root.Pos, errors.New(`give an object, such as {"Fails": "line 3"}`)
-	}
 	for _, m := range root.Members {
 		var err error
 		switch key := strings.ToLower(m.Key); {

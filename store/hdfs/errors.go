@@ -12,19 +12,8 @@ import (
 	"github.com/flowrun/flowrun/store"
 )
 
-var (
-	errIsFolder  = classified{errors.New("it is a folder, not a file; move it away, or choose another name")}
-	errNotFolder = classified{errors.New("the path has a file where a folder should be; move that away, or choose another path")}
-)
-
 // classified is an error that is not the library's, and so needs no classifying.
 type classified struct{ error }
-
-// notReady is a file that its writer has not closed. Sources leave it for a later run.
-type notReady struct{}
-
-func (notReady) Error() string        { return "the file is still being written" }
-func (notReady) Is(target error) bool { return target == store.ErrChanged }
 
 // classify turns an error of the library into one of [store.Driver].
 func (c *client) classify(err error) error {
@@ -59,7 +48,7 @@ func fromException(class, message string) error {
 	case "FileAlreadyExistsException":
 		return fs.ErrExist
 	case "ParentNotDirectoryException":
-		return errNotFolder.error
+		return store.ErrNotFolder
 	case "SafeModeException", "RetriableException", "NotReplicatedYetException", "LeaseExpiredException", "RecoveryInProgressException":
 		return store.Transient(err)
 	}

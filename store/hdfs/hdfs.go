@@ -120,7 +120,7 @@ func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, e
 		if err != nil {
 			return err
 		} else if !folder.Stat().IsDir() {
-			return errNotFolder
+			return classified{store.ErrNotFolder}
 		}
 		for len(entries) <= store.MaxNames {
 			infos, err := folder.Readdir(namesPerCall)
@@ -172,7 +172,7 @@ func (c *client) removeFile(file string) error {
 	if info, err := c.Stat(file); err != nil {
 		return err
 	} else if info.IsDir() {
-		return errIsFolder
+		return classified{store.ErrIsFolder}
 	}
 	return c.Remove(file)
 }

@@ -60,12 +60,12 @@ func (c *client) openClosedFile(file string) (*hdfs.FileReader, error) {
 	if err != nil {
 		return nil, err
 	} else if f.Stat().IsDir() {
-		return nil, errIsFolder
+		return nil, classified{store.ErrIsFolder}
 	}
 	// An empty read fetches the list of blocks. Only of an open file does it ask a DataNode for the length.
 	_, err = f.Read(nil)
 	if underConstruction(f) || err != nil && strings.Contains(err.Error(), "getReplicaVisibleLength") {
-		return nil, classified{notReady{}}
+		return nil, classified{store.NotReady("the file is still being written")}
 	} else if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}

@@ -100,7 +100,7 @@ func (d *driver) Remove(ctx context.Context, name string) error {
 			if entry, err := s.entry(s.client.Lstat(name)); store.IsTransient(err) {
 				return err
 			} else if entry.Kind == store.Folder {
-				return errors.New("it is a folder, not a file; move it away, or choose another name")
+				return store.ErrIsFolder
 			}
 		}
 		if err := ctx.Err(); err != nil {

@@ -1,6 +1,7 @@
 package smb
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -89,10 +90,7 @@ func connect(ctx context.Context, l store.Location) (_ *conn, err error) {
 }
 
 func (c *conn) login(l store.Location) error {
-	user := l.UserName
-	if user == "" {
-		user = guest
-	}
+	user := cmp.Or(l.UserName, guest)
 	asGuest := strings.EqualFold(user, guest) && l.Password == ""
 	dialer := smb2.Dialer{
 		MaxCreditBalance: maxCredits,

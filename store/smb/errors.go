@@ -41,21 +41,11 @@ const (
 	statusSessionExpired        = 0xC000035C
 )
 
-var (
-	errLocked    = errors.New("another program has the file locked; try again when it has closed it")
-	errIsFolder  = errors.New("it is a folder, not a file; move it away, or choose another name")
-	errNotFolder = errors.New("the path has a file where a folder should be; move that away, or choose another path")
-)
-
-// notReady is a locked file that was to be read. Sources leave it for a later run.
-type notReady struct{}
-
-func (notReady) Error() string        { return "another program has the file locked" }
-func (notReady) Is(target error) bool { return target == store.ErrChanged }
+var errLocked = errors.New("another program has the file locked; try again when it has closed it")
 
 func readError(err error) error {
 	if errors.Is(err, errLocked) {
-		return notReady{}
+		return store.NotReady("another program has the file locked")
 	}
 	return err
 }
@@ -97,9 +87,9 @@ func classify(err error) (sessionLost bool, _ error) {
 	case statusNetworkAccessDenied, statusPrivilegeNotHeld, statusWriteProtected:
 		return false, fs.ErrPermission
 	case statusIsFolder:
-		return false, errIsFolder
+		return false, store.ErrIsFolder
 	case statusNotFolder:
-		return false, errNotFolder
+		return false, store.ErrNotFolder
 	case statusNotSameDevice:
 		return false, store.ErrCrossDevice
 	case statusDiskFull, statusQuotaExceeded:

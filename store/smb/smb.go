@@ -134,7 +134,7 @@ func (d *driver) List(ctx context.Context, dir string) (entries []store.Entry, e
 			case errors.Is(err, io.EOF), hasStatus(err, statusNoSuchFile) && entries == nil: // an empty drive has not even "."
 				return nil
 			case hasStatus(err, statusInvalidParameter):
-				return errNotFolder
+				return store.ErrNotFolder
 			case err != nil:
 				return err
 			case len(entries)+len(infos) > store.MaxNames:
@@ -186,7 +186,7 @@ func (d *driver) Remove(ctx context.Context, file string) error {
 		if e, err := c.stat(c.share.Lstat, name); err != nil {
 			return err
 		} else if e.Kind == store.Folder {
-			return errIsFolder
+			return store.ErrIsFolder
 		}
 		return c.call(1, func() error { return c.share.Remove(name) })
 	})
