@@ -44,13 +44,17 @@ func (f *Flow) RunSaved(ctx context.Context, revision string) (<-chan []state.Ru
 	}
 	all, _ := v.flow.Triggers()
 	rest := slices.DeleteFunc(slices.Clone(all), func(trigger string) bool { return slices.Contains(started, trigger) })
+	ended := make(chan []state.Run, 1)
+	if len(rest) == 0 {
+		ended <- nil // on a cluster, even an empty request is refused while an earlier one is under way
+		return ended, nil
+	}
 	if f.scheduler.remote != nil {
 		if err := f.lock(ctx); err != nil {
 			return nil, err
 		}
 		return f.runRemotely(ctx, rest)
 	}
-	ended := make(chan []state.Run, 1)
 	go func() {
 		var runs []state.Run
 		if f.lock(f.exists) == nil {
