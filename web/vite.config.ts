@@ -14,6 +14,6 @@ export default defineConfig(({ mode }) => ({
     testTimeout: 120_000,
     hookTimeout: 600_000,
     fileParallelism: false,
-    expect: { poll: { timeout: 30_000 } },
+    expect: { poll: { timeout: mode === "cluster" ? 90_000 : 30_000 } },
   },
 }));

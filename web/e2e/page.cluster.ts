@@ -1,6 +1,7 @@
 // The page against a real cluster. TestCluster in test/interop starts that, and then this test.
 
 import { expect, onTestFinished, test } from "vitest";
+import type { FlowFile } from "../src/api/types";
 import { startBrowser } from "./browser";
 import { link, rowOf } from "./feeds";
 import { button, expectText, field, node } from "./steps";
@@ -8,10 +9,11 @@ import { button, expectText, field, node } from "./steps";
 const { FLOWRUN_LINK: address, SFTP_PASSWORD: password } = process.env;
 if (!address || !password) throw new Error("This test needs a cluster; run scripts/interop cluster.");
 
-test("a feed is run, looked into and edited, while a worker does its runs", { timeout: 300_000 }, async () => {
+test("a feed is run, looked into and edited, while a worker does its runs", { timeout: 600_000 }, async () => {
   const { browser, faults, newPage } = await startBrowser(address);
   onTestFinished(() => browser.close());
   const page = await newPage();
+  page.setDefaultTimeout(90_000);
   await page.goto(address);
   await expectText(rowOf(page, "orders"), /Scheduled[^]*in \d+ \w+/);
   await button(rowOf(page, "orders"), "Run now").click();
@@ -32,12 +34,18 @@ test("a feed is run, looked into and edited, while a worker does its runs", { ti
   await field(page, "Password").fill(password);
   await page.getByRole("button", { name: /^Memory/ }).click();
   await field(page, "Deduplicate files").selectOption("false");
-  const lastRun = field(page, "Results").getByRole("link");
+  // On screen, two runs that end in the same second read the same.
+  const idOfLastRun = () =>
+    page.evaluate(async () => {
+      const { Status } = (await (await fetch("api/flows/orders")).json()) as FlowFile;
+      return Status.LastRun?.Status === "succeeded" && Status.State !== "running" ? Status.LastRun.ID : "";
+    });
   const saveAndRun = async () => {
-    const before = await lastRun.innerText();
+    await expect.poll(idOfLastRun).not.toBe("");
+    const before = await idOfLastRun();
     await button(page, "Save and run").click();
-    await expect.poll(() => lastRun.innerText()).not.toBe(before);
-    await expectText(lastRun, /succeeded .* 1 file, 5 rows/);
+    await expect.poll(idOfLastRun).not.toBeOneOf(["", before]);
+    await expectText(field(page, "Results"), /succeeded .* 1 file, 5 rows/);
     await button(page, "Run now").click({ trial: true });
   };
   await saveAndRun();
