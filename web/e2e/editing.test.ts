@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, expectCount, expectText, field, node, save, wires } from "./steps";
+import { phone } from "./feeds";
+import { add, button, expectCount, expectText, field, look, node, save, wires } from "./steps";
 
 const handWritten = `// Kept for the night shift.
 {
@@ -122,6 +123,8 @@ test("a file that is dropped on an Upload node is tested, or run", async () => {
       return transfer;
     });
     await node(page, "upload").locator(".node").dispatchEvent("drop", { dataTransfer });
+    await button(page, choice).waitFor();
+    await look(page, "upload");
     await button(page, choice).click();
   };
   await drop("Test with it");
@@ -130,4 +133,36 @@ test("a file that is dropped on an Upload node is tested, or run", async () => {
   await drop("Run the flow on it");
   await expectText(page.locator(".toast"), "prices.csv has been committed.");
   expect(readFileSync(output, "utf8")).toBe('{"item":"Dübel","price":"0.10"}\n');
+});
+
+test.each([
+  ["phone", phone],
+  ["tablet", { width: 1024, height: 768 }],
+])("a flow is read, edited and tested on a %s", async (device, size) => {
+  const page = await demo.open("convert-uploads");
+  await page.setViewportSize(size);
+  await button(page, "Show the whole flow").click();
+  await node(page, "upload").click();
+  await page.getByRole("textbox", { name: "Note" }).fill(device);
+  const buffer = Buffer.from("item;price\nDübel;0.10\n");
+  await page.getByLabel("Choose a file").setInputFiles({ name: "prices.csv", mimeType: "text/csv", buffer });
+  await button(page, "Test with it").click();
+  await look(page, `settings-${device}`);
+  await button(page, "Close").click();
+  await expectText(page.locator("table.rows"), "Dübel\t0.10");
+  await look(page, `editor-${device}`);
+  await add(page, "log");
+  await field(page, "Settings of log").waitFor();
+  await button(page, "Close").click();
+  await button(page, "Undo").click();
+  await save(page);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(size.width);
+});
+
+test("a folder without flows says how to begin", async () => {
+  for (const name of readdirSync(demo.site.FlowDir)) rmSync(join(demo.site.FlowDir, name), { recursive: true });
+  const page = await demo.newPage();
+  await page.goto(demo.site.Link);
+  await page.getByText("No flows yet").waitFor();
+  await look(page, "no-flows");
 });

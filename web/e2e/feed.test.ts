@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, drawWire, expectCount, expectText, field, node, save, wires } from "./steps";
+import { add, button, drawWire, expectCount, expectText, field, look, node, save, wires } from "./steps";
 import { startValve } from "./valve";
 
 const markup = "<img src=x onerror=alert(1)>";
@@ -23,7 +23,10 @@ describe("a partner's feed, from an empty canvas to its history", () => {
   test("is drawn, and a wire that does not fit is refused", async () => {
     await button(page, "New flow").click();
     await field(page, "Name").fill("acme");
+    await look(page, "new-flow");
     await button(page, "Create").click();
+    await page.getByText("Start with a Timer").waitFor();
+    await look(page, "empty-canvas");
     await button(page.getByLabel("Palette"), "Timer").click();
     await field(page, "Interval").fill("1h");
     await expectText(page.locator(".header .pill"), /^Paused$/);
@@ -63,15 +66,22 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await field(page, "Password").fill("wrong");
     await button(page, "Test connection").click();
     await field(page, "Connection test").locator(".notice.error").waitFor();
+    await look(page, "connection-refused");
+    await button(page.locator("[data-setting=RemotePath]"), "Browse").click();
+    await expectText(page.getByRole("dialog"), "refused the login");
+    await look(page, "browse-refused");
+    await page.keyboard.press("Escape");
     await field(page, "Password").fill(demo.site.Password);
     await button(page, "Test connection").click();
     await expectText(field(page, "Connection test"), /Connected to sftp:[^]*SHA256:\S{43}/);
+    await look(page, "connection-tested");
     await button(page, "Pin this key").click();
 
     await field(page, "File name pattern").fill("*.csv");
     await button(page.locator("[data-setting=RemotePath]"), "Browse").click();
     await button(page.getByRole("dialog"), "acme").click();
     await expectText(page.getByRole("dialog"), "The pattern takes 3 of 4 files.");
+    await look(page, "browse");
     await button(page, "Use this folder").click();
     expect(await field(page, "Remote path").inputValue()).toBe("acme");
     await expectText(page.locator(".region"), /each file commits by itself\nBatch per file/);
@@ -82,12 +92,14 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await expectText(field(page, "Files on the wire"), `a ${markup}.csv`);
     await button(page, "2,002 rows").click();
     await expectText(page.locator("table.rows"), `00417\t${markup}\n00418\tDübel`);
+    await look(page, "test-run");
     expect(existsSync(join(demo.dataDir, "acme"))).toBe(false);
   });
 
   test("is saved, paused, with a password that cannot be read back", async () => {
     await save(page);
     await expectText(page.locator(".header .pill"), "Paused");
+    await expectText(field(page, "Results").locator("footer span"), /Nothing was committed\.$/);
     await node(page, "collect").click();
     expect(await field(page, "Password").inputValue()).toBe("Secrets.ACME_COLLECT_PASSWORD");
     expect(demo.readFlow("acme")).toMatch(/"HostKey": "SHA256:/);

@@ -62,6 +62,7 @@ test("typed passwords and pasted keys become stored secrets, and paths stay read
   await field(page, "Private key").fill(key);
   await button(page, "Test the keys").click();
   await expectText(field(page, "Connection test"), "this is no OpenPGP key");
+  await look(page, "form-pgp");
   await save(page);
 
   expect(demo.readFlow("secrets")).toMatch(/=Secrets.SECRETS_LIST_PASSWORD[^]*=Secrets.SECRETS_DECRYPT_PRIVATEKEY/);
@@ -73,6 +74,34 @@ test("typed passwords and pasted keys become stored secrets, and paths stay read
   await expectText(field(page, "Connection test"), "Connected to");
   await pick(page, "load");
   expect(await setting(page, "Database").locator("textarea").inputValue()).toBe("/orders.db");
+});
+
+test("a parameter that is a password is hidden as it is typed, and saved as a secret", async () => {
+  const Params = { PartnerSftpPassword: "in the file", ApiToken: "" };
+  const page = await open("params", { timer: ["Timer"], log: ["Log"] }, { Params });
+  await button(page, "Flow settings").click();
+  const token = field(page, "Value of ApiToken");
+  await token.fill("hush");
+  expect(await token.getAttribute("type")).toBe("password");
+  expect(await field(page, "Parameter 1").evaluate((input) => input.scrollWidth - input.clientWidth)).toBe(0);
+  await look(page, "password-parameters");
+  await save(page);
+  expect(await token.inputValue()).toMatch(/^=Secrets\./);
+  expect(await token.getAttribute("type")).toBe("text");
+  expect(demo.readFlow("params")).not.toContain("hush");
+});
+
+test("a FileAction asks for its action, and then for what that needs", async () => {
+  const page = await open("acting", { action: ["FileAction"] });
+  await pick(page, "action");
+  await expectText(field(page, "Action"), /^Choose one/);
+  await field(page, "Action").selectOption("Delete");
+  await expectUsable(page, "Max files to delete");
+  await expectCount(setting(page, "Destination"), 0);
+  await field(page, "Action").selectOption("Copy");
+  await expectUsable(setting(page, "Destination"), "Remote host");
+  await expectText(setting(page, "Destination"), "Copy and Move need a folder");
+  await look(page, "form-file-action");
 });
 
 test("controls show what is in effect, and ƒx wipes nothing", async () => {
@@ -100,6 +129,7 @@ test("controls show what is in effect, and ƒx wipes nothing", async () => {
   await field(page, "Cron").fill("30 6 * * MON");
   await expectOn(field(page, "Run on start"), false);
   await expectText(field(page, "Next runs"), /Monday.* at 06:30/);
+  await look(page, "form-timer");
 
   await pick(page, "excel");
   const ofSheet = field(setting(page, "Sheets"), "Has header");
@@ -113,6 +143,7 @@ test("controls show what is in effect, and ƒx wipes nothing", async () => {
   await field(page, "Format").selectOption("FixedWidth");
   await button(page, "Add to Columns").click();
   await expectUsable(setting(page, "Columns"), "Name", "Width");
+  await look(page, "form-fixed-width");
 });
 
 test("a connection test is cancelled and goes stale, and overrides stay in sight", async () => {
@@ -145,6 +176,7 @@ test("a connection test is cancelled and goes stale, and overrides stay in sight
   await field(page, "Connection").selectOption("");
   await field(page, "Transfer protocol").selectOption("S3");
   await expectUsable(page, "Bucket", "Region", "Endpoint", "Access key id", "Secret access key");
+  await look(page, "form-s3");
 });
 
 test("a sample gives the decoder, and a test run the columns, the last rows and its fault", async () => {
@@ -152,15 +184,18 @@ test("a sample gives the decoder, and a test run the columns, the last rows and 
   demo.deliver("sampled/a.csv", "Größe;zip\n12;01067\n7;80331\n");
   await pick(page, "read");
   await button(page, "Set up from a sample").click();
+  await look(page, "sample-empty");
   const buffer = Buffer.from("Größe;zip\n1;01067\n", "latin1");
   await page.getByLabel("Choose a file").setInputFiles({ name: "b.csv", mimeType: "text/csv", buffer });
   await expectText(page.getByRole("dialog"), /b.csv is CSV. windows-1252[^]*Größe integer/);
   await button(page, "Take the flow's first file").click();
   await expectText(page.getByRole("dialog"), /a.csv is CSV. UTF-8/);
+  await look(page, "sample");
   await button(page, "Use CsvDecoder").click();
   await field(page, "Settings of csv").waitFor();
   await expectText(node(page, "csv"), 'Delimiter ";"');
   expect(await field(setting(page, "Columns"), "Type").inputValue()).toBe("integer");
+  await look(page, "form-columns");
 
   await add(page, "filter");
   await field(page, "Condition").click();
@@ -181,6 +216,7 @@ test("a sample gives the decoder, and a test run the columns, the last rows and 
   await button(page, "Test run").click();
   await expectText(setting(page, "KeyColumns").locator(".notice.error"), 'the rows have no column "order"');
   await node(page, "write").locator(".mark.error").waitFor();
+  await look(page, "form-write-table");
   await field(page, "Key columns").fill("z");
   await page.getByRole("option", { name: /^zip/ }).click();
   await expectCount(page.locator(".mark.error"), 0);
@@ -194,6 +230,10 @@ test("the verdict tells of a failed test run, until the flow is edited", async (
   await node(page, "list").locator(".mark.error").waitFor();
   await look(page, "test-run-failed");
   await pick(page, "list");
+  await page.keyboard.press("ArrowDown"); // neither a move nor a save changes what the flow does
+  await save(page);
+  await expectCount(button(page, "Valid, but the test run failed"), 1);
+  await expectCount(node(page, "list").locator(".mark.error"), 1);
   await field(page, "Remote path").fill("/");
   await button(page, "No problems").waitFor();
 });
@@ -215,6 +255,7 @@ test("a map keeps its order, and the palette finds nodes by what they do", async
   };
   await button(page, "Close").click();
   expect(await found("sftp", 7)).toEqual(expect.arrayContaining(["CollectFiles", "ListFiles", "WriteFile"]));
+  await look(page, "palette-search");
   expect(await found("database", 3)).toEqual(expect.arrayContaining(["ReadTable", "WriteTable", "Lookup"]));
   expect(await found("email", 1)).toEqual(["Notify"]);
   await pick(page, "route");

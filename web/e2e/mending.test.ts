@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, expectCount, expectText, field, node, save } from "./steps";
+import { add, button, expectCount, expectText, field, look, node, save } from "./steps";
 import { startValve } from "./valve";
 
 const demo = await startDemo();
@@ -130,6 +130,7 @@ test("a changed host key is refused until it is trusted", async () => {
   await field(page, "Password").fill(other.Password);
   await button(page, "Test connection").click();
   await expectText(field(page, "Connection test"), "no password was sent");
+  await look(page, "host-key-changed");
   await confirming(page, "Trust the new key");
   await expectText(field(page, "Connection test"), /Connected to[^]*This is the key that the flow trusts/);
   await button(page, "Save and run").click();

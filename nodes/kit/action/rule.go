@@ -39,12 +39,12 @@ func (When) Choices() []string { return []string{"OnSuccess", "OnFailure", "Firs
 // Rule is the settings of a FileAction. The source to whose Files pin the node is wired carries it out.
 type Rule struct {
 	Action           Verb                `required:"true" fixed:"true" doc:"What to do to each file. Copies are made before any file is moved or deleted."`
-	When             When                `default:"OnSuccess" fixed:"true" doc:"OnSuccess acts on the files that committed, after their outputs. OnFailure acts on a file that failed for its own content or permissions. First acts after all downloads and before any Output, and is not rolled back: files that it moves are not taken again if the run then fails."`
-	Destination      *engine.Destination `doc:"For Copy and Move: the Location settings of the folder to put the files in. Its RemotePath may hold tokens, as in /archive/%DATE%. Subfolders are kept."`
-	FileName         expr.Template       `default:"%FILENAME%" doc:"The file's name in Destination."`
-	IfExists         placement.IfExists  `default:"Fail" doc:"What to do when the name is taken. Fail stops the run before it touches any file; with OnFailure, the step waits for a later run instead. KeepBoth adds a timestamp, and ReplaceIfNewer replaces if a time is unknown. A file that Skip or ReplaceIfNewer passes over stays where it is. No file replaces an output or a copy of the same run."`
-	Direct           bool                `doc:"Write straight to the final name, for accounts that may do nothing but upload. A reader may then see half a file, and after a crash may see it twice."`
-	MaxFilesToDelete *int                `min:"0" doc:"If the source finds more files than this, the run fails before it touches any. Delete needs it, and Move heeds it."`
+	When             When                `default:"OnSuccess" main:"true" fixed:"true" doc:"OnSuccess acts on the files that committed, after their outputs. OnFailure acts on a file that failed for its own content or permissions. First acts after all downloads and before any Output, and is not rolled back: files that it moves are not taken again if the run then fails."`
+	Destination      *engine.Destination `main:"true" when:"Action=Copy,Move" doc:"For Copy and Move: the Location settings of the folder to put the files in. Its RemotePath may hold tokens, as in /archive/%DATE%. Subfolders are kept."`
+	FileName         expr.Template       `default:"%FILENAME%" main:"true" when:"Action=Copy,Move" doc:"The file's name in Destination."`
+	IfExists         placement.IfExists  `default:"Fail" when:"Action=Copy,Move" doc:"What to do when the name is taken. Fail stops the run before it touches any file; with OnFailure, the step waits for a later run instead. KeepBoth adds a timestamp, and ReplaceIfNewer replaces if a time is unknown. A file that Skip or ReplaceIfNewer passes over stays where it is. No file replaces an output or a copy of the same run."`
+	Direct           bool                `when:"Action=Copy,Move" doc:"Write straight to the final name, for accounts that may do nothing but upload. A reader may then see half a file, and after a crash may see it twice."`
+	MaxFilesToDelete *int                `min:"0" main:"true" when:"Action=Move,Delete" doc:"If the source finds more files than this, the run fails before it touches any. Delete needs it, and Move heeds it."`
 }
 
 // Actor is a node that embeds a Rule.

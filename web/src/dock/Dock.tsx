@@ -1,5 +1,6 @@
 import { ChevronDown, CircleAlert, CircleCheck, FlaskConical, TriangleAlert } from "lucide-react";
 import { useEditor, useEditorState, type EditorState } from "../store/editor";
+import { isAsTested } from "../store/testRun";
 import { plural } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { LastRun } from "./LastRun";
@@ -8,7 +9,7 @@ import { TestResults } from "./TestResults";
 
 function Verdict() {
   const problems = useEditorState((state) => state.checked?.result.Problems);
-  const testFailed = useEditorState(({ tested, line }) => tested?.draft === line.present && !!tested.result.Error);
+  const testFailed = useEditorState((state) => !!state.tested?.result.Error && isAsTested(state));
   if (!problems) return "Checking…";
   const errors = problems.filter((problem) => !problem.Warning).length;
   const [Icon, tone, text] =

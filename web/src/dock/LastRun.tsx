@@ -14,7 +14,7 @@ export function LastRun() {
       title={outcome}
       href={linkTo({ page: "history", flow })}
     >
-      Last run {run.Status} at {new Date(run.End ?? run.Start).toLocaleTimeString()}: {outcome}
+      {`Last run ${run.Status} at ${new Date(run.End ?? run.Start).toLocaleTimeString()}: ${outcome}`}
     </a>
   );
 }

@@ -2,11 +2,10 @@ import { FlaskConical, LoaderCircle } from "lucide-react";
 import { useState } from "react";
 import type { TestResult } from "../api/types";
 import { typeOf } from "../flow/catalog";
-import { writeLogic } from "../flow/draft";
 import { hasLocation } from "../forms/arrange";
 import { Problems } from "../forms/Problems";
-import { select, useCatalog, useDraft, useEditor, useEditorState, type EditorState } from "../store/editor";
-import { passagesOf, tally, tellingPassage, testRun, type Passage } from "../store/testRun";
+import { select, useCatalog, useEditor, useEditorState, type EditorState } from "../store/editor";
+import { isAsTested, passagesOf, tally, tellingPassage, testRun, type Passage } from "../store/testRun";
 import { duration } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { reveal } from "../ui/reveal";
@@ -76,7 +75,7 @@ export function TestResults() {
   const tested = useEditorState((state) => state.tested);
   const testing = useEditorState((state) => state.testing);
   const includeTaken = useEditorState((state) => state.includeTaken);
-  const draft = useDraft();
+  const outdated = !useEditorState(isAsTested);
   const catalog = useCatalog();
   if (!tested) {
     return (
@@ -91,7 +90,6 @@ export function TestResults() {
   }
   const { result } = tested;
   const errors = result.Problems.filter((problem) => !problem.Warning);
-  const outdated = JSON.stringify(writeLogic(draft)) !== JSON.stringify(writeLogic(tested.draft));
   const sources = tested.draft.nodes.filter((node) => hasLocation(typeOf(catalog, node)?.Settings ?? []));
   const passages = passagesOf(tested);
   const ran = result.Wires.length > 0;

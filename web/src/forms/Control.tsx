@@ -114,7 +114,8 @@ export function Control(props: ControlProps) {
       return <BooleanControl {...props} />;
     case "choice": {
       const fallback = inherited ?? setting.Default;
-      const blank = fallback === undefined ? "Default" : `${choiceOf(setting, fallback) ?? asText(fallback)} (default)`;
+      const unset = setting.Required ? "Choose one" : "Default";
+      const blank = fallback === undefined ? unset : `${choiceOf(setting, fallback) ?? asText(fallback)} (default)`;
       const chosen = value === undefined ? "" : choiceOf(setting, value);
       return <Select {...props} choices={setting.Choices ?? []} chosen={chosen} blank={blank} />;
     }

@@ -1,14 +1,17 @@
 import { Plus, X } from "lucide-react";
-import { freeName, set, type Json, type JsonObject } from "../flow/json";
+import { freeName, get, set, type Json, type JsonObject } from "../flow/json";
+import { useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
 import { NameInput } from "./NameInput";
 import { nameRefusal } from "./names";
-import { isKept, parsed, retyped } from "./values";
+import { isKept, isPasswordParam, parsed, retyped } from "./values";
 
 function ParamValue({ name, value, onChange }: { name: string; value: Json; onChange: (value: Json) => void }) {
   const label = `Value of ${name}`;
+  // The server sends no password, so a text that has come from there is none.
+  const isTyped = useEditorState(({ saved }) => get(saved.draft.params, name) !== value);
   if (typeof value === "string") {
-    const masked = /password|passphrase/i.test(name) && !value.startsWith("=");
+    const masked = isTyped && isPasswordParam(name, value);
     return (
       <input
         aria-label={label}
@@ -43,7 +46,7 @@ export function ParamsForm({
   return (
     <div className="collection">
       {Object.entries(params).map(([name, value], index) => (
-        <div key={index} className="param">
+        <div key={index} className="entry boxed param">
           <NameInput
             label={`Parameter ${index + 1}`}
             name={name}

@@ -50,4 +50,8 @@ export function retyped(value: Json): Json | undefined {
 export const asPassword = (typed: string) =>
   /^=\s*(Secrets|Params)[.[]/.test(typed) ? typed : typed.replace(/^=/, "==") || undefined;
 
+/** Whether a parameter holds a password, going by its name as the engine's IsSecretParam does. */
+export const isPasswordParam = (name: string, value: string) =>
+  /(password|passphrase|pwd|secret|token)$/i.test(name) && !/^=\s*Secrets\./.test(value);
+
 export const isTrue = (value: Json | undefined) => asText(value).toLowerCase() === "true";

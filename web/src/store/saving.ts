@@ -9,6 +9,7 @@ import { merge } from "../flow/merge";
 import { record, rewrite } from "../flow/undo";
 import { toast } from "../ui/toast";
 import { isDirty, setLine, type Editor, type EditorState, type Saved } from "./editor";
+import { isAsTested } from "./testRun";
 
 const asFile = (text: string) => parseJson(text) as FlowFile;
 
@@ -45,9 +46,11 @@ async function writeOnce(editor: Editor) {
   const before = editor.getState();
   const saved = readSaved(before, await write(before), before.line.present);
   // The answer takes the draft's place, so that a password which was typed is gone from the page.
-  const { line } = editor.getState();
-  const present = line.present === before.line.present ? saved.draft : line.present;
-  setLine(editor, { ...line, present, topic: undefined }, { saved, conflict: undefined });
+  const now = editor.getState();
+  const present = now.line.present === before.line.present ? saved.draft : now.line.present;
+  // A test run holds for the answer too, although that has a Name and names secrets.
+  const tested = now.tested && isAsTested(now) ? { ...now.tested, draft: present } : now.tested;
+  setLine(editor, { ...now.line, present, topic: undefined }, { saved, tested, conflict: undefined });
 }
 
 /** Saves the draft, together with what someone else has changed meanwhile. Reports false if the two clash. */

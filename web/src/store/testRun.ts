@@ -1,7 +1,7 @@
 import { answer, api } from "../api/client";
 import type { Problem, TestResult, WirePreview, Word } from "../api/types";
-import { wireKey, type FlowNode } from "../flow/draft";
-import { same } from "../flow/json";
+import { wireKey, writeLogic, type FlowNode } from "../flow/draft";
+import { equal, same } from "../flow/json";
 import { inFlowOrder } from "../flow/wiring";
 import { plural } from "../ui/format";
 import { draftBody, type Editor, type EditorState } from "./editor";
@@ -36,6 +36,10 @@ export async function testRun(editor: Editor) {
     if (editor.getState().testing === testing) editor.setState({ testing: undefined });
   }
 }
+
+/** Whether the draft still does what the last test run has tried. */
+export const isAsTested = ({ tested, line }: EditorState) =>
+  tested !== undefined && (tested.draft === line.present || equal(writeLogic(tested.draft), writeLogic(line.present)));
 
 /** What passed over a wire in the last test run. */
 export const previewOf = (tested: EditorState["tested"], key: string): WirePreview | undefined =>

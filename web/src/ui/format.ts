@@ -27,5 +27,14 @@ export function fromNow(iso: string, now: number, ahead = false): string {
   return ahead ? `in ${span}` : `${span} ago`;
 }
 
-/** Turns a setting's name into a label: RemoteHost into "Remote host". */
-export const label = (name: string) => name.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (first) => ` ${first.toLowerCase()}`);
+const abbreviation = /^(Acl|Ascii|Ca|Csv|Ftp|Json|Kms|Sas|Smtp|Tls|Uri|Url|Xml)$/;
+
+/** Turns a setting's name into a label: RemoteHost into "Remote host", and SmtpHost into "SMTP host". */
+export const label = (name: string) =>
+  name
+    .split(/(?<=[a-z])(?=[A-Z][a-z])/)
+    .map((word, index) => {
+      if (abbreviation.test(word)) return word.toUpperCase();
+      return index > 0 && /^.[a-z0-9]+$/.test(word) ? word.toLowerCase() : word;
+    })
+    .join(" ");
