@@ -22,6 +22,11 @@ const (
 	maxDeliveries    = 2000
 )
 
+// noSettling keeps each run from watching its files for a minute, which would leave the flow always running.
+const noSettling = `// The demo's partner renames a file once it is complete.
+        "SettleSeconds": 0,
+        `
+
 const uploadFlow = `// Turns any table that is dropped on its first node into JSON Lines.
 {
   "Nodes": [
@@ -51,7 +56,8 @@ func (s *Demo) WriteFlows() (Site, error) {
 	site := s.site
 	example, err := examples.Files.ReadFile(Example)
 	flow := strings.NewReplacer("sftp.example.com", site.Host, `"Port": 0`, `"Port": `+strconv.Itoa(site.Port),
-		`"5m"`, strconv.Quote(pollInterval), "Every five minutes", "Every few seconds").Replace(string(example))
+		`"5m"`, strconv.Quote(pollInterval), "Every five minutes", "Every few seconds",
+		`"FileNamePattern":`, noSettling+`"FileNamePattern":`).Replace(string(example))
 	return site, errors.Join(err, os.MkdirAll(site.FlowDir, 0o777),
 		os.WriteFile(filepath.Join(site.FlowDir, Example), []byte(flow), 0o666),
 		os.WriteFile(filepath.Join(site.FlowDir, "convert-uploads.json"), []byte(uploadFlow), 0o666))

@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/flowrun/flowrun/store/sftp/sftptest"
 	"github.com/flowrun/flowrun/test/realbinary"
@@ -45,6 +47,13 @@ func TestTheDemoServes(t *testing.T) {
 	s := newSite(t, sftptest.Config{})
 	s.serveBinary("demo", "--serve", "--data", "demo")
 	s.await("GET /api/files?q=monday", "Files.0.Outputs", "[/out/orders-monday.jsonl]")
+	s.call(200, "POST /api/flows/partner-orders/pause")
+	s.await("GET /api/flows/partner-orders", "Status.State", "paused")
+	const fresh = "demo/server/outgoing/eu/fresh.csv"
+	s.put(fresh, "order\n00422\n")
+	s.must(os.Chtimes(filepath.Join(s.dir, fresh), time.Now(), time.Now()))
+	s.call(200, "POST /api/flows/partner-orders/run")
+	s.await("GET /api/files?q=fresh", "Files.0.Outputs", "[/out/fresh.jsonl]") // without a minute's watch
 	realbinary.Shell{Dir: s.dir}.Start(t, "serve", "empty", "--listen", "0").Await("/?token=")
 }
 
