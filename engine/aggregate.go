@@ -94,7 +94,7 @@ func (d *decoder) aggregates(s *Setting, name string, v *flows.Value) (list Aggr
 }
 
 func (d *decoder) aggregate(s *Setting, name string, v *flows.Value) Aggregate {
-	program := compileRows(d, s, name, v, `give an expression as text, such as "sum(Row.amount)"; empty text is "''"`, expr.CompileAggregate)
+	program := compileRows(d, s, name, v, "give an expression as text, such as sum(Row.amount), or '' for empty text", expr.CompileAggregate)
 	if program == nil {
 		return Aggregate{}
 	}
