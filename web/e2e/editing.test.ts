@@ -141,6 +141,9 @@ test.each([
 ])("a flow is read, edited and tested on a %s", async (device, size) => {
   const page = await demo.open("convert-uploads");
   await page.setViewportSize(size);
+  await button(page, "Keys and colours").click();
+  await look(page, `keys-${device}`);
+  await page.keyboard.press("Escape");
   await button(page, "Show the whole flow").click();
   await node(page, "upload").click();
   await page.getByRole("textbox", { name: "Note" }).fill(device);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, drawWire, expectCount, expectText, field, look, node, save, wires } from "./steps";
+import { add, button, drawWire, expectCount, expectText, field, look, lookOnPhone, node, save, wires } from "./steps";
 import { startValve } from "./valve";
 
 const markup = "<img src=x onerror=alert(1)>";
@@ -82,6 +82,7 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await button(page.getByRole("dialog"), "acme").click();
     await expectText(page.getByRole("dialog"), "The pattern takes 3 of 4 files.");
     await look(page, "browse");
+    await lookOnPhone(page, "browse");
     await button(page, "Use this folder").click();
     expect(await field(page, "Remote path").inputValue()).toBe("acme");
     await expectText(page.locator(".region"), /each file commits by itself\nBatch per file/);

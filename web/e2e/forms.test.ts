@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, expectCount, expectText, field, look, node, save } from "./steps";
+import { add, button, expectCount, expectText, field, look, lookOnPhone, node, save } from "./steps";
 
 const demo = await startDemo();
 
@@ -191,6 +191,7 @@ test("a sample gives the decoder, and a test run the columns, the last rows and 
   await button(page, "Take the flow's first file").click();
   await expectText(page.getByRole("dialog"), /a.csv is CSV. UTF-8/);
   await look(page, "sample");
+  await lookOnPhone(page, "sample");
   await button(page, "Use CsvDecoder").click();
   await field(page, "Settings of csv").waitFor();
   await expectText(node(page, "csv"), 'Delimiter ";"');

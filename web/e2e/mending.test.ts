@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -86,6 +86,18 @@ test("a run is stopped at once, or after the current file", async () => {
   (await runAndStop()).end();
   await expectLastRun(page, /stopped .* 1 file/);
   expect(left()).toEqual(["b.csv"]);
+});
+
+test("a source says that it waits for a fresh file", async () => {
+  demo.deliver("fresh/readme.txt", "");
+  writeFileSync(join(demo.site.ServerDir, "fresh", "a.csv"), "id\n1\n");
+  const page = await collecting("fresh", { SettleSeconds: 280 });
+  await button(page, "Run now").click();
+  await expectText(node(page, "collect").locator("output"), "waiting to take a file");
+  await look(page, "source-waiting");
+  await button(page, "Stop").click();
+  await expectLastRun(page, /stopped/);
+  await expectText(node(page, "collect").locator("output"), "0/0 files");
 });
 
 test("a double click on Run now stops nothing", async () => {

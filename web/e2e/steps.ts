@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { expect } from "vitest";
+import { phone } from "./feeds";
 import { findIllegibleText } from "./legibility";
 
 export const node = (page: Page, id: string) => page.getByRole("group", { name: new RegExp(`^[A-Z]\\w+ ${id}$`) });
@@ -32,6 +33,14 @@ export async function look(page: Page, name: string) {
     await page.emulateMedia({ colorScheme });
     await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`) });
   }
+}
+
+/** Looks at a state at a phone's width, and gives the page its size back. */
+export async function lookOnPhone(page: Page, name: string) {
+  const size = page.viewportSize();
+  await page.setViewportSize(phone);
+  await look(page, `${name}-phone`);
+  if (size) await page.setViewportSize(size);
 }
 
 /** Adds a node from the palette, by keyboard. */

@@ -93,7 +93,7 @@ function SampleDialog({ node, onClose }: { node: FlowNode; onClose: () => void }
   );
   return (
     <Dialog title="Set up from a sample" onClose={onClose} actions={actions} wide>
-      <div className="row sample">
+      <div className="row wraps">
         <label className="button">
           <Upload /> Choose a file
           <input
@@ -107,6 +107,7 @@ function SampleDialog({ node, onClose }: { node: FlowNode; onClose: () => void }
         </button>
         {question && (
           <input
+            className="encoding"
             aria-label="Encoding of the sample"
             placeholder="Another encoding"
             value={question.encoding}

@@ -25,8 +25,8 @@ function EntryRow({ entry, onOpen }: { entry: Entry; onOpen: (path: string) => v
         )}
       </td>
       <td>{entry.Taken && <span className="pill success">Matches</span>}</td>
-      <td className="number">{!entry.Dir && bytes(entry.Size)}</td>
-      <td className="number">{entry.Modified && dateTime(entry.Modified)}</td>
+      <td className="number minor">{!entry.Dir && bytes(entry.Size)}</td>
+      <td className="number minor">{entry.Modified && dateTime(entry.Modified)}</td>
     </tr>
   );
 }
