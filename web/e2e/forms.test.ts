@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, expectCount, expectText, field, look, lookOnPhone, node, save } from "./steps";
+import { add, button, expectCount, expectText, field, look, lookOnPhone, node, paste, save } from "./steps";
 
 const demo = await startDemo();
 
@@ -53,11 +53,7 @@ test("typed passwords and pasted keys become stored secrets, and paths stay read
   await button(page, "Type a new one").click();
   await field(page, "Password").fill(demo.site.Password);
   await pick(page, "decrypt");
-  await field(page, "Passphrase").evaluate((input) => {
-    const clipboardData = new DataTransfer();
-    clipboardData.setData("text/plain", "two\nlines");
-    input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
-  });
+  await paste(field(page, "Passphrase"), "two\nlines");
   const key = "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nabc\n";
   await field(page, "Private key").fill(key);
   await button(page, "Test the keys").click();
@@ -77,18 +73,20 @@ test("typed passwords and pasted keys become stored secrets, and paths stay read
 });
 
 test("a parameter that is a password is hidden as it is typed, and saved as a secret", async () => {
-  const Params = { PartnerSftpPassword: "in the file", ApiToken: "" };
+  const Params = { PartnerSftpPassword: "in the file", ApiToken: "", PartnerKey: "" };
   const page = await open("params", { timer: ["Timer"], log: ["Log"] }, { Params });
   await button(page, "Flow settings").click();
   const token = field(page, "Value of ApiToken");
   await token.fill("hush");
   expect(await token.getAttribute("type")).toBe("password");
   expect(await field(page, "Parameter 1").evaluate((input) => input.scrollWidth - input.clientWidth)).toBe(0);
+  await paste(field(page, "Value of PartnerKey"), "two\nlines");
   await look(page, "password-parameters");
   await save(page);
   expect(await token.inputValue()).toMatch(/^=Secrets\./);
   expect(await token.getAttribute("type")).toBe("text");
   expect(demo.readFlow("params")).not.toContain("hush");
+  expect(demo.readFlow("params")).toContain(String.raw`two\nlines`);
 });
 
 test("a FileAction asks for its action, and then for what that needs", async () => {

@@ -49,6 +49,13 @@ export async function add(page: Page, search: string) {
   await page.keyboard.press("Enter");
 }
 
+export const paste = (input: Locator, text: string) =>
+  input.evaluate((element, pasted) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", pasted);
+    element.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+  }, text);
+
 export async function drawWire(page: Page, from: string, pin: string, to: string) {
   await node(page, from).locator(`[data-handleid="${pin}"]`).hover();
   await page.mouse.down();

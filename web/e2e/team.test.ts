@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { startDemo } from "./demo";
 import { feed, link, phone, region, rowOf, visit } from "./feeds";
 import { startProvider } from "./provider";
-import { button, expectCount, expectText, field, look } from "./steps";
+import { button, expectCount, expectText, field, look, paste } from "./steps";
 
 const password = "a long enough password";
 
@@ -44,11 +44,7 @@ describe("a team, over HTTPS", () => {
     await submit(admin, "Store", { Name: "AcmeKey" });
     const secret = item("Passwords and keys", "ACMEKEY");
     await button(secret, "Change").click();
-    await field(admin, "Value").evaluate((input) => {
-      const clipboardData = new DataTransfer();
-      clipboardData.setData("text", "first line\nsecond line\n");
-      input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
-    });
+    await paste(field(admin, "Value"), "first line\nsecond line\n");
     const sent = admin.waitForRequest(/secrets\/ACMEKEY/);
     await submit(admin, "Store", {});
     expect((await sent).postDataJSON()).toEqual({ Value: "first line\nsecond line\n" });

@@ -2,6 +2,7 @@ import { Plus, X } from "lucide-react";
 import { freeName, get, set, type Json, type JsonObject } from "../flow/json";
 import { useEditorState } from "../store/editor";
 import { IconButton } from "../ui/IconButton";
+import { linesInWords, pastingLines } from "./lines";
 import { NameInput } from "./NameInput";
 import { nameRefusal } from "./names";
 import { isKept, isPasswordParam, parsed, retyped } from "./values";
@@ -12,13 +13,15 @@ function ParamValue({ name, value, onChange }: { name: string; value: Json; onCh
   const isTyped = useEditorState(({ saved }) => get(saved.draft.params, name) !== value);
   if (typeof value === "string") {
     const masked = isTyped && isPasswordParam(name, value);
+    const present = isKept(value) ? "Saved" : linesInWords(value);
     return (
       <input
         aria-label={label}
         type={masked ? "password" : "text"}
         autoComplete={masked ? "new-password" : "off"}
-        placeholder={isKept(value) ? "Saved. Type to replace." : undefined}
-        value={isKept(value) ? "" : value}
+        placeholder={present ? `${present}. Type to replace.` : undefined}
+        value={present ? "" : value}
+        onPaste={pastingLines(onChange)}
         onChange={(event) => onChange(event.target.value)}
       />
     );

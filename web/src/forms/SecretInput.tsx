@@ -1,8 +1,9 @@
 import { Eye, EyeOff, X } from "lucide-react";
-import { useState, type ClipboardEvent, type ComponentProps } from "react";
+import { useState, type ComponentProps } from "react";
 import { asText } from "../flow/json";
 import { IconButton } from "../ui/IconButton";
 import type { ControlProps } from "./Control";
+import { linesInWords, pastingLines } from "./lines";
 import { asPassword, isKept } from "./values";
 
 type Props = Omit<ControlProps, "setting"> & Pick<ComponentProps<"input">, "autoFocus">;
@@ -12,15 +13,7 @@ export function SecretInput({ value, inherited, onChange, attributes, autoFocus 
   const [visible, setVisible] = useState(false);
   const kept = isKept(value);
   const text = kept ? "" : asText(value).replace(/^==/, "=");
-  // An input drops line breaks, so a text that has them is taken whole, and stays out of it.
-  const lines = text.trim().split("\n").length;
-  const onPaste = (event: ClipboardEvent) => {
-    const pasted = event.clipboardData.getData("text/plain");
-    if (!pasted.trim().includes("\n")) return;
-    event.preventDefault();
-    onChange(asPassword(pasted));
-  };
-  const present = kept ? "Saved" : lines > 1 && `${lines} lines`;
+  const present = kept ? "Saved" : linesInWords(text);
   return (
     <div className="row">
       <input
@@ -31,7 +24,7 @@ export function SecretInput({ value, inherited, onChange, attributes, autoFocus 
         spellCheck={false}
         placeholder={present ? `${present}. Type to replace.` : inherited === undefined ? "" : "From the connection"}
         value={present ? "" : text}
-        onPaste={onPaste}
+        onPaste={pastingLines((pasted) => onChange(asPassword(pasted)))}
         onChange={(event) => onChange(asPassword(event.target.value))}
       />
       {present && <IconButton icon={X} label="Remove the value" onClick={() => onChange(undefined)} />}
