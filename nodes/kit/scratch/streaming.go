@@ -82,7 +82,7 @@ func (r *streamingReader) Read(p []byte) (n int, err error) {
 		n, err = r.readOwn(p)
 	}
 	r.offset += int64(n)
-	if err == io.EOF { // a wrapped EOF is a cut-off file
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.verified = true
