@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { startDemo } from "./demo";
 import { link } from "./feeds";
 import { chain, listing } from "./samples";
-import { add, button, drawWire, expectCount, expectText, field, look, node, save, wires } from "./steps";
+import { add, button, drawWire, expectCount, expectText, expectValue, field, look, node, save, wires } from "./steps";
 
 const demo = await startDemo();
 
@@ -95,7 +95,7 @@ test("every use follows a renamed connection or parameter, whose value no change
   const page = await demo.open("names", listing(1, { Dir: "/in" }));
   await button(page, "Flow settings").click();
   await button(page, "Dir is a number or other JSON").click({ force: true });
-  expect(await field(page, "Value of Dir").inputValue()).toBe("/in");
+  await expectValue(field(page, "Value of Dir"), "/in");
   await field(page, "Parameter 1").fill("Folder");
   await field(page, "Connection name").fill("acme");
   await page.keyboard.press("Enter");

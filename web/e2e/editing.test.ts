@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
 import { phone } from "./feeds";
-import { add, button, expectCount, expectText, field, look, node, save, wires } from "./steps";
+import { add, button, expectCount, expectText, expectValue, field, look, node, save, wires } from "./steps";
 
 const handWritten = `// Kept for the night shift.
 {
@@ -31,7 +31,7 @@ test("the page asks for the token", async () => {
 test("a form shows the settings of the chosen protocol, and saving keeps the file's style", async () => {
   const page = await demo.open("forms", handWritten);
   await node(page, "list").click();
-  expect(await field(page, "Transfer protocol").inputValue()).toBe("FTP");
+  await expectValue(field(page, "Transfer protocol"), "FTP");
   await page.getByRole("button", { name: /^Location/ }).click();
   await field(page, "Transfer mode").waitFor();
   await expectCount(field(page, "Host key"), 0);
@@ -159,7 +159,7 @@ test.each([
   await button(page, "Close").click();
   await button(page, "Undo").click();
   await save(page);
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(size.width);
+  await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBe(size.width);
 });
 
 test("a folder without flows says how to begin", async () => {

@@ -4,7 +4,20 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, drawWire, expectCount, expectText, field, look, lookOnPhone, node, save, wires } from "./steps";
+import {
+  add,
+  button,
+  drawWire,
+  expectCount,
+  expectText,
+  expectValue,
+  field,
+  look,
+  lookOnPhone,
+  node,
+  save,
+  wires,
+} from "./steps";
 import { startValve } from "./valve";
 
 const markup = "<img src=x onerror=alert(1)>";
@@ -54,7 +67,7 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await field(page, "Local file group").fill("/inbound/acme");
     await field(page, "Port").fill("70000");
     await expectText(page.locator("[data-setting=Port] .notice"), "65535");
-    expect(await field(page, "Port").getAttribute("aria-invalid")).toBe("true");
+    await expect.poll(() => field(page, "Port").getAttribute("aria-invalid")).toBe("true");
     await expectCount(node(page, "collect").locator(".mark.error"), 1);
     await field(page, "Port").fill(String(valve.port));
     await expectCount(page.locator(".mark.error"), 0);
@@ -84,7 +97,7 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await look(page, "browse");
     await lookOnPhone(page, "browse");
     await button(page, "Use this folder").click();
-    expect(await field(page, "Remote path").inputValue()).toBe("acme");
+    await expectValue(field(page, "Remote path"), "acme");
     await expectText(page.locator(".region"), /each file commits by itself\nBatch per file/);
   });
 
@@ -102,7 +115,7 @@ describe("a partner's feed, from an empty canvas to its history", () => {
     await expectText(page.locator(".header .pill"), "Paused");
     await expectText(field(page, "Results").locator("footer span"), /Nothing was committed\.$/);
     await node(page, "collect").click();
-    expect(await field(page, "Password").inputValue()).toBe("Secrets.ACME_COLLECT_PASSWORD");
+    await expectValue(field(page, "Password"), "Secrets.ACME_COLLECT_PASSWORD");
     expect(demo.readFlow("acme")).toMatch(/"HostKey": "SHA256:/);
   });
 

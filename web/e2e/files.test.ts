@@ -4,7 +4,7 @@ import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
 import { addFeed, badTable, region, run, visit } from "./feeds";
-import { button, expectCount, expectText, field, look } from "./steps";
+import { button, expectCount, expectText, expectValue, field, look } from "./steps";
 
 const demo = await startDemo();
 
@@ -25,7 +25,7 @@ test("a file's original, output and rejected rows are viewed and downloaded, als
   await run(demo, "parts");
   const page = await openFile("parts #1.csv");
   await page.reload();
-  expect(await field(page, "Find a file by name").inputValue()).toBe("parts #1.csv");
+  await expectValue(field(page, "Find a file by name"), "parts #1.csv");
   await expectText(panel(page), "It was moved to parts #1.csv.processed at the source. Its original is kept.");
   await expectCount(button(page, "Collect again"), 0);
   await look(page, "file");

@@ -5,7 +5,19 @@ import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, expectCount, expectText, field, look, lookOnPhone, node, paste, save } from "./steps";
+import {
+  add,
+  button,
+  expectCount,
+  expectText,
+  expectValue,
+  field,
+  look,
+  lookOnPhone,
+  node,
+  paste,
+  save,
+} from "./steps";
 
 const demo = await startDemo();
 
@@ -69,7 +81,7 @@ test("typed passwords and pasted keys become stored secrets, and paths stay read
   await button(page, "Test connection").click();
   await expectText(field(page, "Connection test"), "Connected to");
   await pick(page, "load");
-  expect(await setting(page, "Database").locator("textarea").inputValue()).toBe("/orders.db");
+  await expectValue(setting(page, "Database").locator("textarea"), "/orders.db");
 });
 
 test("a parameter that is a password is hidden as it is typed, and saved as a secret", async () => {
@@ -78,13 +90,15 @@ test("a parameter that is a password is hidden as it is typed, and saved as a se
   await button(page, "Flow settings").click();
   const token = field(page, "Value of ApiToken");
   await token.fill("hush");
-  expect(await token.getAttribute("type")).toBe("password");
-  expect(await field(page, "Parameter 1").evaluate((input) => input.scrollWidth - input.clientWidth)).toBe(0);
+  await expect.poll(() => token.getAttribute("type")).toBe("password");
+  await expect
+    .poll(() => field(page, "Parameter 1").evaluate((input) => input.scrollWidth - input.clientWidth))
+    .toBe(0);
   await paste(field(page, "Value of PartnerKey"), "two\nlines");
   await look(page, "password-parameters");
   await save(page);
-  expect(await token.inputValue()).toMatch(/^=Secrets\./);
-  expect(await token.getAttribute("type")).toBe("text");
+  await expectValue(token, /^=Secrets\./);
+  await expect.poll(() => token.getAttribute("type")).toBe("text");
   expect(demo.readFlow("params")).not.toContain("hush");
   expect(demo.readFlow("params")).toContain(String.raw`two\nlines`);
 });
@@ -118,7 +132,7 @@ test("controls show what is in effect, and ƒx wipes nothing", async () => {
   await button(page, "Saved").waitFor();
   await page.getByRole("button", { name: /^Memory/ }).click();
   await expectText(field(page, "Deduplicate files"), /^Automatic: only new and changed files/);
-  expect(await field(page, "Deduplicate files").inputValue()).toBe("");
+  await expectValue(field(page, "Deduplicate files"), "");
 
   await pick(page, "timer");
   await expectOn(field(page, "Run on start"), true);
@@ -193,7 +207,7 @@ test("a sample gives the decoder, and a test run the columns, the last rows and 
   await button(page, "Use CsvDecoder").click();
   await field(page, "Settings of csv").waitFor();
   await expectText(node(page, "csv"), 'Delimiter ";"');
-  expect(await field(setting(page, "Columns"), "Type").inputValue()).toBe("integer");
+  await expectValue(field(setting(page, "Columns"), "Type"), "integer");
   await look(page, "form-columns");
 
   await add(page, "filter");
@@ -203,7 +217,7 @@ test("a sample gives the decoder, and a test run the columns, the last rows and 
   await page.keyboard.type("Row.gro");
   await page.keyboard.press("Tab");
   await page.keyboard.type(" > 10");
-  expect(await field(page, "Condition").inputValue()).toBe("Row.Größe > 10");
+  await expectValue(field(page, "Condition"), "Row.Größe > 10");
   await button(page, "Close").click();
   await button(page, "Test run").click();
   await expectText(page.locator("table.rows tbody"), /^12\t01067$/);
@@ -243,7 +257,7 @@ test("a map keeps its order, and the palette finds nodes by what they do", async
   await field(page, "Name 2").fill("2025");
   await field(page, "Value of new").click();
   await page.keyboard.type("1");
-  expect(await field(page, "Name 2").inputValue()).toBe("2025");
+  await expectValue(field(page, "Name 2"), "2025");
   await save(page);
   expect(demo.readFlow("order")).toMatch(/"old"[^]*"2025"/);
 
@@ -253,14 +267,14 @@ test("a map keeps its order, and the palette finds nodes by what they do", async
     return items.slice(0, count).map((text) => text.split("\n")[0]);
   };
   await button(page, "Close").click();
-  expect(await found("sftp", 7)).toEqual(expect.arrayContaining(["CollectFiles", "ListFiles", "WriteFile"]));
+  await expect.poll(() => found("sftp", 7)).toEqual(expect.arrayContaining(["CollectFiles", "ListFiles", "WriteFile"]));
   await look(page, "palette-search");
-  expect(await found("database", 3)).toEqual(expect.arrayContaining(["ReadTable", "WriteTable", "Lookup"]));
-  expect(await found("email", 1)).toEqual(["Notify"]);
+  await expect.poll(() => found("database", 3)).toEqual(expect.arrayContaining(["ReadTable", "WriteTable", "Lookup"]));
+  await expect.poll(() => found("email", 1)).toEqual(["Notify"]);
   await pick(page, "route");
-  expect(await found("sqlite", 1)).toEqual(["WriteTable"]);
-  expect(await found("excel", 1)).toEqual(["WriteRecords"]);
-  expect(await found("log", 1)).toEqual(["Log"]);
+  await expect.poll(() => found("sqlite", 1)).toEqual(["WriteTable"]);
+  await expect.poll(() => found("excel", 1)).toEqual(["WriteRecords"]);
+  await expect.poll(() => found("log", 1)).toEqual(["Log"]);
 });
 
 test("a deadline is set up in the flow's settings, and a missing setting is described once", async () => {

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { startDemo } from "./demo";
-import { add, button, expectCount, expectText, field, look, node, save } from "./steps";
+import { add, button, expectCount, expectText, expectValue, field, look, node, save } from "./steps";
 import { startValve } from "./valve";
 
 const demo = await startDemo();
@@ -190,7 +190,7 @@ test("the data folder and a nested destination are browsed, tested and used", as
   await button(dialog, "vault").click();
   await dialog.getByText("readme.txt").waitFor();
   await button(page, "Use this folder").click();
-  expect(await field(destination, "Remote path").inputValue()).toBe("/vault/%BASENAME%");
+  await expectValue(field(destination, "Remote path"), "/vault/%BASENAME%");
   await button(destination, "Test connection").click();
   await expectText(field(destination, "Connection test"), /Connected to sftp:.*vault/);
   await button(page, "Pin this key").click();

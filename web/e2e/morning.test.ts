@@ -1,9 +1,9 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { startDemo } from "./demo";
 import { addFeed, badTable, call, feed, link, phone, region, rowOf, run, visit } from "./feeds";
-import { button, expectCount, expectText, field, look } from "./steps";
+import { button, expectCount, expectText, expectValue, field, look } from "./steps";
 import { startValve } from "./valve";
 
 const demo = await startDemo();
@@ -113,7 +113,7 @@ test("instances are grouped, and the search, the filter and the order are in the
   await page.reload();
   await expectText(field(page, "Flows"), /1 of 2 instances[^]*shops@south/);
   await expectCount(link(page, "shops@north"), 0);
-  expect(await field(page, "Order").inputValue()).toBe("status");
+  await expectValue(field(page, "Order"), "status");
   await page.setViewportSize(phone);
   await link(page, "shops@south").click({ trial: true });
   await look(page, "instances-phone");

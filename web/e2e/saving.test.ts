@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { startDemo } from "./demo";
 import { link } from "./feeds";
 import { chain, listing } from "./samples";
-import { button, expectCount, expectText, field, look, node, save } from "./steps";
+import { button, expectCount, expectText, expectValue, field, look, node, save } from "./steps";
 
 const ticking = `{ "Nodes": [{ "Id": "timer", "Type": "Timer", "Settings": { "Interval": "1h" } }], "Wires": [] }`;
 
@@ -119,7 +119,7 @@ test("a flow is saved as another, renamed and deleted", async () => {
   await page.keyboard.press("Enter");
   await page.waitForURL(/third/);
   await button(page, "Flow settings").click();
-  expect(await field(page, "Name of the flow").inputValue()).toBe("second");
+  await expectValue(field(page, "Name of the flow"), "second");
   await look(page, "flow-name");
 
   await link(page, "flowrun").click();
@@ -152,7 +152,7 @@ test("a page that was opened while the server was away loads later, and a dialog
   await signOut();
   await signIn();
   await field(page, "New name").click();
-  expect(await field(page, "New name").inputValue()).toBe("kept");
+  await expectValue(field(page, "New name"), "kept");
 });
 
 test("an edit outlives a restart of the server, with its passwords", async () => {

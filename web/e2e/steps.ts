@@ -20,6 +20,10 @@ export async function expectText(locator: Locator, text: string | RegExp) {
   await expectLegible(locator.page());
 }
 
+export async function expectValue(input: Locator, value: string | RegExp) {
+  await expect.poll(() => input.inputValue()).toEqual(typeof value === "string" ? value : expect.stringMatching(value));
+}
+
 export async function expectCount(locator: Locator, count: number) {
   await expect.poll(() => locator.count()).toBe(count);
   await expectLegible(locator.page());

@@ -50,7 +50,7 @@ describe("a team, over HTTPS", () => {
     expect((await sent).postDataJSON()).toEqual({ Value: "first line\nsecond line\n" });
     await expectCount(admin.getByRole("dialog"), 0);
     await look(admin, "secrets");
-    expect(await admin.content()).not.toContain("first");
+    await expect.poll(() => admin.content()).not.toContain("first");
     await button(secret, "Remove").click();
     await expectCount(secret, 0);
   });
@@ -74,7 +74,7 @@ describe("a team, over HTTPS", () => {
     await look(admin, "token-made");
     await admin.keyboard.press("Escape");
     await expectText(item("Tokens", "north"), "upload to convert-uploads");
-    expect(await admin.content()).not.toContain(token);
+    await expect.poll(() => admin.content()).not.toContain(token);
     const url = new URL("/api/flows/convert-uploads/upload?name=a.csv", demo.site.Link).href;
     const upload = () => admin.request.post(url, { data: "id\n1\n", headers: { Authorization: `Bearer ${token}` } });
     expect((await upload()).status()).toBe(200);
@@ -95,7 +95,7 @@ describe("a team, over HTTPS", () => {
     await expectText(page.getByRole("navigation"), /^Flows\s+History$/);
     await expectCount(button(rowOf(page, "convert-uploads"), "Run now"), offers);
     await expectCount(button(page, "New flow").or(button(page, "More for convert-uploads")), 0);
-    expect(await field(page, "convert-uploads is switched on").isEnabled()).toBe(offers > 0);
+    await expect.poll(() => field(page, "convert-uploads is switched on").isEnabled()).toBe(offers > 0);
     await look(page, `flows-${role}`);
     await link(page, "convert-uploads").click();
     await page.getByRole("table", { name: "Runs" }).getByRole("button").click();
