@@ -109,14 +109,7 @@ func (d *decoder) value(s *Setting, name string, v *flows.Value, target reflect.
 	switch {
 	case v.Kind == flows.Null:
 	case s.Type == TypeList:
-		items := v.Items
-		if v.Kind != flows.List {
-			items = []*flows.Value{v}
-		}
-		target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
-		for i, item := range items {
-			d.value(s.Item, name, item, target.Index(i))
-		}
+		d.list(s, name, v, target)
 	case (s.Type == TypeMap || s.Type == TypeObject) != (v.Kind == flows.Object), v.Kind == flows.List:
 		d.report(v.Pos, name, fmt.Sprintf("this is %s; give %s", v.Kind, s.expected()))
 	case s.Type == TypeMap:
@@ -147,5 +140,25 @@ func (d *decoder) value(s *Setting, name string, v *flows.Value, target reflect.
 	}
 	if template, ok := target.Addr().Interface().(*expr.Template); ok && template.IsNumbered() && !s.numbered {
 		d.report(v.Pos, name, errNotNumbered.Error())
+	}
+}
+
+// list decodes a list, for which a single value may stand. Where there are several entries, a problem says
+// which one it is in, since a form has no line numbers.
+func (d *decoder) list(s *Setting, name string, v *flows.Value, target reflect.Value) {
+	items := v.Items
+	if v.Kind != flows.List {
+		items = []*flows.Value{v}
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
+	report := d.report
+	defer func() { d.report = report }()
+	for i, item := range items {
+		if len(items) > 1 {
+			d.report = func(at flows.Pos, setting, message string) {
+				report(at, setting, fmt.Sprintf("in entry %d, %s", i+1, message))
+			}
+		}
+		d.value(s.Item, name, item, target.Index(i))
 	}
 }
