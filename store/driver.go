@@ -40,7 +40,8 @@ type Driver interface {
 // Capabilities says how a store differs from others. What else a driver can do shows in the optional
 // interfaces that it implements.
 type Capabilities struct {
-	// Concurrency is how many calls on small files are worth having in flight at once. It is at least 1.
+	// Concurrency is how many calls on small files are worth having in flight at once. It is at least 1,
+	// and may change as the driver learns about the server.
 	Concurrency int
 	// TwoPhaseUpload means that new files are best put in place as a [TwoPhaseUploader] does it.
 	TwoPhaseUpload bool

@@ -101,6 +101,9 @@ func (d *driver) sessionsFor(bytes int64) int {
 	return 1 + int(min(bytes, d.bytesPerRoundTrip())/channelWindow)
 }
 
+// filesForDistance is how many small files have to be open at once to hide the round trip.
+func (d *driver) filesForDistance() int { return 256 + int(d.bytesPerRoundTrip()/(20<<10)) }
+
 func (d *driver) bytesPerRoundTrip() int64 {
 	return min(int64(time.Duration(d.roundTrip.Load()).Seconds()*topSpeed), maxBudget)
 }

@@ -94,8 +94,7 @@ func (d *driver) openOnce(ctx context.Context, size int64, open opener) (*handle
 		if h.openSSH { // it has only the system's limit
 			step = 1000
 		}
-		// More open files than it takes to hide the distance cost only memory.
-		d.openFiles.raise(step, 256+int(d.bytesPerRoundTrip()/(20<<10)))
+		d.openFiles.raise(step, d.filesForDistance())
 		return h, nil
 	}, (*handle).closeLater)
 }

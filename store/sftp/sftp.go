@@ -45,10 +45,15 @@ func New(l store.Location, env store.Env) (store.Driver, error) {
 	return d, nil
 }
 
+// maxCalls is the most calls that are worth having in flight, at any distance.
+const maxCalls = 1000
+
 func (d *driver) Capabilities() store.Capabilities {
-	can := store.Capabilities{Concurrency: 1000, MayAllowOneTransfer: true}
+	can := store.Capabilities{Concurrency: maxCalls, MayAllowOneTransfer: true}
 	if d.reading != nil {
 		can.Concurrency = 1
+	} else if d.roundTrip.Load() > 0 { // each call has goroutines, which near a server cost more than they gain
+		can.Concurrency = min(d.filesForDistance()/2, maxCalls)
 	}
 	return can
 }
