@@ -158,6 +158,18 @@ func (d *dataConn) finish() error {
 	return d.socket.Conn.(*net.TCPConn).CloseWrite()
 }
 
+// uploadEarly sends a whole file without waiting for the go-ahead. If a session dies meanwhile, its bytes
+// can reach a port that the server has given to another. That one's own connection is then never
+// accepted, which shows as a reset or, with TLS, as a failed handshake.
+func (d *dataConn) uploadEarly(content []byte) error {
+	_, err := d.Write(content)
+	err = cmp.Or(err, d.finish())
+	if _, secured := d.Conn.(*tls.Conn); err == nil && !secured {
+		_, err = io.Copy(io.Discard, d.socket)
+	}
+	return err
+}
+
 // halfClose is finish at the start of a download, where a fault shows when the data is read.
 func (d *dataConn) halfClose() error {
 	_ = d.finish()

@@ -2,7 +2,6 @@ package ftp
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,12 +24,15 @@ var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 func (d *driver) Read(ctx context.Context, name string, offset, size int64, w io.Writer) error {
 	return d.with(ctx, func(c *conn) error {
+		if offset > 0 { // a server that refuses the transfer may keep the offset for the next file (RFC 3659, 5.3)
+			defer c.Close()
+		}
 		// vsftpd replies only when the end of a download is acknowledged. A proxy in front of it does that
 		// sooner if our side is closed already, unless it takes the one side for both.
 		halfClose := c.server.queues.Load() && !c.server.noHalfClose.Load() && !d.location.SequentialReads &&
-			d.location.Proxy == "" && offset < size && size < smallFile
+			d.location.Proxy == "" && offset == 0 && size > 0 && size < smallFile
 		n, err := c.download(name, offset, halfClose, w)
-		if halfClose && offset+n < size && (err == nil || c.moving && store.IsTransient(err)) {
+		if halfClose && n < size && (err == nil || c.moving && store.IsTransient(err)) {
 			c.server.noHalfClose.Store(true)
 			if n == 0 && c.Alive() {
 				_, err = c.download(name, offset, false, w)
@@ -86,11 +88,8 @@ func (d *driver) Write(ctx context.Context, name string, r io.Reader, _ int64) e
 		}
 		sent := int64(head.Len())
 		t := transfer{command: "STOR " + name, upload: true, check: check}
-		if sent < smallFile && c.server.queues.Load() {
-			t.early = func(data *dataConn) error {
-				_, err := data.Write(head.Bytes())
-				return cmp.Or(err, data.finish())
-			}
+		if sent < smallFile && c.server.queues.Load() && !c.server.noEarlyUpload.Load() {
+			t.early = func(data *dataConn) error { return data.uploadEarly(head.Bytes()) }
 		} else {
 			t.move = func(data io.ReadWriter) (err error) {
 				c.moving = true
@@ -99,6 +98,9 @@ func (d *driver) Write(ctx context.Context, name string, r io.Reader, _ int64) e
 			}
 		}
 		size, err := c.run(t)
+		if t.early != nil && store.IsTransient(err) { // perhaps a firewall resets every connection at its end
+			c.server.noEarlyUpload.Store(true)
+		}
 		if err != nil {
 			return c.explain(err, path.Dir(name))
 		}

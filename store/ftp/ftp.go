@@ -38,20 +38,21 @@ type driver struct {
 
 // quirks is what the connections of one driver have learnt about their server.
 type quirks struct {
-	known       atomic.Bool // a login has succeeded, and the next four are settled
-	lockstep    atomic.Bool // loses a command that is sent before the last one was answered
-	queues      atomic.Bool // leaves commands unread until the running transfer has ended
-	altersNames atomic.Bool // turns the spaces at the end of a new name into underscores
-	mlst        atomic.Bool // has MLST and MLSD
-	pasv        atomic.Bool // has no EPSV that works
-	dataProven  atomic.Bool // a data connection has worked
-	dialFirst   atomic.Bool // wants the data connection before the command
-	noHalfClose atomic.Bool // the path to it ends a download when our side of the connection is closed
-	lostBatch   atomic.Bool // a connection broke under a batch of calls, so each now risks only its own retries
-	dashA       atomic.Int32
-	laxCWD      atomic.Int32           // enters folders that do not exist
-	home        atomic.Pointer[string] // the login folder
-	warned      atomic.Bool            // about a listing line in no known form
+	known         atomic.Bool // a login has succeeded, and the next four are settled
+	lockstep      atomic.Bool // loses a command that is sent before the last one was answered
+	queues        atomic.Bool // leaves commands unread until the running transfer has ended
+	altersNames   atomic.Bool // turns the spaces at the end of a new name into underscores
+	mlst          atomic.Bool // has MLST and MLSD
+	pasv          atomic.Bool // has no EPSV that works
+	dataProven    atomic.Bool // a data connection has worked
+	dialFirst     atomic.Bool // wants the data connection before the command
+	noHalfClose   atomic.Bool // the path to it ends a download when our side of the connection is closed
+	noEarlyUpload atomic.Bool // gets the bytes of an upload only after its go-ahead
+	lostBatch     atomic.Bool // a connection broke under a batch of calls, so each now risks only its own retries
+	dashA         atomic.Int32
+	laxCWD        atomic.Int32           // enters folders that do not exist
+	home          atomic.Pointer[string] // the login folder
+	warned        atomic.Bool            // about a listing line in no known form
 }
 
 // The values of a quirk that is found out by trying.

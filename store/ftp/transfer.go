@@ -165,7 +165,7 @@ func (c *conn) checkFinal(t transfer, data *dataConn, r reply) error {
 		return nil
 	case r.code == 550: // so IIS reports a dropped data connection; as text, it cannot pass for a refusal
 		return c.lost("the transfer broke off", errors.New(r.Error()))
-	case r.code > 504:
+	case r.code > 504 && r.code != 522: // a stray connection to the port fails the server's handshake once
 		c.Close()
 		return r
 	}

@@ -23,6 +23,14 @@ func (c *session) listen(verb string) string {
 		return "425 " + err.Error()
 	}
 	c.passive, c.closePassive = listener, c.track(listener)
+	if c.fault.Stray != "" {
+		stray, err := net.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			return "425 " + err.Error()
+		}
+		_, _ = io.WriteString(stray, c.fault.Stray) // a test that expects it shows the fault
+		stray.Close()
+	}
 	port := listener.Addr().(*net.TCPAddr).Port
 	if verb == "PASV" {
 		return fmt.Sprintf("227 Entering Passive Mode (%s,%d,%d).", cmp.Or(c.config.PassiveHost, "127,0,0,1"), port>>8, port&0xff)

@@ -84,6 +84,8 @@ type Fault struct {
 	// fewer). Stall then holds the data connection open too, unless all have passed.
 	Midway bool
 	Bytes  int64
+	// Stray, with Midway on EPSV, is what another connection sends to the new port before the client gets there.
+	Stray string
 }
 
 // Server is a running server.
