@@ -40,6 +40,7 @@ type Faults struct {
 type link struct {
 	client, server net.Conn
 	stalled        atomic.Bool
+	lastSender     atomic.Value // client or server
 	left           atomic.Int64 // bytes until the fault, if one is planned
 	planned, stall bool
 }
@@ -79,7 +80,8 @@ func (r *Relay) SetFaults(plan Faults) {
 	r.plan, r.random = plan, rand.New(rand.NewPCG(plan.Seed, 0))
 }
 
-// Watch has before called ahead of each piece that is passed on, in either direction.
+// Watch has before called ahead of each message, in either direction. A message is all that one
+// side sends until the other speaks, however the network cuts it into pieces.
 func (r *Relay) Watch(before func()) { r.watcher.Store(&before) }
 
 // Cut closes the connections that are open now.
@@ -175,7 +177,8 @@ func (r *Relay) forward(l *link, to, from net.Conn) {
 	}()
 	for p := range pieces {
 		time.Sleep(time.Until(p.due))
-		if watcher := r.watcher.Load(); watcher != nil {
+		startsMessage := l.lastSender.Swap(from) != from
+		if watcher := r.watcher.Load(); watcher != nil && startsMessage {
 			(*watcher)()
 		}
 		if l.stalled.Load() {

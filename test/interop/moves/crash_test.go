@@ -87,28 +87,39 @@ func testCrashes(t *testing.T, all servers) {
 	}
 }
 
-// crashAtEachMessage goes back from a run's last message, to well before its commit.
+// crashAtEachMessage kills at each message from before the commit to the end of a run. Runs differ
+// in their number of messages, so it finds both ends by trying.
 func (m *move) crashAtEachMessage() {
-	messages, kills, recoveries := 0, 0, 0
+	messages, kills, recoveries, tooEarly, tooLate := 0, 0, 0, 0, 0
 	m.from.Put(m.t, name, []byte("first"))
-	m.run(func(*realbinary.Process) bool { messages++; return true })
+	if result := m.run(func(*realbinary.Process) bool { messages++; return true }); result.Status != 0 {
+		m.t.Fatal(result.Output())
+	}
 	must(m.t, m.to.Store.Remove(m.t.Context(), name))
-	const jitter = 3 // the network does not always cut the same bytes into the same pieces
-	for n, early := messages+jitter, 0; n > 0 && early < 2; n-- {
+	try := func(n int) {
 		for _, readerTakes := range []bool{true, false} {
 			killed, recovered, shown := m.crashAt(n, readerTakes)
 			if killed {
 				kills++
+			} else {
+				tooLate++
 			}
 			if recovered {
 				recoveries++
 			} else if killed && !shown {
-				early++
+				tooEarly++
 			}
 			if !shown || !isFull() {
 				break
 			}
 		}
+	}
+	for n := messages; tooLate < 2; n++ {
+		try(n)
+	}
+	tooEarly = 0
+	for n := messages - 1; n > 0 && (tooEarly < 2 || recoveries == 0); n-- {
+		try(n)
 	}
 	m.t.Logf("%d kills among %d messages; %d restarts found a step in the journal", kills, messages, recoveries)
 	if recoveries == 0 {
