@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/flowrun/flowrun/engine/enginetest"
+	"github.com/flowrun/flowrun/engine/host"
+	"github.com/flowrun/flowrun/nodes"
 	"github.com/flowrun/flowrun/state"
 	"github.com/flowrun/flowrun/state/postgres"
 	"github.com/flowrun/flowrun/test/oldstate"
@@ -97,4 +101,51 @@ func (s *site) ordinaryDays() {
 	expect(8)
 	worker.Signal(syscall.SIGTERM)
 	worker.Expect(0)
+}
+
+// datedFolders has two partitions read a new folder each day. Of an old folder, only the files that are gone are forgotten.
+func (s *site) datedFolders() {
+	const partitions, files = 2, 8
+	rig := enginetest.New(s.T, nodes.Builtin())
+	rig.In = filepath.Join(rig.Options.DataDir, "in")
+	rig.Chain("timer", rig.Collect(enginetest.Settings{"TransferProtocol": "Local", "Partitions": partitions,
+		"RemotePath": "='" + rig.In + "/' + Params.Day"}),
+		enginetest.Node("ReadFile", nil), enginetest.Node("CsvDecoder", nil), enginetest.Node("WriteRecords", enginetest.Settings{"Path": "/out/%BASENAME%.csv"}))
+	rig.Options.Shared = s.db
+	kept := s.db.Visit("test")
+	expect := func(day string, daysFromNow int, wantRows int64, wantMarks int) {
+		s.Helper()
+		rig.Options.Params = map[string]string{"Day": day}
+		rig.Options.Sandbox = &host.Sandbox{Now: time.Now().AddDate(0, 0, daysFromNow), State: func(string) state.Backend { return state.Memory() }}
+		rows, marks := int64(0), 0
+		for number := 1; number <= partitions; number++ {
+			flow, problems := rig.Load()
+			if flow == nil {
+				s.Fatal(problems)
+			}
+			must(s.T, flow.Open())
+			lease, err := s.db.Take(s.Context(), flow.Name(), state.Partition{Number: number, Of: partitions})
+			must(s.T, err)
+			run := flow.Fire(s.Context(), host.Start{Trigger: "timer", Lease: lease})
+			must(s.T, errors.Join(lease.Close(), flow.Close()))
+			if rows += run.Rows; run.Status != state.Succeeded || wantRows > 0 && run.Rows == 0 {
+				s.Fatalf("partition %d took %d rows on %s: %s", number, run.Rows, day, run.Error)
+			}
+		}
+		must(s.T, kept.Scan(state.Marks, "", func(string, []byte) bool { marks++; return true }))
+		if rows != wantRows || marks != wantMarks {
+			s.Fatalf("%s, in %d days: %d rows and %d marks, want %d and %d", day, daysFromNow, rows, marks, wantRows, wantMarks)
+		}
+	}
+	for i := range files {
+		rig.Put(fmt.Sprintf("monday/m%d.csv", i), "id\n1\n")
+		rig.Put(fmt.Sprintf("today/t%d.csv", i), "id\n2\n")
+	}
+	expect("monday", 0, files, files)
+	for i := range files - 2 {
+		must(s.T, os.Remove(filepath.Join(rig.In, fmt.Sprintf("monday/m%d.csv", i))))
+	}
+	expect("today", 90, files, 2*files)
+	expect("today", 110, 0, files+2)
+	expect("monday", 111, 0, files+2)
 }

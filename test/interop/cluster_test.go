@@ -49,7 +49,7 @@ func TestCluster(t *testing.T) {
 			"folder": (*site).followsFolder, "repartition": (*site).repartition, "handover": (*site).handover,
 			"migration": (*site).migration, "ordinary": (*site).ordinaryDays, "mend": (*site).mend, "instances": (*site).instances, "alerts": (*site).alerts,
 			"secrets": (*site).secrets, "move": (*site).moveInAndOut, "serve": (*site).serve, "console": (*site).console, "tls": (*site).tlsAndKey,
-			"repeated hour": (*site).repeatedHour, "catch up": (*site).catchUp,
+			"repeated hour": (*site).repeatedHour, "catch up": (*site).catchUp, "dated folders": (*site).datedFolders,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

@@ -107,7 +107,7 @@ func TestSoakExport(t *testing.T) {
 	// The limit follows the machine's speed, so that the kills crowd around the commit at the end of a run.
 	random, span := rand.New(rand.NewPCG(3, 3)), 300*time.Millisecond
 	var kills, recoveries int
-	for kills < wantedKills {
+	for kills < wantedKills || recoveries == 0 && kills < 10*wantedKills { // on a fast disk, few kills hit a commit
 		addOrders()
 		killed, log := run(time.Duration((0.4 + 0.6*random.Float64()) * float64(span)))
 		if killed {
