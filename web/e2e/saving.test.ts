@@ -136,7 +136,8 @@ test("a page that was opened while the server was away loads later, and a dialog
   await link(page, "flowrun").click();
   await page.route("**/api/**", (route) => route.abort());
   await page.getByRole("link", { name: "away", exact: true }).click();
-  await page.getByText("Check that it is still running").first().waitFor();
+  await link(page, "Versions").waitFor(); // the list is gone, whose panels may have shown the same message
+  await page.getByRole("main").getByText("Check that it is still running").waitFor();
   await page.unroute("**/api/**");
   // Ending the session also ends the stream of events, as a restart does.
   const signOut = () => page.evaluate(async () => (await fetch("/api/session", { method: "DELETE" })).status);
