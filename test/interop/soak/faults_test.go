@@ -31,7 +31,8 @@ type badNetwork struct {
 func badSFTP(t *testing.T) badNetwork {
 	server, newRig := openSSH(t)
 	rig, relay := newRig(), storetest.NewRelay(t, server.Location.Address())
-	// A listing cannot be resumed, so a connection must have a fair chance to carry one. Four cannot carry all files.
+	// A listing cannot be resumed, so a connection must have a fair chance to carry one.
+	// The files are more than four connections carry without a fault, so at least one breaks.
 	relay.SetFaults(storetest.Faults{Seed: 1, MeanBytes: int64(size(250_000, 2_000_000)), StallShare: 0.3})
 	rig.Connections["partner"]["Port"] = relay.Port()
 	put := func(name, content string) { must(t, server.Put(name, []byte(content), time.Now().AddDate(0, 0, -7))) }
